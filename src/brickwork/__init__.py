@@ -1,0 +1,22 @@
+"""Image classification in which every label is a file. Only the names exported here are public."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from brickwork.errors import BrickworkError
+
+if TYPE_CHECKING:
+    from brickwork.checking import check
+    from brickwork.estimator import BrickClassifier
+    from brickwork.model import Model
+
+__all__ = ["BrickClassifier", "BrickworkError", "Model", "check"]
+
+# Loaded on demand, so that commands which do no arithmetic start quickly.
+_HOMES = {"Model": "model", "BrickClassifier": "estimator", "check": "checking"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'brickwork' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"brickwork.{_HOMES[name]}"), name)

@@ -1,0 +1,103 @@
+"""Cells: Gaussian summaries of a group of one label's vectors, and how they are formed and pooled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from brickwork.bricks.brick import RANK
+
+_KMEANS_ROUNDS = 8
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The scatter of `count` vectors about `mean` is `factorᵀ·factor + diag(leftover)`.
+
+    Up to RANK vectors, `factor` is the centred vectors themselves.
+    """
+
+    count: int
+    mean: Tensor  # d
+    factor: Tensor  # rank × d
+    leftover: Tensor  # d
+
+    def vectors(self) -> Tensor:
+        assert self.count <= RANK
+        return self.mean + self.factor
+
+
+def pool(vectors: Tensor, cells: Sequence[Cell] = ()) -> Cell:
+    """One cell for loose `vectors` and everything in `cells`."""
+    vectors, cells = _loosen(vectors, cells)
+    if len(cells) == 1 and not len(vectors):
+        return cells[0]
+    count = len(vectors) + sum(cell.count for cell in cells)
+    mean = sum((cell.count * cell.mean for cell in cells), vectors.sum(0)) / count
+    between = [cell.count**0.5 * (cell.mean - mean)[None] for cell in cells]
+    rows = torch.cat([vectors - mean, *between, *(cell.factor for cell in cells)])
+    leftover = sum((cell.leftover for cell in cells), torch.zeros_like(mean))
+    if count <= RANK:
+        return Cell(count, mean, rows, leftover)
+    factor = _principal_rows(rows)
+    return Cell(count, mean, factor, leftover + (rows.square().sum(0) - factor.square().sum(0)).clamp_min(0))
+
+
+def regroup(vectors: Tensor, cells: Sequence[Cell], groups: int) -> list[Cell]:
+    """At most `groups` cells, by k-means. An existing cell moves whole, since its vectors are gone."""
+    if groups == 1:
+        return [pool(vectors, cells)]
+    cells = sorted(cells, key=lambda cell: -cell.count)
+    seeds = [cell.mean[None] for cell in cells[:groups]]
+    vectors, cells = _loosen(vectors, cells)
+    drawn = np.random.RandomState(0).permutation(len(vectors))[: groups - len(seeds)]
+    points = torch.cat([*(cell.mean[None] for cell in cells), vectors])
+    weights = points.new_tensor([cell.count for cell in cells] + [1] * len(vectors))
+    group_of = _kmeans(points, weights, torch.cat([*seeds, vectors[drawn]]))
+    of_cells, of_vectors = group_of[: len(cells)].tolist(), group_of[len(cells) :]
+    return [
+        pool(
+            vectors[of_vectors == group],
+            [cell for cell, its in zip(cells, of_cells, strict=True) if its == group],
+        )
+        for group in group_of.unique().tolist()
+    ]
+
+
+def absorb(vectors: Tensor, cells: Sequence[Cell]) -> list[Cell]:
+    """Adds each vector to the cell with the nearest mean."""
+    nearest = _nearest(vectors, torch.stack([cell.mean for cell in cells]))
+    return [pool(vectors[nearest == index], [cell]) for index, cell in enumerate(cells)]
+
+
+def _loosen(vectors: Tensor, cells: Sequence[Cell]) -> tuple[Tensor, list[Cell]]:
+    """Takes apart the cells that still know their vectors."""
+    exact = [cell.vectors() for cell in cells if cell.count <= RANK]
+    return torch.cat([*exact, vectors]) if exact else vectors, [cell for cell in cells if cell.count > RANK]
+
+
+def _principal_rows(rows: Tensor) -> Tensor:
+    """The top of an SVD, as singular value × direction, from the smaller of the two Gram matrices."""
+    if len(rows) < rows.shape[1]:
+        return _top_eigenpairs(rows @ rows.T)[1].T @ rows
+    values, directions = _top_eigenpairs(rows.T @ rows)
+    return (directions * values.clamp_min(0).sqrt()).T
+
+
+def _top_eigenpairs(gram: Tensor) -> tuple[Tensor, Tensor]:
+    values, vectors = torch.linalg.eigh(gram.double())  # In float32 it can fail to converge on repeated rows.
+    return values[-RANK:].to(gram.dtype), vectors[:, -RANK:].to(gram.dtype)
+
+
+def _nearest(points: Tensor, centres: Tensor) -> Tensor:
+    return torch.addmm(centres.square().sum(1), points, centres.T, alpha=-2).argmin(1)
+
+
+def _kmeans(points: Tensor, weights: Tensor, centres: Tensor) -> Tensor:
+    for _ in range(_KMEANS_ROUNDS):
+        members = torch.nn.functional.one_hot(_nearest(points, centres)).T * weights
+        members = members[members.sum(1) > 0]
+        centres = members @ points / members.sum(1, keepdim=True)
+    return _nearest(points, centres)

@@ -1,0 +1,119 @@
+"""Distances to many cells at once, as a few large matrix products.
+
+For a cell with mean m and factor F, the distance of z is (z−m)ᵀ (I + FᵀF)⁻¹ (z−m). By Woodbury's
+identity that is |z−m|² − |G(z−m)|², where G = L⁻¹F and LLᵀ = I + FFᵀ.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from brickwork import compute
+from brickwork.bricks.cells import Cell
+
+STRICT_RIDGE = 0.1
+_BLOCK_CELLS = 32
+
+
+@dataclass(frozen=True)
+class Block:
+    """Several cells side by side, their factors padded with zeros to one rank."""
+
+    owners: Tensor  # cells: the position of each one's label
+    counts: Tensor  # cells
+    means: Tensor  # cells × d
+    factors: Tensor  # cells × rank × d
+    leftovers: Tensor  # cells × d
+
+
+def blocks(owned: Iterable[tuple[int, Sequence[Cell]]]) -> Iterator[Block]:
+    """Groups labels' cells. Labels of like size should come together, to keep the padding small."""
+    owners: list[int] = []
+    cells: list[Cell] = []
+    for owner, its_cells in owned:
+        owners += [owner] * len(its_cells)
+        cells += its_cells
+        if len(cells) >= _BLOCK_CELLS:
+            yield _block(owners, cells)
+            owners, cells = [], []
+    if cells:
+        yield _block(owners, cells)
+
+
+class Quadratics(nn.Module):
+    """Maps vectors to their distance from each label: that of its nearest cell, over `1 + 1/n`."""
+
+    def __init__(self, parts: Iterable[Block], labels: int) -> None:
+        super().__init__()
+        self.labels = labels
+        self.corrections = nn.ModuleList()
+        slopes, constants, owners, counts = [], [], [], []
+        for block in parts:
+            rows = _corrections(block.factors)
+            along = rows @ block.means[:, :, None]
+            slope = block.means - (along.mT @ rows)[:, 0]
+            self.corrections.append(_SquaredProjection(rows))
+            slopes.append(-2 * slope)
+            constants.append((slope * block.means).sum(1))
+            owners.append(block.owners)
+            counts.append(block.counts)
+        self.slopes, self.constants = nn.Buffer(torch.cat(slopes)), nn.Buffer(torch.cat(constants))
+        self.owners = nn.Buffer(torch.cat(owners))
+        self.shares = nn.Buffer((1 / (1 + 1 / torch.cat(counts))).float())
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        to_cells = compute.linear(vectors, self.slopes, self.constants)
+        to_cells += vectors.square().sum(1, keepdim=True)
+        to_cells -= torch.cat([correction(vectors) for correction in self.corrections], dim=1)
+        to_cells = to_cells.clamp_min_(0).mul_(self.shares)
+        nearest = to_cells.new_full((vectors.shape[0], self.labels), torch.inf)
+        return nearest.scatter_reduce(1, self.owners.expand_as(to_cells), to_cells, "amin")
+
+
+def strict(block: Block) -> Block:
+    """The block under the strict rule, (x−μ)ᵀ (I + S/λ)⁻¹ (x−μ), which looks at no other label."""
+    scatter = block.factors.square().sum((1, 2)) + block.leftovers.sum(1)
+    squared_length = block.means.square().sum(1) + scatter / block.counts  # 1, for an image encoder.
+    ridge = (STRICT_RIDGE * squared_length / block.means.shape[1]).clamp_min(torch.finfo(scatter.dtype).tiny)
+    factors = block.factors * (block.counts * ridge).rsqrt()[:, None, None]
+    return Block(block.owners, block.counts, block.means, factors, block.leftovers)
+
+
+def strict_distance(cells: Sequence[Cell], vectors: Tensor) -> Tensor:
+    """The strict distance to one label, in the vectors' own precision."""
+    block = strict(_block([0] * len(cells), cells))
+    rows = _corrections(block.factors)
+    along = (vectors @ rows.flatten(0, 1).T).unflatten(1, rows.shape[:2]) - (rows @ block.means[:, :, None])[
+        ..., 0
+    ]
+    to_cells = torch.cdist(vectors, block.means).square() - along.square().sum(2)
+    return (to_cells.clamp_min(0) / (1 + 1 / block.counts)).amin(1)
+
+
+class _SquaredProjection(nn.Module):
+    def __init__(self, rows: Tensor) -> None:
+        super().__init__()
+        self.shape, self.rows = rows.shape[:2], nn.Buffer(rows.flatten(0, 1))
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return compute.linear(vectors, self.rows).square_().unflatten(1, self.shape).sum(2)
+
+
+def _block(owners: Sequence[int], cells: Sequence[Cell]) -> Block:
+    means = torch.stack([cell.mean for cell in cells])
+    return Block(
+        torch.tensor(owners, device=means.device),
+        means.new_tensor([cell.count for cell in cells]),
+        means,
+        pad_sequence([cell.factor for cell in cells], batch_first=True),
+        torch.stack([cell.leftover for cell in cells]),
+    )
+
+
+def _corrections(factors: Tensor) -> Tensor:
+    identity = torch.eye(factors.shape[1], dtype=factors.dtype, device=factors.device)
+    lower = torch.linalg.cholesky(identity + factors @ factors.mT)
+    return torch.linalg.solve_triangular(lower, identity, upper=False) @ factors

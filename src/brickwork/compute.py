@@ -1,0 +1,97 @@
+"""Where arithmetic runs: the device, its precision, and the threads that keep it busy."""
+
+import functools
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from brickwork.errors import BrickworkError, first_line
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+CPU = torch.device("cpu")
+_HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+
+
+def choose_device(name: str | None) -> torch.device:
+    if name in (None, "auto"):
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise BrickworkError(
+            f"The device {name!r} cannot be used ({first_line(error)}). Leave --device out, or give cpu."
+        ) from error
+    return torch.device(str(name))
+
+
+def exact_device(device: torch.device) -> torch.device:
+    """Where bricks are fitted and scored. Apple's GPU lacks float64 and eigendecomposition."""
+    return CPU if device.type == "mps" else device
+
+
+def choose_precision(device: torch.device) -> torch.dtype:
+    """bfloat16 where the hardware multiplies it natively, unless BRICKWORK_PRECISION says otherwise."""
+    if asked := os.environ.get("BRICKWORK_PRECISION"):
+        if asked not in ("float32", "bfloat16"):
+            raise BrickworkError(f"BRICKWORK_PRECISION is {asked!r}. Set it to float32 or bfloat16.")
+        return getattr(torch, asked)
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.bfloat16 if native else torch.float32
+
+
+def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
+    """`rows @ weight.T + bias`, through oneDNN where we can: the default BLAS is slower on AMD."""
+    if _HAS_ONEDNN and rows.is_cpu and not torch.compiler.is_exporting():
+        fused = ("gelu", [], "none") if gelu else ("none", [], "")
+        return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, *fused)
+    product = functional.linear(rows, weight, bias)
+    return functional.gelu(product) if gelu else product
+
+
+@functools.cache
+def workers() -> ThreadPoolExecutor:
+    """One single-threaded worker for each core. Small batches run faster side by side than split."""
+    count = torch.get_num_threads()
+    started = threading.Barrier(count)
+
+    def narrow(_: int) -> None:
+        torch.get_num_threads()  # Torch sets a thread up on first use, which would undo the next line.
+        torch.set_num_threads(1)
+        started.wait()
+
+    pool = ThreadPoolExecutor(count, thread_name_prefix="brickwork")
+    list(pool.map(narrow, range(count)))
+    torch.set_num_threads(count)  # The call above also changed the default for future threads.
+    return pool
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=workers.cache_clear)
+
+
+def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, on the workers, and never more than a few items ahead of the consumer."""
+    pool, ahead = workers(), 2 * torch.get_num_threads()
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()

@@ -1,0 +1,107 @@
+"""Finding a pretrained model's files, and telling which weights they hold."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+import torch
+from safetensors import safe_open
+
+from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, EncoderIdentity, fingerprint
+from brickwork.errors import BrickworkError, first_line, log
+
+DEFAULT_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+DEFAULT_WEIGHTS = "6a971851a954fbe45a1c63c16a7f5483"
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_FILES = ["config.json", "preprocessor_config.json", "model*.safetensors", "model.safetensors.index.json"]
+
+
+def find_named(name: str) -> Path:
+    """The folder of an encoder that the user named, downloaded if need be."""
+    path = Path(name).expanduser()
+    if path.is_dir():
+        return path.resolve()
+    if not _HUB_NAME.fullmatch(name) or (path.parent.is_dir() and name != DEFAULT_PHOTO_ENCODER):
+        raise BrickworkError(
+            f"There is no encoder {name!r}. Give edges, a folder that holds a model, "
+            f"or a Hugging Face name such as {DEFAULT_PHOTO_ENCODER}."
+        )
+    return _cached(name) or _download(name)
+
+
+def find_recorded(identity: EncoderIdentity) -> Path:
+    """The folder of the encoder that a brick records. A brick can make us download only the default."""
+    with contextlib.suppress(OSError):
+        folder = Path(os.fsdecode(_note(identity).read_bytes()))
+        if folder.is_dir():
+            return folder
+    if cached := _cached(identity.name):
+        return cached
+    if identity.name == DEFAULT_PHOTO_ENCODER:
+        return _download(identity.name)
+    raise BrickworkError(
+        f"These bricks need the encoder {identity.name!r}, which is not on this machine. "
+        "If you trust it, name it or its folder with --encoder."
+    )
+
+
+def remember(identity: EncoderIdentity, folder: Path) -> None:
+    """Notes where these weights lie, outside the model, so that --encoder is needed only once."""
+    with contextlib.suppress(OSError):
+        _note(identity).parent.mkdir(parents=True, exist_ok=True)
+        _note(identity).write_bytes(os.fsencode(folder))
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    return json.loads(path.read_bytes()) if path.is_file() else {}
+
+
+def weight_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("model*.safetensors"))
+
+
+def weights_fingerprint(folder: Path) -> str:
+    """Depends on the tensors alone, since saving a model again may rename and regroup them."""
+    digests = []
+    for path in weight_files(folder):
+        with safe_open(path, framework="pt") as file:
+            for name in file.keys():  # noqa: SIM118 - It is not a dictionary.
+                data = file.get_tensor(name).reshape(-1).view(torch.uint8).numpy()
+                digests.append(hashlib.sha256(data.data).hexdigest())
+    return fingerprint(sorted(digests))
+
+
+def _note(identity: EncoderIdentity) -> Path:
+    cache = os.environ.get("BRICKWORK_CACHE") or platformdirs.user_cache_dir("brickwork")
+    return Path(cache, "encoders", identity.id)
+
+
+def _revision(name: str) -> str | None:
+    return DEFAULT_REVISION if name == DEFAULT_PHOTO_ENCODER else None
+
+
+def _cached(name: str) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    if not _HUB_NAME.fullmatch(name):
+        return None
+    config = try_to_load_from_cache(name, "config.json", revision=_revision(name))
+    return Path(config).parent if isinstance(config, str) and weight_files(Path(config).parent) else None
+
+
+def _download(name: str) -> Path:
+    from huggingface_hub import snapshot_download
+
+    log.info(f"Downloading {name} from Hugging Face. It works offline afterwards.")
+    try:
+        return Path(snapshot_download(name, revision=_revision(name), allow_patterns=_FILES))
+    except Exception as error:  # The hub client passes on its HTTP library's errors too.
+        raise BrickworkError(
+            f"{name} could not be downloaded ({first_line(error)}). Check the name and the connection, or copy "
+            "its config.json, preprocessor_config.json and model.safetensors to a folder and pass --encoder FOLDER."
+        ) from error

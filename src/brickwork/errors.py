@@ -1,0 +1,35 @@
+"""Errors that a user can mend. Each message ends with what to do."""
+
+import importlib.util
+import logging
+import shlex
+
+log = logging.getLogger("brickwork")
+
+
+class BrickworkError(Exception):
+    """Bad input, or a model folder that needs attention."""
+
+
+class UnreadableImage(BrickworkError):
+    """One image cannot be used. Bulk work skips it and goes on."""
+
+
+def command(*words: object) -> str:
+    """A brickwork command that is safe to paste into a shell."""
+    return shlex.join(["brickwork", *map(str, words)])
+
+
+def install_advice(extra: str) -> str:
+    return f'In Brickwork\'s checkout, run: pip install ".[{extra}]"'
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    if not all(importlib.util.find_spec(module) for module in modules):
+        raise BrickworkError(f"{purpose} needs the {extra} extra. {install_advice(extra)}")
+
+
+def first_line(error: BaseException) -> str:
+    """Another library's error, cut down to fit inside one of ours."""
+    text = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+    return text.splitlines()[0][:200].rstrip(".")

@@ -1,0 +1,92 @@
+"""`assemble`: bringing other bricks into a model, so that no example counts twice."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from brickwork import brickfile, labels
+from brickwork.bricks.brick import RANK, Brick
+from brickwork.changes import Action, Change, Outcome
+from brickwork.errors import BrickworkError
+from brickwork.store import Store
+
+Offer = tuple[str, Brick]  # Where a brick came from, and the brick.
+
+
+def read_offers(others: Sequence[Path], only: Iterable[object] | None, prefix: str) -> list[Offer]:
+    offers: list[Offer] = []
+    for other in others:
+        if not other.exists():
+            raise BrickworkError(f"{other} does not exist. Give a model folder or a brick file.")
+        bricks = (
+            list(Store(other).bricks().sound().files.values()) if other.is_dir() else [brickfile.read(other)]
+        )
+        if not bricks:
+            raise BrickworkError(f"{other} holds no bricks. Give a model folder or a brick file.")
+        offers += [(str(other), brick) for brick in bricks]
+    names = labels.renaming((brick.label for _, brick in offers), only, prefix)
+    return [(origin, brick.renamed(names[brick.label])) for origin, brick in offers if brick.label in names]
+
+
+def assemble(store: Store, offers: Sequence[Offer], replace: bool, combine: bool) -> Outcome:
+    """Settles every label before writing any, so that a refusal changes nothing."""
+    if replace and combine:
+        raise BrickworkError("--replace and --combine contradict each other. Give one of them.")
+    with store.writing():
+        scan = store.summaries().sound()
+        file_of = scan.file_of
+        for origin, brick in offers:
+            recipe, holder = (
+                (scan.recipe, str(store.path)) if scan.recipe else (offers[0][1].header.recipe, offers[0][0])
+            )
+            recipe.require_same(
+                brick.header.recipe, holder, origin, "Learn these labels again the model's way."
+            )
+        before = {
+            b.label: brickfile.read(store.path / file_of[b.label]) for _, b in offers if b.label in file_of
+        }
+        settled: dict[str, tuple[Brick, Action]] = {}
+        for origin, theirs in offers:
+            ours, action = settled.get(theirs.label, (before.get(theirs.label), "unchanged"))
+            brick, latest = _settle(ours, theirs, origin, replace, combine)
+            settled[theirs.label] = brick, action if brick is ours else latest
+        changes = [
+            Change.between(before.get(label), brick, action) for label, (brick, action) in settled.items()
+        ]
+        for change in changes:
+            if change.action != "unchanged":
+                store.write(store.find(change.label, file_of.get(change.label))[0], settled[change.label][0])
+    return Outcome(changes)
+
+
+def _settle(
+    ours: Brick | None, theirs: Brick, origin: str, replace: bool, combine: bool
+) -> tuple[Brick, Action]:
+    if ours is None:
+        return theirs, "created"
+    shared = int(ours.holds(theirs.hashes).sum())
+    if shared == theirs.examples and (shared == ours.examples or not replace):
+        return ours, "unchanged"
+    if shared == ours.examples:
+        return theirs, "extended"
+    if replace:
+        return theirs, "replaced"
+    both = (
+        f"The label {ours.label!r} has {labels.counted(ours.examples, 'example')} here and {theirs.examples:,} "
+        f"in {origin}, {shared:,} of them shared."
+    )
+    if ours.header.recipe.gradient:
+        raise BrickworkError(
+            f"{both} Gradient bricks cannot be combined. Add --replace, or --prefix to keep both."
+        )
+    if not combine:
+        raise BrickworkError(
+            f"{both} Add --combine to pool them, --replace to take theirs, or --prefix to keep both."
+        )
+    from brickwork.bricks import closed_form
+
+    if not closed_form.can_combine(ours, theirs):
+        raise BrickworkError(
+            f"{both} Past {RANK} examples, the shared ones would count twice. "
+            "Use --replace, or `learn` their images, which skips those already held."
+        )
+    return closed_form.combine(ours, theirs), "combined"

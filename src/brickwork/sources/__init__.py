@@ -1,0 +1,135 @@
+"""Whatever a user points at becomes a list of examples. No image is decoded here."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from brickwork import images, labels
+from brickwork.errors import BrickworkError, UnreadableImage
+from brickwork.sources import arrays, manifests, parquet, trees
+from brickwork.sources.example import Example, Skipped
+from brickwork.sources.spool import Spool
+
+__all__ = ["Example", "Skipped", "read_labelled", "read_unlabelled"]
+
+
+def read_unlabelled(source: Any) -> list[Example]:
+    """Every image of `source`, in order. A missing file stays in the list, to fail when it is read."""
+    return list(_read(source, labelled=False, testing=True))
+
+
+def read_labelled(
+    source: Any,
+    label: object = None,
+    only: Iterable[object] | None = None,
+    prefix: str = "",
+    testing: bool = False,
+) -> list[Example]:
+    """Examples under their labels in the model. Only an unreadable one may lack a label."""
+    examples = list(_read(source, labelled=label is None, testing=testing, must_exist=True))
+    if label is not None:
+        name = labels.normalise(label)
+        examples = [Example(example.name, name, example.content) for example in examples]
+    if not examples:
+        raise BrickworkError("The source holds no images. Give at least one.")
+    if only is None and not prefix:
+        return examples
+    names = labels.renaming((e.label for e in examples if e.label is not None), only, prefix)
+    return [
+        Example(e.name, names.get(e.label or ""), e.content)
+        for e in examples
+        if e.label in names or not e.label
+    ]
+
+
+def _read(source: Any, labelled: bool, testing: bool, must_exist: bool = False) -> Iterator[Example]:
+    if isinstance(source, str | os.PathLike) or _is_one_picture(source):
+        source = [source]
+    if not isinstance(source, Iterable) and not hasattr(source, "__getitem__"):
+        raise BrickworkError(f"{source!r:.60} is not a source. Give a path, images, or (image, label) pairs.")
+    # What the caller already holds in memory is used in place; what is made on demand is spooled.
+    spool = None if isinstance(source, list | tuple) or hasattr(source, "shape") else Spool()
+    for index, item in enumerate(_items(source)):
+        if isinstance(item, Example):
+            yield item
+        elif isinstance(item, str | os.PathLike):
+            yield from _read_path(Path(item).expanduser(), labelled, testing, must_exist)
+        elif isinstance(item, tuple | list) and len(item) == 2:
+            yield _in_memory(index, item[0], labels.normalise(item[1]) if labelled else None, spool)
+        elif labelled:
+            raise BrickworkError("These images have no labels. Pass label=…, or give (image, label) pairs.")
+        else:
+            yield _in_memory(index, item, None, spool)
+
+
+def _items(source: Any) -> Iterable[Any]:
+    if not isinstance(source, Iterable) and hasattr(source, "__len__"):
+        return (source[index] for index in range(len(source)))  # A Dataset need not raise IndexError.
+    return source
+
+
+def _is_one_picture(source: Any) -> bool:
+    shape = getattr(source, "shape", ())
+    if len(shape) == 3:  # `3 × height × width` could be either, and is read as three grey images.
+        return shape[2] in (1, 3, 4)
+    return len(shape) == 2 or isinstance(source, bytes | Image.Image)
+
+
+def _in_memory(index: int, picture: Any, label: str | None, spool: Spool | None) -> Example:
+    if isinstance(picture, str | os.PathLike):
+        return Example(str(picture), label, Path(picture).expanduser())
+    name = str(getattr(picture, "filename", "") or f"#{index}")
+    if hasattr(picture, "detach"):
+        picture = picture.detach().cpu()
+    try:
+        if spool and isinstance(picture, Image.Image):
+            with images.upright(picture) as image:
+                picture = np.asarray(image)
+        if not isinstance(picture, bytes | Image.Image):
+            picture = np.asarray(picture)
+            if picture.dtype.kind not in "buif":
+                raise UnreadableImage("it is not an image. Give a path, bytes, a PIL image or an array.")
+    except UnreadableImage as error:
+        return Example(name, label, error)
+    return Example(name, label, spool.keep(picture) if spool else picture)
+
+
+def _read_path(path: Path, labelled: bool, testing: bool, must_exist: bool) -> list[Example]:
+    suffix = path.suffix.lower()
+    archive = next(
+        (p for p in (path, *path.parents) if p.suffix.lower() == ".zip" and os.path.isfile(p)), None
+    )
+    if archive or os.path.isdir(path):
+        tree = (
+            trees.read_zip(archive, path.relative_to(archive).parts) if archive else trees.read_folder(path)
+        )
+        examples = trees.labelled_examples(tree) if labelled else list(tree.walk())
+    elif not os.path.exists(path):
+        if must_exist:
+            raise BrickworkError(f"{path} does not exist. Check the path.")
+        examples = [Example(str(path), None, path)]
+    elif suffix in (".csv", ".tsv", ".txt"):
+        examples = manifests.read_manifest(path, labelled)
+    elif suffix == ".npz":
+        examples = arrays.read_npz(path, labelled, testing)
+    elif suffix == ".parquet":
+        examples = parquet.read_parquet(path, labelled)
+    elif re.search(r"(idx\d?|ubyte)(\.gz)?$", path.name.lower()):
+        examples = arrays.read_idx(path, labelled)
+    elif suffix in (".xls", ".xlsx", ".ods", ".numbers"):
+        raise BrickworkError(f"{path} is a workbook. Save its sheet as CSV, and give that.")
+    elif labelled:
+        raise BrickworkError(
+            f"{path} has no labels. Give a folder of label folders, or a CSV, TSV, ZIP, IDX, NPZ or Parquet "
+            "file; to learn single images, add --label NAME."
+        )
+    else:
+        examples = [Example(str(path), None, path)]
+    if not examples:
+        raise BrickworkError(f"{path} holds no images. Give a source with at least one.")
+    return examples

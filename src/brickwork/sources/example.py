@@ -1,0 +1,85 @@
+"""An example is a name, a label and a way to get its picture. It holds no decoded file."""
+
+import hashlib
+import stat
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from brickwork import images, limits
+from brickwork.errors import UnreadableImage, first_line
+from brickwork.images import Picture
+
+
+@dataclass(slots=True)
+class Example:
+    name: str
+    label: str | None
+    content: Picture | Callable[[], Picture] | UnreadableImage
+
+    def picture(self) -> Picture:
+        if isinstance(self.content, UnreadableImage):
+            raise self.content
+        if isinstance(self.content, Path):
+            _check_file(self.content)
+        return self.content() if callable(self.content) else self.content
+
+    def digest(self) -> int:
+        """64 bits that stand for the example's bytes, so that it never counts twice."""
+        picture = self.picture()
+        if isinstance(picture, Path):
+            try:
+                with picture.open("rb") as file:
+                    return _first_64_bits(hashlib.file_digest(file, "sha256").digest())
+            except OSError as error:
+                raise _cannot_open(error) from error
+        if isinstance(picture, Image.Image):
+            with images.upright(picture) as image:
+                picture = np.asarray(image)
+        if isinstance(picture, np.ndarray):
+            return array_digest(picture)
+        return _first_64_bits(hashlib.sha256(picture).digest())
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """An example that could not be used, and why."""
+
+    source: str
+    error: str
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.error}"
+
+
+def array_digest(array: np.ndarray) -> int:
+    shape = ",".join(str(length) for length in array.shape if length != 1)
+    return _first_64_bits(hashlib.sha256(f"{array.dtype.str}:{shape}:".encode() + array.tobytes()).digest())
+
+
+def check_file_size(size: int) -> None:
+    if size > limits.IMAGE_FILE_BYTES:
+        raise UnreadableImage(
+            f"it is larger than {limits.IMAGE_FILE_BYTES:,} bytes. Scale it down, or move it away."
+        )
+
+
+def _first_64_bits(digest: bytes) -> int:
+    return int.from_bytes(digest[:8], "little")
+
+
+def _cannot_open(error: OSError) -> UnreadableImage:
+    return UnreadableImage(f"it cannot be opened ({first_line(error)}). Check the path and its permissions.")
+
+
+def _check_file(path: Path) -> None:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise _cannot_open(error) from error
+    if not stat.S_ISREG(status.st_mode):
+        raise UnreadableImage("it is not an ordinary file. Give an image file.")
+    check_file_size(status.st_size)
