@@ -31,6 +31,7 @@ class Prediction:
     distance: float
     probability: float
     unknown: bool
+    remoteness: float  # The image is unknown when this passes the tolerance.
     top: list[Candidate]
 
 
@@ -40,6 +41,7 @@ class Assembly:
         self.labels = [brick.label for brick in self.bricks]
         self.recipe = self.bricks[0].header.recipe
         self.device = device
+        self._sharpness = {each: confidence.sharpness(self.bricks, each) for each in (True, False)}
         self._networks: dict[bool, nn.Module] = {}
         self._building = threading.Lock()
 
@@ -65,7 +67,7 @@ class Assembly:
         return distances
 
     def probabilities(self, distances: Tensor, with_mortar: bool = True) -> Tensor:
-        return confidence.probabilities(distances, confidence.sharpness(self.bricks, with_mortar))
+        return confidence.probabilities(distances, self._sharpness[with_mortar])
 
     def predict(
         self,
@@ -76,25 +78,20 @@ class Assembly:
         tolerance: float = 1.0,
     ) -> list[Prediction]:
         distances = self.distances(vectors, with_mortar)
-        nearest = (
-            distances.argsort(dim=1, stable=True)[:, :top] if top > 1 else distances.argmin(1, keepdim=True)
-        )
-        unknown = torch.zeros(len(vectors), dtype=torch.bool)
+        nearest = distances.argsort(dim=1, stable=True)[:, :top]
+        remoteness = confidence.contest(distances)
         for position in nearest[:, 0].unique().tolist():
             won = nearest[:, 0] == position
-            unknown[won] = confidence.remoteness(self.bricks[position], vectors[won]) > tolerance
-        columns = (
-            nearest,
-            distances.gather(1, nearest),
-            self.probabilities(distances, with_mortar).gather(1, nearest),
-        )
+            remoteness[won] *= confidence.remoteness(self.bricks[position], vectors[won])
+        probabilities = self.probabilities(distances, with_mortar)
+        columns = remoteness, nearest, distances.gather(1, nearest), probabilities.gather(1, nearest)
         predictions = []
-        for source, is_unknown, *ranked in zip(
-            sources, unknown.tolist(), *(c.tolist() for c in columns), strict=True
-        ):
+        for source, remote, *ranked in zip(sources, *(column.tolist() for column in columns), strict=True):
             ranking = [Candidate(self.labels[position], d, p) for position, d, p in zip(*ranked, strict=True)]
             best = ranking[0]
             predictions.append(
-                Prediction(source, best.label, best.distance, best.probability, is_unknown, ranking)
+                Prediction(
+                    source, best.label, best.distance, best.probability, remote > tolerance, remote, ranking
+                )
             )
         return predictions

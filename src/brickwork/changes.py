@@ -3,9 +3,10 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
+from brickwork.errors import Skipped
+
 if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
-    from brickwork.sources import Skipped
 
 Action = Literal["created", "extended", "replaced", "combined", "unchanged"]
 
@@ -38,4 +39,4 @@ class Change:
 @dataclass(frozen=True)
 class Outcome:
     changes: list[Change]
-    skipped: "list[Skipped]" = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)

@@ -18,7 +18,14 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CPU = torch.device("cpu")
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+_ONEDNN_IS_FASTER = (
+    torch.backends.cpu.get_cpu_capability() == "AVX512"
+    and torch.backends.mkldnn.is_available()
+    and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+)
+
+# Freeing one block of nearly 32 MB teaches glibc to reuse smaller ones, and not to map each afresh.
+torch.empty(2**25 - 2**17, dtype=torch.uint8)
 
 
 def choose_device(name: str | None) -> torch.device:
@@ -52,8 +59,8 @@ def choose_precision(device: torch.device) -> torch.dtype:
 
 
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
-    """`rows @ weight.T + bias`, through oneDNN where we can: the default BLAS is slower on AMD."""
-    if _HAS_ONEDNN and rows.is_cpu and not torch.compiler.is_exporting():
+    """`rows @ weight.T + bias`, through oneDNN under AVX-512, which the default BLAS leaves idle on AMD."""
+    if _ONEDNN_IS_FASTER and rows.is_cpu and not torch.compiler.is_exporting():
         fused = ("gelu", [], "none") if gelu else ("none", [], "")
         return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, *fused)
     product = functional.linear(rows, weight, bias)

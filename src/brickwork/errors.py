@@ -3,6 +3,7 @@
 import importlib.util
 import logging
 import shlex
+from dataclasses import dataclass
 
 log = logging.getLogger("brickwork")
 
@@ -11,8 +12,23 @@ class BrickworkError(Exception):
     """Bad input, or a model folder that needs attention."""
 
 
+class Conflict(BrickworkError):
+    """The request is sound, but the model's present state does not allow it."""
+
+
 class UnreadableImage(BrickworkError):
     """One image cannot be used. Bulk work skips it and goes on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    """An example that could not be used, and why."""
+
+    source: str
+    error: str
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.error}"
 
 
 def command(*words: object) -> str:

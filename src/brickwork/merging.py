@@ -6,7 +6,7 @@ from pathlib import Path
 from brickwork import brickfile, labels
 from brickwork.bricks.brick import RANK, Brick
 from brickwork.changes import Action, Change, Outcome
-from brickwork.errors import BrickworkError
+from brickwork.errors import BrickworkError, Conflict
 from brickwork.store import Store
 
 Offer = tuple[str, Brick]  # Where a brick came from, and the brick.
@@ -75,17 +75,15 @@ def _settle(
         f"in {origin}, {shared:,} of them shared."
     )
     if ours.header.recipe.gradient:
-        raise BrickworkError(
-            f"{both} Gradient bricks cannot be combined. Add --replace, or --prefix to keep both."
-        )
+        raise Conflict(f"{both} Gradient bricks cannot be combined. Add --replace, or --prefix to keep both.")
     if not combine:
-        raise BrickworkError(
+        raise Conflict(
             f"{both} Add --combine to pool them, --replace to take theirs, or --prefix to keep both."
         )
     from brickwork.bricks import closed_form
 
     if not closed_form.can_combine(ours, theirs):
-        raise BrickworkError(
+        raise Conflict(
             f"{both} Past {RANK} examples, the shared ones would count twice. "
             "Use --replace, or `learn` their images, which skips those already held."
         )

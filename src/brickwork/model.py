@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from brickwork.bricks.header import CLOSED_FORM, GRADIENT, GradientSettings, Recipe
-from brickwork.errors import BrickworkError, command, log, require_extra
+from brickwork.errors import BrickworkError, Conflict, command, log, require_extra
 from brickwork.store import Store
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class Model:
 
             workplace = Cluster(client, self._device)
         if scan.recipe is None:
-            log.info(f"Starting the model {self.path} with the encoder {encoder.identity.name}.")
+            log.info(f"Starting a new model, with the encoder {encoder.identity.name}.")
         run = teaching.Teaching(
             self._store, Recipe(encoder.identity, gradient), scan.file_of, notices.Notices(strict)
         )
@@ -147,7 +147,7 @@ class Model:
         if page:
             from brickwork.report import render
 
-            outputs.write(page, render(self.path.absolute().name, result, trials).encode())
+            outputs.write(page, render(self.path.absolute().name, result, trials))
         return result
 
     def encode(self, source: Any) -> np.ndarray:
@@ -204,7 +204,7 @@ class Model:
         with self._refreshing:
             bricks = list(self._store.bricks().sound().files.values())
             if not bricks:
-                raise BrickworkError(
+                raise Conflict(
                     f"{self.path} has no labels yet. Teach it some: {command('learn', self.path, 'SOURCE')}"
                 )
             if self._assembled is None or self._assembled.bricks != bricks:

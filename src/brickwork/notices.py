@@ -37,6 +37,6 @@ class Notices:
                 f"such as {self._cropped[0]}. If the ends matter, learn a new model with --fit pad."
             )
         if self.skipped and not anything_read:
-            raise BrickworkError("No image could be read. Mend the files named above, or give others.")
+            raise BrickworkError(f"No image could be read. {self.skipped[0]}")
         if self.skipped:
             log.warning(f"Skipped {labels.counted(len(self.skipped), 'file')} that could not be used.")

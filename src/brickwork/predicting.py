@@ -1,17 +1,18 @@
 """Streaming examples through an encoder and an assembly."""
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 
-from brickwork import lessons
+import torch
+
+from brickwork import compute, lessons
 from brickwork.assembly import Assembly, Prediction
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.errors import BrickworkError
 from brickwork.notices import Notices
 from brickwork.sources import Example, Skipped
 
-_BATCHES_SCORED_TOGETHER = 16
+_MOST_BATCHES_SCORED_TOGETHER = 16
 
 
 def check_options(top: int, tolerance: float) -> None:
@@ -33,13 +34,20 @@ def predict(
     progress: lessons.Progress | None,
 ) -> Iterator[Prediction | Skipped]:
     advance, notices = lessons.counter(progress, len(examples)), Notices()
-    stream, names = encoder.encode(examples), (example.name for example in examples)
-    while batches := list(itertools.islice(stream, _BATCHES_SCORED_TOGETHER)):
-        encoded = Encoded.join(batches)
+    assembly.network(with_mortar)  # Built here, with every core, and not by one worker while the rest wait.
+
+    def answer(group: Sequence[Example]) -> tuple[Encoded, list[Prediction]]:
+        encoded = encoder.encode_here(group)
+        sources = [example.name for example in encoded.keep_read(group)]
+        return encoded, assembly.predict(encoded.vectors, sources, top, with_mortar, tolerance)
+
+    # Large groups score faster, but there must be enough of them to share out evenly.
+    batches = len(examples) // (8 * torch.get_num_threads() * encoder.batch_size)
+    size = encoder.batch_size * min(max(batches, 1), _MOST_BATCHES_SCORED_TOGETHER)
+    for encoded, predictions in compute.map_ahead(answer, lessons.chunks(examples, size)):
         notices.cropped(encoded.mostly_cropped)
-        sources = encoded.keep_read(list(itertools.islice(names, len(encoded))))
-        predictions = iter(assembly.predict(encoded.vectors, sources, top, with_mortar, tolerance))
+        remaining = iter(predictions)
         for index in range(len(encoded)):
-            yield encoded.failures.get(index) or next(predictions)
+            yield encoded.failures.get(index) or next(remaining)
         advance(len(encoded))
     notices.finish(anything_read=True)

@@ -7,12 +7,12 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from brickwork import brickfile, labels
 from brickwork.brickfile import BadBrick, Summary
 from brickwork.bricks.header import Recipe
-from brickwork.errors import BrickworkError, command, first_line, log
+from brickwork.errors import BrickworkError, Conflict, command, first_line, log
 
 if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
@@ -30,7 +30,7 @@ class Scan(Generic[Content]):
 
     def sound(self) -> "Scan[Content]":
         if self.problems:
-            raise BrickworkError("\n".join(self.problems[:10]))
+            raise Conflict("\n".join(self.problems[:10]))
         return self
 
     @property
@@ -40,6 +40,19 @@ class Scan(Generic[Content]):
     @property
     def file_of(self) -> dict[str, str]:
         return {content.header.label: name for name, content in self.files.items()}
+
+    def entries(self) -> list[dict[str, Any]]:
+        """What `list --json` and the server say about each brick."""
+        return [
+            {
+                "label": content.header.label,
+                "examples": content.examples,
+                "encoder": content.header.recipe.encoder.name,
+                "kind": content.header.recipe.kind,
+                "file": name,
+            }
+            for name, content in self.files.items()
+        ]
 
 
 class Store:
@@ -52,7 +65,7 @@ class Store:
 
     def require_folder(self) -> None:
         if not os.path.isdir(self.path):
-            raise BrickworkError(
+            raise Conflict(
                 f"There is no model at {self.path}. Check the path, or start one: {command('learn', self.path, 'SOURCE')}"
             )
 
@@ -145,7 +158,7 @@ class Store:
         with self.writing():
             file_of = self.summaries().sound().file_of
             if old in file_of and new in file_of and old != new:
-                raise BrickworkError(
+                raise Conflict(
                     f"{self.path} already has a label {new!r}. Remove it first, or choose another name."
                 )
             if old in file_of:

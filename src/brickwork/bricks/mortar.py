@@ -10,20 +10,22 @@ from brickwork.bricks import closed_form, quadratics
 from brickwork.bricks.brick import RANK, Brick
 from brickwork.bricks.quadratics import Block, Quadratics
 
-RIDGE = 0.03
+RIDGE, SCARCE_RIDGE = 0.01, 0.05
 RIDGE_SHARE = 0.1
 FULL_WEIGHT_EXAMPLES = 200
+# A mean over cells, and not the nearest alone, so that having many cells does not make a label win.
+CELL_POWER = 15.0
 
 
 class MortarDistances(nn.Module):
-    """(x−μ)ᵀ (P + w·S + R)⁻¹ (x−μ) / (1 + 1/n) for the nearest cell, where w = min(1, n/200)."""
+    """(x−μ)ᵀ (P + w·S + R)⁻¹ (x−μ) / (1 + 1/n) for each cell, where w = min(1, n/200)."""
 
     def __init__(self, bricks: Sequence[Brick], device: torch.device) -> None:
         super().__init__()
         centre, unit = _centre_and_unit(bricks, device)
         self.centre, self.unit = nn.Buffer(centre.float()), nn.Buffer(unit.float())
         self.whitening = nn.Buffer(self._whitening(bricks, device))
-        self.cells = Quadratics(map(self._whitened, _blocks(bricks, device)), len(bricks))
+        self.cells = Quadratics(map(self._whitened, _blocks(bricks, device)), len(bricks), CELL_POWER)
 
     def forward(self, vectors: Tensor) -> Tensor:
         return self.cells(self._whiten(vectors - self.centre))
@@ -62,13 +64,15 @@ def _blocks(bricks: Sequence[Brick], device: torch.device) -> Iterator[Block]:
 
 def _centre_and_unit(bricks: Sequence[Brick], device: torch.device) -> tuple[Tensor, Tensor]:
     """The middle of the labels, and the square root of the ridge R along each axis."""
-    encoder = bricks[0].header.recipe.encoder
+    encoder, examples = bricks[0].header.recipe.encoder, sum(brick.examples for brick in bricks)
     centre = sum(torch.from_numpy(brick.tensors["means"]).double().mean(0) for brick in bricks) / len(bricks)
     centre = torch.as_tensor(centre, device=device)
     if encoder.takes_images:
-        return centre, torch.full_like(centre, (RIDGE / encoder.dimension) ** 0.5)
+        # The fewer the examples, the less the pooled covariance can be trusted.
+        ridge = RIDGE / encoder.dimension + SCARCE_RIDGE / (encoder.dimension + examples)
+        return centre, torch.full_like(centre, ridge**0.5)
     # A user's own axes may each have their own unit, so the ridge follows each one's variance.
-    examples, variance = sum(brick.examples for brick in bricks), torch.zeros_like(centre)
+    variance = torch.zeros_like(centre)
     for block in _blocks(bricks, device):
         between = block.counts @ (block.means - centre).square()
         variance += (between + block.factors.square().sum((0, 1)) + block.leftovers.sum(0)) / examples

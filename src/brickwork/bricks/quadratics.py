@@ -16,6 +16,7 @@ from brickwork.bricks.cells import Cell
 
 STRICT_RIDGE = 0.1
 _BLOCK_CELLS = 32
+_NEAREST = 1e-30  # Distances stay above zero, so that they have ratios and logarithms.
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,13 @@ def blocks(owned: Iterable[tuple[int, Sequence[Cell]]]) -> Iterator[Block]:
 
 
 class Quadratics(nn.Module):
-    """Maps vectors to their distance from each label: that of its nearest cell, over `1 + 1/n`."""
+    """Maps vectors to their distance from each label. A cell's distance is divided by `1 + 1/n`.
 
-    def __init__(self, parts: Iterable[Block], labels: int) -> None:
+    A label's is that of its nearest cell or, with a `power` p, the mean of order −p over its cells.
+    """
+
+    def __init__(self, parts: Iterable[Block], labels: int, power: float | None = None) -> None:
         super().__init__()
-        self.labels = labels
         self.corrections = nn.ModuleList()
         slopes, constants, owners, counts = [], [], [], []
         for block in parts:
@@ -63,14 +66,22 @@ class Quadratics(nn.Module):
         self.slopes, self.constants = nn.Buffer(torch.cat(slopes)), nn.Buffer(torch.cat(constants))
         self.owners = nn.Buffer(torch.cat(owners))
         self.shares = nn.Buffer((1 / (1 + 1 / torch.cat(counts))).float())
+        self.cells_of_label = nn.Buffer(torch.bincount(self.owners).float())
+        self.labels, self.power = labels, power if len(self.owners) > labels else None
 
     def forward(self, vectors: Tensor) -> Tensor:
         to_cells = compute.linear(vectors, self.slopes, self.constants)
         to_cells += vectors.square().sum(1, keepdim=True)
         to_cells -= torch.cat([correction(vectors) for correction in self.corrections], dim=1)
-        to_cells = to_cells.clamp_min_(0).mul_(self.shares)
+        to_cells = to_cells.clamp_min_(_NEAREST).mul_(self.shares)
+        owners = self.owners.expand_as(to_cells)
         nearest = to_cells.new_full((vectors.shape[0], self.labels), torch.inf)
-        return nearest.scatter_reduce(1, self.owners.expand_as(to_cells), to_cells, "amin")
+        nearest = nearest.scatter_reduce(1, owners, to_cells, "amin")
+        if self.power is None:
+            return nearest
+        closeness = (nearest.gather(1, owners) / to_cells).clamp_min(0.01) ** self.power
+        total = torch.zeros_like(nearest).scatter_add(1, owners, closeness)
+        return nearest * (total / self.cells_of_label) ** (-1 / self.power)
 
 
 def strict(block: Block) -> Block:

@@ -80,6 +80,10 @@ class Encoder:
                 encoded.vectors = self.network(torch.from_numpy(np.stack(squares)).to(self.device)).cpu()
         return encoded
 
+    def encode_here(self, examples: Sequence[Example]) -> Encoded:
+        """On the calling thread, for a caller that is itself a worker."""
+        return Encoded.join([self.encode_batch(batch) for batch in self.batches(examples)])
+
     def encode(self, examples: Sequence[Example]) -> Iterator[Encoded]:
         """Batch by batch and in order, decoded and encoded on the workers."""
         return compute.map_ahead(self.encode_batch, self.batches(examples))

@@ -68,10 +68,16 @@ class Edges(nn.Module):
 
 def _ink(grey: Tensor) -> Tensor:
     """Distance from the ground, which the border shows, so that an image and its negative agree."""
+    ground = _border_median(grey)
+    ink = (grey - ground).abs() / torch.maximum(ground, 255 - ground)
+    # The root brings out faint parts. It would bring out the paper's grain too, so that goes first.
+    return ((ink - 4 * _border_median(ink)).relu() + 0.01).sqrt().sub(0.1).relu()
+
+
+def _border_median(grey: Tensor) -> Tensor:
     border = torch.cat([grey[:, 0], grey[:, -1], grey[:, 1:-1, 0], grey[:, 1:-1, -1]], dim=1)
     middle = border.shape[1] // 2
-    ground = border.sort(dim=1).values[:, middle - 1 : middle + 1].mean(dim=1)[:, None, None]
-    return (grey - ground).abs() / torch.maximum(ground, 255 - ground)
+    return border.sort(dim=1).values[:, middle - 1 : middle + 1].mean(dim=1)[:, None, None]
 
 
 def _sobel(maps: Tensor) -> tuple[Tensor, Tensor]:

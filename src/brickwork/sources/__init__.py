@@ -10,9 +10,9 @@ import numpy as np
 from PIL import Image
 
 from brickwork import images, labels
-from brickwork.errors import BrickworkError, UnreadableImage
+from brickwork.errors import BrickworkError, Skipped, UnreadableImage
 from brickwork.sources import arrays, manifests, parquet, trees
-from brickwork.sources.example import Example, Skipped
+from brickwork.sources.example import Example
 from brickwork.sources.spool import Spool
 
 __all__ = ["Example", "Skipped", "read_labelled", "read_unlabelled"]

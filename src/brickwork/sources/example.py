@@ -44,17 +44,6 @@ class Example:
         return _first_64_bits(hashlib.sha256(picture).digest())
 
 
-@dataclass(frozen=True, slots=True)
-class Skipped:
-    """An example that could not be used, and why."""
-
-    source: str
-    error: str
-
-    def __str__(self) -> str:
-        return f"{self.source}: {self.error}"
-
-
 def array_digest(array: np.ndarray) -> int:
     shape = ",".join(str(length) for length in array.shape if length != 1)
     return _first_64_bits(hashlib.sha256(f"{array.dtype.str}:{shape}:".encode() + array.tobytes()).digest())

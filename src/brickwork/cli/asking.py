@@ -1,0 +1,207 @@
+"""The commands that classify images."""
+
+import csv
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, TypeAlias
+
+from typer import Argument, Option
+
+from brickwork.cli import console, options
+from brickwork.errors import BrickworkError, Skipped
+from brickwork.labels import counted, percent
+from brickwork.model import Model
+
+if TYPE_CHECKING:
+    from brickwork.assembly import Prediction
+    from brickwork.evaluation import Evaluation
+
+Answer: TypeAlias = "Prediction | Skipped"
+_MOST_ROWS = 20
+
+
+def predict(
+    model: options.ModelFolder,
+    sources: Annotated[
+        list[str], Argument(metavar="SOURCE...", help="Images, folders of them, or any labelled source.")
+    ],
+    top: Annotated[int, Option(metavar="K", help="How many of the nearest labels to give.")] = 3,
+    no_mortar: options.NoMortar = False,
+    tolerance: options.Tolerance = 1.0,
+    as_json: Annotated[bool, Option("--json", help="Print one line of JSON for each image.")] = False,
+    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    strict: options.Strict = False,
+    encoder: options.Encoder = None,
+    device: options.Device = None,
+) -> None:
+    """Name the nearest label of each image, or flag it as unknown.
+
+    \b
+    Examples:
+      brickwork predict shop photo.jpg
+      brickwork predict shop inbox --top 5 --json
+      brickwork predict shop inbox --csv > answers.csv
+    """
+    if as_json and as_csv:
+        raise BrickworkError("--json and --csv contradict each other. Give one of them.")
+    with console.progress_bar("Predicting") as progress:
+        stream = Model(model, encoder=encoder, device=device).predict_each(
+            sources, top=top, mortar=not no_mortar, tolerance=tolerance, progress=progress
+        )
+        answers = _noting_failures(stream, strict)
+        if as_json:
+            for answer in answers:
+                console.show_json(asdict(answer))
+        elif as_csv:
+            _show_csv(answers, min(top, len(Model(model).labels)))
+        else:
+            header = ["Image", "Label", ">Probability", ">Distance", "Unknown", "Then"]
+            console.show_table(header, map(_table_row, answers))
+
+
+def evaluate(
+    model: options.ModelFolder,
+    sources: options.LabelledSources,
+    only: options.Only = None,
+    prefix: options.Prefix = "",
+    no_mortar: options.NoMortar = False,
+    tolerance: options.Tolerance = 1.0,
+    as_json: options.Json = False,
+    report: Annotated[str | None, Option(metavar="FILE", help="Also write one HTML page.")] = None,
+    strict: options.Strict = False,
+    encoder: options.Encoder = None,
+    device: options.Device = None,
+) -> None:
+    """Score a model on labelled images, and show where it goes wrong.
+
+    \b
+    Examples:
+      brickwork evaluate shop test-photos
+      brickwork evaluate shop test.csv --report report.html
+    """
+    with console.progress_bar("Evaluating") as progress:
+        result = Model(model, encoder=encoder, device=device).evaluate(
+            sources,
+            only=only,
+            prefix=prefix,
+            mortar=not no_mortar,
+            tolerance=tolerance,
+            strict=strict,
+            report=report,
+            progress=progress,
+        )
+    if as_json:
+        console.show_json(asdict(result))
+    else:
+        _show_evaluation(result)
+    if report:
+        console.say(f"Wrote {report}.")
+
+
+def check(
+    sources: options.LabelledSources,
+    only: options.Only = None,
+    top: Annotated[int, Option(metavar="K", min=1, help="How many suspects the table shows.")] = 100,
+    as_json: options.Json = False,
+    strict: options.Strict = False,
+    encoder: options.Encoder = None,
+    fit: options.Fit = None,
+    device: options.Device = None,
+) -> None:
+    """Estimate accuracy with no test set, and find mislabelled images.
+
+    \b
+    Examples:
+      brickwork check photos
+      brickwork check photos.csv --json
+    """
+    from brickwork import checking
+
+    with console.progress_bar("Checking") as progress:
+        result = checking.check(
+            sources, only=only, encoder=encoder, fit=fit, device=device, strict=strict, progress=progress
+        )
+    if as_json:
+        console.show_json(asdict(result))
+        return
+    if shown := result.suspects[:top]:
+        console.show_table(
+            ["Image", "Labelled", "Looks like", ">Times nearer"],
+            ([each.source, each.label, each.looks_like, f"{each.ratio:,.2f}"] for each in shown),
+        )
+        console.show()
+    console.show(
+        f"Expect an accuracy of about {percent(result.accuracy)}, by cross-validation on "
+        f"{counted(result.count, 'image')}. Nearer another label than their own: {len(result.suspects):,}."
+    )
+
+
+def _noting_failures(answers: Iterable[Answer], strict: bool) -> Iterator[Answer]:
+    from brickwork.notices import Notices
+
+    notices, anything_read = Notices(strict), False
+    for answer in answers:
+        yield answer
+        if isinstance(answer, Skipped):
+            notices.skip(answer)
+        else:
+            anything_read = True
+    notices.finish(anything_read)
+
+
+def _table_row(answer: Answer) -> list[str]:
+    if isinstance(answer, Skipped):
+        return [answer.source, "", "", "", "", "(unreadable)"]
+    return [
+        answer.source,
+        answer.label,
+        percent(answer.probability),
+        f"{answer.distance:.4g}",
+        "unknown" if answer.unknown else "no",
+        ", ".join(f"{other.label} {percent(other.probability)}" for other in answer.top[1:]),
+    ]
+
+
+def _show_csv(answers: Iterable[Answer], top: int) -> None:
+    ranks = range(2, top + 1)
+    others = [f"{key}_{rank}" for rank in ranks for key in ("label", "distance", "probability")]
+    columns = ["source", "label", "distance", "probability", "unknown", "remoteness", "error", *others]
+    writer = csv.DictWriter(sys.stdout, columns, extrasaction="ignore", lineterminator="\n")
+    writer.writeheader()
+    for answer in answers:
+        row = asdict(answer)
+        if not isinstance(answer, Skipped):
+            row["unknown"] = str(answer.unknown).lower()
+            for rank, candidate in zip(ranks, row["top"][1:], strict=False):
+                row |= {f"{key}_{rank}": value for key, value in candidate.items()}
+        writer.writerow({k: console.spreadsheet_text(v) if isinstance(v, str) else v for k, v in row.items()})
+
+
+def _show_evaluation(result: "Evaluation") -> None:
+    if tested := [score for score in result.labels if score.count]:
+        if len(tested) > _MOST_ROWS:
+            console.show(
+                f"The {_MOST_ROWS} weakest of {len(tested):,} labels (--json and --report have all):"
+            )
+            tested = sorted(tested, key=lambda score: score.recall or 0)[:_MOST_ROWS]
+        console.show_table(
+            ["Label", ">Images", ">Precision", ">Recall"],
+            ([s.label, f"{s.count:,}", percent(s.precision), percent(s.recall)] for s in tested),
+        )
+        console.show()
+    if result.confusions:
+        rows = ([pair.label, pair.predicted, f"{pair.count:,}"] for pair in result.confusions[:5])
+        console.show_table(["Most confused", "Taken for", ">Times"], rows)
+        console.show()
+    if result.count:
+        console.show(
+            f"Accuracy {percent(result.accuracy, 2)} on {counted(result.count, 'image')}; "
+            f"top-5 {percent(result.top5_accuracy, 2)}; calibration error {result.calibration_error:.3f}; "
+            f"{percent(result.unknown_rate)} flagged unknown."
+        )
+    if result.no_brick_count:
+        console.show(
+            f"Of {counted(result.no_brick_count, 'image')} whose label has no brick, "
+            f"{percent(result.no_brick_unknown_rate)} were flagged unknown."
+        )

@@ -1,0 +1,71 @@
+"""The commands that do no arithmetic, and so start at once."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from brickwork.cli import console, options
+from brickwork.errors import BrickworkError
+from brickwork.labels import counted
+from brickwork.model import Model
+from brickwork.store import Store
+
+
+def list_labels(model: options.ModelFolder, as_json: options.Json = False) -> None:
+    """Show a model's labels, and report any damaged brick.
+
+    \b
+    Examples:
+      brickwork list shop
+      brickwork list shop --json
+    """
+    store = Store(Path(model).expanduser())
+    store.require_folder()
+    scan = store.summaries(verify=True)
+    entries = scan.entries()
+    if as_json:
+        console.show_json(entries)
+    else:
+        rows = ([entry["label"], f"{entry['examples']:,}", entry["file"]] for entry in entries)
+        console.show_table(["Label", ">Examples", "File"], rows)
+        made = f"; {scan.recipe.kind} bricks of {scan.recipe.encoder}" if scan.recipe else ""
+        examples = sum(entry["examples"] for entry in entries)
+        console.show(f"{counted(len(entries), 'label')}, {counted(examples, 'example')}{made}.")
+    for problem in scan.problems:
+        console.say(f"Warning: {problem}")
+
+
+def remove(
+    model: options.ModelFolder,
+    labels: Annotated[list[str] | None, Argument(metavar="LABEL...", help="The labels to forget.")] = None,
+    file: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Delete this brick file, even if it is unreadable.")
+    ] = None,
+) -> None:
+    """Forget labels exactly, by deleting their bricks.
+
+    \b
+    Examples:
+      brickwork remove shop Kiwi Mango
+      brickwork remove shop --file Kiwi-copy.brick
+    """
+    if not labels and not file:
+        raise BrickworkError("There is nothing to remove. Name a label, or a brick with --file.")
+    for name in Model(model).remove(*labels or (), files=file or ()):
+        console.show(f"Removed {name}.")
+
+
+def rename(
+    model: options.ModelFolder,
+    old: Annotated[str, Argument(metavar="OLD", help="The label's present name.")],
+    new: Annotated[str, Argument(metavar="NEW", help="Its new name.")],
+) -> None:
+    """Give a label another name.
+
+    \b
+    Examples:
+      brickwork rename shop Kiwi "Green kiwi"
+    """
+    Model(model).rename(old, new)
+    console.show(f"Renamed {old} to {new}.")

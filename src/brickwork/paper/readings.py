@@ -1,0 +1,52 @@
+"""Other readings of the paper, each measured on MNIST beside our recipe."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+import torch
+
+from brickwork.bricks import gradient
+from brickwork.bricks.header import GradientSettings, Header, Recipe
+from brickwork.encoders import loading
+from brickwork.errors import BrickworkError
+from brickwork.paper.datasets import Corpus, labels_of
+from brickwork.paper.network import stack
+
+MOST_IMAGES = 1000  # Of each label, because a trained convolution is slow.
+_RATES = (1.0, 0.1, 0.01, 0.001, 0.0001)
+
+# The settings that differ from the defaults, and whether each brick draws its own start.
+READINGS: dict[str, tuple[dict[str, Any], bool]] = {
+    "Our recipe": ({}, False),
+    "Fixed characteristic layer": ({"parametric": False}, False),
+    "Activation on the characteristic layer": ({"activation": True}, False),
+    "Dense weights from ±0.5": ({"uniform_start": True}, False),
+    "Each brick its own start": ({}, True),
+    "Convolution trained": ({"train_convolution": True}, False),
+    "Literal reading": ({"uniform_start": True, "train_convolution": True, "activation": True}, True),
+}
+
+
+def measure(name: str, corpus: Corpus, epochs: int, device: torch.device) -> dict[str, float | None]:
+    """Test accuracy, at the largest rate at which no brick diverges."""
+    changes, own_start = READINGS[name]
+    labels, encoder = labels_of("mnist"), loading.load_named("pixels", None, device)
+    for rate in _RATES:
+        settings, bricks = GradientSettings(epochs=epochs, learning_rate=rate, **changes), []
+        try:
+            for digit, label in enumerate(labels):
+                recipe = Recipe(encoder.identity, dataclasses.replace(settings, seed=digit * own_start))
+                pixels = encoder.network(corpus.train[label][:MOST_IMAGES].to(device))
+                bricks.append(
+                    gradient.learn(Header(label, recipe), np.arange(len(pixels), dtype=np.uint64), pixels)
+                )
+        except BrickworkError:
+            continue
+        images, truth = stack([corpus.test[label] for label in labels])
+        network = gradient.GradientDistances(bricks, device)
+        nearest = torch.cat(
+            [network(encoder.network(batch.to(device))).argmin(1) for batch in images.split(128)]
+        )
+        return {"rate": rate, "accuracy": int((nearest.cpu() == truth).sum()) / len(truth)}
+    return {"rate": None, "accuracy": None}

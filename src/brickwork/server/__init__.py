@@ -1,0 +1,50 @@
+"""`serve`: a page and an HTTP API over one model."""
+
+import contextlib
+import socket
+
+import uvicorn
+
+from brickwork.errors import BrickworkError, first_line, log
+from brickwork.model import Model
+from brickwork.server.app import create_app
+from brickwork.server.guard import is_loopback
+
+
+def serve(model: Model, host: str, port: int, token: str | None, read_only: bool) -> None:
+    if not token and not is_loopback(host):
+        raise BrickworkError(
+            f"Other machines could reach {host or 'every address'}, so a token is required. "
+            "Set BRICKWORK_TOKEN, or give --token, to a long random secret."
+        )
+    if token and not (token.isascii() and token.isprintable() and token == token.strip()):
+        raise BrickworkError(
+            "The token cannot travel in an HTTP header. Use ASCII letters, digits and signs."
+        )
+    if read_only:
+        model._store.require_folder()
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        raise BrickworkError(
+            f"Cannot listen on {host}, port {port} ({first_line(error)}). Give another --host or --port."
+        ) from error
+    with listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        _warm_up(model)
+        address = f"[{host}]" if ":" in host else host
+        print(f"Serving at http://{address}:{listener.getsockname()[1]} (Ctrl+C stops it)", flush=True)
+        config = uvicorn.Config(create_app(model, token, read_only), log_level="warning", ws="none")
+        with contextlib.suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _warm_up(model: Model) -> None:
+    """Loads the encoder and the mortar before the first request. A damaged folder can be mended from the page."""
+    scan = model._store.bricks()
+    for problem in scan.problems:
+        log.warning(problem)
+    if scan.files and not scan.problems:
+        model.predict([])

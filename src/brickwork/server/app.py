@@ -1,0 +1,57 @@
+"""The application: the API behind its guard, the page, and the API's own documentation."""
+
+import json
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, Response
+from fastapi.staticfiles import StaticFiles
+
+from brickwork import limits, pages
+from brickwork.errors import BrickworkError, Conflict
+from brickwork.model import Model
+from brickwork.server import api
+from brickwork.server.guard import Guard
+
+
+def create_app(model: Model, token: str | None = None, read_only: bool = False) -> FastAPI:
+    description = (
+        'Errors are `{"detail": "…"}`. If the server has a token, send `Authorization: Bearer TOKEN`. '
+        f"A request may hold {limits.UPLOAD_BYTES:,} bytes and 1,000 files."
+    )
+    # FastAPI's own documentation pages load scripts from another host.
+    app = FastAPI(
+        title="Brickwork",
+        version=version("brickwork"),
+        description=description,
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.add_middleware(Guard, token=token, read_only=read_only)
+    app.include_router(api.routes(model, read_only))
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """Answers while the server is up. It needs no token."""
+        return {"status": "ok"}
+
+    @app.get("/docs", include_in_schema=False)
+    def docs() -> HTMLResponse:
+        return HTMLResponse(pages.render("api.html", api=app.openapi()))
+
+    @app.exception_handler(BrickworkError)
+    def refuse(_: Request, error: BrickworkError) -> Response:
+        return _error(409 if isinstance(error, Conflict) else 400, str(error))
+
+    @app.exception_handler(RequestValidationError)
+    def refuse_malformed(_: Request, error: RequestValidationError) -> Response:
+        faults = "; ".join(f"{' '.join(map(str, each['loc'][:2]))}: {each['msg']}" for each in error.errors())
+        return _error(422, f"{faults}. See /docs for the fields.")
+
+    app.mount("/", StaticFiles(packages=[("brickwork.server", "static")], html=True))
+    return app
+
+
+def _error(status: int, detail: str) -> Response:
+    return Response(json.dumps({"detail": detail}), status, media_type="application/json")
