@@ -70,12 +70,7 @@ class Assembly:
         return confidence.probabilities(distances, self._sharpness[with_mortar])
 
     def predict(
-        self,
-        vectors: Tensor,
-        sources: Sequence[str],
-        top: int = 1,
-        with_mortar: bool = True,
-        tolerance: float = 1.0,
+        self, vectors: Tensor, sources: Sequence[str], top: int = 1, with_mortar: bool = True, tolerance: float = 1.0
     ) -> list[Prediction]:
         distances = self.distances(vectors, with_mortar)
         nearest = distances.argsort(dim=1, stable=True)[:, :top]
@@ -90,8 +85,6 @@ class Assembly:
             ranking = [Candidate(self.labels[position], d, p) for position, d, p in zip(*ranked, strict=True)]
             best = ranking[0]
             predictions.append(
-                Prediction(
-                    source, best.label, best.distance, best.probability, remote > tolerance, remote, ranking
-                )
+                Prediction(source, best.label, best.distance, best.probability, remote > tolerance, remote, ranking)
             )
         return predictions

@@ -73,15 +73,12 @@ def to_bytes(brick: "Brick") -> bytes:
     }
     codes = {numpy_code: code for code, numpy_code in _DTYPES.items()}
     parts = {
-        name: (codes[array.dtype.str], list(array.shape), array.tobytes())
-        for name, array in brick.tensors.items()
+        name: (codes[array.dtype.str], list(array.shape), array.tobytes()) for name, array in brick.tensors.items()
     }
     metadata["checksum"] = _checksum(metadata, parts)
     data = safetensors.numpy.save(dict(brick.tensors), {_KEY: _canonical(metadata)})
     if len(data) > limits.BRICK_BYTES:
-        raise BrickworkError(
-            f"The brick of {brick.label!r} would pass {limits.BRICK_BYTES:,} bytes. Split the label."
-        )
+        raise BrickworkError(f"The brick of {brick.label!r} would pass {limits.BRICK_BYTES:,} bytes. Split the label.")
     return data
 
 
@@ -103,8 +100,7 @@ def read(path: Path) -> "Brick":
         summary, metadata, layout = _read_head(path, file)
         parts = _read_parts(file, metadata, layout)
         tensors = {
-            name: np.frombuffer(data, _DTYPES[code]).reshape(shape)
-            for name, (code, shape, data) in parts.items()
+            name: np.frombuffer(data, _DTYPES[code]).reshape(shape) for name, (code, shape, data) in parts.items()
         }
         brick = Brick(summary.header, tensors)
         brick.check()
@@ -190,9 +186,7 @@ def _canonical(value: object) -> str:
 
 
 def _checksum(metadata: dict[str, Any], parts: Mapping[str, tuple[str, list[int], Any]]) -> str:
-    digest = hashlib.sha256(
-        _canonical({key: metadata[key] for key in metadata if key != "checksum"}).encode()
-    )
+    digest = hashlib.sha256(_canonical({key: metadata[key] for key in metadata if key != "checksum"}).encode())
     for name, (code, shape, data) in sorted(parts.items()):
         digest.update(_canonical([name, code, shape]).encode())
         digest.update(data)

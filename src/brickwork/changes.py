@@ -27,12 +27,7 @@ class Change:
         kept = int(after.holds(before.hashes).sum())
         added, dropped = after.examples - kept, before.examples - kept
         return Change(
-            after.label,
-            action if added or dropped else "unchanged",
-            after.examples,
-            added,
-            dropped,
-            not_in_source,
+            after.label, action if added or dropped else "unchanged", after.examples, added, dropped, not_in_source
         )
 
 

@@ -37,7 +37,9 @@ class Check:
 
 
 @dataclass(frozen=True)
-class _Label:
+class Group:
+    """One label's images, encoded."""
+
     header: Header
     names: list[str]
     hashes: np.ndarray
@@ -62,6 +64,10 @@ def check(
 ) -> Check:
     """The accuracy to expect from `source`, with no test set and no model. Each image is encoded once."""
     taught, notices = _study(sources.read_labelled(source, only=only), encoder, fit, device, strict, progress)
+    return examine(taught, notices.skipped)
+
+
+def examine(taught: Sequence[Group], skipped: list[Skipped]) -> Check:
     if len(taught) < 2 or all(len(label.names) == 1 for label in taught):
         raise BrickworkError(
             "There is too little to cross-validate. Give two labels or more, with several images each."
@@ -69,9 +75,7 @@ def check(
     if alone := [label.header.label for label in taught if len(label.names) == 1]:
         log.warning(f"With one image each, {labels.listing(alone)} cannot be tested.")
     ratios, _ = _cross_validate(taught, [np.ones(len(label.names), bool) for label in taught])
-    tested = np.concatenate(
-        [ratio for label, ratio in zip(taught, ratios, strict=True) if len(label.names) > 1]
-    )
+    tested = np.concatenate([ratio for label, ratio in zip(taught, ratios, strict=True) if len(label.names) > 1])
     # Mislabelled images vouch for one another, so the second round learns without the suspects.
     ratios, rivals = _cross_validate(taught, [ratio <= 1 for ratio in ratios])
     suspects = [
@@ -81,7 +85,7 @@ def check(
         if ratio > 1
     ]
     suspects.sort(key=lambda suspect: -suspect.ratio)
-    return Check(float((tested <= 1).mean()), len(tested), suspects, notices.skipped)
+    return Check(float((tested <= 1).mean()), len(tested), suspects, skipped)
 
 
 def _study(
@@ -91,10 +95,8 @@ def _study(
     device: str | None,
     strict: bool,
     progress: lessons.Progress | None,
-) -> tuple[list[_Label], Notices]:
-    encoder = loading.load_named(
-        os.fspath(name or loading.suggest(examples)), fit, compute.choose_device(device)
-    )
+) -> tuple[list[Group], Notices]:
+    encoder = loading.load_named(os.fspath(name or loading.suggest(examples)), fit, compute.choose_device(device))
     notices, machine = Notices(strict), lessons.ThisMachine()
     offered = teaching.gather(examples, machine.digests(examples), notices)
     plan = [
@@ -107,13 +109,13 @@ def _study(
     for studied in machine.study(plan, encoder, lessons.counter(progress, sum(map(len, offered.values())))):
         notices.take(studied.encoded)
         if names := [example.name for example in studied.encoded.keep_read(studied.lesson.examples)]:
-            taught.append(_Label(studied.lesson.header, names, studied.hashes, studied.encoded.vectors))
+            taught.append(Group(studied.lesson.header, names, studied.hashes, studied.encoded.vectors))
     notices.finish(anything_read=bool(taught))
     return taught, notices
 
 
 def _cross_validate(
-    taught: Sequence[_Label], trusted: Sequence[np.ndarray]
+    taught: Sequence[Group], trusted: Sequence[np.ndarray]
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """For each image, held out: its distance to its own label over that to the nearest other, and which that is."""
     sizes = [len(label.names) for label in taught]

@@ -49,24 +49,15 @@ class Cluster:
     def digests(self, examples: Sequence[Example]) -> Iterable[int | Skipped]:
         if not self.client.nthreads():
             log.warning("The cluster has no workers yet. Waiting for one; start it with `dask worker`.")
-        file = next(
-            (e.content for e in examples if isinstance(e.content, Path) and e.content.is_file()), None
-        )
+        file = next((e.content for e in examples if isinstance(e.content, Path) and e.content.is_file()), None)
         if file is None:  # Pictures that would have to travel are quicker to hash here.
             return lessons.ThisMachine().digests(examples)
         with _explained():
             self.client.wait_for_workers(1)
-            for worker, sees in self.client.run(
-                os.path.isfile, str(file.absolute()), on_error="ignore"
-            ).items():
+            for worker, sees in self.client.run(os.path.isfile, str(file.absolute()), on_error="ignore").items():
                 if not sees:
-                    raise BrickworkError(
-                        f"The worker {worker} cannot see {file.absolute()}. Mount it at that path."
-                    )
-            parts = [
-                self._submit(lessons.digest_each, c)
-                for c in lessons.chunks(examples, lessons.DIGESTS_AT_ONCE)
-            ]
+                    raise BrickworkError(f"The worker {worker} cannot see {file.absolute()}. Mount it at that path.")
+            parts = [self._submit(lessons.digest_each, c) for c in lessons.chunks(examples, lessons.DIGESTS_AT_ONCE)]
             return list(itertools.chain.from_iterable(self.client.gather(parts)))
 
     def study(self, plan: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]:
@@ -92,10 +83,7 @@ class Cluster:
 
     def _submit(self, function: Any, examples: Sequence[Example]) -> Future:
         # Workers start in folders of their own, so paths travel whole.
-        whole = [
-            Example(e.name, e.label, e.content.absolute()) if isinstance(e.content, Path) else e
-            for e in examples
-        ]
+        whole = [Example(e.name, e.label, e.content.absolute()) if isinstance(e.content, Path) else e for e in examples]
         return self.client.submit(functools.partial(function, whole), pure=False)
 
 
@@ -114,18 +102,12 @@ def _explained() -> Iterator[None]:
         ) from error
 
 
-def _encode(
-    identity: EncoderIdentity, origin: str, device: str | None, examples: Sequence[Example]
-) -> Encoded:
+def _encode(identity: EncoderIdentity, origin: str, device: str | None, examples: Sequence[Example]) -> Encoded:
     name = origin if os.path.isdir(origin) and origin != identity.name else identity.name
     return loading.load_recorded(identity, name, None, compute.choose_device(device)).encode_here(examples)
 
 
-def _fit(
-    header: Header, hashes: np.ndarray, device: str | None, *parts: Encoded
-) -> tuple[Encoded, Brick | None]:
+def _fit(header: Header, hashes: np.ndarray, device: str | None, *parts: Encoded) -> tuple[Encoded, Brick | None]:
     encoded = Encoded.join(parts)
     vectors = encoded.vectors.to(compute.exact_device(compute.choose_device(device)))
-    return encoded, lessons.fit(header, np.delete(hashes, list(encoded.failures)), vectors) if len(
-        vectors
-    ) else None
+    return encoded, lessons.fit(header, np.delete(hashes, list(encoded.failures)), vectors) if len(vectors) else None

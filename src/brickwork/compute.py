@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 CPU = torch.device("cpu")
+_this_thread = threading.local()
 _ONEDNN_IS_FASTER = (
     torch.backends.cpu.get_cpu_capability() == "AVX512"
     and torch.backends.mkldnn.is_available()
@@ -61,8 +62,8 @@ def choose_precision(device: torch.device) -> torch.dtype:
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
     """`rows @ weight.T + bias`, through oneDNN under AVX-512, which the default BLAS leaves idle on AMD."""
     if _ONEDNN_IS_FASTER and rows.is_cpu and not torch.compiler.is_exporting():
-        fused = ("gelu", [], "none") if gelu else ("none", [], "")
-        return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, *fused)
+        activation, variant = ("gelu", "none") if gelu else ("none", "")
+        return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, activation, [], variant)
     product = functional.linear(rows, weight, bias)
     return functional.gelu(product) if gelu else product
 
@@ -76,6 +77,7 @@ def workers() -> ThreadPoolExecutor:
     def narrow(_: int) -> None:
         torch.get_num_threads()  # Torch sets a thread up on first use, which would undo the next line.
         torch.set_num_threads(1)
+        _this_thread.is_worker = True
         started.wait()
 
     pool = ThreadPoolExecutor(count, thread_name_prefix="brickwork")
@@ -90,6 +92,9 @@ if hasattr(os, "register_at_fork"):
 
 def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, on the workers, and never more than a few items ahead of the consumer."""
+    if getattr(_this_thread, "is_worker", False):  # Workers that waited for one another would deadlock.
+        yield from map(function, items)
+        return
     pool, ahead = workers(), 2 * torch.get_num_threads()
     pending: deque[Future[Result]] = deque()
     try:

@@ -65,10 +65,7 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         store = Store(Path(path).expanduser())
         merging.assemble(
-            store,
-            [("this classifier", brick) for brick in self._assembly.bricks],
-            replace=True,
-            combine=False,
+            store, [("this classifier", brick) for brick in self._assembly.bricks], replace=True, combine=False
         )
         store.remove(sorted(store.summaries().file_of.keys() - set(self._assembly.labels)))
 
@@ -79,9 +76,7 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
         store.require_folder()
         scan = store.bricks().sound()
         if scan.recipe is None or scan.recipe.gradient:
-            raise BrickworkError(
-                f"{path} holds no closed-form bricks. Give a folder that `save` or `learn` wrote."
-            )
+            raise BrickworkError(f"{path} holds no closed-form bricks. Give a folder that `save` or `learn` wrote.")
         classifier = cls(scan.recipe.encoder.name)
         classifier.n_features_in_ = scan.recipe.encoder.dimension
         return classifier._adopt(list(scan.files.values()))
@@ -90,19 +85,13 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
         vectors, targets = validate_data(self, X, y, reset=afresh, dtype=np.float32)
         check_classification_targets(targets if targets.dtype.kind not in "iuUb" else targets[:1])
         if vectors.shape[1] > limits.VECTOR_VALUES:
-            raise ValueError(
-                f"X has {vectors.shape[1]} features. Reduce them to {limits.VECTOR_VALUES} or fewer."
-            )
+            raise ValueError(f"X has {vectors.shape[1]} features. Reduce them to {limits.VECTOR_VALUES} or fewer.")
         bricks = {} if afresh else {brick.label: brick for brick in self._assembly.bricks}
         recipe = (
-            Recipe(vector_space(labels.normalise(self.space), vectors.shape[1]))
-            if afresh
-            else self._assembly.recipe
+            Recipe(vector_space(labels.normalise(self.space), vectors.shape[1])) if afresh else self._assembly.recipe
         )
         if recipe.encoder.takes_images and not np.allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-4):
-            raise ValueError(
-                f"These bricks hold unit vectors of {recipe.encoder.name}. Give those of Model.encode."
-            )
+            raise ValueError(f"These bricks hold unit vectors of {recipe.encoder.name}. Give those of Model.encode.")
         classes, which, counts = np.unique(targets, return_inverse=True, return_counts=True)
 
         def teach(job: tuple[Any, np.ndarray]) -> Brick:
@@ -113,9 +102,7 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
                 return closed_form.extend(bricks[label], hashes, torch.from_numpy(its))
             return closed_form.learn(Header(label, recipe, _type_name(target)), hashes, torch.from_numpy(its))
 
-        jobs = zip(
-            classes.tolist(), np.split(np.argsort(which, kind="stable"), counts.cumsum()[:-1]), strict=True
-        )
+        jobs = zip(classes.tolist(), np.split(np.argsort(which, kind="stable"), counts.cumsum()[:-1]), strict=True)
         taught = {brick.label: brick for brick in compute.map_ahead(teach, jobs)}
         return self._adopt(list((bricks | taught).values()))
 

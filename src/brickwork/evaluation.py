@@ -84,9 +84,7 @@ def collect(
             notices.skip(answer)
         else:
             assert example.label is not None
-            (with_brick if example.label in known else without_brick).append(
-                Trial(example, example.label, answer)
-            )
+            (with_brick if example.label in known else without_brick).append(Trial(example, example.label, answer))
     notices.finish(anything_read=bool(with_brick or without_brick))
     digests = lessons.ThisMachine().digests([trial.example for trial in with_brick + without_brick])
     hashes = np.array([digest for digest in digests if isinstance(digest, int)], np.uint64)
@@ -99,25 +97,18 @@ def collect(
             f"The model has no brick for {absent}; {labels.counted(len(without_brick), 'example')} counted apart."
         )
     if with_brick and (untested := known - {trial.truth for trial in with_brick}):
-        log.warning(
-            f"The source has no examples of {labels.listing(sorted(untested, key=labels.natural_key))}."
-        )
+        log.warning(f"The source has no examples of {labels.listing(sorted(untested, key=labels.natural_key))}.")
     return Trials(with_brick, without_brick, learned, notices.skipped)
 
 
 def summarise(known: Sequence[str], trials: Trials) -> Evaluation:
     scored = trials.with_brick
     pairs = Counter((trial.truth, trial.prediction.label) for trial in scored)
-    truths, guesses = (
-        Counter(trial.truth for trial in scored),
-        Counter(trial.prediction.label for trial in scored),
-    )
+    truths, guesses = (Counter(trial.truth for trial in scored), Counter(trial.prediction.label for trial in scored))
     gaps = sum(each.count * abs(each.accuracy - each.probability) for each in reliability(scored))
     return Evaluation(
         accuracy=_share(sum(trial.is_right for trial in scored), len(scored)),
-        top5_accuracy=_share(
-            sum(any(c.label == t.truth for c in t.prediction.top) for t in scored), len(scored)
-        ),
+        top5_accuracy=_share(sum(any(c.label == t.truth for c in t.prediction.top) for t in scored), len(scored)),
         count=len(scored),
         calibration_error=_share(gaps, len(scored)),
         unknown_rate=_unknown_rate(scored),
@@ -134,9 +125,7 @@ def summarise(known: Sequence[str], trials: Trials) -> Evaluation:
             )
             for label in known
         ],
-        confusions=[
-            Confusion(truth, guess, count) for (truth, guess), count in pairs.most_common() if truth != guess
-        ],
+        confusions=[Confusion(truth, guess, count) for (truth, guess), count in pairs.most_common() if truth != guess],
     )
 
 

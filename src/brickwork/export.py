@@ -31,9 +31,7 @@ class _Whole(nn.Module):
         network = assembly.network(with_mortar)
         self.with_mortar = None if network is self.strict else network
         self.sharpness = confidence.sharpness(assembly.bricks, with_mortar)
-        self.reach = nn.Buffer(
-            torch.tensor([tolerance * confidence.reach(brick) for brick in assembly.bricks])
-        )
+        self.reach = nn.Buffer(torch.tensor([tolerance * confidence.reach(brick) for brick in assembly.bricks]))
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         vectors = self.encoder(images)
@@ -49,9 +47,7 @@ def to_onnx(bricks: Sequence[Brick], encoder_name: str | None, with_mortar: bool
     encoder = loading.load_recorded(assembly.recipe.encoder, encoder_name, None, CPU, torch.float32)
     # The unknown rule needs the bricks a second time, without mortar.
     copies = 2 if with_mortar and not assembly.recipe.gradient else 1
-    numbers = sum(
-        t.size for b in bricks for name, t in b.tensors.items() if name in ("factors", "means", "weights")
-    )
+    numbers = sum(t.size for b in bricks for name, t in b.tensors.items() if name in ("factors", "means", "weights"))
     _check_size(_bytes(encoder.network) + 4 * copies * numbers)
     whole = _Whole(encoder, assembly, with_mortar, tolerance).eval()
     _check_size(_bytes(whole))
@@ -66,12 +62,7 @@ def to_onnx(bricks: Sequence[Brick], encoder_name: str | None, with_mortar: bool
         "background": images.BACKGROUND,
     }
     onnx.helper.set_model_props(
-        model,
-        {
-            "labels": json.dumps(assembly.labels),
-            "resize": json.dumps(resize),
-            "encoder": encoder.identity.name,
-        },
+        model, {"labels": json.dumps(assembly.labels), "resize": json.dumps(resize), "encoder": encoder.identity.name}
     )
     data = model.SerializeToString()
     del model

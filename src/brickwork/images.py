@@ -30,12 +30,7 @@ _one_large_image = threading.Lock()
 
 def decode(picture: Picture, side: int, fit: str, grey: bool) -> tuple[np.ndarray, float]:
     """Pixels as `side × side × channels`, and the share of the picture that was cropped away."""
-    if (
-        grey
-        and isinstance(picture, np.ndarray)
-        and picture.dtype == np.uint8
-        and picture.shape == (side, side)
-    ):
+    if grey and isinstance(picture, np.ndarray) and picture.dtype == np.uint8 and picture.shape == (side, side):
         return picture[:, :, None], 0.0
     # A JPEG can be decoded at 1/2, 1/4 or 1/8 size. Staying above the target keeps it sharp.
     with upright(picture, at_least=max(256, side * 8 // 7)) as image:
@@ -122,9 +117,7 @@ def _from_array(array: np.ndarray) -> Image.Image:
         array = np.moveaxis(array, 0, 2)
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[:, :, 0]
-    if array.dtype.kind not in "buif" or not (
-        array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (2, 3, 4))
-    ):
+    if array.dtype.kind not in "buif" or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (2, 3, 4))):
         raise UnreadableImage(
             f"it is an array of {array.dtype} with shape {shape}. "
             "Give numbers as height × width, with 1, 3 or 4 channels first or last."

@@ -57,9 +57,7 @@ def renaming(available: Iterable[str], only: Iterable[object] | None, prefix: st
 
 def printable(text: str) -> str:
     """Spells out the characters that a terminal would obey or could not encode."""
-    return re.sub(
-        "[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], text
-    )
+    return re.sub("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], text)
 
 
 def listing(names: Iterable[str], most: int = 5) -> str:

@@ -51,9 +51,7 @@ class ThisMachine:
     def digests(self, examples: Sequence[Example]) -> Iterable[int | Skipped]:
         if examples and isinstance(examples[0].content, np.ndarray):
             return digest_each(examples)  # Small arrays hash faster than threads can take turns.
-        return itertools.chain.from_iterable(
-            compute.map_ahead(digest_each, chunks(examples, DIGESTS_AT_ONCE))
-        )
+        return itertools.chain.from_iterable(compute.map_ahead(digest_each, chunks(examples, DIGESTS_AT_ONCE)))
 
     def study(self, lessons: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]:
         """One stream of batches runs through all lessons, so that the workers never wait between labels."""

@@ -17,9 +17,7 @@ def read_offers(others: Sequence[Path], only: Iterable[object] | None, prefix: s
     for other in others:
         if not other.exists():
             raise BrickworkError(f"{other} does not exist. Give a model folder or a brick file.")
-        bricks = (
-            list(Store(other).bricks().sound().files.values()) if other.is_dir() else [brickfile.read(other)]
-        )
+        bricks = list(Store(other).bricks().sound().files.values()) if other.is_dir() else [brickfile.read(other)]
         if not bricks:
             raise BrickworkError(f"{other} holds no bricks. Give a model folder or a brick file.")
         offers += [(str(other), brick) for brick in bricks]
@@ -38,29 +36,22 @@ def assemble(store: Store, offers: Sequence[Offer], replace: bool, combine: bool
             recipe, holder = (
                 (scan.recipe, str(store.path)) if scan.recipe else (offers[0][1].header.recipe, offers[0][0])
             )
-            recipe.require_same(
-                brick.header.recipe, holder, origin, "Learn these labels again the model's way."
-            )
-        before = {
-            b.label: brickfile.read(store.path / file_of[b.label]) for _, b in offers if b.label in file_of
-        }
+            recipe.require_same(brick.header.recipe, holder, origin, "Learn these labels again the model's way.")
+        before = {b.label: brickfile.read(store.path / file_of[b.label]) for _, b in offers if b.label in file_of}
         settled: dict[str, tuple[Brick, Action]] = {}
         for origin, theirs in offers:
-            ours, action = settled.get(theirs.label, (before.get(theirs.label), "unchanged"))
-            brick, latest = _settle(ours, theirs, origin, replace, combine)
-            settled[theirs.label] = brick, action if brick is ours else latest
-        changes = [
-            Change.between(before.get(label), brick, action) for label, (brick, action) in settled.items()
-        ]
+            ours = settled[theirs.label][0] if theirs.label in settled else before.get(theirs.label)
+            brick, action = _settle(ours, theirs, origin, replace, combine)
+            if brick is not ours or theirs.label not in settled:
+                settled[theirs.label] = brick, action
+        changes = [Change.between(before.get(label), brick, action) for label, (brick, action) in settled.items()]
         for change in changes:
             if change.action != "unchanged":
                 store.write(store.find(change.label, file_of.get(change.label))[0], settled[change.label][0])
     return Outcome(changes)
 
 
-def _settle(
-    ours: Brick | None, theirs: Brick, origin: str, replace: bool, combine: bool
-) -> tuple[Brick, Action]:
+def _settle(ours: Brick | None, theirs: Brick, origin: str, replace: bool, combine: bool) -> tuple[Brick, Action]:
     if ours is None:
         return theirs, "created"
     shared = int(ours.holds(theirs.hashes).sum())
@@ -77,9 +68,7 @@ def _settle(
     if ours.header.recipe.gradient:
         raise Conflict(f"{both} Gradient bricks cannot be combined. Add --replace, or --prefix to keep both.")
     if not combine:
-        raise Conflict(
-            f"{both} Add --combine to pool them, --replace to take theirs, or --prefix to keep both."
-        )
+        raise Conflict(f"{both} Add --combine to pool them, --replace to take theirs, or --prefix to keep both.")
     from brickwork.bricks import closed_form
 
     if not closed_form.can_combine(ours, theirs):

@@ -34,12 +34,7 @@ class Model:
     """
 
     def __init__(
-        self,
-        path: StrPath,
-        *,
-        encoder: StrPath | None = None,
-        fit: str | None = None,
-        device: str | None = None,
+        self, path: StrPath, *, encoder: StrPath | None = None, fit: str | None = None, device: str | None = None
     ) -> None:
         self.path = Path(path).expanduser()
         self._store = Store(self.path)
@@ -84,14 +79,10 @@ class Model:
             workplace = Cluster(client, self._device)
         if scan.recipe is None:
             log.info(f"Starting a new model, with the encoder {encoder.identity.name}.")
-        run = teaching.Teaching(
-            self._store, Recipe(encoder.identity, gradient), scan.file_of, notices.Notices(strict)
-        )
+        run = teaching.Teaching(self._store, Recipe(encoder.identity, gradient), scan.file_of, notices.Notices(strict))
         return run.run(examples, encoder, replace, workplace, progress)
 
-    def predict(
-        self, source: Any, *, top: int = 3, mortar: bool = True, tolerance: float = 1.0
-    ) -> list[Prediction]:
+    def predict(self, source: Any, *, top: int = 3, mortar: bool = True, tolerance: float = 1.0) -> list[Prediction]:
         """One prediction for each image, in order. An unreadable image raises."""
         from brickwork.sources import Skipped
 
@@ -116,9 +107,7 @@ class Model:
 
         predicting.check_options(top, tolerance)
         assembly, examples = self._assembly(), sources.read_unlabelled(source)
-        return predicting.predict(
-            assembly, self._encoder(assembly.recipe), examples, top, mortar, tolerance, progress
-        )
+        return predicting.predict(assembly, self._encoder(assembly.recipe), examples, top, mortar, tolerance, progress)
 
     def evaluate(
         self,
@@ -139,9 +128,7 @@ class Model:
         page = None if report is None else outputs.checked(report, ".html", ".htm")
         assembly = self._assembly()
         examples = sources.read_labelled(source, None, only, prefix, testing=True)
-        answers = predicting.predict(
-            assembly, self._encoder(assembly.recipe), examples, 5, mortar, tolerance, progress
-        )
+        answers = predicting.predict(assembly, self._encoder(assembly.recipe), examples, 5, mortar, tolerance, progress)
         trials = evaluation.collect(assembly, examples, answers, strict)
         result = evaluation.summarise(assembly.labels, trials)
         if page:
@@ -157,9 +144,7 @@ class Model:
 
         if not (examples := sources.read_unlabelled(source)):
             raise BrickworkError("The source holds no images. Give at least one.")
-        encoded = Encoded.join(
-            list(self._encoder(self._store.summaries().sound().recipe, examples).encode(examples))
-        )
+        encoded = Encoded.join(list(self._encoder(self._store.summaries().sound().recipe, examples).encode(examples)))
         if encoded.failures:
             raise BrickworkError(str(next(iter(encoded.failures.values()))))
         return encoded.vectors.numpy()
@@ -192,9 +177,7 @@ class Model:
 
         predicting.check_options(1, tolerance)
         path = outputs.checked(file, ".onnx")
-        outputs.write(
-            path, export.to_onnx(self._assembly().bricks, self._encoder_name or None, mortar, tolerance)
-        )
+        outputs.write(path, export.to_onnx(self._assembly().bricks, self._encoder_name or None, mortar, tolerance))
 
     def _assembly(self) -> Assembly:
         from brickwork import compute
@@ -204,16 +187,12 @@ class Model:
         with self._refreshing:
             bricks = list(self._store.bricks().sound().files.values())
             if not bricks:
-                raise Conflict(
-                    f"{self.path} has no labels yet. Teach it some: {command('learn', self.path, 'SOURCE')}"
-                )
+                raise Conflict(f"{self.path} has no labels yet. Teach it some: {command('learn', self.path, 'SOURCE')}")
             if self._assembled is None or self._assembled.bricks != bricks:
                 self._assembled = Assembly(bricks, compute.exact_device(compute.choose_device(self._device)))
             return self._assembled
 
-    def _encoder(
-        self, recipe: Recipe | None, examples: Sequence[Example] = (), gradient: bool = False
-    ) -> Encoder:
+    def _encoder(self, recipe: Recipe | None, examples: Sequence[Example] = (), gradient: bool = False) -> Encoder:
         from brickwork import compute
         from brickwork.encoders import loading
 
@@ -224,12 +203,8 @@ class Model:
             self._loaded = loaded = loading.load_recorded(recipe.encoder, name, self._fit, device)
             return loaded
         if name and (name == "pixels") != gradient:
-            raise BrickworkError(
-                "Gradient bricks and the encoder pixels go only with each other. Leave --encoder out."
-            )
-        return loading.load_named(
-            "pixels" if gradient else name or loading.suggest(examples), self._fit, device
-        )
+            raise BrickworkError("Gradient bricks and the encoder pixels go only with each other. Leave --encoder out.")
+        return loading.load_named("pixels" if gradient else name or loading.suggest(examples), self._fit, device)
 
     def _gradient_settings(
         self, recipe: Recipe | None, method: str | None, asked: Mapping[str, Any]
@@ -241,14 +216,10 @@ class Model:
         if (method or (recipe and recipe.kind)) == GRADIENT:
             current = asdict((recipe and recipe.gradient) or GradientSettings())
             if unknown := asked.keys() - current.keys():
-                raise BrickworkError(
-                    f"There is no setting {min(unknown)!r}. Choose from {', '.join(current)}."
-                )
+                raise BrickworkError(f"There is no setting {min(unknown)!r}. Choose from {', '.join(current)}.")
             gradient = GradientSettings(**{**current, **asked})
         elif asked:
-            raise BrickworkError(
-                f"{', '.join(asked)}: only gradient bricks have settings. Add --method gradient."
-            )
+            raise BrickworkError(f"{', '.join(asked)}: only gradient bricks have settings. Add --method gradient.")
         if recipe:
             advice = "Leave those options out, or learn into a new model folder."
             if recipe.kind != (method or recipe.kind):

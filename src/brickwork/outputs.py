@@ -24,6 +24,4 @@ def write(path: Path, data: bytes) -> None:
         temporary.replace(path)
     except OSError as error:
         temporary.unlink(missing_ok=True)
-        raise BrickworkError(
-            f"{path} cannot be written ({first_line(error)}). Give another place."
-        ) from error
+        raise BrickworkError(f"{path} cannot be written ({first_line(error)}). Give another place.") from error

@@ -19,9 +19,7 @@ def check_options(top: int, tolerance: float) -> None:
     if top < 1:
         raise BrickworkError(f"top is {top}. Ask for at least 1 label.")
     if not 0 < tolerance < math.inf:
-        raise BrickworkError(
-            f"tolerance is {tolerance}. Give a number above 0; below 1 is stricter, above 1 looser."
-        )
+        raise BrickworkError(f"tolerance is {tolerance}. Give a number above 0; below 1 is stricter, above 1 looser.")
 
 
 def predict(

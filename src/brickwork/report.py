@@ -46,9 +46,7 @@ def _thumbnail(trial: Trial) -> str:
     try:
         with images.upright(trial.example.picture(), at_least=_THUMBNAIL) as image:
             size = (_THUMBNAIL, _THUMBNAIL)
-            ImageOps.pad(image.convert("RGB"), size, color="white").save(
-                file := io.BytesIO(), "JPEG", quality=85
-            )
+            ImageOps.pad(image.convert("RGB"), size, color="white").save(file := io.BytesIO(), "JPEG", quality=85)
     except UnreadableImage:  # It was moved after it was scored.
         return ""
     return base64.b64encode(file.getvalue()).decode()

@@ -66,7 +66,8 @@ class Store:
     def require_folder(self) -> None:
         if not os.path.isdir(self.path):
             raise Conflict(
-                f"There is no model at {self.path}. Check the path, or start one: {command('learn', self.path, 'SOURCE')}"
+                f"There is no model at {self.path}. "
+                f"Check the path, or start one: {command('learn', self.path, 'SOURCE')}"
             )
 
     def summaries(self, verify: bool = False) -> Scan[Summary]:
@@ -130,9 +131,7 @@ class Store:
             scan, names = self.summaries(), self._names()
             for file in files:
                 if not file.lower().endswith(brickfile.SUFFIX) or not self._is_ours(Path(file)):
-                    raise BrickworkError(
-                        f"{file} is not a brick file of {self.path}. Give a name that `list` shows."
-                    )
+                    raise BrickworkError(f"{file} is not a brick file of {self.path}. Give a name that `list` shows.")
             for label in dict.fromkeys(map(labels.normalise, wanted)):
                 holding = [name for name, summary in scan.files.items() if summary.header.label == label]
                 for name in holding:
@@ -140,9 +139,7 @@ class Store:
                 if holding:
                     removed.append(label)
                 else:
-                    log.warning(
-                        f"{self.path} has no label {label!r}.{labels.suggestion(label, scan.file_of)}"
-                    )
+                    log.warning(f"{self.path} has no label {label!r}.{labels.suggestion(label, scan.file_of)}")
             for name in (Path(file).name for file in files):
                 if name in names:
                     (self.path / name).unlink(missing_ok=True)
@@ -158,17 +155,13 @@ class Store:
         with self.writing():
             file_of = self.summaries().sound().file_of
             if old in file_of and new in file_of and old != new:
-                raise Conflict(
-                    f"{self.path} already has a label {new!r}. Remove it first, or choose another name."
-                )
+                raise Conflict(f"{self.path} already has a label {new!r}. Remove it first, or choose another name.")
             if old in file_of:
                 name = file_of[old]
                 self.write(name, brickfile.read(self.path / name).renamed(new))
             elif new in file_of:
                 name = file_of[new]
-                log.warning(
-                    f"{self.path} has no label {old!r}, but has {new!r}, so it seems renamed already."
-                )
+                log.warning(f"{self.path} has no label {old!r}, but has {new!r}, so it seems renamed already.")
             else:
                 raise BrickworkError(
                     f"{self.path} has no label {old!r}.{labels.suggestion(old, file_of)} "
@@ -185,12 +178,8 @@ class Store:
         except FileNotFoundError:
             return []
         except OSError as error:
-            raise BrickworkError(
-                f"{self.path} cannot be read ({first_line(error)}). Check the path."
-            ) from error
-        return sorted(
-            name for name in names if name.lower().endswith(brickfile.SUFFIX) and not name.startswith("._")
-        )
+            raise BrickworkError(f"{self.path} cannot be read ({first_line(error)}). Check the path.") from error
+        return sorted(name for name in names if name.lower().endswith(brickfile.SUFFIX) and not name.startswith("._"))
 
     def _cached(self, name: str) -> "Brick":
         status = os.lstat(path := self.path / name)
@@ -214,12 +203,8 @@ class Store:
             try:
                 files[name] = read(name)
             except BadBrick as bad:
-                problems.append(
-                    f"{bad.path} {bad.problem}. {bad.advice}, or delete it: {self._removal(name)}"
-                )
-        scan = Scan(
-            dict(sorted(files.items(), key=lambda item: labels.natural_key(item[1].header.label))), problems
-        )
+                problems.append(f"{bad.path} {bad.problem}. {bad.advice}, or delete it: {self._removal(name)}")
+        scan = Scan(dict(sorted(files.items(), key=lambda item: labels.natural_key(item[1].header.label))), problems)
         for (first, one), (second, other) in itertools.pairwise(scan.files.items()):
             if (label := one.header.label) == other.header.label:
                 spare = first if second == brickfile.file_name(label) else second

@@ -22,6 +22,7 @@ from brickwork.store import Store
 
 # A larger label is saved in parts, which bounds both memory and what an interruption loses.
 LESSON_EXAMPLES = 32_768
+_WORTH_EVERY_CORE = 1000  # Bricks are fitted side by side, but a large last one would leave cores idle.
 
 Offered = dict[str, dict[int, Example]]  # For each label, its distinct examples by hash.
 
@@ -39,9 +40,7 @@ def gather(examples: Sequence[Example], digests: Iterable[int | Skipped], notice
         if kept is not example and not _decodes(example, notices):
             continue
         if (other := first_label.setdefault(digest, example.label)) != example.label:
-            clashes.setdefault((other, example.label), []).append(
-                f"{offered[other][digest].name} and {example.name}"
-            )
+            clashes.setdefault((other, example.label), []).append(f"{offered[other][digest].name} and {example.name}")
     for (one, other), pairs in clashes.items():
         log.warning(
             f"The labels {one!r} and {other!r} share {labels.counted(len(pairs), 'image')}, such as {pairs[0]}. "
@@ -71,6 +70,7 @@ class Teaching:
         order = sorted(offered, key=labels.natural_key)
         plan = [lesson for label in order for lesson in self._plan(label, offered[label], replace)]
         advance = lessons.counter(progress, sum(len(lesson.examples) for lesson in plan))
+        device = compute.exact_device(encoder.device)
         saving: deque[tuple[str, futures.Future[None]]] = deque()
         try:
             for studied in workplace.study(plan, encoder, advance):
@@ -81,19 +81,16 @@ class Teaching:
                     saving[0][1].done() or saving[-1][0] == label or len(saving) > torch.get_num_threads()
                 ):
                     saving.popleft()[1].result()
-                if len(studied.encoded.vectors):
-                    device = compute.exact_device(encoder.device)
+                if studied.lesson is plan[-1] and len(studied.encoded.vectors) > _WORTH_EVERY_CORE:
+                    self._save(studied, device)
+                elif len(studied.encoded.vectors):
                     saving.append((label, compute.workers().submit(self._save, studied, device)))
         finally:
             futures.wait([future for _, future in saving])
         for _, future in saving:
             future.result()
-        self.notices.finish(
-            anything_read=bool(self._shared.total()) or any(c.added for c in self._changes.values())
-        )
-        return Outcome(
-            [self._changes[label] for label in order if label in self._changes], self.notices.skipped
-        )
+        self.notices.finish(anything_read=bool(self._shared.total()) or any(c.added for c in self._changes.values()))
+        return Outcome([self._changes[label] for label in order if label in self._changes], self.notices.skipped)
 
     def _plan(self, label: str, offered: dict[int, Example], replace: bool) -> list[Lesson]:
         header, examples = Header(label, self.recipe), list(offered.values())
@@ -115,9 +112,7 @@ class Teaching:
         if replace or self.recipe.gradient:
             return [Lesson(header, examples, hashes, afresh=replace)]
         parts = np.array_split(np.arange(len(examples)), -(-len(examples) // LESSON_EXAMPLES))
-        return [
-            Lesson(header, examples[part[0] : part[-1] + 1], hashes[part], afresh=False) for part in parts
-        ]
+        return [Lesson(header, examples[part[0] : part[-1] + 1], hashes[part], afresh=False) for part in parts]
 
     def _current(self, label: str) -> tuple[str | None, Brick | None]:
         """The label's checksum and brick. If another writer gets between the two, saving will notice."""

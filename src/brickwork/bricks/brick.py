@@ -47,9 +47,7 @@ class Brick:
         found = {name: (tensor.dtype.name, tensor.shape) for name, tensor in self.tensors.items()}
         for name in sorted(expected.keys() | found.keys()):
             if expected.get(name) != found.get(name):
-                raise ValueError(
-                    f"its tensor {name!r} should be {expected.get(name)}, but is {found.get(name)}"
-                )
+                raise ValueError(f"its tensor {name!r} should be {expected.get(name)}, but is {found.get(name)}")
         if not self.examples or (self.hashes[1:] <= self.hashes[:-1]).any():
             raise ValueError("its example hashes are missing or out of order")
         if (np.diff(self.tensors["held_out"], prepend=0) < 0).any():
@@ -75,10 +73,7 @@ class Brick:
         return {
             "counts": ("int64", (len(counts),)),
             "means": ("float32", (len(counts), dimension)),
-            "factors": (
-                "float16" if self.examples > RANK else "float32",
-                (sum(ranks(counts, dimension)), dimension),
-            ),
+            "factors": ("float16" if self.examples > RANK else "float32", (sum(ranks(counts, dimension)), dimension)),
             "scales": ("float32", (dimension,)),
             "leftovers": ("float32", (len(counts), dimension)),
         }

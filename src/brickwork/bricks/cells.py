@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from brickwork import compute
 from brickwork.bricks.brick import RANK
 
 _KMEANS_ROUNDS = 8
@@ -57,19 +58,18 @@ def regroup(vectors: Tensor, cells: Sequence[Cell], groups: int) -> list[Cell]:
     weights = points.new_tensor([cell.count for cell in cells] + [1] * len(vectors))
     group_of = _kmeans(points, weights, torch.cat([*seeds, vectors[drawn]]))
     of_cells, of_vectors = group_of[: len(cells)].tolist(), group_of[len(cells) :]
-    return [
-        pool(
-            vectors[of_vectors == group],
-            [cell for cell, its in zip(cells, of_cells, strict=True) if its == group],
-        )
-        for group in group_of.unique().tolist()
-    ]
+
+    def pool_group(group: int) -> Cell:
+        members = [cell for cell, its in zip(cells, of_cells, strict=True) if its == group]
+        return pool(vectors[of_vectors == group], members)
+
+    return list(compute.map_ahead(pool_group, group_of.unique().tolist()))
 
 
 def absorb(vectors: Tensor, cells: Sequence[Cell]) -> list[Cell]:
     """Adds each vector to the cell with the nearest mean."""
     nearest = _nearest(vectors, torch.stack([cell.mean for cell in cells]))
-    return [pool(vectors[nearest == index], [cell]) for index, cell in enumerate(cells)]
+    return list(compute.map_ahead(lambda index: pool(vectors[nearest == index], [cells[index]]), range(len(cells))))
 
 
 def _loosen(vectors: Tensor, cells: Sequence[Cell]) -> tuple[Tensor, list[Cell]]:

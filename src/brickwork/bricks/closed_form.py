@@ -40,9 +40,7 @@ def extend(brick: Brick, hashes: np.ndarray, vectors: Tensor) -> Brick:
     all_hashes, cells = np.concatenate([brick.hashes, hashes]), unpack(brick, vectors.device)
     if brick.examples <= RANK:
         return learn(brick.header, all_hashes, torch.cat([cells[0].vectors(), vectors]))
-    if (
-        len(hashes) > 4 * brick.examples
-    ):  # The old cells are too few to say what is ordinary for the new vectors.
+    if len(hashes) > 4 * brick.examples:  # The old cells are too few to say what is ordinary for the new vectors.
         return combine(brick, learn(brick.header, hashes, vectors))
     # The old cells never saw the new vectors, so these distances are held out.
     distances = quadratics.strict_distance(cells, vectors[:_MOST_HELD_OUT])
@@ -64,9 +62,7 @@ def combine(one: Brick, other: Brick) -> Brick:
     hashes, cells = np.union1d(one.hashes, other.hashes), unpack(larger) + unpack(smaller)
     no_vectors = cells[0].factor[:0]
     cells = cell_algebra.regroup(no_vectors, cells, _cell_count(len(hashes), no_vectors.shape[1]))
-    held_out = _mix(
-        [larger.tensors["held_out"], smaller.tensors["held_out"]], [larger.examples, smaller.examples]
-    )
+    held_out = _mix([larger.tensors["held_out"], smaller.tensors["held_out"]], [larger.examples, smaller.examples])
     return _pack(one.header, hashes, cells, held_out)
 
 
@@ -93,9 +89,7 @@ def _pack(header: Header, hashes: np.ndarray, cells: Sequence[Cell], held_out: n
         "leftovers": torch.stack([cell.leftover for cell in cells]).sqrt().float(),
     }
     arrays = {name: tensor.cpu().contiguous().numpy() for name, tensor in tensors.items()}
-    return Brick(
-        header, {**arrays, "hashes": hashes, "held_out": held_out if len(hashes) > 1 else held_out[:0]}
-    )
+    return Brick(header, {**arrays, "hashes": hashes, "held_out": held_out if len(hashes) > 1 else held_out[:0]})
 
 
 def _precision(header: Header) -> torch.dtype:
@@ -119,9 +113,7 @@ def _cross_validated(vectors: Tensor) -> Tensor:
     fold_of = torch.arange(len(vectors), device=vectors.device) % _FOLDS
     return torch.cat(
         [
-            quadratics.strict_distance(
-                [cell_algebra.pool(vectors[fold_of != fold])], vectors[fold_of == fold]
-            )
+            quadratics.strict_distance([cell_algebra.pool(vectors[fold_of != fold])], vectors[fold_of == fold])
             for fold in range(min(_FOLDS, len(vectors)))
         ]
     )

@@ -74,9 +74,7 @@ def learn(header: Header, hashes: np.ndarray, pixels: Tensor) -> Brick:
     features = _convolve_all(pixels, start)
     trained = _train(pixels, features, start, settings)
     distances = distance(
-        _convolve_all(pixels, trained) if settings.train_convolution else features,
-        trained,
-        settings.activation,
+        _convolve_all(pixels, trained) if settings.train_convolution else features, trained, settings.activation
     )
     if not distances.mean() <= distance(features, start, settings.activation).mean():
         raise BrickworkError(
@@ -86,8 +84,7 @@ def learn(header: Header, hashes: np.ndarray, pixels: Tensor) -> Brick:
     levels = np.linspace(0, 1, QUANTILES if len(hashes) > 1 else 0)
     arrays = {name: tensor.cpu().contiguous().numpy() for name, tensor in trained.items()}
     return Brick(
-        header,
-        {**arrays, "hashes": hashes, "held_out": np.quantile(distances.double().cpu().numpy(), levels)},
+        header, {**arrays, "hashes": hashes, "held_out": np.quantile(distances.double().cpu().numpy(), levels)}
     )
 
 
@@ -96,9 +93,7 @@ def _convolve_all(pixels: Tensor, parameters: Parameters) -> Tensor:
 
 
 @torch.enable_grad()
-def _train(
-    pixels: Tensor, features: Tensor, start: Parameters, settings: GradientSettings
-) -> dict[str, Tensor]:
+def _train(pixels: Tensor, features: Tensor, start: Parameters, settings: GradientSettings) -> dict[str, Tensor]:
     """The loops of algorithm 1 (W and B) and algorithm 2 (β), with momentum and a cosine decay."""
     names = ["weights", "biases"]
     names += ["beta"] if settings.parametric else []
@@ -134,9 +129,7 @@ class GradientDistances(nn.Module):
             self.bricks.append(holder := nn.Module())
             for name in brick.tensors.keys() - {"hashes", "held_out"}:
                 holder.register_buffer(name, torch.from_numpy(brick.tensors[name]).to(device))
-            self.convolutions.append(
-                brick.tensors["filters"].tobytes() + brick.tensors["filter_biases"].tobytes()
-            )
+            self.convolutions.append(brick.tensors["filters"].tobytes() + brick.tensors["filter_biases"].tobytes())
 
     def forward(self, pixels: Tensor) -> Tensor:
         columns, previous = [], None

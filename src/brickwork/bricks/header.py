@@ -27,9 +27,7 @@ class GradientSettings:
         for name, low, high in (("nodes", 2, 4096), ("epochs", 1, 10_000), ("seed", 0, 2**32 - 1)):
             value = getattr(self, name)
             if type(value) is not int or not low <= value <= high:
-                raise BrickworkError(
-                    f"The setting {name} is {value!r}. Give a whole number from {low} to {high}."
-                )
+                raise BrickworkError(f"The setting {name} is {value!r}. Give a whole number from {low} to {high}.")
         for name in ("epsilon", "learning_rate"):
             value = getattr(self, name)
             if not isinstance(value, int | float) or not 0 < value < math.inf:

@@ -79,7 +79,5 @@ def _centre_and_unit(bricks: Sequence[Brick], device: torch.device) -> tuple[Ten
     varies = variance > 1e-12 * centre.square()
     typical = variance[varies].median() if varies.any() else centre.square().mean().clamp_min(1e-60)
     # A few examples may agree along an axis by chance, which must not make it all-important.
-    variance = torch.where(
-        varies, variance.clamp_min(10 * typical / examples), typical + 1e-6 * centre.square()
-    )
+    variance = torch.where(varies, variance.clamp_min(10 * typical / examples), typical + 1e-6 * centre.square())
     return centre, (RIDGE_SHARE * variance).sqrt()

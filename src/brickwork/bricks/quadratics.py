@@ -97,9 +97,7 @@ def strict_distance(cells: Sequence[Cell], vectors: Tensor) -> Tensor:
     """The strict distance to one label, in the vectors' own precision."""
     block = strict(_block([0] * len(cells), cells))
     rows = _corrections(block.factors)
-    along = (vectors @ rows.flatten(0, 1).T).unflatten(1, rows.shape[:2]) - (rows @ block.means[:, :, None])[
-        ..., 0
-    ]
+    along = (vectors @ rows.flatten(0, 1).T).unflatten(1, rows.shape[:2]) - (rows @ block.means[:, :, None])[..., 0]
     to_cells = torch.cdist(vectors, block.means).square() - along.square().sum(2)
     return (to_cells.clamp_min(0) / (1 + 1 / block.counts)).amin(1)
 

@@ -67,7 +67,5 @@ def main(arguments: list[str] | None = None) -> None:
             sys.exit(1)
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
-            console.say(
-                f"Error: {where}{first_line(error)}. Check the path, its permissions and the free space."
-            )
+            console.say(f"Error: {where}{first_line(error)}. Check the path, its permissions and the free space.")
             sys.exit(1)

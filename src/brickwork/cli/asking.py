@@ -181,9 +181,7 @@ def _show_csv(answers: Iterable[Answer], top: int) -> None:
 def _show_evaluation(result: "Evaluation") -> None:
     if tested := [score for score in result.labels if score.count]:
         if len(tested) > _MOST_ROWS:
-            console.show(
-                f"The {_MOST_ROWS} weakest of {len(tested):,} labels (--json and --report have all):"
-            )
+            console.show(f"The {_MOST_ROWS} weakest of {len(tested):,} labels (--json and --report have all):")
             tested = sorted(tested, key=lambda score: score.recall or 0)[:_MOST_ROWS]
         console.show_table(
             ["Label", ">Images", ">Precision", ">Recall"],

@@ -7,18 +7,12 @@ from typer import Argument, Option
 ModelFolder = Annotated[str, Argument(metavar="MODEL", help="A folder of bricks.")]
 LabelledSources = Annotated[
     list[str],
-    Argument(
-        metavar="SOURCE...",
-        help="A folder or ZIP of label folders, or a CSV, TSV, IDX, NPZ or Parquet file.",
-    ),
+    Argument(metavar="SOURCE...", help="A folder or ZIP of label folders, or a CSV, TSV, IDX, NPZ or Parquet file."),
 ]
-Only = Annotated[
-    list[str] | None, Option(metavar="LABEL", help="Take this label alone. Give it once for each.")
-]
+Only = Annotated[list[str] | None, Option(metavar="LABEL", help="Take this label alone. Give it once for each.")]
 Prefix = Annotated[str, Option(metavar="TEXT", help="Put this text before each label.", show_default=False)]
 Encoder = Annotated[
-    str | None,
-    Option(metavar="NAME", help="edges, a Hugging Face name, or a folder that holds the weights."),
+    str | None, Option(metavar="NAME", help="edges, a Hugging Face name, or a folder that holds the weights.")
 ]
 Fit = Annotated[str | None, Option(metavar="HOW", help="How images become square: crop, pad or stretch.")]
 Device = Annotated[
@@ -28,7 +22,5 @@ Strict = Annotated[bool, Option("--strict", help="Fail on an unreadable image, i
 NoMortar = Annotated[
     bool, Option("--no-mortar", help="Use the paper's strict rule: no label affects another's distance.")
 ]
-Tolerance = Annotated[
-    float, Option(metavar="X", help="Below 1 flags more images as unknown, and above 1 fewer.")
-]
+Tolerance = Annotated[float, Option(metavar="X", help="Below 1 flags more images as unknown, and above 1 fewer.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

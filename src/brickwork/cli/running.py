@@ -75,8 +75,7 @@ def paper(
     data: Annotated[Path, Option(metavar="DIR", help="Holds the three data sets, or receives them.")],
     out: Annotated[Path, Option(metavar="DIR", help="Receives the results. A run resumes from it.")],
     experiment: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="Run only single, multiple, mixtures or readings. Repeatable."),
+        list[str] | None, Option(metavar="NAME", help="Run only single, multiple, mixtures or readings. Repeatable.")
     ] = None,
     method: Annotated[
         list[str] | None,

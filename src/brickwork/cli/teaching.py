@@ -19,19 +19,13 @@ _MOST_ROWS = 30
 def learn(
     model: options.ModelFolder,
     sources: options.LabelledSources,
-    label: Annotated[
-        str | None, Option(metavar="NAME", help="Learn every image given as this label.")
-    ] = None,
+    label: Annotated[str | None, Option(metavar="NAME", help="Learn every image given as this label.")] = None,
     only: options.Only = None,
     prefix: options.Prefix = "",
-    replace: Annotated[
-        bool, Option("--replace", help="Make each label hold exactly the source's examples.")
-    ] = False,
+    replace: Annotated[bool, Option("--replace", help="Make each label hold exactly the source's examples.")] = False,
     encoder: options.Encoder = None,
     fit: options.Fit = None,
-    method: Annotated[
-        str | None, Option(metavar="KIND", help="closed-form (the default) or gradient.")
-    ] = None,
+    method: Annotated[str | None, Option(metavar="KIND", help="closed-form (the default) or gradient.")] = None,
     strict: options.Strict = False,
     device: options.Device = None,
     cluster: Annotated[
@@ -46,9 +40,7 @@ def learn(
     parametric: Annotated[
         bool | None, Option("--parametric/--fixed", help="Gradient: train beta, or hold it at 1.")
     ] = None,
-    activation: Annotated[
-        bool | None, Option(help="Gradient: LeakyReLU on the characteristic layer.")
-    ] = None,
+    activation: Annotated[bool | None, Option(help="Gradient: LeakyReLU on the characteristic layer.")] = None,
     train_convolution: Annotated[bool | None, Option(help="Gradient: train the convolution too.")] = None,
     uniform_start: Annotated[bool | None, Option(help="Gradient: draw the dense weights from ±0.5.")] = None,
 ) -> None:
@@ -112,9 +104,7 @@ def assemble(
       brickwork assemble shop their-model --only Mango
       brickwork assemble shop north south --combine
     """
-    _report(
-        Model(model).assemble(*others, only=only, prefix=prefix, replace=replace, combine=combine), as_json
-    )
+    _report(Model(model).assemble(*others, only=only, prefix=prefix, replace=replace, combine=combine), as_json)
 
 
 def _report(outcome: Outcome, as_json: bool) -> None:

@@ -19,17 +19,14 @@ def supports(config: dict[str, Any], weights: Weights) -> bool:
     return (
         config.get("model_type") == "dinov2"
         and config.get("hidden_act", "gelu") == "gelu"
-        and {"encoder.layer.0.attention.attention.query.bias", "encoder.layer.0.mlp.fc1.bias"}
-        <= weights.keys()
+        and {"encoder.layer.0.attention.attention.query.bias", "encoder.layer.0.mlp.fc1.bias"} <= weights.keys()
     )
 
 
 class Dinov2(nn.Module):
     """Maps normalised pixels to the tokens of the middle and the last block, after the final norm."""
 
-    def __init__(
-        self, config: dict[str, Any], weights: Weights, side: int, middle: int, dtype: torch.dtype
-    ) -> None:
+    def __init__(self, config: dict[str, Any], weights: Weights, side: int, middle: int, dtype: torch.dtype) -> None:
         super().__init__()
         self.patch, self.middle = config["patch_size"], middle
         self.epsilon = config.get("layer_norm_eps", 1e-6)
@@ -50,9 +47,7 @@ class Dinov2(nn.Module):
         self.gain, self.shift = (nn.Buffer(part.clone()) for part in _pair(weights, "layernorm"))
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        patches = pixels.reshape(-1, 3, self.grid, self.patch, self.grid, self.patch).permute(
-            0, 2, 4, 1, 3, 5
-        )
+        patches = pixels.reshape(-1, 3, self.grid, self.patch, self.grid, self.patch).permute(0, 2, 4, 1, 3, 5)
         tokens = self.embed(patches.flatten(3).flatten(1, 2)) + self.positions
         tokens = middle = torch.cat([self.class_token.expand(tokens.shape[0], -1, -1), tokens], dim=1)
         for depth, block in enumerate(self.blocks, start=1):
@@ -79,9 +74,7 @@ class _Block(nn.Module):
     def __init__(self, weights: Weights, name: str, heads: int, epsilon: float, dtype: torch.dtype) -> None:
         super().__init__()
         self.heads = heads
-        query, key, value = (
-            _pair(weights, f"{name}.attention.attention.{part}") for part in ("query", "key", "value")
-        )
+        query, key, value = (_pair(weights, f"{name}.attention.attention.{part}") for part in ("query", "key", "value"))
         width = len(query[1])
         scale = (width // heads) ** -0.5
         fused = (torch.cat([scale * q, k, v]) for q, k, v in zip(query, key, value, strict=True))
@@ -94,9 +87,7 @@ class _Block(nn.Module):
         self.narrow = _Linear(*_scaled(weights, f"{name}.mlp.fc2", f"{name}.layer_scale2"), dtype)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        query, key, value = (
-            self.qkv(self.norm1(tokens)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        )
+        query, key, value = self.qkv(self.norm1(tokens)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
         if query.is_cpu and query.dtype == torch.bfloat16:
             attended = (query @ key.transpose(2, 3)).softmax(dim=-1) @ value  # Beats the fused kernel here.
         else:

@@ -59,9 +59,7 @@ class Encoder:
         return (128 if self.grey else 2) * (1 if self.device.type == "cpu" else 16)
 
     def batches(self, examples: Sequence[Example]) -> Iterator[Sequence[Example]]:
-        return (
-            examples[start : start + self.batch_size] for start in range(0, len(examples), self.batch_size)
-        )
+        return (examples[start : start + self.batch_size] for start in range(0, len(examples), self.batch_size))
 
     def encode_batch(self, examples: Sequence[Example]) -> Encoded:
         encoded, squares = Encoded(torch.empty(0, self.identity.dimension)), []
@@ -81,7 +79,7 @@ class Encoder:
         return encoded
 
     def encode_here(self, examples: Sequence[Example]) -> Encoded:
-        """On the calling thread, for a caller that is itself a worker."""
+        """On the calling thread, for a caller that is one of many."""
         return Encoded.join([self.encode_batch(batch) for batch in self.batches(examples)])
 
     def encode(self, examples: Sequence[Example]) -> Iterator[Encoded]:

@@ -38,9 +38,7 @@ class Edges(nn.Module):
         sharpened = along * along * along / (across * across + down * down + 1e-8)
         strength = sharpened.abs()
         padded = functional.pad(ink, (1, 1, 1, 1))
-        neighbours = (
-            padded[..., :-2, 1:-1] + padded[..., 2:, 1:-1] + padded[..., 1:-1, :-2] + padded[..., 1:-1, 2:]
-        )
+        neighbours = padded[..., :-2, 1:-1] + padded[..., 2:, 1:-1] + padded[..., 1:-1, :-2] + padded[..., 1:-1, 2:]
         laplacian = neighbours / 2 - 2 * ink
         maps = [sharpened.relu(), (-sharpened).relu(), laplacian.relu(), (-laplacian).relu(), 0.3 * ink]
         first = _unit_roots([_pool(each, self.first_pool) for each in maps])
@@ -60,9 +58,7 @@ class Edges(nn.Module):
         variance = (profiles * (self.positions - centre) ** 2).sum(2, keepdim=True) + 0.5
         step = (variance * variance.amax(dim=1, keepdim=True)).sqrt().sqrt() / 6.8
         gap = ((centre + step * self.positions)[..., None] - self.positions).abs().clamp_max(2)
-        cubic = torch.where(
-            gap < 1, (1.25 * gap - 2.25) * gap * gap + 1, -0.75 * (((gap - 5) * gap + 8) * gap - 4)
-        )
+        cubic = torch.where(gap < 1, (1.25 * gap - 2.25) * gap * gap + 1, -0.75 * (((gap - 5) * gap + 8) * gap - 4))
         return (cubic[:, 0] @ ink @ cubic[:, 1].transpose(1, 2)).relu()
 
 

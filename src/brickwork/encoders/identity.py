@@ -24,7 +24,9 @@ class EncoderIdentity:
         return self.fit != VECTORS
 
     def __str__(self) -> str:
-        return f"{self.name} ({f'fit {self.fit}' if self.takes_images else f'{self.dimension} values'}, id {self.id[:8]})"
+        return (
+            f"{self.name} ({f'fit {self.fit}' if self.takes_images else f'{self.dimension} values'}, id {self.id[:8]})"
+        )
 
 
 def fingerprint(*parts: object) -> str:

@@ -53,11 +53,7 @@ def load_named(name: str, fit: str | None, device: torch.device, dtype: torch.dt
 
 
 def load_recorded(
-    identity: EncoderIdentity,
-    name: str | None,
-    fit: str | None,
-    device: torch.device,
-    dtype: torch.dtype | None = None,
+    identity: EncoderIdentity, name: str | None, fit: str | None, device: torch.device, dtype: torch.dtype | None = None
 ) -> Encoder:
     """The encoder of existing bricks. A `name` or `fit` from the user must turn out to be the same one."""
     if not identity.takes_images:
@@ -66,15 +62,11 @@ def load_recorded(
             "Open them with brickwork.BrickClassifier.open."
         )
     if identity.version != _VERSION:
-        raise BrickworkError(
-            f"These bricks need version {identity.version} of {identity.name}. Upgrade Brickwork."
-        )
+        raise BrickworkError(f"These bricks need version {identity.version} of {identity.name}. Upgrade Brickwork.")
     if name or identity.name in _BUILT_IN:
         encoder = load_named(name or identity.name, fit or identity.fit, device, dtype)
     else:
-        encoder = _pretrained(
-            checkpoints.find_recorded(identity), identity.name, fit or identity.fit, device, dtype
-        )
+        encoder = _pretrained(checkpoints.find_recorded(identity), identity.name, fit or identity.fit, device, dtype)
     if encoder.identity != identity:
         raise BrickworkError(
             f"The model's bricks were learned with {identity}, not {encoder.identity}. "
@@ -90,9 +82,7 @@ def _built_in(name: str, fit: str, device: torch.device) -> Encoder:
     return Encoder(identity, network.to(device).eval(), glyphs.SIDE, True, device, name)
 
 
-def _pretrained(
-    folder: Path, name: str, fit: str, device: torch.device, dtype: torch.dtype | None
-) -> Encoder:
+def _pretrained(folder: Path, name: str, fit: str, device: torch.device, dtype: torch.dtype | None) -> Encoder:
     # The files' times are in the key so that an overwritten checkpoint is noticed.
     times = tuple(file.stat().st_mtime_ns for file in checkpoints.weight_files(folder))
     with _loading:

@@ -79,14 +79,10 @@ def load(folder: Path, name: str, fit: str, device: torch.device, dtype: torch.d
             f"Give an image model that transformers can run, such as {DEFAULT_PHOTO_ENCODER}."
         ) from error
     if dimension > limits.VECTOR_VALUES:
-        raise BrickworkError(
-            f"{name} gives {dimension} values, past {limits.VECTOR_VALUES}. Give a smaller model."
-        )
+        raise BrickworkError(f"{name} gives {dimension} values, past {limits.VECTOR_VALUES}. Give a smaller model.")
     shown = DEFAULT_PHOTO_ENCODER if weights == checkpoints.DEFAULT_WEIGHTS else name
     digest = fingerprint(VERSION, config["model_type"], weights, mean, deviation, side, fit)
-    return Encoder(
-        EncoderIdentity(shown, digest, VERSION, fit, dimension), network, side, False, device, str(folder)
-    )
+    return Encoder(EncoderIdentity(shown, digest, VERSION, fit, dimension), network, side, False, device, str(folder))
 
 
 def _backbone(folder: Path, config: dict[str, Any], side: int, dtype: torch.dtype) -> nn.Module:

@@ -43,13 +43,9 @@ def reproduce(
         for name in datasets.TITLES if method in bricks and "single" in experiments else ():
             ledger.remember(f"distances {name} {method}", partial(bricks[method].mean_distances, name))
             if method == "gradient":
-                ledger.remember(
-                    f"same epochs {name}", partial(bricks[method].tenth_label_at_baseline_epochs, name)
-                )
+                ledger.remember(f"same epochs {name}", partial(bricks[method].tenth_label_at_baseline_epochs, name))
     for name in readings.READINGS if "readings" in experiments and "gradient" in chosen_methods else ():
-        ledger.remember(
-            f"reading {name}", partial(readings.measure, name, corpus, settings.gradient_epochs, device)
-        )
+        ledger.remember(f"reading {name}", partial(readings.measure, name, corpus, settings.gradient_epochs, device))
     return report.write(ledger)
 
 

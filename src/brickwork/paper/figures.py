@@ -21,30 +21,21 @@ def every_figure(ledger: Ledger) -> Iterator[tuple[str, str, Figure]]:
     """The file's stem, the caption and the figure."""
     for stem, caption, figure in (
         ("figure-2", "Figure 2: adding one label at a time", _single(ledger)),
-        (
-            "figure-3",
-            "Figure 3: adding three labels at a time, with the bricks already trained",
-            _multiple(ledger),
-        ),
+        ("figure-3", "Figure 3: adding three labels at a time, with the bricks already trained", _multiple(ledger)),
         ("figure-4", "Figure 4: ten labels from two data sets", _mixtures(ledger)),
     ):
         handles = {line.get_label(): line for axes in figure.axes for line in axes.lines}
         if handles:
             for axes in figure.axes:
                 axes.grid(alpha=0.3)
-            figure.legend(
-                handles.values(), map(str, handles), loc="outside lower center", ncols=4, frameon=False
-            )
+            figure.legend(handles.values(), map(str, handles), loc="outside lower center", ncols=4, frameon=False)
             yield stem, caption, figure
 
 
 def _growth(ledger: Ledger, grown: series.Series, accuracy: Axes, time: Axes) -> None:
     for method, title in methods.TITLES.items():
         if stages := ledger.recall(grown.key(method)):
-            counts, style = (
-                [stage["labels"] for stage in stages],
-                {"label": title, "ms": 4, **_STYLES[method]},
-            )
+            counts, style = ([stage["labels"] for stage in stages], {"label": title, "ms": 4, **_STYLES[method]})
             accuracy.plot(counts, [100 * stage["accuracy"] for stage in stages], **style)
             time.plot(counts, [stage["seconds"] for stage in stages], **style)
     ticks = [len(labels) for labels in grown.stages]

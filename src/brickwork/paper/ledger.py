@@ -26,9 +26,7 @@ class Ledger:
     def __init__(self, out: Path, settings: Settings, device: torch.device) -> None:
         self.out, self.settings = out, settings
         (out / "finished").mkdir(parents=True, exist_ok=True)
-        started = self.remember(
-            "settings", lambda: {"settings": asdict(settings), "hardware": _hardware(device)}
-        )
+        started = self.remember("settings", lambda: {"settings": asdict(settings), "hardware": _hardware(device)})
         if started["settings"] != asdict(settings):
             raise BrickworkError(
                 f"{out} holds a run with other settings ({started['settings']}). "

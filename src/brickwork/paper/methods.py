@@ -44,9 +44,7 @@ class Baselines:
 
     def standard(self, series: Series) -> list[Stage]:
         return [
-            self.ledger.remember(
-                f"{series.key('standard')} {len(labels)}", functools.partial(self._retrain, labels)
-            )
+            self.ledger.remember(f"{series.key('standard')} {len(labels)}", functools.partial(self._retrain, labels))
             for labels in series.stages
         ]
 
@@ -62,18 +60,14 @@ class Baselines:
             seconds, known = time.perf_counter() - start, labels
             images, truth = stack([self.corpus.test[label] for label in labels])
             stages.append(
-                _stage(
-                    labels, tree.predict(images, labels) == truth, seconds, tree.size, 4 * tree.size, effort
-                )
+                _stage(labels, tree.predict(images, labels) == truth, seconds, tree.size, 4 * tree.size, effort)
             )
         return stages
 
     def _retrain(self, labels: Labels) -> Stage:
         torch.manual_seed(0)
         start, network = time.perf_counter(), Network(len(labels)).to(self.device)
-        effort = network.fit(
-            [self.corpus.train[label] for label in labels], self.ledger.settings.baseline_epochs
-        )
+        effort = network.fit([self.corpus.train[label] for label in labels], self.ledger.settings.baseline_epochs)
         seconds = time.perf_counter() - start
         images, truth = stack([self.corpus.test[label] for label in labels])
         right = network.logits(images).argmax(1) == truth
@@ -138,9 +132,7 @@ class Bricks:
     def _test(self, labels: Labels) -> tuple[Assembly, Tensor, Tensor]:
         for label in set(labels) - self._test_vectors.keys():
             self._seconds_to_learn(label)
-            self._test_vectors[label] = torch.from_numpy(
-                self.model.encode(list(self.corpus.test[label].numpy()))
-            )
+            self._test_vectors[label] = torch.from_numpy(self.model.encode(list(self.corpus.test[label].numpy())))
         bricks = (brickfile.read(self.model.path / brickfile.file_name(label)) for label in labels)
         assembly = Assembly(bricks, compute.exact_device(self.device))
         vectors, truth = stack([self._test_vectors[label] for label in assembly.labels])
@@ -154,10 +146,5 @@ def _parameters(brick: Brick) -> int:
 def _stage(labels: Labels, right: Tensor, seconds: float, parameters: int, size: int, effort: int) -> Stage:
     accuracy = int(right.sum()) / len(right)
     return Stage(
-        labels=len(labels),
-        accuracy=accuracy,
-        seconds=seconds,
-        parameters=parameters,
-        bytes=size,
-        effort=effort,
+        labels=len(labels), accuracy=accuracy, seconds=seconds, parameters=parameters, bytes=size, effort=effort
     )

@@ -13,7 +13,6 @@ from brickwork.errors import BrickworkError
 from brickwork.paper.datasets import Corpus, labels_of
 from brickwork.paper.network import stack
 
-MOST_IMAGES = 1000  # Of each label, because a trained convolution is slow.
 _RATES = (1.0, 0.1, 0.01, 0.001, 0.0001)
 
 # The settings that differ from the defaults, and whether each brick draws its own start.
@@ -37,16 +36,12 @@ def measure(name: str, corpus: Corpus, epochs: int, device: torch.device) -> dic
         try:
             for digit, label in enumerate(labels):
                 recipe = Recipe(encoder.identity, dataclasses.replace(settings, seed=digit * own_start))
-                pixels = encoder.network(corpus.train[label][:MOST_IMAGES].to(device))
-                bricks.append(
-                    gradient.learn(Header(label, recipe), np.arange(len(pixels), dtype=np.uint64), pixels)
-                )
+                pixels = encoder.network(corpus.train[label].to(device))
+                bricks.append(gradient.learn(Header(label, recipe), np.arange(len(pixels), dtype=np.uint64), pixels))
         except BrickworkError:
             continue
         images, truth = stack([corpus.test[label] for label in labels])
         network = gradient.GradientDistances(bricks, device)
-        nearest = torch.cat(
-            [network(encoder.network(batch.to(device))).argmin(1) for batch in images.split(128)]
-        )
+        nearest = torch.cat([network(encoder.network(batch.to(device))).argmin(1) for batch in images.split(128)])
         return {"rate": rate, "accuracy": int((nearest.cpu() == truth).sum()) / len(truth)}
     return {"rate": None, "accuracy": None}

@@ -29,9 +29,7 @@ def every_stage(ledger: Ledger) -> Table:
         for method in methods.TITLES
         for stage in ledger.recall(each.key(method)) or ()
     ]
-    return Table(
-        "stages", "Every stage", ["experiment", "series", "method", *methods.Stage.__annotations__], rows
-    )
+    return Table("stages", "Every stage", ["experiment", "series", "method", *methods.Stage.__annotations__], rows)
 
 
 def mixture_accuracies(ledger: Ledger, pair: tuple[str, str], method: str) -> list[float]:
@@ -53,13 +51,7 @@ def _summary(ledger: Ledger) -> Table:
                 leads = [one - other for one, other in zip(ours, printed(rival), strict=True)]
                 row.append(f"{sum(lead > 0 for lead in leads)} (worst {min(leads):+.2f})")
             rows.append(row)
-    header = [
-        "Method",
-        "Ours",
-        "Paper",
-        "Rows above the paper's BAN",
-        "Rows above the paper's standard network",
-    ]
+    header = ["Method", "Ours", "Paper", "Rows above the paper's BAN", "Rows above the paper's standard network"]
     return Table("summary", "Mean accuracy (%) over the 27 mixtures", header, rows)
 
 
@@ -98,16 +90,7 @@ def _costs(ledger: Ledger) -> Table:
                     "needed" if method in ("standard", "tree-cnn") else "not needed",
                 ]
             )
-    header = [
-        "Method",
-        "Accuracy (%)",
-        "Parameters",
-        "Bytes",
-        "Tenth label (s)",
-        "Effort",
-        "Mixture (s)",
-        "Old images",
-    ]
+    header = ["Method", "Accuracy (%)", "Parameters", "Bytes", "Tenth label (s)", "Effort", "Mixture (s)", "Old images"]
     note = (
         "Means over the three data sets at ten labels. Effort is weights × training examples, over all that was "
         "trained to add the tenth label. A mixture costs bricks no training, since they already exist."
@@ -118,10 +101,7 @@ def _costs(ledger: Ledger) -> Table:
 def _same_epochs(ledger: Ledger) -> Table:
     rows = []
     for name, title in datasets.TITLES.items():
-        brick, stages = (
-            ledger.recall(f"same epochs {name}"),
-            ledger.recall(series.single(name).key("standard")),
-        )
+        brick, stages = (ledger.recall(f"same epochs {name}"), ledger.recall(series.single(name).key("standard")))
         if brick and stages:
             network = stages[-1]["seconds"]
             rows.append([title, f"{brick:.2f}", f"{network:.2f}", f"{brick / network:.3f}"])
@@ -131,20 +111,15 @@ def _same_epochs(ledger: Ledger) -> Table:
 
 def _readings(ledger: Ledger) -> Table:
     rows = [
-        [name, f"{result['rate']:g}", f"{100 * result['accuracy']:.2f}"]
-        if result["rate"]
-        else [name, "", "diverges"]
+        [name, f"{result['rate']:g}", f"{100 * result['accuracy']:.2f}"] if result["rate"] else [name, "", "diverges"]
         for name in readings.READINGS
         if (result := ledger.recall(f"reading {name}"))
     ]
     note = (
-        f"MNIST, from at most {readings.MOST_IMAGES:,} images of each label, at the largest power of ten at which "
-        "no brick diverges. The literal reading has the activation, draws every weight from ±0.5 afresh for "
-        "each brick, and trains them all."
+        "On MNIST, at the largest power of ten, from 1 down, at which no brick diverges. The literal reading "
+        "has the activation, draws every weight from ±0.5 afresh for each brick, and trains them all."
     )
-    return Table(
-        "readings", "Other readings of the paper", ["Reading", "Learning rate", "Accuracy (%)"], rows, note
-    )
+    return Table("readings", "Other readings of the paper", ["Reading", "Learning rate", "Accuracy (%)"], rows, note)
 
 
 def _mean_distances(ledger: Ledger) -> Iterator[Table]:

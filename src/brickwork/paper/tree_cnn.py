@@ -41,9 +41,7 @@ class TreeCnn:
             means = {label: self.root.logits(train[label][:SAMPLE]).mean(0) for label in new}
             self.children = place(self.children, means)
             self.root.rewire([list(before).index(c) if c in before else None for c in self.children])
-        effort = self.root.fit(
-            [torch.cat([train[label] for label in c.labels]) for c in self.children], epochs
-        )
+        effort = self.root.fit([torch.cat([train[label] for label in c.labels]) for c in self.children], epochs)
         for child in self.children:
             if len(child.labels) > (known := before.get(child, 1)):
                 if child.network:
@@ -70,9 +68,7 @@ def place(children: Sequence[Child], mean_logits: Mapping[str, Tensor]) -> list[
     known, waiting, grown = list(children), dict(mean_logits), list(children)
     while waiting:
         open_ = [i for i, child in enumerate(known) if child in grown and len(child.labels) < BRANCH_LABELS]
-        if (
-            len(open_) < 3
-        ):  # The rule compares three children, so until there are three, labels become leaves.
+        if len(open_) < 3:  # The rule compares three children, so until there are three, labels become leaves.
             return grown + [Child([label]) for label in waiting]
         likelihoods = {label: logits[open_].softmax(0).topk(3) for label, logits in waiting.items()}
         label = max(waiting, key=lambda each: float(likelihoods[each].values[0]))

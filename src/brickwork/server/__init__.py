@@ -18,15 +18,11 @@ def serve(model: Model, host: str, port: int, token: str | None, read_only: bool
             "Set BRICKWORK_TOKEN, or give --token, to a long random secret."
         )
     if token and not (token.isascii() and token.isprintable() and token == token.strip()):
-        raise BrickworkError(
-            "The token cannot travel in an HTTP header. Use ASCII letters, digits and signs."
-        )
+        raise BrickworkError("The token cannot travel in an HTTP header. Use ASCII letters, digits and signs.")
     if read_only:
         model._store.require_folder()
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise BrickworkError(
             f"Cannot listen on {host}, port {port} ({first_line(error)}). Give another --host or --port."

@@ -98,9 +98,7 @@ def routes(model: Model, read_only: bool) -> APIRouter:
         except FileNotFoundError:
             raise _no_label(label) from None
         disposition = f"attachment; filename*=UTF-8''{quote(brickfile.file_name(labels.normalise(label)))}"
-        return Response(
-            data, media_type="application/octet-stream", headers={"Content-Disposition": disposition}
-        )
+        return Response(data, media_type="application/octet-stream", headers={"Content-Disposition": disposition})
 
     @router.post("/bricks")
     def upload_bricks(

@@ -22,11 +22,7 @@ def create_app(model: Model, token: str | None = None, read_only: bool = False) 
     )
     # FastAPI's own documentation pages load scripts from another host.
     app = FastAPI(
-        title="Brickwork",
-        version=version("brickwork"),
-        description=description,
-        docs_url=None,
-        redoc_url=None,
+        title="Brickwork", version=version("brickwork"), description=description, docs_url=None, redoc_url=None
     )
     app.add_middleware(Guard, token=token, read_only=read_only)
     app.include_router(api.routes(model, read_only))

@@ -52,34 +52,24 @@ class Guard:
         app = self.app
         if refusal := self._refusal(scope["method"], scope["path"], Headers(scope=scope)):
             status, detail = refusal
-            app = JSONResponse(
-                {"detail": detail}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None
-            )
+            app = JSONResponse({"detail": detail}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
         await app(scope, receive_within_limit, send_with_headers)
 
     def _refusal(self, method: str, path: str, headers: Headers) -> tuple[int, str] | None:
         host = headers.get("host", "")
         try:
-            name, origin = (
-                urlsplit(f"//{host}").hostname or "",
-                urlsplit(headers.get("origin", f"//{host}")).netloc,
-            )
+            name, origin = (urlsplit(f"//{host}").hostname or "", urlsplit(headers.get("origin", f"//{host}")).netloc)
         except ValueError:
             return 400, "The Host or Origin header is malformed. Send a plain address."
         # Another site can point its own name at 127.0.0.1. With a token, that gains it nothing.
         if not self.token and not is_loopback(name):
-            return (
-                403,
-                "This server answers only to localhost. To reach it by another name, start it with a token.",
-            )
+            return (403, "This server answers only to localhost. To reach it by another name, start it with a token.")
         if not path.startswith("/api/"):
             return None
         if origin != host or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
             return 403, "A page on another site may not use this API. Open the server's own page."
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        if self.token and not (
-            scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), self.token.encode())
-        ):
+        if self.token and not (scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), self.token.encode())):
             return 401, "The token is missing or wrong. Send the header `Authorization: Bearer TOKEN`."
         if self.read_only and method not in ("GET", "HEAD") and path != "/api/predict":
             return 403, "This server is read-only. To change the model, start it without --read-only."

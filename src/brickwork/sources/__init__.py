@@ -24,11 +24,7 @@ def read_unlabelled(source: Any) -> list[Example]:
 
 
 def read_labelled(
-    source: Any,
-    label: object = None,
-    only: Iterable[object] | None = None,
-    prefix: str = "",
-    testing: bool = False,
+    source: Any, label: object = None, only: Iterable[object] | None = None, prefix: str = "", testing: bool = False
 ) -> list[Example]:
     """Examples under their labels in the model. Only an unreadable one may lack a label."""
     examples = list(_read(source, labelled=label is None, testing=testing, must_exist=True))
@@ -40,11 +36,7 @@ def read_labelled(
     if only is None and not prefix:
         return examples
     names = labels.renaming((e.label for e in examples if e.label is not None), only, prefix)
-    return [
-        Example(e.name, names.get(e.label or ""), e.content)
-        for e in examples
-        if e.label in names or not e.label
-    ]
+    return [Example(e.name, names.get(e.label or ""), e.content) for e in examples if e.label in names or not e.label]
 
 
 def _read(source: Any, labelled: bool, testing: bool, must_exist: bool = False) -> Iterator[Example]:
@@ -74,7 +66,7 @@ def _items(source: Any) -> Iterable[Any]:
 
 
 def _is_one_picture(source: Any) -> bool:
-    shape = getattr(source, "shape", ())
+    shape: Any = getattr(source, "shape", ())
     if len(shape) == 3:  # `3 × height × width` could be either, and is read as three grey images.
         return shape[2] in (1, 3, 4)
     return len(shape) == 2 or isinstance(source, bytes | Image.Image)
@@ -101,13 +93,9 @@ def _in_memory(index: int, picture: Any, label: str | None, spool: Spool | None)
 
 def _read_path(path: Path, labelled: bool, testing: bool, must_exist: bool) -> list[Example]:
     suffix = path.suffix.lower()
-    archive = next(
-        (p for p in (path, *path.parents) if p.suffix.lower() == ".zip" and os.path.isfile(p)), None
-    )
+    archive = next((p for p in (path, *path.parents) if p.suffix.lower() == ".zip" and os.path.isfile(p)), None)
     if archive or os.path.isdir(path):
-        tree = (
-            trees.read_zip(archive, path.relative_to(archive).parts) if archive else trees.read_folder(path)
-        )
+        tree = trees.read_zip(archive, path.relative_to(archive).parts) if archive else trees.read_folder(path)
         examples = trees.labelled_examples(tree) if labelled else list(tree.walk())
     elif not os.path.exists(path):
         if must_exist:

@@ -45,17 +45,13 @@ def read_idx_array(path: Path) -> np.ndarray:
             shape = struct.unpack(f">{rank}I", stream.read(4 * rank))
             return map_array(str(path), stream, shape, np.dtype(_IDX_TYPES[code]))
     except (struct.error, EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise BrickworkError(
-            f"{path} is damaged or cut off ({first_line(error)}). Get a whole copy."
-        ) from error
+        raise BrickworkError(f"{path} is damaged or cut off ({first_line(error)}). Get a whole copy.") from error
 
 
 def read_idx(path: Path, labelled: bool) -> list[Example]:
     pictures = read_idx_array(path)
     if pictures.ndim < 3:
-        raise BrickworkError(
-            f"{path} holds an array of shape {pictures.shape}, not images. Give the images file."
-        )
+        raise BrickworkError(f"{path} holds an array of shape {pictures.shape}, not images. Give the images file.")
     if not labelled:
         return _examples(path, pictures, None)
     stem = re.sub(r"idx\d", "idx1", "labels".join(path.name.removesuffix(".gz").rsplit("images", 1)))
@@ -72,13 +68,9 @@ def read_npz(path: Path, labelled: bool, testing: bool) -> list[Example]:
     try:
         with zipfile.ZipFile(path) as archive:
             members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
-            pairs = [
-                pair for pair in _NPZ_KEYS if pair[0] in members and (pair[1] in members or not labelled)
-            ]
+            pairs = [pair for pair in _NPZ_KEYS if pair[0] in members and (pair[1] in members or not labelled)]
             if not pairs:
-                found = ", ".join(
-                    f"{name} {_header(archive.open(name))[0]}" for name in archive.namelist()[:12]
-                )
+                found = ", ".join(f"{name} {_header(archive.open(name))[0]}" for name in archive.namelist()[:12])
                 raise BrickworkError(
                     f"{path} holds {found or 'no arrays'}. Save the arrays as `images` and `labels`, "
                     "or as `x_train` and `y_train`."
@@ -89,9 +81,7 @@ def read_npz(path: Path, labelled: bool, testing: bool) -> list[Example]:
             pictures = _read_npy(path, archive, members[keys[0]])
             targets = _read_npy(path, archive, members[keys[1]]) if labelled else None
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, tokenize.TokenError) as error:
-        raise BrickworkError(
-            f"{path} is not a whole NPZ file ({first_line(error)}). Save it again."
-        ) from error
+        raise BrickworkError(f"{path} is not a whole NPZ file ({first_line(error)}). Save it again.") from error
     if pictures.ndim not in (3, 4) or (pictures.ndim == 4 and not {1, 3, 4} & set(pictures.shape[1::2])):
         raise BrickworkError(
             f"{path} holds {keys[0]} of shape {pictures.shape}. "
@@ -129,9 +119,6 @@ def _examples(path: Path, pictures: np.ndarray, targets: np.ndarray | None) -> l
                 f"{path} has {len(pictures)} images but {len(targets)} labels. Give files that belong together."
             )
         distinct, which = np.unique(targets.ravel(), return_inverse=True)
-        texts = [
-            labels.normalise(v.decode(errors="surrogateescape") if isinstance(v, bytes) else v)
-            for v in distinct
-        ]
+        texts = [labels.normalise(v.decode(errors="surrogateescape") if isinstance(v, bytes) else v) for v in distinct]
         names = [texts[index] for index in which.tolist()]
     return [Example(f"{path}#{index}", name, pictures[index]) for index, name in enumerate(names)]

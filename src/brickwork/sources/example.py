@@ -51,9 +51,7 @@ def array_digest(array: np.ndarray) -> int:
 
 def check_file_size(size: int) -> None:
     if size > limits.IMAGE_FILE_BYTES:
-        raise UnreadableImage(
-            f"it is larger than {limits.IMAGE_FILE_BYTES:,} bytes. Scale it down, or move it away."
-        )
+        raise UnreadableImage(f"it is larger than {limits.IMAGE_FILE_BYTES:,} bytes. Scale it down, or move it away.")
 
 
 def _first_64_bits(digest: bytes) -> int:

@@ -41,15 +41,11 @@ def read_manifest(path: Path, labelled: bool) -> list[Example]:
         row += [""] * (len(header) - len(row))
         written, label = row[path_column], row[label_column]
         if not written or not label:
-            blank = UnreadableImage(
-                f"its {'label' if written else 'path'} is blank. Fill it in, or delete the row."
-            )
+            blank = UnreadableImage(f"its {'label' if written else 'path'} is blank. Fill it in, or delete the row.")
             examples.append(Example(where, None, blank))
             continue
         file = _locate(path.parent, written, names_in)
-        missing = UnreadableImage(
-            f"there is no file {written!r}. Paths are relative to the manifest; correct it."
-        )
+        missing = UnreadableImage(f"there is no file {written!r}. Paths are relative to the manifest; correct it.")
         name, content = (str(file), file) if file else (where, missing)
         try:
             examples.append(Example(name, labels.normalise(label) if labelled else None, content))
@@ -61,9 +57,7 @@ def read_manifest(path: Path, labelled: bool) -> list[Example]:
 def _read_text(path: Path) -> str:
     if path.stat().st_size > limits.MANIFEST_BYTES:
         raise BrickworkError(f"{path} is larger than {limits.MANIFEST_BYTES:,} bytes. Split it.")
-    match = charset_normalizer.from_bytes(
-        path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
+    match = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if match is None:
         raise BrickworkError(f"{path} is not text that we can read. Save it as CSV UTF-8.")
     return str(match)
@@ -76,20 +70,14 @@ def _rows(path: Path, text: str, delimiter: str, strict: bool = True) -> Iterato
         line = 1
         for row in reader:
             cells = [cell.strip().strip("\ufeff\u200b\x1a") for cell in row]
-            if (
-                strict
-                and any(cell.count("\n") and delimiter in cell for cell in cells)
-                and _is_unclosed(text)
-            ):
+            if strict and any(cell.count("\n") and delimiter in cell for cell in cells) and _is_unclosed(text):
                 raise csv.Error("a quote is never closed")
             if any(cells):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         if strict:
-            raise BrickworkError(
-                f"{path}, line {line} cannot be read ({error}). Check its quotes."
-            ) from error
+            raise BrickworkError(f"{path}, line {line} cannot be read ({error}). Check its quotes.") from error
 
 
 @functools.lru_cache(maxsize=1)

@@ -19,9 +19,7 @@ def read_parquet(path: Path, labelled: bool) -> list[Example]:
         with pyarrow.parquet.ParquetFile(path, buffer_size=2**20, pre_buffer=False) as file:
             return _read(path, file, labelled)
     except (pyarrow.ArrowException, json.JSONDecodeError) as error:
-        raise BrickworkError(
-            f"{path} is not a whole Parquet file ({first_line(error)}). Get a whole copy."
-        ) from error
+        raise BrickworkError(f"{path} is not a whole Parquet file ({first_line(error)}). Get a whole copy.") from error
 
 
 def _read(path: Path, file: Any, labelled: bool) -> list[Example]:
@@ -32,9 +30,7 @@ def _read(path: Path, file: Any, labelled: bool) -> list[Example]:
             f"{limits.ARRAY_EXAMPLES:,} and {limits.UNPACKED_BYTES:,}. Split it."
         )
     schema = file.schema_arrow
-    features = (
-        json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
-    )
+    features = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})
     class_names = {name: f["names"] for name, f in features.items() if isinstance(f, dict) and "names" in f}
     image_columns = [column.name for column in schema if "bytes" in getattr(column.type, "names", ())]
     label_columns = [name for name in ("label", "labels") if name in schema.names][:1] or list(class_names)
@@ -46,9 +42,7 @@ def _read(path: Path, file: Any, labelled: bool) -> list[Example]:
     spool, examples = Spool(), list[Example]()
     for batch in file.iter_batches(16, columns=image_columns + (label_columns if labelled else [])):
         for row in batch.to_pylist():
-            example = Example(
-                f"{path}#{len(examples)}", None, UnreadableImage("it has no image. Drop the row.")
-            )
+            example = Example(f"{path}#{len(examples)}", None, UnreadableImage("it has no image. Drop the row."))
             image = row[image_columns[0]] or {}
             if image.get("bytes") is not None:
                 example.content = spool.keep(image["bytes"])

@@ -26,9 +26,7 @@ def map_array(
             f"{limits.ARRAY_EXAMPLES:,} examples and {limits.UNPACKED_BYTES:,} bytes. Split it, or get a whole copy."
         )
     if promised <= 0:
-        raise BrickworkError(
-            f"{name} holds an empty array, of shape {shape}. Give a source with images in it."
-        )
+        raise BrickworkError(f"{name} holds an empty array, of shape {shape}. Give a source with images in it.")
     with tempfile.TemporaryFile() as file:
         while file.tell() < promised + _BLOCK and (block := stream.read(_BLOCK)):
             file.write(block)

@@ -14,9 +14,7 @@ from brickwork.sources.example import Example, check_file_size
 
 _CLUTTER = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycle.bin"}
 _SPLIT = re.compile(r"(train|test)(ing)?|val(id(ation)?)?", re.IGNORECASE)
-_IMAGE_NAME = re.compile(
-    r"\.(jpe?g|jfif|png|webp|avif|hei[cf]|tiff?|bmp|gif|mpo|p[bgp]m|jp2)$", re.IGNORECASE
-)
+_IMAGE_NAME = re.compile(r"\.(jpe?g|jfif|png|webp|avif|hei[cf]|tiff?|bmp|gif|mpo|p[bgp]m|jp2)$", re.IGNORECASE)
 
 
 @dataclass
@@ -62,9 +60,7 @@ def _read_folder(folder: Path, trail: tuple[Path, ...], seen: set[Path]) -> Tree
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: labels.natural_key(entry.name))
     except OSError as error:
-        raise BrickworkError(
-            f"{folder} cannot be read ({first_line(error)}). Check its permissions."
-        ) from error
+        raise BrickworkError(f"{folder} cannot be read ({first_line(error)}). Check its permissions.") from error
     for entry in entries:
         if _is_clutter(entry.name):
             continue
@@ -110,11 +106,7 @@ def read_zip(path: Path, inside: tuple[str, ...] = ()) -> Tree:
             raise BrickworkError(f"{root.name} has no folder {part!r}. Check the path.")
         root = root.folders[part]
     # Compressing a folder wraps its label folders in one more.
-    if (
-        not inside
-        and len(root.folders) == 1
-        and (wrapper := next(iter(root.folders.values()))).holds_only_folders()
-    ):
+    if not inside and len(root.folders) == 1 and (wrapper := next(iter(root.folders.values()))).holds_only_folders():
         wrapper.files += root.files
         return wrapper
     return root
@@ -129,9 +121,7 @@ def _open_zip(path: Path, _modified: int, _size: int) -> zipfile.ZipFile:
         except UnicodeDecodeError:
             return zipfile.ZipFile(path)
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError) as error:
-        raise BrickworkError(
-            f"{path} is a damaged archive ({first_line(error)}). Export it again."
-        ) from error
+        raise BrickworkError(f"{path} is a damaged archive ({first_line(error)}). Export it again.") from error
 
 
 def _read_member(archive: tuple[Path, int, int], index: int) -> bytes:
@@ -157,11 +147,7 @@ def _report_loose(files: list[Example]) -> None:
 
 
 def _refuse_splits(tree: Tree) -> None:
-    splits = [
-        name
-        for name, folder in tree.folders.items()
-        if _SPLIT.fullmatch(name) and folder.holds_only_folders()
-    ]
+    splits = [name for name, folder in tree.folders.items() if _SPLIT.fullmatch(name) and folder.holds_only_folders()]
     if splits and (len(splits) > 1 or len(tree.folders) == 1):
         train = next((name for name in splits if name.lower().startswith("train")), splits[0])
         raise BrickworkError(

@@ -1,0 +1,1 @@
+"""Measures Brickwork beside its peers, and writes docs/benchmarks.md."""

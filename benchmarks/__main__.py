@@ -1,0 +1,72 @@
+"""Runs the chosen sections, then writes the page from the latest result of every section."""
+
+import argparse
+import importlib
+import inspect
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import torch
+
+from benchmarks.measuring import DOCS, WORK
+from brickwork import compute
+
+SECTIONS = {
+    "accuracy": "Accuracy",
+    "confidence": "Unknown images and probabilities",
+    "heads": "Other heads on the same vectors",
+    "tenth_label": "Adding a label, against retraining a CNN",
+    "photos": "Photos per second",
+    "portability": "The same answers in another precision or runtime",
+    "scale": "Start-up, many labels and memory",
+    "cluster": "A Dask cluster",
+    "serving": "The server",
+}
+INTRODUCTION = """# Benchmarks
+
+`benchmarks/run --data DIR [SECTION...]` writes this page. `DIR` holds the six data sets described under
+[Accuracy](#accuracy). The first run installs the peers in `benchmarks/work`, apart from Brickwork's own
+environment. Every ratio compares two measurements of one run. **No GPU was available, so GPU speed is
+unmeasured.** The paper's experiments are in [paper.md](paper.md).
+"""
+
+
+def run_section(name: str, data: Path) -> None:
+    module = importlib.import_module(f"benchmarks.{name}")
+    processor = torch.cpu.get_capabilities().get("cpu_name")
+    precision = str(compute.choose_precision(compute.CPU)).removeprefix("torch.")
+    hardware = (
+        f"Section `{name}`, on {torch.get_num_threads()} cores of an {processor} "
+        f"({torch.backends.cpu.get_cpu_capability()}, {precision}), PyTorch {torch.__version__.split('+')[0]}."
+    )
+    with torch.no_grad():
+        blocks = [*module.run(data), hardware]
+    print("\n\n".join(blocks), flush=True)
+    (WORK / f"{name}.json").write_text(json.dumps(blocks))
+
+
+def write_page() -> None:
+    parts = [INTRODUCTION.strip()]
+    for name, title in SECTIONS.items():
+        method = inspect.getdoc(importlib.import_module(f"benchmarks.{name}"))
+        parts += [f"## {title}", method, *json.loads((WORK / f"{name}.json").read_text())]
+    (DOCS / "benchmarks.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="benchmarks/run", description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - SECTIONS.keys():
+        parser.error(f"there is no section {min(unknown)}")
+    WORK.mkdir(exist_ok=True)
+    if len(arguments.sections) == 1:
+        run_section(arguments.sections[0], arguments.data.resolve())
+    else:
+        for section in arguments.sections or SECTIONS:  # A process each, so that none inherits another's memory.
+            subprocess.run([sys.executable, "-m", "benchmarks", "--data", arguments.data, section], check=True)
+    if all((WORK / f"{name}.json").exists() for name in SECTIONS):
+        write_page()

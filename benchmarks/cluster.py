@@ -1,0 +1,36 @@
+"""Single-threaded worker processes on one machine learn 192 grocery photos, once they have loaded the
+encoder. The scheduler and the client share the same cores.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import data
+from benchmarks.measuring import seconds, table
+from brickwork import Model
+
+
+def run(folder: Path) -> Iterator[str]:
+    from distributed import Client
+
+    photos = data.examples(folder, "grocery", "train")[:192]
+    layouts = {"Many labels": [(p.name, p.label) for p in photos], "One label": [(p.name, "all") for p in photos]}
+    rates: dict[str, list[float]] = {name: [] for name in layouts}
+    for workers in (1, 2):
+        settings = {
+            "n_workers": workers,
+            "threads_per_worker": 1,
+            "host": "127.0.0.1",
+            "dashboard_address": "127.0.0.1:0",
+        }
+        with Client(**settings) as client, tempfile.TemporaryDirectory() as scratch:
+
+            def learn(name: str, pairs: list, client: Client = client, scratch: str = scratch) -> None:
+                Model(Path(scratch, name)).learn(pairs, client=client)
+
+            learn("warm", layouts["One label"][:32])
+            for name, pairs in layouts.items():
+                rates[name].append(len(pairs) / seconds(learn, name, pairs))
+    rows = ([name, f"{one:.1f}", f"{two:.1f}", f"{two / one:.2f}×"] for name, (one, two) in rates.items())
+    yield table(["Photos per second", "One worker", "Two workers", "Ratio"], rows)

@@ -1,0 +1,72 @@
+"""All with the defaults, on the test sets. **Kept** is the share of known images not flagged unknown.
+**Flagged** is the share of another data set's images that are: EuroSAT and grocery for each other,
+MNIST for Fashion-MNIST, and Fashion-MNIST for the other glyphs. The calibration error has 15 bins.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from benchmarks import data
+from benchmarks.measuring import table
+from brickwork import checking, evaluation
+from brickwork.bricks.header import Header, Recipe
+
+_UNRELATED = {"grocery": "eurosat", "EuroSAT": "grocery", "Fashion-MNIST": "mnist"}
+_CARTONS = "Milk|Juice|Cream|ghurt|Tropicana"
+_VEGETABLES = "Aspar|Auber|Cabb|Carr|Cucum|Garlic|Ginger|Leek|Mush|Onion|Pepper|Potato|Beet|Tomato|Zucc"
+
+
+def row(title: str, train: data.Split, test: data.Split, unrelated: data.Split) -> list[str]:
+    assembly = train.assembly()
+    trials = [evaluation.Trial(None, *pair) for pair in zip(test.labels, test.predictions(assembly), strict=True)]
+    result = evaluation.summarise(assembly.labels, evaluation.Trials(trials, [], 0, []))
+    flagged = np.mean([answer.unknown for answer in unrelated.predictions(assembly)])
+    return [title, f"{1 - result.unknown_rate:.1%}", f"{flagged:.1%}", f"{result.calibration_error:.3f}"]
+
+
+def broadened(split: data.Split) -> data.Split:
+    kinds = [
+        "cartons" if re.search(_CARTONS, label) else "vegetables" if re.search(_VEGETABLES, label) else "fruit"
+        for label in split.labels
+    ]
+    return replace(split, labels=np.array(kinds))[np.random.default_rng(0).permutation(len(kinds))]
+
+
+def left_out_labels(train: data.Split, test: data.Split) -> Iterator[list[str]]:
+    for first in range(4):
+        assembly = train[train.positions % 4 != first].assembly()
+        answers, left_out = test.predictions(assembly), ~np.isin(test.labels, assembly.labels)
+        scores = zip(*((a.remoteness, a.distance, -a.probability) for a in answers), strict=True)
+        yield [f"{first + 1}, {first + 5}, {first + 9}…", *(f"{roc_auc_score(left_out, s):.3f}" for s in scores)]
+
+
+def changed_labels_found(train: data.Split) -> int:
+    random, names, positions = np.random.default_rng(0), np.unique(train.labels), train.positions
+    changed = random.choice(len(positions), len(positions) // 20, replace=False)
+    positions[changed] = (positions[changed] + random.integers(1, len(names), len(changed))) % len(names)
+    groups = []
+    for position, name in enumerate(names.tolist()):
+        rows = np.flatnonzero(positions == position)
+        header = Header(name, Recipe(train.encoder.identity))
+        groups.append(checking.Group(header, list(map(str, rows)), train.hashes[rows], train.vectors[rows]))
+    return sum(int(suspect.source) in changed for suspect in checking.examine(groups, []).suspects[:100])
+
+
+def run(folder: Path) -> Iterator[str]:
+    rows = [
+        row(title, train, test, data.load(folder, _UNRELATED.get(title.split(",")[0], "fashion-mnist"), "test"))
+        for title, train, test in data.every_setting(folder)
+    ]
+    train, test = (data.load(folder, "grocery", split) for split in ("train", "test"))
+    broad, tiles = broadened(train), data.load(folder, "eurosat", "test")
+    rows.append(row("fruit, vegetables, cartons; 30 each", broad[broad.ranks < 30], broadened(test), tiles))
+    yield table(["Model", "Kept", "Flagged", "Calibration error"], rows)
+    yield "A new product that resembles known ones is much harder. AUROC, with every fourth grocery label left out:"
+    yield table(["Labels left out", "`remoteness`", "`distance`", "`probability`"], left_out_labels(train, test))
+    found = changed_labels_found(data.load(folder, "eurosat", "train"))
+    yield f"With 100 of EuroSAT's 2,000 training labels changed at random, {found} are among `check`'s first 100."

@@ -1,0 +1,104 @@
+"""The data sets as vectors, encoded once and cached, and bricks learned from such vectors."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.measuring import WORK
+from brickwork import compute, lessons, sources
+from brickwork.assembly import Assembly, Prediction
+from brickwork.bricks.brick import Brick
+from brickwork.bricks.header import Header, Recipe
+from brickwork.encoders import loading
+from brickwork.encoders.encoder import Encoded, Encoder
+from brickwork.store import Store
+
+TITLES = {
+    "mnist": "MNIST",
+    "fashion-mnist": "Fashion-MNIST",
+    "kmnist": "KMNIST",
+    "omniglot": "Omniglot",
+    "grocery": "grocery",
+    "eurosat": "EuroSAT",
+}
+PHOTOS = ("grocery", "eurosat")
+
+
+@dataclass(frozen=True)
+class Split:
+    encoder: Encoder
+    vectors: torch.Tensor
+    labels: np.ndarray
+    hashes: np.ndarray
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Split":
+        return Split(self.encoder, self.vectors[rows], self.labels[rows], self.hashes[rows])
+
+    @property
+    def ranks(self) -> np.ndarray:
+        """Each example's position within its label."""
+        seen: Counter[str] = Counter()
+        return np.array([seen.update([label]) or seen[label] - 1 for label in self.labels])
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Each example's label, as its position in plain sorted order."""
+        return np.unique(self.labels, return_inverse=True)[1]
+
+    def bricks(self) -> list[Brick]:
+        def learn(label: str) -> Brick:
+            own = self[self.labels == label]
+            return lessons.fit(Header(label, Recipe(self.encoder.identity)), own.hashes, own.vectors)
+
+        return list(compute.map_ahead(learn, np.unique(self.labels).tolist()))
+
+    def assembly(self) -> Assembly:
+        return Assembly(self.bricks())
+
+    def save_model(self, folder: Path) -> Path:
+        store = Store(folder)
+        with store.writing():
+            for brick in self.bricks():
+                store.write(store.find(brick.label, None)[0], brick)
+        return folder
+
+    def nearest(self, assembly: Assembly, with_mortar: bool = True) -> np.ndarray:
+        return np.array(assembly.labels)[assembly.distances(self.vectors, with_mortar).argmin(1).numpy()]
+
+    def accuracy(self, assembly: Assembly, with_mortar: bool = True) -> float:
+        return 100 * float((self.nearest(assembly, with_mortar) == self.labels).mean())
+
+    def predictions(self, assembly: Assembly) -> list[Prediction]:
+        return assembly.predict(self.vectors, [""] * len(self.labels))
+
+
+def examples(data: Path, name: str, split: str) -> list[sources.Example]:
+    if name in PHOTOS:
+        return sorted(sources.read_labelled(data / name / split), key=lambda e: (e.label, e.name))
+    idx = f"{'train' if split == 'train' else 't10k'}-images-idx3-ubyte.gz"
+    return sources.read_labelled(data / name / (f"{split}.npz" if name == "omniglot" else idx))
+
+
+def load(data: Path, name: str, split: str) -> Split:
+    """In float32, whatever the processor, so that accuracies compare between machines."""
+    found = examples(data, name, split)
+    encoder = loading.load_named(loading.suggest(found), None, compute.CPU, torch.float32)
+    hashes = np.array(lessons.digest_each(found), np.uint64)
+    key = hashlib.sha256(encoder.identity.id.encode() + hashes.tobytes()).hexdigest()[:16]
+    if not (cache := WORK / f"{name}-{split}-{key}.npy").exists():
+        np.save(cache, Encoded.join(list(encoder.encode(found))).vectors.numpy())
+    return Split(encoder, torch.from_numpy(np.load(cache)), np.array([e.label for e in found]), hashes)
+
+
+def every_setting(data: Path) -> Iterator[tuple[str, Split, Split]]:
+    for name, title in TITLES.items():
+        train, test = load(data, name, "train"), load(data, name, "test")
+        yield title, train, test
+        if name in PHOTOS:
+            yield f"{title}, 5-shot", train[train.ranks < 5], test
+            yield f"{title}, uneven", train[(train.ranks < 5) | (train.positions % 2 == 0)], test

@@ -1,0 +1,111 @@
+"""From JPEG files of the grocery test set, in a warm process; the best of three interleaved rounds of 96
+photos. Brickwork runs `Model.learn`, so it also hashes the files and writes the bricks. The others only
+make vectors. The plain recipe is the `transformers` image processor and model, in float32 and batches of
+32. ONNX Runtime and OpenVINO get our own graph and decoder, with one stream for each core. The limit is
+the machine's matrix-product rate over the model's 12.2 billion operations for one photo.
+"""
+
+import shutil
+import tempfile
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from benchmarks import data
+from benchmarks.measuring import product_rate, seconds, table
+from brickwork import Model, compute, images, lessons
+from brickwork.assembly import Assembly
+from brickwork.encoders import checkpoints
+from brickwork.encoders.encoder import Encoder
+from brickwork.sources import Example
+
+Runner = Callable[[Sequence[Example]], object]
+_TOKENS, _WIDTH, _BLOCKS = 257, 384, 12
+_OPERATIONS = 2 * _TOKENS * _WIDTH * (_BLOCKS * (12 * _WIDTH + 2 * _TOKENS) + 3 * 14 * 14)
+
+
+def plain_recipe() -> Runner:
+    from transformers import AutoImageProcessor, AutoModel
+
+    folder = checkpoints.find_named("facebook/dinov2-small")
+    processor, model = AutoImageProcessor.from_pretrained(folder), AutoModel.from_pretrained(folder).eval()
+    return lambda photos: [
+        model(**processor([Image.open(photo.name).convert("RGB") for photo in batch], return_tensors="pt"))
+        for batch in lessons.chunks(photos, 32)
+    ]
+
+
+def streamed(infer: Callable[[np.ndarray], np.ndarray]) -> Runner:
+    def encode(batch: Sequence[Example]) -> np.ndarray:
+        return infer(np.stack([images.decode(photo.picture(), 224, "crop", False)[0] for photo in batch]))
+
+    return lambda photos: np.concatenate(list(compute.map_ahead(encode, lessons.chunks(photos, 2))))
+
+
+def other_runtimes(encoder: Encoder, scratch: Path) -> Iterator[tuple[str, Runner]]:
+    import onnx
+    import onnxruntime
+    import openvino
+    from onnxruntime.quantization import quantize_dynamic
+
+    graph, quantised = scratch / "encoder.onnx", scratch / "int8.onnx"
+    model = torch.onnx.export(
+        encoder.network, (torch.zeros(2, 224, 224, 3, dtype=torch.uint8),), verbose=False
+    ).model_proto
+    del model.graph.value_info[:]
+    onnx.save(model, graph)
+    quantize_dynamic(graph, quantised, per_channel=True, reduce_range=True)
+    for name, file in (("ONNX Runtime", graph), ("ONNX Runtime, int8", quantised)):
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        runtime = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+        yield name, streamed(lambda pixels, r=runtime: r.run(None, {r.get_inputs()[0].name: pixels})[0])
+    settings = {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": torch.get_num_threads()}
+    compiled, local = openvino.Core().compile_model(graph, "CPU", settings), threading.local()
+
+    def infer(pixels: np.ndarray) -> np.ndarray:
+        if not hasattr(local, "request"):
+            local.request = compiled.create_infer_request()
+        local.request.start_async([pixels])
+        local.request.wait()
+        return local.request.get_output_tensor().data.copy()
+
+    yield "OpenVINO", streamed(infer)
+
+
+def int8_cost(runner: Runner, folder: Path) -> str:
+    """Queries in int8 against float32 bricks, since stored bricks must keep working."""
+    train, test = (data.load(folder, "grocery", split) for split in ("train", "test"))
+    test, assembly = test[:1264], Assembly(train.bricks())
+    vectors = torch.from_numpy(runner(data.examples(folder, "grocery", "test")[:1264]))
+    rough = data.Split(test.encoder, vectors, test.labels, test.hashes)
+    same = (rough.nearest(assembly) == test.nearest(assembly)).mean()
+    return (
+        f"Against bricks learned in float32, int8 queries keep {same:.1%} of grocery's predictions, and move "
+        f"its accuracy by {rough.accuracy(assembly) - test.accuracy(assembly):+.1f} points. An encoder must keep 99%."
+    )
+
+
+def run(folder: Path) -> Iterator[str]:
+    photos = data.examples(folder, "grocery", "test")[:96]
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+
+        def learn(photos: Sequence[Example]) -> None:
+            shutil.rmtree(scratch / "model", ignore_errors=True)
+            Model(scratch / "model", device="cpu").learn([(photo.name, photo.label) for photo in photos])
+
+        runners = {"Brickwork": learn, "Plain recipe": plain_recipe()}
+        runners |= other_runtimes(data.load(folder, "grocery", "test").encoder, scratch)
+        for runner in runners.values():
+            runner(photos[:8])
+        rounds = [{name: len(photos) / seconds(runner, photos) for name, runner in runners.items()} for _ in range(3)]
+        rates = {name: max(each[name] for each in rounds) for name in runners}
+        rates["The limit"] = product_rate(compute.choose_precision(compute.CPU)) / _OPERATIONS
+        rows = ([name, f"{rate:.1f}", f"{rates['Brickwork'] / rate:.2f}×"] for name, rate in rates.items())
+        yield table(["", "Photos per second", "Brickwork's ratio"], rows)
+        yield int8_cost(runners["ONNX Runtime, int8"], folder)

@@ -1,0 +1,72 @@
+"""The share of test predictions that equal those of Brickwork in float32. For bfloat16, the bricks are
+learned in it and the queries are float32. A processor without bfloat16 multiplies the rounded numbers in
+float32 and rounds the result, as the hardware does.
+"""
+
+import contextlib
+import json
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from benchmarks import data
+from benchmarks.measuring import table
+from brickwork import Model, compute, images, lessons
+from brickwork.encoders import loading
+
+
+class EmulatedProducts(TorchDispatchMode):
+    def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
+        products = (torch.ops.aten.addmm.default, torch.ops.aten.bmm.default)
+        if operation in products and arguments[0].dtype == torch.bfloat16:
+            return operation(*(each.float() for each in arguments), **keywords or {}).bfloat16()
+        return operation(*arguments, **keywords or {})
+
+
+def bfloat16_agreement(folder: Path, name: str, shots: int) -> float:
+    train, test = (data.load(folder, name, split) for split in ("train", "test"))
+    encoder = loading.load_named(train.encoder.identity.name, None, compute.CPU, torch.bfloat16)
+    native, chosen = compute.choose_precision(compute.CPU) == torch.bfloat16, train.ranks < shots
+
+    def encode(batch: list) -> torch.Tensor:
+        with contextlib.nullcontext() if native else EmulatedProducts():
+            return encoder.encode_batch(batch).vectors
+
+    photos = [photo for photo, taken in zip(data.examples(folder, name, "train"), chosen, strict=True) if taken]
+    rounded = replace(train[chosen], vectors=torch.cat(list(compute.map_ahead(encode, encoder.batches(photos)))))
+    return (test.nearest(rounded.assembly()) == test.nearest(train[chosen].assembly())).mean()
+
+
+def onnx_agreement(folder: Path, name: str) -> tuple[float, float]:
+    import onnxruntime
+
+    train, test = (data.load(folder, name, split) for split in ("train", "test"))
+    encoder, labels, unknown = test.encoder, [], []
+    with tempfile.TemporaryDirectory() as scratch:
+        Model(train.save_model(Path(scratch, "model"))).export(file := Path(scratch, "model.onnx"))
+        runtime = onnxruntime.InferenceSession(file)
+    names = np.array(json.loads(runtime.get_modelmeta().custom_metadata_map["labels"]))
+    for batch in lessons.chunks(data.examples(folder, name, "test"), 256 if encoder.grey else 4):
+        pixels = [images.decode(e.picture(), encoder.side, encoder.identity.fit, encoder.grey)[0] for e in batch]
+        distances, flags = runtime.run(["distances", "unknown"], {"images": np.stack(pixels)})
+        labels += names[distances.argmin(1)].tolist()
+        unknown += flags.tolist()
+    native = test.predictions(train.assembly())
+    return np.mean(np.array(labels) == [a.label for a in native]), np.mean(
+        np.array(unknown) == [a.unknown for a in native]
+    )
+
+
+def run(folder: Path) -> Iterator[str]:
+    rows = [
+        [f"bfloat16: {data.TITLES[name]}, {shots} of each label", f"{bfloat16_agreement(folder, name, shots):.2%}", ""]
+        for name, shots in (("grocery", 5), ("eurosat", 20))
+    ]
+    for name in ("mnist", "grocery"):
+        rows.append([f"ONNX export: {data.TITLES[name]}", *(f"{share:.2%}" for share in onnx_agreement(folder, name))])
+    yield table(["", "Same label", "Same `unknown`"], rows)

@@ -1,0 +1,70 @@
+"""Brickwork learns the 6,000 images of Fashion-MNIST's tenth label with `Model.learn`, from pixels to the
+saved brick (the median of 7). Each CNN is trained from nothing on all 60,000, with Adam and a one-cycle
+rate, for the fewest epochs that reach 91% on the test set; only that last run is timed. The usual CNN has
+two 3×3 convolutions of 32 and 64 filters, each with pooling, and a dense layer of 128. The lean one is the
+standard network of [paper.md](paper.md), the quickest to 91% that we found. All run in one warm process.
+"""
+
+import itertools
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+import torch
+from torch import Tensor, nn
+
+from benchmarks.measuring import seconds, table
+from brickwork import Model
+from brickwork.paper import datasets, network
+
+
+class Usual(network.Network):
+    def __init__(self, outputs: int) -> None:
+        nn.Module.__init__(self)
+        layers = [(nn.Conv2d(*sizes, 3, padding=1), nn.MaxPool2d(2), nn.ReLU()) for sizes in ((1, 32), (32, 64))]
+        self.convolution = nn.Sequential(*itertools.chain(*layers)).to(memory_format=torch.channels_last)
+        self.dense, self.output = nn.Linear(64 * 7 * 7, 128), nn.Linear(128, outputs)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.output(self.dense(self.convolution(images[:, None] / 255).flatten(1)).relu())
+
+
+@torch.enable_grad()
+def to_91_percent(kind: type[network.Network], train: list[Tensor], test: list[Tensor]) -> tuple[int, float, float]:
+    images, truth = network.stack(test)
+    for epochs in range(2, 20):
+        torch.manual_seed(0)
+        taken = seconds((trained := kind(10)).fit, train, epochs)
+        if (accuracy := float((trained.logits(images).argmax(1) == truth).float().mean())) >= 0.91:
+            return epochs, accuracy, taken
+    raise RuntimeError(f"{kind.__name__} never reached 91%")
+
+
+def run(folder: Path) -> Iterator[str]:
+    corpus, labels = datasets.load(folder, None, None, None), datasets.labels_of("fashion-mnist")
+    train, test = ([split[label] for label in labels] for split in (corpus.train, corpus.test))
+    with tempfile.TemporaryDirectory() as scratch:
+        model, learning, mortar = Model(scratch), [], []
+        for label, images in zip(labels, train, strict=True):
+            model.learn(images.numpy(), label)
+        for _ in range(7):
+            model.remove(labels[-1])
+            learning.append(seconds(model.learn, train[-1].numpy(), labels[-1]))
+            mortar.append(seconds(model.predict, test[0][:2].numpy()))
+    ours, ready = median(learning), median(learning) + median(mortar)
+    rows = [
+        ["Brickwork", f"{ours:.2f}", "1×", ""],
+        ["…and its next prediction, with new mortar", f"{ready:.2f}", "", "1×"],
+    ]
+    for name, kind in (("Usual CNN", Usual), ("Lean CNN", network.Network)):
+        epochs, accuracy, taken = to_91_percent(kind, train, test)
+        rows.append(
+            [
+                f"{name}: {epochs} epochs, {accuracy:.1%}",
+                f"{taken:.1f}",
+                f"{taken / ours:.0f}×",
+                f"{taken / ready:.0f}×",
+            ]
+        )
+    yield table(["", "Seconds", "To learning", "To learning and predicting"], rows)

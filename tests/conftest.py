@@ -1,0 +1,103 @@
+import json
+import shutil
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+from samples import SHARED, digit_pairs, write_folder
+
+from brickwork import BrickworkError, Model
+from brickwork.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Finished:
+    code: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BRICKWORK_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the real command line in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as exit_:
+            main(list(map(str, arguments)))
+        return Finished(exit_.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def folders(tmp_path_factory):
+    """`train` and `test`, with 20 and 10 PNG files of each of the digits 0 to 4."""
+    root = tmp_path_factory.mktemp("digits")
+    write_folder(root / "train", digit_pairs(range(5), 0, 20))
+    write_folder(root / "test", digit_pairs(range(5), 20, 30))
+    Model(root / "model").learn(root / "train")
+    return root
+
+
+@pytest.fixture
+def model(folders, tmp_path):
+    """A private copy of the model of `folders`, at ./model."""
+    return Model(shutil.copytree(folders / "model", tmp_path / "model"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip(f"the public data sets and sample images are not at {SHARED} (set BRICKWORK_TEST_DATA)")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """A real DINOv2 checkpoint, with random weights and small enough to be quick."""
+    import torch
+    from transformers import Dinov2Config, Dinov2Model
+
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("encoders") / "tiny"
+    config = Dinov2Config(hidden_size=32, num_hidden_layers=3, num_attention_heads=2, patch_size=32)
+    Dinov2Model(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def dinov2():
+    from brickwork.encoders import checkpoints
+
+    try:
+        return checkpoints.find_named("facebook/dinov2-small")
+    except BrickworkError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
+        pytest.skip("Chromium is not on the PATH")
+    flags = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=flags)

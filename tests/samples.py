@@ -1,0 +1,88 @@
+"""Small inputs for the tests, made from the digits that scikit-learn ships."""
+
+import contextlib
+import functools
+import io
+import os
+import re
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+from sklearn.datasets import load_digits
+
+ROOT = Path(__file__).parent.parent
+SHARED = Path(os.environ.get("BRICKWORK_TEST_DATA", ROOT.parent / "shared")).absolute()
+BRICKWORK = [sys.executable, "-m", "brickwork"]
+
+
+@functools.cache
+def _digits():
+    found = load_digits()
+    small = (Image.fromarray((image * 255 / 16).astype(np.uint8)) for image in found.images)
+    images = np.stack([np.asarray(ImageOps.expand(image.resize((20, 20)), 4)) for image in small])
+    return images, found.target
+
+
+def digits(digit, start=0, stop=10):
+    images, targets = _digits()
+    return images[targets == digit][start:stop]
+
+
+def digit_pairs(which, start=0, stop=10):
+    return [(image, digit) for digit in which for image in digits(digit, start, stop)]
+
+
+def colours(colour, count=4, seed=0):
+    """Noisy colour pictures that any encoder can tell apart."""
+    noise = np.random.default_rng(seed).integers(-25, 25, (count, 48, 64, 3))
+    return list((np.array(colour) + noise).clip(0, 255).astype(np.uint8))
+
+
+def encoded(image, kind="PNG", **options):
+    (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(file := io.BytesIO(), kind, **options)
+    return file.getvalue()
+
+
+def write(path, content):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_bytes(content if isinstance(content, bytes) else encoded(content))
+    return Path(path)
+
+
+def write_folder(root, pairs):
+    for index, (image, label) in enumerate(pairs):
+        write(Path(root, str(label), f"{index}.png"), image)
+    return Path(root)
+
+
+def idx_bytes(array):
+    return struct.pack(f">HBB{array.ndim}I", 0, 8, array.ndim, *array.shape) + array.astype(np.uint8).tobytes()
+
+
+def files_of(model):
+    return {file.name: file.read_bytes() for file in model.path.glob("*.brick")}
+
+
+def counts(model):
+    """The number of examples of each label, after opening and checking every brick."""
+    return {entry["label"]: entry["examples"] for entry in model._store.bricks().sound().entries()}
+
+
+def distances(model, images, **options):
+    answers = model.predict(list(images), top=10_000, **options)
+    return [{each.label: each.distance for each in answer.top} for answer in answers]
+
+
+@contextlib.contextmanager
+def serving(*arguments):
+    """A real server on a free loopback port. Yields its address."""
+    command = [*BRICKWORK, "serve", *map(str, arguments), "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield re.search(r"http://\S+", server.stdout.readline())[0]
+        finally:
+            server.terminate()

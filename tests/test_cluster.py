@@ -1,0 +1,74 @@
+"""Learning on a real Dask cluster, on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from distributed import Client
+from samples import colours, counts, digit_pairs, write, write_folder
+
+from brickwork import Model
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """The scheduler's address and its two workers. They start in another folder than the client."""
+    folder, processes = tmp_path_factory.mktemp("cluster"), []
+
+    def start(*arguments):
+        options = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        command = [sys.executable, "-m", "dask", *arguments, *options, "--scheduler-file", "scheduler.json"]
+        processes.append(subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL))
+
+    try:
+        start("scheduler", "--port", "0")
+        for _ in range(2):
+            start("worker", "--nthreads", "1", "--no-nanny")
+        with Client(scheduler_file=folder / "scheduler.json", timeout=60, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield json.loads((folder / "scheduler.json").read_text())["address"], processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_the_command_line_learns_photos_on_the_workers(cli, cluster, tiny_encoder):
+    write_folder("photos", [(image, "red") for image in colours((200, 0, 0), 20)])
+    write("photos/red/bad.png", b"junk")
+    finished = cli("learn", "model", "photos", "--encoder", tiny_encoder, "--cluster", cluster[0])
+    assert "bad.png" in finished.err
+    assert counts(Model("model")) == {"red": 20}
+    assert "1 label unchanged" in cli("learn", "model", "photos").out
+
+
+def test_a_worker_killed_midway_loses_nothing(cluster):
+    address, workers = cluster
+    train = [*digit_pairs(range(4), 0, 120), *((image, "rest") for image, _ in digit_pairs(range(4, 10), 0, 120))]
+    test = [(image, min(str(digit), "4").replace("4", "rest")) for image, digit in digit_pairs(range(10), 120, 170)]
+    train += [(image[::-1], f"flipped {digit}") for image, digit in digit_pairs(range(10), 0, 100)]
+    folder, spread, local = write_folder("digits", train), Model("spread"), Model("local")
+
+    def kill_one(done, total):
+        if 0 < done < total and workers[0].poll() is None:
+            workers[0].kill()
+            workers[0].wait()
+
+    with Client(address, set_as_default=False) as client:
+        spread.learn(folder, client=client, progress=kill_one)
+    local.learn(folder)
+    assert workers[0].poll() is not None
+    assert counts(spread) == counts(local)
+    assert spread.evaluate(test).accuracy == pytest.approx(local.evaluate(test).accuracy, abs=0.003)
+
+
+def test_an_absent_scheduler_is_a_clear_error(cli, folders):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        finished = cli("learn", "model", folders / "train", "--cluster", f"tcp://127.0.0.1:{reserved.getsockname()[1]}")
+    assert finished.code == 1
+    assert "dask scheduler" in finished.err
+    assert not Path("model").exists()

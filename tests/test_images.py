@@ -1,0 +1,167 @@
+"""The one decoder, on generated files and on the public samples."""
+
+import struct
+import subprocess
+import sys
+import zlib
+
+import numpy as np
+import png
+import pytest
+from PIL import Image
+from samples import colours, digits, encoded, write
+
+from brickwork import BrickworkError, Model, images
+
+
+def pixels(picture, size=None):
+    with images.upright(picture) as image:
+        image = image.convert("RGB")
+        return np.asarray(image.resize(size) if size else image).astype(float)
+
+
+def difference(one, other, size=None):
+    return np.abs(pixels(one, size) - pixels(other, size)).mean()
+
+
+def test_every_pngsuite_file_matches_an_independent_decoder(shared):
+    files = sorted((shared / "image-files" / "pngsuite").glob("*.png"))
+    assert len(files) == 161
+    for file in files:
+        reader = png.Reader(bytes=file.read_bytes())
+        reader.preamble()
+        reader.sbit = None  # Otherwise pypng drops the bits that the file calls insignificant.
+        width, height, rows, info = reader.asRGBA()
+        rgba = np.array([list(row) for row in rows]).reshape(height, width, 4) / (2 ** info["bitdepth"] - 1)
+        expected = 255 * rgba[..., :3] * rgba[..., 3:] + 128 * (1 - rgba[..., 3:])
+        assert np.abs(pixels(file) - expected).max() <= 2, file.name
+
+
+@pytest.mark.parametrize("number", range(2, 9))
+def test_exif_orientations(shared, number):
+    folder = shared / "image-files" / "exif-orientation"
+    assert difference(folder / "Landscape_1.jpg", folder / f"Landscape_{number}.jpg", (180, 120)) < 1.5
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "WEBP", "AVIF", "HEIF", "TIFF", "PNG"])
+def test_a_turned_photo_is_set_upright_once(kind):
+    pixels(encoded(digits(0)[0]))  # Registers HEIF.
+    upright = np.zeros((40, 64, 3), np.uint8)
+    upright[:20, :20] = 255
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    assert difference(encoded(np.rot90(upright), kind, exif=exif.tobytes()), upright) < 5
+
+
+@pytest.mark.parametrize(
+    ("name", "same_as", "within"),
+    [
+        ("pillow/hopper.jpg", "pillow/hopper.png", 5),
+        ("pillow/hopper.webp", "pillow/hopper.png", 5),
+        ("pillow/hopper.avif", "pillow/hopper.png", 5),
+        ("pillow/hopper_orientation_6.webp", "pillow/hopper.png", 5),
+        ("pillow/rot0mir0.avif", "pillow/rot1mir0.avif", 9),
+        ("pillow/pil_sample_cmyk.jpg", "pillow/pil_sample_rgb.jpg", 5),
+        ("pillow/tiff_strip_cmyk_jpeg.tif", "pillow/pil_sample_rgb.jpg", 8),
+        ("pillow/16bit.cropped.tif", "pillow/16bit.MM.cropped.tif", 0),
+        ("pillow/tiff_16bit_RGB.tiff", "pillow/tiff_16bit_RGB_target.png", 0),
+        ("pillow-heif/RGB_10__128x128.heif", "pillow-heif/RGB_8__128x128.heif", 2),
+    ],
+)
+def test_samples_match_their_twins(shared, name, same_as, within):
+    assert difference(shared / "image-files" / name, shared / "image-files" / same_as) <= within
+
+
+@pytest.mark.parametrize(
+    ("name", "darkest", "brightest"),
+    [("16bit.cropped.tif", 73, 173), ("12in16bit.tif", 0, 247), ("10ct_32bit_128.tiff", 0, 255)],
+)
+def test_deep_images_follow_the_documented_rule(shared, name, darkest, brightest):
+    decoded = pixels(shared / "image-files" / "pillow" / name)
+    assert (decoded.min(), decoded.max()) == (darkest, brightest)
+
+
+@pytest.mark.parametrize(
+    "name", ["sugarshack.mpo", "frozenpond.mpo", "iss634.webp", "multipage.tiff", "flower.webp", "exif.avif"]
+)
+def test_the_first_frame_is_read_whatever_the_name(shared, name):
+    original = shared / "image-files" / "pillow" / name
+    with Image.open(original) as first:
+        assert difference(write("photo.JPG", original.read_bytes()), first.copy()) == 0
+
+
+@pytest.mark.parametrize(
+    "name", ["pillow/transparent.webp", "pillow/transparency.avif", "pillow-heif/RGBA_8__128x128.heif"]
+)
+def test_hidden_colours_never_show(shared, name):
+    decoded = pixels(file := shared / "image-files" / name)
+    with Image.open(file) as image:
+        clear = np.asarray(image)[..., 3] == 0
+    assert clear.any()
+    assert (decoded[clear] == 128).all()
+
+
+def test_heic_photos(shared):
+    folder = shared / "image-files" / "pillow-heif"
+    assert pixels(folder / "arrow.heic").shape == (4032, 3024, 3)
+    assert pixels(folder / "zPug_3.heic").std() > 10
+
+
+def test_heic_without_its_extra_names_the_install_command(shared, model):
+    program = "import sys; sys.modules['pillow_heif'] = None; from brickwork.cli import main; main()"
+    photo = shared / "image-files" / "pillow-heif" / "arrow.heic"
+    finished = subprocess.run(
+        [sys.executable, "-c", program, "predict", "model", photo], capture_output=True, text=True
+    )
+    assert 'pip install ".[heic]"' in finished.stderr
+
+
+def test_200_megapixel_photos_are_decoded_one_at_a_time(shared, model, monkeypatch):
+    photo, flatten, locked = shared / "image-files" / "pillow-heif" / "200MP.heic", images._flatten, []
+    monkeypatch.setattr(images, "_flatten", lambda *a: locked.append(images._one_large_image.locked()) or flatten(*a))
+    assert len(model.predict(photo)) == 1
+    assert locked == [True]
+
+
+def test_too_many_pixels_are_refused_from_the_header(model):
+    file = bytearray(encoded(digits(0)[0]))
+    file[16:24] = struct.pack(">II", 20_000, 20_000)
+    file[29:33] = struct.pack(">I", zlib.crc32(file[12:29]))
+    with pytest.raises(BrickworkError, match="300,000,000 pixels"):
+        model.predict(bytes(file))
+
+
+@pytest.mark.parametrize("kind", ["BMP", "GIF", "TIFF", "PPM"])
+def test_other_formats_are_read_by_content(kind):
+    assert difference(write("photo.jpg", encoded(digits(3)[0], kind)), digits(3)[0]) == 0
+
+
+@pytest.mark.parametrize("ink", [0, 255])
+def test_a_drawing_on_a_clear_ground_does_not_vanish(model, ink):
+    drawings = [np.dstack([np.full_like(digit, ink), digit]) for digit in (digits(2)[0], digits(4)[0])]
+    assert [answer.label for answer in model.predict(list(map(encoded, drawings)))] == ["2", "4"]
+
+
+def test_dark_ink_on_paper_gives_the_same_answer(model):
+    light = np.concatenate([digits(digit, 40, 42) for digit in range(5)])
+    assert np.abs(model.encode(255 - light) - model.encode(light)).max() < 1e-5
+    scans = [encoded(Image.fromarray(230 - image // 4 * 3).resize((300, 300)), "JPEG") for image in light]
+    assert [a.label for a in model.predict(scans)] == [a.label for a in model.predict(light)]
+
+
+def test_cut_off_and_empty_files_are_named_and_counted(cli):
+    whole = encoded(colours((90, 40, 200))[0], "JPEG")
+    for name, content in {"whole.jpg": whole, "half.jpg": whole[:-200], "empty.jpg": b"", "blank.jpg": b""}.items():
+        write(f"photos/a/{name}", content)
+    assert cli("learn", "strict", "photos", "--encoder", "edges", "--strict").code == 1
+    finished = cli("learn", "model", "photos", "--encoder", "edges")
+    assert "1 example added" in finished.out
+    assert all(part in finished.err for part in ("half.jpg", "empty.jpg", "blank.jpg", "Skipped 3 files"))
+
+
+def test_a_crop_that_loses_most_of_a_photo_is_reported(tiny_encoder, caplog):
+    panorama = np.tile(colours((9, 99, 9))[0], (1, 3, 1))
+    Model("padded", encoder=tiny_encoder, fit="pad").learn(panorama, label="wide")
+    assert "--fit pad" not in caplog.text
+    Model("cropped", encoder=tiny_encoder).learn(panorama, label="wide")
+    assert "--fit pad" in caplog.text

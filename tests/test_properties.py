@@ -1,0 +1,128 @@
+"""Seeded property-based tests."""
+
+import contextlib
+import gzip
+import shutil
+import tempfile
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
+from samples import counts, digits, idx_bytes, write
+
+from brickwork import BrickworkError, Model
+
+POOL = digits(3, 0, 90)
+sides, names = st.sampled_from([0, 1]), st.sampled_from(["a", "A", "b"])
+spans = st.builds(lambda start, size: set(range(start, start + size)), st.integers(0, 30), st.integers(1, 60))
+
+
+class TwoModels(RuleBasedStateMachine):
+    """The reference is a set of example numbers for each label."""
+
+    def __init__(self):
+        super().__init__()
+        self.folder = Path(tempfile.mkdtemp())
+        self.models, self.held = [], [{}, {}]
+        for name in ("one", "other"):
+            (self.folder / name).mkdir()
+            self.models.append(Model(self.folder / name))
+
+    def teardown(self):
+        shutil.rmtree(self.folder)
+
+    @rule(side=sides, label=names, span=spans, replace=st.booleans())
+    def learn(self, side, label, span, replace):
+        self.models[side].learn(POOL[sorted(span)], label, replace=replace)
+        self.held[side][label] = span if replace else span | self.held[side].get(label, set())
+
+    @rule(side=sides, label=names)
+    def remove(self, side, label):
+        self.models[side].remove(label)
+        self.held[side].pop(label, None)
+
+    @rule(side=sides, old=names, new=names)
+    def rename(self, side, old, new):
+        held = self.held[side]
+        if old in held and (new not in held or new == old):
+            self.models[side].rename(old, new)
+            held[new] = held.pop(old)
+        else:
+            with contextlib.suppress(BrickworkError):
+                self.models[side].rename(old, new)
+
+    @rule(side=sides, how=st.sampled_from(["plain", "replace", "combine"]))
+    def assemble(self, side, how):
+        ours, offered = dict(self.held[side]), self.held[1 - side]
+        refused = not offered
+        for label, theirs in offered.items():
+            mine = ours.get(label, set())
+            nested = mine <= theirs or theirs <= mine
+            poolable = how == "combine" and (not mine & theirs or max(len(mine), len(theirs)) <= 48)
+            refused |= not (nested or poolable or how == "replace")
+            ours[label] = theirs if how == "replace" else mine | theirs
+        with pytest.raises(BrickworkError) if refused else contextlib.nullcontext():
+            self.models[side].assemble(self.models[1 - side], replace=how == "replace", combine=how == "combine")
+            self.held[side] = ours
+
+    @invariant()
+    def the_counts_agree(self):
+        for model, held in zip(self.models, self.held, strict=True):
+            assert counts(model) == {label: len(examples) for label, examples in held.items()}
+
+
+TestTwoModels = TwoModels.TestCase
+TestTwoModels.settings = settings(max_examples=25, stateful_step_count=20)
+
+
+@given(st.text(min_size=1, max_size=300).filter(str.strip))
+def test_any_label_survives_a_round_trip(label):
+    with tempfile.TemporaryDirectory() as folder:
+        Model(Path(folder, "one")).learn(POOL[:2], label)
+        (other := Model(Path(folder, "other"))).assemble(Path(folder, "one"))
+        assert other.labels == [other.predict(POOL[:1])[0].label] == [unicodedata.normalize("NFC", label)]
+        assert other.remove(label)
+
+
+damage = st.tuples(
+    st.one_of(st.integers(0, 24), st.integers(0, 900), st.integers(0, 10**6)), st.integers(0, 9), st.binary(max_size=6)
+)
+
+
+def damaged(data, how):
+    position, dropped, inserted = how[0] % len(data), how[1], how[2]
+    return data[:position] + inserted + (data[position + dropped :] if dropped < 9 else b"")
+
+
+@settings(max_examples=300)
+@given(how=damage)
+def test_a_damaged_brick_gives_our_error_or_the_same_answer(folders, how):
+    original = next((folders / "model").glob("0-*.brick"))
+    with tempfile.TemporaryDirectory() as folder:
+        write(Path(folder, "x.brick"), damaged(original.read_bytes(), how))
+        try:
+            assert counts(Model(folder)) == {"0": 20}
+        except BrickworkError as error:
+            assert "x.brick" in str(error)
+        else:
+            assert Path(folder, "x.brick").read_bytes()[-80_000:] == original.read_bytes()[-80_000:]
+
+
+@settings(max_examples=200)
+@given(how=damage, in_labels=st.booleans(), pack=st.sampled_from([bytes, lambda data: gzip.compress(data, mtime=0)]))
+def test_damaged_idx_files_give_our_error_or_a_model(how, in_labels, pack):
+    contents = [pack(idx_bytes(POOL[:3])), pack(idx_bytes(np.arange(3)))]
+    contents[in_labels] = damaged(contents[in_labels], how)
+    with tempfile.TemporaryDirectory() as folder:
+        write(Path(folder, "labels-idx1-ubyte"), contents[1])
+        model = Model(Path(folder, "model"), encoder="edges")
+        try:
+            model.learn(write(Path(folder, "images-idx3-ubyte"), contents[0]))
+        except BrickworkError as error:
+            assert "ubyte" in str(error)
+        else:
+            assert sum(counts(model).values()) == 3

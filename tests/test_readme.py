@@ -1,0 +1,44 @@
+"""The README's examples, run as they are written."""
+
+import re
+import shlex
+
+import pytest
+from samples import ROOT, colours, write, write_folder
+
+from brickwork import Model
+
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+
+
+@pytest.fixture
+def _photos(tiny_encoder):
+    """Everything that the examples mention. `shop` starts with a small encoder, to keep them quick."""
+    tones = {"Apple": (200, 30, 30), "Lemon": (220, 220, 40)}
+    for seed, folder in enumerate(("photos", "test-photos")):
+        write_folder(folder, [(image, name) for name, tone in tones.items() for image in colours(tone, 4, seed)])
+    for name, image in zip(("kiwi-1.jpg", "kiwi-2.jpg", "new.jpg"), colours((90, 140, 40)), strict=False):
+        write(name, image)
+    Model("shop", encoder=tiny_encoder).learn("photos", only=["Apple"])
+    Model("their-shop", encoder=tiny_encoder).learn(colours((240, 150, 30)), label="Mango")
+
+
+@pytest.mark.usefixtures("_photos")
+def test_the_commands(cli):
+    commands = re.findall(r"^brickwork (?!serve)(.+)$", README, re.MULTILINE)
+    assert len(commands) >= 5
+    for command in commands:
+        assert (finished := cli(*shlex.split(command, comments=True))).code == 0, finished.err
+    assert Model("shop").labels == ["Apple", "Lemon", "Mango"]
+
+
+@pytest.mark.usefixtures("_photos")
+def test_the_python_example(capsys):
+    exec(re.search(r"```python\n(.*?)```", README, re.DOTALL)[1], {})
+    assert capsys.readouterr().out.startswith("Kiwi")
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []

@@ -1,0 +1,133 @@
+"""The HTTP API, on a real server."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import httpx
+import pytest
+from samples import counts, digits, encoded, files_of, serving
+from starlette.testclient import TestClient
+
+from brickwork import Model, limits
+from brickwork.server.app import create_app
+
+
+def upload(images):
+    return [("files", (f"{index}.png", encoded(image))) for index, image in enumerate(images)]
+
+
+@pytest.fixture(scope="module")
+def running(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("served") / "model"
+    with serving(folder) as address, httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+        yield client, Model(folder)
+
+
+@pytest.fixture
+def served(running, folders):
+    shutil.rmtree(running[1].path, ignore_errors=True)
+    running[1].assemble(folders / "model")
+    return running
+
+
+def test_a_new_model_is_taught_asked_renamed_and_emptied(served, cli, folders):
+    client, model = served
+    shutil.rmtree(model.path)
+    assert client.get("/api/labels").json() == []
+    assert client.post("/api/predict", files=upload(digits(0))).status_code == 409
+    for label, digit in (("a/b", 0), ("猫", 1)):
+        assert client.post("/api/learn", data={"label": label}, files=upload(digits(digit))).status_code == 200
+    assert client.get("/api/labels").json() == cli("list", model.path, "--json").json()
+    answers = client.post("/api/predict", files=upload([digits(1)[0], digits(0)[0]])).json()
+    assert [(each["source"], each["label"]) for each in answers] == [("0.png", "猫"), ("1.png", "a/b")]
+    assert answers[0].keys() == cli("predict", model.path, folders / "test", "--json").lines()[0].keys()
+    assert client.patch("/api/labels", params={"label": "猫", "to": "a/b"}).status_code == 409
+    assert client.patch("/api/labels", params={"label": "猫", "to": "cat"}).status_code == 200
+    assert client.delete("/api/labels", params={"label": "a/b"}).status_code == 200
+    assert client.delete("/api/labels", params={"label": "a/b"}).status_code == 404
+    assert model.labels == ["cat"]
+
+
+def test_changes_from_outside_appear_at_once(served):
+    client, model = served
+    assert client.post("/api/predict", files=upload(digits(7, 0, 1))).json()[0]["label"] != "7"
+    model.learn(digits(7), label=7)
+    assert client.post("/api/predict", files=upload(digits(7, 0, 1))).json()[0]["label"] == "7"
+
+
+def test_bricks_go_down_and_come_up(served):
+    client, model = served
+    before, brick = files_of(model), client.get("/api/bricks", params={"label": "2"}).content
+    model.remove(2)
+    assert client.post("/api/bricks", files={"files": ("../x.brick", brick)}).status_code == 200
+    assert files_of(model) == before
+    model.learn(digits(2, 50, 55), label=2, replace=True)
+    assert client.post("/api/bricks", files={"files": ("x.brick", brick)}).status_code == 409
+    client.post("/api/bricks", params={"combine": True}, files={"files": ("x.brick", brick)})
+    assert counts(model)["2"] == 25
+
+
+@pytest.mark.parametrize("route", ["predict", "learn", "bricks"])
+def test_a_bad_file_gets_a_400_that_names_it(served, route):
+    client, model = served
+    before = files_of(model)
+    response = client.post(f"/api/{route}", data={"label": "x"}, files={"files": ("holiday.txt", b"hello there")})
+    assert response.status_code == 400
+    assert "holiday.txt" in response.json()["detail"]
+    assert client.post(f"/api/{route}", data={"label": "x", "files": "text"}).status_code == 422
+    assert files_of(model) == before
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"Host": "shop.example"}, {"Origin": "http://shop.example"}, {"Origin": "null"}, {"Sec-Fetch-Site": "cross-site"}],
+)
+def test_another_site_cannot_use_the_api(served, headers):
+    client, model = served
+    assert client.delete("/api/labels", params={"label": "0"}, headers=headers).status_code == 403
+    assert "0" in model.labels
+
+
+def test_the_documentation_lists_every_route(served):
+    client, _ = served
+    assert client.get("/health").json() == {"status": "ok"}
+    page = client.get("/docs").text
+    assert all(path in page for path in client.get("/openapi.json").json()["paths"])
+
+
+def test_predictions_go_on_while_labels_come_and_go(served):
+    client, model = served
+
+    def churn():
+        for number in range(12):
+            client.post("/api/learn", data={"label": f"n{number}"}, files=upload(digits(9))).raise_for_status()
+            if number % 2:
+                client.delete("/api/labels", params={"label": f"n{number}"}).raise_for_status()
+
+    with ThreadPoolExecutor(9) as pool:
+        churning = pool.submit(churn)
+        answers = pool.map(lambda _: client.post("/api/predict", files=upload(digits(0, 0, 1))).json(), range(120))
+        assert {answer[0]["label"] for answer in answers} == {"0"}
+        churning.result()
+    assert model.labels[5:] == [f"n{number}" for number in range(0, 12, 2)]
+
+
+def test_a_token_and_read_only(model):
+    client = TestClient(create_app(model, token="secret", read_only=True))
+    assert client.get("/api/labels").status_code == 401
+    assert client.get("/api/labels", headers={"Authorization": "Bearer wrong"}).status_code == 401
+    client.headers["Authorization"] = "Bearer secret"
+    assert client.post("/api/predict", files=upload(digits(0))).status_code == 200
+    for method, route in (("POST", "learn"), ("POST", "bricks"), ("PATCH", "labels"), ("DELETE", "labels")):
+        assert client.request(method, f"/api/{route}?label=0&to=x").status_code == 403
+
+
+def test_the_size_limit_holds_without_a_stated_length(model, monkeypatch):
+    monkeypatch.setattr(limits, "UPLOAD_BYTES", 5000)
+    client = TestClient(create_app(model), base_url="http://localhost")
+    assert client.post("/api/predict", files={"files": ("big.png", bytes(6000))}).status_code == 413
+    parts = [b'--b\r\nContent-Disposition: form-data; name="files"; filename="big.png"\r\n\r\n', *[bytes(1000)] * 9]
+    response = client.post(
+        "/api/predict", content=iter(parts), headers={"Content-Type": "multipart/form-data; boundary=b"}
+    )
+    assert response.status_code == 413
