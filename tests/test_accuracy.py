@@ -49,6 +49,18 @@ def test_kmnist_at_once_and_in_five_instalments(shared):
     assert gradually.unknown_rate <= at_once.unknown_rate + 0.03
 
 
+def test_labels_taught_a_dozen_at_a_time_keep_up_with_the_others(shared):
+    images, targets = arrays(shared, "kmnist", "train")
+    whole, mixed = Model("whole"), Model("mixed")
+    whole.learn([(image, digit) for digit in range(10) for image in images[targets == digit][:600]])
+    mixed.assemble(whole, only=range(1, 10, 2))
+    for digit in range(0, 10, 2):
+        for lesson in np.split(images[targets == digit][:600], 50):
+            mixed.learn(lesson, digit)
+    test = list(zip(images[-3000:], targets[-3000:], strict=True))
+    assert mixed.evaluate(test).accuracy >= whole.evaluate(test).accuracy - 0.01
+
+
 def test_a_huge_label_stays_small_and_does_not_swamp_the_others(shared):
     images, targets = arrays(shared, "mnist", "train")
     model = Model("model")

@@ -13,12 +13,19 @@ def flagged(model, images, **options):
     return np.mean([answer.unknown for answer in model.predict(images, **options)])
 
 
-@pytest.mark.parametrize("count", [1, 2, 30, 120])
+@pytest.mark.parametrize("count", [2, 30, 120])
 def test_a_model_of_one_label_knows_what_it_does_not_know(count):
     model = Model("model")
     model.learn(digits(0, 0, count), label=0)
     assert flagged(model, digits(0, 130, 170)) <= 0.25
     assert flagged(model, NOISE) == 1
+
+
+def test_a_label_of_one_example_borrows_a_typical_range():
+    model = Model("model")
+    model.learn(digits(0, 0, 1), label=0)
+    assert flagged(model, digits(0, 130, 170), tolerance=0.5) < 0.1
+    assert flagged(model, digits(1, 0, 40), tolerance=0.5) > 0.9
 
 
 def test_the_rule_survives_instalments_and_combining():

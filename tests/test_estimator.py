@@ -59,3 +59,9 @@ def test_it_saves_and_opens_with_its_labels_types(targets):
 def test_an_image_model_opens_over_its_own_vectors(model):
     answers = BrickClassifier.open("model").predict(model.encode(digits(8)))
     assert answers.tolist() == [answer.label for answer in model.predict(digits(8))]
+
+
+def test_a_renamed_class_stays_an_integer():
+    BrickClassifier().fit(X[Y < 2], Y[Y < 2]).save("model")
+    Model("model").rename(1, 10)
+    assert BrickClassifier.open("model").classes_.tolist() == [0, 10]

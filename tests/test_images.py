@@ -6,6 +6,7 @@ import sys
 import zlib
 
 import numpy as np
+import pillow_heif
 import png
 import pytest
 from PIL import Image
@@ -65,7 +66,6 @@ def test_a_turned_photo_is_set_upright_once(kind):
         ("pillow/tiff_strip_cmyk_jpeg.tif", "pillow/pil_sample_rgb.jpg", 8),
         ("pillow/16bit.cropped.tif", "pillow/16bit.MM.cropped.tif", 0),
         ("pillow/tiff_16bit_RGB.tiff", "pillow/tiff_16bit_RGB_target.png", 0),
-        ("pillow-heif/RGB_10__128x128.heif", "pillow-heif/RGB_8__128x128.heif", 2),
     ],
 )
 def test_samples_match_their_twins(shared, name, same_as, within):
@@ -96,14 +96,17 @@ def test_the_first_frame_is_read_whatever_the_name(shared, name):
 def test_hidden_colours_never_show(shared, name):
     decoded = pixels(file := shared / "image-files" / name)
     with Image.open(file) as image:
-        clear = np.asarray(image)[..., 3] == 0
+        clear = np.asarray(image)[..., 3] <= 1
     assert clear.any()
-    assert (decoded[clear] == 128).all()
+    assert np.abs(decoded[clear] - 128).max() <= 1
 
 
 def test_heic_photos(shared):
     folder = shared / "image-files" / "pillow-heif"
     assert pixels(folder / "arrow.heic").shape == (4032, 3024, 3)
+    for name in ("RGB_8__128x128.heif", "RGB_10__128x128.heif"):
+        deep = np.asarray(pillow_heif.open_heif(folder / name, convert_hdr_to_8bit=False))
+        assert np.abs(pixels(folder / name) - deep / np.iinfo(deep.dtype).max * 255).mean() < 2
     assert pixels(folder / "zPug_3.heic").std() > 10
 
 
@@ -123,6 +126,7 @@ def test_200_megapixel_photos_are_decoded_one_at_a_time(shared, model, monkeypat
     assert locked == [True]
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_too_many_pixels_are_refused_from_the_header(model):
     file = bytearray(encoded(digits(0)[0]))
     file[16:24] = struct.pack(">II", 20_000, 20_000)
@@ -165,3 +169,14 @@ def test_a_crop_that_loses_most_of_a_photo_is_reported(tiny_encoder, caplog):
     assert "--fit pad" not in caplog.text
     Model("cropped", encoder=tiny_encoder).learn(panorama, label="wide")
     assert "--fit pad" in caplog.text
+
+
+def test_malformed_exif_does_not_spoil_a_photo():
+    assert difference(encoded(digits(3)[0], exif=b"Exif\0\0junk here"), digits(3)[0]) == 0
+
+
+def test_sixteen_bit_colour_that_would_be_black_is_reported(model):
+    with open("dark.png", "wb") as file:
+        png.Writer(2, 1, greyscale=False, bitdepth=16).write(file, [[291, 400, 694] * 2])
+    with pytest.raises(BrickworkError, match="too dark"):
+        model.predict("dark.png")

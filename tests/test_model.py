@@ -1,12 +1,16 @@
 """Learning, removing and assembling, and the properties that make a label a file."""
 
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import MappingProxyType
+
 import numpy as np
 import pytest
 import torch
 from PIL import Image
-from samples import counts, digit_pairs, digits, distances, files_of, write, write_folder
+from samples import counts, digit_pairs, digits, distances, encoded, files_of, write, write_folder
 
-from brickwork import BrickworkError, Model
+from brickwork import BrickworkError, Model, images
 
 QUERIES = [image for image, _ in digit_pairs(range(10), 170, 173)]
 
@@ -166,3 +170,57 @@ def test_paths_images_arrays_and_datasets_give_the_same_vectors(model):
 def test_an_unreadable_image_raises_in_python(model):
     with pytest.raises(BrickworkError, match=r"bad\.png"):
         model.predict([digits(1)[0], write("bad.png", b"not an image")])
+
+
+def test_replace_cannot_choose_between_two_offers():
+    for name, start in (("north", 0), ("south", 10)):
+        Model(name).learn(digits(1, start, start + 10), label=1)
+    with pytest.raises(BrickworkError, match="one at a time"):
+        Model("model").assemble("north", "south", replace=True)
+
+
+def test_replace_keeps_a_brick_whose_photos_can_no_longer_be_decoded(monkeypatch):
+    write("photos/1/a.gif", encoded(digits(1)[0], "GIF"))
+    write("photos/1/notes.txt", b"no image")
+    model, totals = Model("model"), []
+    model.learn(write_folder("photos", digit_pairs([1], 1, 4)))
+    model.learn("photos", replace=True, progress=lambda done, total: totals.append(total))
+    assert totals == [0]
+    Path("photos/1/0.png").unlink()
+    monkeypatch.setattr(images, "_formats", lambda: ["PNG"])
+    with pytest.raises(BrickworkError, match=r"a\.gif"):
+        model.learn("photos", replace=True)
+    assert counts(model) == {"1": 4}
+
+
+def test_a_photo_that_another_brick_holds_is_reported(model, folders, caplog):
+    model.learn(folders / "train" / "0" / "0.png", label="ring")
+    assert "'0' and 'ring' share 1 image" in caplog.text
+
+
+def test_combining_and_learning_at_once_do_not_deadlock():
+    ours, theirs = Model("ours"), Model("theirs")
+    for model, which in ((ours, [0, 1]), (theirs, [2, 3])):
+        model.learn([image for image, _ in digit_pairs(which, 0, 170)], label="large")
+    with ThreadPoolExecutor() as pool:
+        jobs = [pool.submit(ours.learn, digit_pairs(range(10)), prefix=f"{number}/") for number in range(4)]
+        jobs.append(pool.submit(ours.assemble, theirs, combine=True))
+        for job in jobs:
+            job.result(timeout=60)
+    assert counts(ours)["large"] == 680
+
+
+def test_pytorchs_conventions(tiny_encoder):
+    class ImageFolder(torch.utils.data.Dataset):
+        classes, class_to_idx, transform = ("ant", "bee"), MappingProxyType({"ant": 0, "bee": 1}), None
+        samples = ((write("bee.png", digits(1)[0]), 1),)
+
+        def __getitem__(self, index):
+            return Image.open(self.samples[index][0]), self.samples[index][1]
+
+    model = Model("model", encoder=tiny_encoder)
+    model.learn(ImageFolder())
+    assert model.labels == ["bee"]
+    assert len(model.predict(torch.rand(3, 40, 40))) == 1
+    with pytest.raises(BrickworkError, match="one colour image or three"):
+        model.predict(np.zeros((3, 40, 40)))

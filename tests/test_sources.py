@@ -194,3 +194,24 @@ def test_parquet_in_the_hugging_face_layout():
     assert learned("train.parquet") == {"one": 2, "seven": 3}
     with pytest.raises(BrickworkError, match="not a whole Parquet"):
         learned(write("cut.parquet", Path("train.parquet").read_bytes()[:-30]))
+
+
+def test_a_labelled_train_folder_beside_a_flat_test_folder_is_refused():
+    write_folder("data/train", digit_pairs(range(2), 0, 1))
+    write("data/test/1.png", IMAGES[0])
+    with pytest.raises(BrickworkError, match=r"data.train"):
+        learned("data")
+
+
+def test_a_folder_that_only_wraps_the_labels_is_reported(caplog):
+    write_folder("photos/photos", digit_pairs(range(2), 0, 2))
+    write("photos/photos/cover.png", IMAGES[0])
+    assert learned("photos") == {"photos": 5}
+    assert "give that path" in caplog.text
+    assert learned(shutil.make_archive("photos", "zip", "photos"), "zipped") == {"0": 2, "1": 2}
+
+
+def test_odd_names(model):
+    assert model.predict(write("~$draft.png", digits(1)[0]))[0].label == "1"
+    with pytest.raises(BrickworkError, match="UTF-8"):
+        model.learn(IMAGES, label=os.fsdecode(b"caf\xe9"))

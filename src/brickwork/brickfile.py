@@ -6,6 +6,8 @@ import json
 import math
 import os
 import re
+import stat
+import struct
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -52,7 +54,7 @@ def file_name(label: str) -> str:
     """Readable, safe on every system, and distinct even where `Cat` and `cat` are one name."""
     plain = "".join(c for c in unicodedata.normalize("NFKD", label) if not unicodedata.combining(c))
     readable = re.sub(r"\W+", "-", unicodedata.normalize("NFC", plain)).strip("-_")[:40] or "label"
-    return f"{readable}-{hashlib.sha256(label.encode(errors='surrogatepass')).hexdigest()[:10]}{SUFFIX}"
+    return f"{readable}-{hashlib.sha256(label.encode()).hexdigest()[:10]}{SUFFIX}"
 
 
 def typed_label(header: Header) -> Any:
@@ -91,6 +93,14 @@ def peek(path: Path, verify: bool = False) -> Summary:
         return summary
 
 
+def example_hashes(path: Path) -> tuple[int, ...]:
+    """The `hashes` tensor alone, unverified."""
+    with _reading(path) as file:
+        start, end = _read_head(path, file)[2]["hashes"]["data_offsets"]
+        file.seek(start, os.SEEK_CUR)
+        return struct.unpack(f"<{(end - start) // 8}Q", file.read((end - start) // 8 * 8))
+
+
 def read(path: Path) -> "Brick":
     import numpy as np
 
@@ -111,7 +121,7 @@ def read(path: Path) -> "Brick":
 def _reading(path: Path) -> Iterator[IO[bytes]]:
     """Whatever is wrong with the file becomes a BadBrick. A file that is gone stays FileNotFoundError."""
     try:
-        if not path.is_file() and os.path.lexists(path):
+        if not stat.S_ISREG(path.lstat().st_mode) and not path.is_file():
             raise BadBrick(path, "is not an ordinary file")
         with path.open("rb") as file:
             yield file

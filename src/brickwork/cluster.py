@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from distributed import Client, Future, KilledWorker, wait
+from distributed import Client, Future, KilledWorker
 
 from brickwork import compute, lessons
 from brickwork.bricks.brick import Brick
@@ -77,7 +77,7 @@ class Cluster:
                     running.append((lesson, parts, fitted))
                 lesson, parts, fitted = running.popleft()
                 for part, chunk in zip(parts, lessons.chunks(lesson.examples, size), strict=True):
-                    wait(part)
+                    part.exception()  # Waits. A failure is raised below, with the brick.
                     advance(len(chunk))
                 yield Studied(lesson, *fitted.result())
 

@@ -1,5 +1,6 @@
 """Where arithmetic runs: the device, its precision, and the threads that keep it busy."""
 
+import contextlib
 import functools
 import os
 import threading
@@ -77,7 +78,7 @@ def workers() -> ThreadPoolExecutor:
     def narrow(_: int) -> None:
         torch.get_num_threads()  # Torch sets a thread up on first use, which would undo the next line.
         torch.set_num_threads(1)
-        _this_thread.is_worker = True
+        _this_thread.works_alone = True  # Workers that waited for one another would deadlock.
         started.wait()
 
     pool = ThreadPoolExecutor(count, thread_name_prefix="brickwork")
@@ -90,9 +91,19 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=workers.cache_clear)
 
 
+@contextlib.contextmanager
+def alone() -> Iterator[None]:
+    """Keeps `map_ahead` on this thread, for a caller that holds a lock that the workers may be waiting for."""
+    before, _this_thread.works_alone = getattr(_this_thread, "works_alone", False), True
+    try:
+        yield
+    finally:
+        _this_thread.works_alone = before
+
+
 def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map`, on the workers, and never more than a few items ahead of the consumer."""
-    if getattr(_this_thread, "is_worker", False):  # Workers that waited for one another would deadlock.
+    if getattr(_this_thread, "works_alone", False):
         yield from map(function, items)
         return
     pool, ahead = workers(), 2 * torch.get_num_threads()

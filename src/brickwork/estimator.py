@@ -1,7 +1,6 @@
 """Closed-form bricks as a scikit-learn classifier over any vectors."""
 
 import os
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +18,7 @@ from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders.identity import vector_space
 from brickwork.errors import BrickworkError
+from brickwork.paths import user_path
 from brickwork.sources.example import array_digest
 from brickwork.store import Store
 
@@ -63,7 +63,7 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Makes a model folder hold exactly these classes. Bricks of another space are never overwritten."""
         check_is_fitted(self)
-        store = Store(Path(path).expanduser())
+        store = Store(user_path(path))
         merging.assemble(
             store, [("this classifier", brick) for brick in self._assembly.bricks], replace=True, combine=False
         )
@@ -72,7 +72,7 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
         """Opens a folder of closed-form bricks. That of an image model takes the vectors of `Model.encode`."""
-        store = Store(Path(path).expanduser())
+        store = Store(user_path(path))
         store.require_folder()
         scan = store.bricks().sound()
         if scan.recipe is None or scan.recipe.gradient:

@@ -101,6 +101,7 @@ def _trace(whole: nn.Module, example: Tensor) -> onnx.ModelProto:
                 output_names=_OUTPUTS,
                 dynamic_shapes=({0: "batch"},),
                 opset_version=18,
+                optimize=False,  # The optimiser drops tiny constants, such as those that guard a division.
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:

@@ -4,6 +4,8 @@ import contextlib
 import functools
 import importlib.util
 import io
+import re
+import struct
 import threading
 import warnings
 from collections.abc import Iterator
@@ -24,6 +26,16 @@ BACKGROUND = (128, 128, 128)
 # Raster formats only: Pillow would hand PostScript to another program.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM", "JPEG2000")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+_ORIENTATION = 0x0112
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 _LARGE_PIXELS = 30_000_000
 _one_large_image = threading.Lock()
 
@@ -51,16 +63,21 @@ def upright(picture: Picture, at_least: int | None = None) -> Iterator[Image.Ima
             else:
                 image = stack.enter_context(contextlib.closing(_open(picture)))
             _check_pixels(image.width * image.height)
+            whole_size = image.width * image.height
             if at_least and image.format in ("JPEG", "MPO") and image is not picture:
                 image.draft(None, (at_least, at_least))
-            if image.width * image.height > _LARGE_PIXELS:
+            # A progressive JPEG needs memory for its whole size, however small it is decoded.
+            if (whole_size if image.info.get("progressive") else image.width * image.height) > _LARGE_PIXELS:
                 stack.enter_context(_one_large_image)
                 if image is not picture:
                     stack.callback(image.close)
-            key = _colour_key(image)
+            layout = str(next((tile.args for tile in getattr(image, "tile", ())), ""))
+            key = _colour_key(image, layout)
             image.load()
-            if image.getexif().get(0x0112, 1) != 1:
-                image = ImageOps.exif_transpose(image)
+            if re.search("RGBA?;16", layout) and max(high for _, high in image.getextrema()[:3]) < 16:  # type: ignore[misc]
+                raise UnreadableImage("its 16-bit colours are too dark to read. Rescale it to the full range.")
+            if (turn := _turn(image)) is not None:
+                image = image.transpose(turn)
             image = _flatten(image, key)
         except UnreadableImage:
             raise
@@ -144,13 +161,20 @@ def _eight_bits(values: np.ndarray) -> np.ndarray:
     return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
 
 
-def _colour_key(image: Image.Image) -> Any:
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    """Pillow's own `exif_transpose` also rewrites the tags, which fails on many cameras' malformed ones."""
+    try:
+        return _TURNS.get(image.getexif().get(_ORIENTATION, 1))
+    except (SyntaxError, ValueError, struct.error):
+        return None
+
+
+def _colour_key(image: Image.Image, layout: str) -> Any:
     """The transparent colour of a grey or RGB image, on the scale of its decoded pixels."""
     key = image.info.get("transparency")
     if key is None or image.mode not in ("L", "I;16", "RGB"):
         return None
     # Pillow rescales the pixels of these PNG layouts, but not their key.
-    layout = str(next((tile.args for tile in getattr(image, "tile", ())), ""))
     if layout == "RGB;16B":
         return np.array(key) >> 8
     return key * {"L;2": 85, "L;4": 17}.get(layout, 1)

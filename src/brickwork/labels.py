@@ -19,6 +19,8 @@ def normalise(label: object) -> str:
     text = unicodedata.normalize("NFC", str(label))
     if not text.strip():
         raise BrickworkError("A label is blank. Give it a name.")
+    if re.search("[\ud800-\udfff]", text):
+        raise BrickworkError(f"The label {text!a:.60} is not valid UTF-8. Rename it.")
     if len(text) > limits.LABEL_CHARACTERS:
         raise BrickworkError(
             f"The label {text[:30]!r}… has {len(text):,} characters. "

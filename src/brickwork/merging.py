@@ -40,6 +40,11 @@ def assemble(store: Store, offers: Sequence[Offer], replace: bool, combine: bool
         before = {b.label: brickfile.read(store.path / file_of[b.label]) for _, b in offers if b.label in file_of}
         settled: dict[str, tuple[Brick, Action]] = {}
         for origin, theirs in offers:
+            if replace and theirs.label in settled and not settled[theirs.label][0].has_same_examples(theirs):
+                raise Conflict(
+                    f"{origin} and an earlier source both offer {theirs.label!r}, so --replace cannot choose. "
+                    "Assemble one at a time."
+                )
             ours = settled[theirs.label][0] if theirs.label in settled else before.get(theirs.label)
             brick, action = _settle(ours, theirs, origin, replace, combine)
             if brick is not ours or theirs.label not in settled:
@@ -69,6 +74,7 @@ def _settle(ours: Brick | None, theirs: Brick, origin: str, replace: bool, combi
         raise Conflict(f"{both} Gradient bricks cannot be combined. Add --replace, or --prefix to keep both.")
     if not combine:
         raise Conflict(f"{both} Add --combine to pool them, --replace to take theirs, or --prefix to keep both.")
+    from brickwork import compute
     from brickwork.bricks import closed_form
 
     if not closed_form.can_combine(ours, theirs):
@@ -76,4 +82,5 @@ def _settle(ours: Brick | None, theirs: Brick, origin: str, replace: bool, combi
             f"{both} Past {RANK} examples, the shared ones would count twice. "
             "Use --replace, or `learn` their images, which skips those already held."
         )
-    return closed_form.combine(ours, theirs), "combined"
+    with compute.alone():
+        return closed_form.combine(ours, theirs), "combined"

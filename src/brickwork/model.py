@@ -6,11 +6,11 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from brickwork.bricks.header import CLOSED_FORM, GRADIENT, GradientSettings, Recipe
 from brickwork.errors import BrickworkError, Conflict, command, log, require_extra
+from brickwork.paths import user_path
 from brickwork.store import Store
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Model:
     def __init__(
         self, path: StrPath, *, encoder: StrPath | None = None, fit: str | None = None, device: str | None = None
     ) -> None:
-        self.path = Path(path).expanduser()
+        self.path = user_path(path)
         self._store = Store(self.path)
         self._encoder_name, self._fit, self._device = encoder and os.fspath(encoder), fit, device
         self._loaded: Encoder | None = None
@@ -167,7 +167,7 @@ class Model:
         """Copies in the bricks of other models, or brick files."""
         from brickwork import merging
 
-        paths = [other.path if isinstance(other, Model) else Path(other).expanduser() for other in others]
+        paths = [other.path if isinstance(other, Model) else user_path(other) for other in others]
         return merging.assemble(self._store, merging.read_offers(paths, only, prefix), replace, combine)
 
     def export(self, file: StrPath, *, mortar: bool = True, tolerance: float = 1.0) -> None:

@@ -4,11 +4,12 @@ import os
 from pathlib import Path
 
 from brickwork.errors import BrickworkError, first_line
+from brickwork.paths import user_path
 
 
 def checked(file: str | os.PathLike[str], *suffixes: str) -> Path:
     """Refuses before any long work. The suffix keeps a slip from overwriting a photo or a manifest."""
-    path = Path(file).expanduser()
+    path = user_path(file)
     if path.suffix.lower() not in suffixes or path.is_dir():
         raise BrickworkError(f"We will not write to {path}. Give a file name that ends in {suffixes[0]}.")
     if not path.parent.is_dir():

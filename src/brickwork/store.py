@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Content = TypeVar("Content", Summary, "Brick")
 _LOCK, _TEMPORARY = ".brickwork.lock", ".brickwork.tmp"
+_MOST_SCANS = 1000
 
 
 @dataclass
@@ -78,6 +79,13 @@ class Store:
         scan = self._scan(self._cached)
         self._bricks = {name: kept for name, kept in self._bricks.copy().items() if name in scan.files}
         return scan
+
+    def holders(self, hashes: set[int], file_of: dict[str, str]) -> Iterator[tuple[str, list[int]]]:
+        """Each label that holds any of `hashes`, with those that it holds."""
+        for label, name in file_of.items():
+            with contextlib.suppress(FileNotFoundError):
+                if common := hashes.intersection(brickfile.example_hashes(self.path / name)):
+                    yield label, sorted(common)
 
     def find(self, label: str, last_seen: str | None) -> tuple[str, Summary | None]:
         """The file that holds `label` now, or the free name for it, without scanning the whole folder."""
@@ -192,10 +200,11 @@ class Store:
         return kept[1]
 
     def _scan(self, read: Callable[[str], Content]) -> Scan[Content]:
-        while True:
+        for _ in range(_MOST_SCANS):
             # A file that vanishes was removed or renamed under us, so look again.
             with contextlib.suppress(FileNotFoundError):
                 return self._scan_once(read)
+        raise Conflict(f"{self.path} lists a brick that cannot be opened. Move the folder to a shorter, local path.")
 
     def _scan_once(self, read: Callable[[str], Content]) -> Scan[Content]:
         files, problems = {}, []

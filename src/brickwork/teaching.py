@@ -37,15 +37,14 @@ def gather(examples: Sequence[Example], digests: Iterable[int | Skipped], notice
             continue
         assert example.label is not None
         kept = offered.setdefault(example.label, {}).setdefault(digest, example)
-        if kept is not example and not _decodes(example, notices):
+        # A repeat is never encoded, so a second copy of an unreadable file must be reported from here.
+        if kept is not example and (failure := _failure(example)):
+            notices.skip(failure)
             continue
         if (other := first_label.setdefault(digest, example.label)) != example.label:
             clashes.setdefault((other, example.label), []).append(f"{offered[other][digest].name} and {example.name}")
     for (one, other), pairs in clashes.items():
-        log.warning(
-            f"The labels {one!r} and {other!r} share {labels.counted(len(pairs), 'image')}, such as {pairs[0]}. "
-            "Both learn it; if that is a mistake, delete one and learn again with --replace."
-        )
+        _warn_of_shared(one, other, len(pairs), pairs[0])
     return offered
 
 
@@ -69,6 +68,7 @@ class Teaching:
         offered = gather(examples, workplace.digests(examples), self.notices)
         order = sorted(offered, key=labels.natural_key)
         plan = [lesson for label in order for lesson in self._plan(label, offered[label], replace)]
+        self._compare_with_other_bricks(plan, offered, replace)
         advance = lessons.counter(progress, sum(len(lesson.examples) for lesson in plan))
         device = compute.exact_device(encoder.device)
         saving: deque[tuple[str, futures.Future[None]]] = deque()
@@ -102,6 +102,13 @@ class Teaching:
             self._changes[label] = Change(label, "unchanged", brick.examples, not_in_source=lacking)
             if held.all() and not (replace and lacking):
                 return []
+            if (replace or self.recipe.gradient) and not lacking:
+                # A stray file that is no image must not make every run start the label again.
+                unheld = [examples[index] for index in np.flatnonzero(~held)]
+                if all(map(_failure, unheld)):
+                    for failure in filter(None, map(_failure, unheld)):
+                        self.notices.skip(failure)
+                    return []
             if self.recipe.gradient and lacking and not replace:
                 raise BrickworkError(
                     f"A gradient brick cannot be taught more without its old images, and the source lacks "
@@ -113,6 +120,16 @@ class Teaching:
             return [Lesson(header, examples, hashes, afresh=replace)]
         parts = np.array_split(np.arange(len(examples)), -(-len(examples) // LESSON_EXAMPLES))
         return [Lesson(header, examples[part[0] : part[-1] + 1], hashes[part], afresh=False) for part in parts]
+
+    def _compare_with_other_bricks(self, plan: Sequence[Lesson], offered: Offered, replace: bool) -> None:
+        """Finds photos that were moved to another label, while their old one still holds them."""
+        new = {digest: lesson.header.label for lesson in plan for digest in lesson.hashes.tolist()}
+        kept = {label: file for label, file in self.file_of.items() if not (replace and label in offered)}
+        for holder, held in self.store.holders(set(new), kept) if new else ():
+            moved = [digest for digest in held if digest not in offered.get(holder, ())]
+            for label, count in Counter(new[digest] for digest in moved).items():
+                example = next(offered[label][digest] for digest in moved if new[digest] == label)
+                _warn_of_shared(holder, label, count, example.name)
 
     def _current(self, label: str) -> tuple[str | None, Brick | None]:
         """The label's checksum and brick. If another writer gets between the two, saving will notice."""
@@ -146,6 +163,9 @@ class Teaching:
                     f"Another process taught the gradient brick {before.label!r} meanwhile, and the two cannot be "
                     "combined. Learn it again from all of its images."
                 )
+            for index, failure in studied.encoded.failures.items():
+                if before and before.holds(lesson.hashes[index]):
+                    raise BrickworkError(f"The brick of {before.label!r} is kept, since it would lose {failure}")
             return studied.brick or lessons.fit(lesson.header, hashes, vectors)
         self._require_our_recipe(before.header.recipe)
         remote = confidence.remoteness(before, vectors[:: max(1, len(vectors) // 200)].cpu()) > 1
@@ -178,11 +198,16 @@ class Teaching:
         self._changes[change.label] = change
 
 
-def _decodes(example: Example, notices: Notices) -> bool:
-    """A repeat is never encoded, so a second copy of an unreadable file must be reported from here."""
+def _failure(example: Example) -> Skipped | None:
     try:
         with images.upright(example.picture(), at_least=1):
-            return True
+            return None
     except UnreadableImage as error:
-        notices.skip(Skipped(example.name, str(error)))
-        return False
+        return Skipped(example.name, str(error))
+
+
+def _warn_of_shared(one: str, other: str, count: int, such_as: str) -> None:
+    log.warning(
+        f"The labels {one!r} and {other!r} share {labels.counted(count, 'image')}, such as {such_as}. "
+        "Both hold it; if that is a mistake, learn the wrong one again without it, with --replace."
+    )

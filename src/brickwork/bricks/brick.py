@@ -1,5 +1,6 @@
 """A brick is a header and some arrays. This module knows which arrays, and what they may hold."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -34,10 +35,13 @@ class Brick:
     def holds(self, hashes: np.ndarray) -> np.ndarray:
         return np.isin(hashes, self.hashes)
 
+    def has_same_examples(self, other: "Brick") -> bool:
+        return np.array_equal(self.hashes, other.hashes)
+
     def renamed(self, label: str) -> "Brick":
-        if label == self.label:
-            return self
-        return Brick(replace(self.header, label=label, label_type="str"), self.tensors)
+        stays_whole_number = self.header.label_type == "int" and re.fullmatch("0|-?[1-9][0-9]{0,17}", label)
+        label_type = self.header.label_type if label == self.label or stays_whole_number else "str"
+        return Brick(replace(self.header, label=label, label_type=label_type), self.tensors)
 
     def check(self) -> None:
         """Raises ValueError unless every shape and number could have come from learning."""

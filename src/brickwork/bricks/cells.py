@@ -1,5 +1,6 @@
 """Cells: Gaussian summaries of a group of one label's vectors, and how they are formed and pooled."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -51,12 +52,16 @@ def regroup(vectors: Tensor, cells: Sequence[Cell], groups: int) -> list[Cell]:
     if groups == 1:
         return [pool(vectors, cells)]
     cells = sorted(cells, key=lambda cell: -cell.count)
+    # A few new vectors cannot found a cell beside a large one, so a label taught in small steps would keep just one.
+    overfull = max((len(vectors) + sum(cell.count for cell in cells)) / groups, 2 * RANK + 1)
+    while 0 < len(cells) < groups and cells[0].count > overfull:
+        cells = sorted([*_halves(cells[0]), *cells[1:]], key=lambda cell: -cell.count)
     seeds = [cell.mean[None] for cell in cells[:groups]]
     vectors, cells = _loosen(vectors, cells)
     drawn = np.random.RandomState(0).permutation(len(vectors))[: groups - len(seeds)]
     points = torch.cat([*(cell.mean[None] for cell in cells), vectors])
     weights = points.new_tensor([cell.count for cell in cells] + [1] * len(vectors))
-    group_of = _kmeans(points, weights, torch.cat([*seeds, vectors[drawn]]))
+    group_of = _kmeans(points, weights, torch.cat([*seeds, vectors[drawn]]), RANK if cells else 0)
     of_cells, of_vectors = group_of[: len(cells)].tolist(), group_of[len(cells) :]
 
     def pool_group(group: int) -> Cell:
@@ -70,6 +75,19 @@ def absorb(vectors: Tensor, cells: Sequence[Cell]) -> list[Cell]:
     """Adds each vector to the cell with the nearest mean."""
     nearest = _nearest(vectors, torch.stack([cell.mean for cell in cells]))
     return list(compute.map_ahead(lambda index: pool(vectors[nearest == index], [cells[index]]), range(len(cells))))
+
+
+def _halves(cell: Cell) -> list[Cell]:
+    """Cuts a cell across its widest direction, as if it were Gaussian. Pooled, the halves give it back."""
+    widest = int(cell.factor.square().sum(1).argmax())
+    narrowed = cell.factor.clone()
+    narrowed[widest] *= math.sqrt(1 - 2 / math.pi)
+    halves = []
+    for sign, count in ((1, cell.count // 2), (-1, cell.count - cell.count // 2)):
+        share = count / cell.count
+        step = sign * math.sqrt(2 / math.pi * (1 - share) / count)
+        halves.append(Cell(count, cell.mean + step * cell.factor[widest], narrowed * share**0.5, cell.leftover * share))
+    return halves
 
 
 def _loosen(vectors: Tensor, cells: Sequence[Cell]) -> tuple[Tensor, list[Cell]]:
@@ -95,9 +113,10 @@ def _nearest(points: Tensor, centres: Tensor) -> Tensor:
     return torch.addmm(centres.square().sum(1), points, centres.T, alpha=-2).argmin(1)
 
 
-def _kmeans(points: Tensor, weights: Tensor, centres: Tensor) -> Tensor:
-    for _ in range(_KMEANS_ROUNDS):
+def _kmeans(points: Tensor, weights: Tensor, centres: Tensor, too_few: int) -> Tensor:
+    """A group that ends with `too_few` examples, or fewer, is given up."""
+    for rounds_left in reversed(range(_KMEANS_ROUNDS)):
         members = torch.nn.functional.one_hot(_nearest(points, centres)).T * weights
-        members = members[members.sum(1) > 0]
+        members = members[members.sum(1) > (too_few if rounds_left < 2 else 0)]
         centres = members @ points / members.sum(1, keepdim=True)
     return _nearest(points, centres)

@@ -1,6 +1,5 @@
 """The commands that do no arithmetic, and so start at once."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -9,6 +8,7 @@ from brickwork.cli import console, options
 from brickwork.errors import BrickworkError
 from brickwork.labels import counted
 from brickwork.model import Model
+from brickwork.paths import user_path
 from brickwork.store import Store
 
 
@@ -20,7 +20,7 @@ def list_labels(model: options.ModelFolder, as_json: options.Json = False) -> No
       brickwork list shop
       brickwork list shop --json
     """
-    store = Store(Path(model).expanduser())
+    store = Store(user_path(model))
     store.require_folder()
     scan = store.summaries(verify=True)
     entries = scan.entries()

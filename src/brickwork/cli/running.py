@@ -9,6 +9,7 @@ from brickwork.cli import console, options
 from brickwork.errors import require_extra
 from brickwork.labels import percent
 from brickwork.model import Model
+from brickwork.paths import user_path
 
 
 def serve(
@@ -101,5 +102,5 @@ def paper(
     require_extra("paper", "The paper's experiments", "matplotlib", "pooch")
     from brickwork.paper import reproduce
 
-    report = reproduce(data.expanduser(), out.expanduser(), experiment, method, epochs, quick, mirror, device)
+    report = reproduce(user_path(data), user_path(out), experiment, method, epochs, quick, mirror, device)
     console.show(f"Wrote {report}, with its tables and figures beside it.")

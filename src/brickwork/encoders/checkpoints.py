@@ -14,6 +14,7 @@ from safetensors import safe_open
 
 from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, EncoderIdentity, fingerprint
 from brickwork.errors import BrickworkError, first_line, log
+from brickwork.paths import user_path
 
 DEFAULT_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 DEFAULT_WEIGHTS = "6a971851a954fbe45a1c63c16a7f5483"
@@ -23,7 +24,7 @@ _FILES = ["config.json", "preprocessor_config.json", "model*.safetensors", "mode
 
 def find_named(name: str) -> Path:
     """The folder of an encoder that the user named, downloaded if need be."""
-    path = Path(name).expanduser()
+    path = user_path(name)
     if path.is_dir():
         return path.resolve()
     if not _HUB_NAME.fullmatch(name) or (path.parent.is_dir() and name != DEFAULT_PHOTO_ENCODER):
@@ -36,6 +37,8 @@ def find_named(name: str) -> Path:
 
 def find_recorded(identity: EncoderIdentity) -> Path:
     """The folder of the encoder that a brick records. A brick can make us download only the default."""
+    if identity.name == DEFAULT_PHOTO_ENCODER and (cached := _cached(identity.name)):
+        return cached
     with contextlib.suppress(OSError):
         folder = Path(os.fsdecode(_note(identity).read_bytes()))
         if folder.is_dir():

@@ -13,6 +13,7 @@ from brickwork.encoders import checkpoints, glyphs, pretrained
 from brickwork.encoders.encoder import Encoder
 from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, FITS, EncoderIdentity, fingerprint
 from brickwork.errors import BrickworkError, UnreadableImage
+from brickwork.paths import user_path
 from brickwork.sources import Example
 
 _BUILT_IN: dict[str, type[glyphs.Edges | glyphs.Pixels]] = {"edges": glyphs.Edges, "pixels": glyphs.Pixels}
@@ -45,9 +46,9 @@ def load_named(name: str, fit: str | None, device: torch.device, dtype: torch.dt
     if name in _BUILT_IN:
         return _built_in(name, fit or "pad", device)
     folder = checkpoints.find_named(name)
-    local = Path(name).expanduser().is_dir()
+    local = user_path(name).is_dir()
     encoder = _pretrained(folder, folder.name if local else name, fit or "crop", device, dtype)
-    if local:
+    if name != DEFAULT_PHOTO_ENCODER:
         checkpoints.remember(encoder.identity, folder)
     return encoder
 

@@ -11,6 +11,7 @@ from PIL import Image
 
 from brickwork import images, labels
 from brickwork.errors import BrickworkError, Skipped, UnreadableImage
+from brickwork.paths import user_path
 from brickwork.sources import arrays, manifests, parquet, trees
 from brickwork.sources.example import Example
 from brickwork.sources.spool import Spool
@@ -50,7 +51,7 @@ def _read(source: Any, labelled: bool, testing: bool, must_exist: bool = False) 
         if isinstance(item, Example):
             yield item
         elif isinstance(item, str | os.PathLike):
-            yield from _read_path(Path(item).expanduser(), labelled, testing, must_exist)
+            yield from _read_path(user_path(item), labelled, testing, must_exist)
         elif isinstance(item, tuple | list) and len(item) == 2:
             yield _in_memory(index, item[0], labels.normalise(item[1]) if labelled else None, spool)
         elif labelled:
@@ -60,6 +61,12 @@ def _read(source: Any, labelled: bool, testing: bool, must_exist: bool = False) 
 
 
 def _items(source: Any) -> Iterable[Any]:
+    if hasattr(source, "samples") and hasattr(source, "class_to_idx"):
+        # torchvision's ImageFolder numbers its classes by position, which shifts when one is missing.
+        return (
+            (source[index][0] if source.transform else file, source.classes[target])
+            for index, (file, target) in enumerate(source.samples)
+        )
     if not isinstance(source, Iterable) and hasattr(source, "__len__"):
         return (source[index] for index in range(len(source)))  # A Dataset need not raise IndexError.
     return source
@@ -67,14 +74,19 @@ def _items(source: Any) -> Iterable[Any]:
 
 def _is_one_picture(source: Any) -> bool:
     shape: Any = getattr(source, "shape", ())
-    if len(shape) == 3:  # `3 × height × width` could be either, and is read as three grey images.
-        return shape[2] in (1, 3, 4)
+    if len(shape) == 3:
+        if shape[2] in (1, 3, 4) or (shape[0] == 3 and hasattr(source, "detach")):
+            return True
+        if shape[0] == 3 and max(shape) > 32:
+            raise BrickworkError(
+                f"An array of shape {shape} may be one colour image or three grey ones. Pass [array] or list(array)."
+            )
     return len(shape) == 2 or isinstance(source, bytes | Image.Image)
 
 
 def _in_memory(index: int, picture: Any, label: str | None, spool: Spool | None) -> Example:
     if isinstance(picture, str | os.PathLike):
-        return Example(str(picture), label, Path(picture).expanduser())
+        return Example(str(picture), label, user_path(picture))
     name = str(getattr(picture, "filename", "") or f"#{index}")
     if hasattr(picture, "detach"):
         picture = picture.detach().cpu()

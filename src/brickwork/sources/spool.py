@@ -51,6 +51,10 @@ class Spool:
         layout = (picture.dtype, picture.shape) if isinstance(picture, np.ndarray) else None
         with self._lock:
             start = self._file.seek(0, 2)
+            if start > limits.UNPACKED_BYTES:
+                raise BrickworkError(
+                    f"These images pass {limits.UNPACKED_BYTES:,} bytes. Give paths, or fewer at once."
+                )
             size = self._file.write(picture.tobytes() if isinstance(picture, np.ndarray) else picture)
         return Kept(self, start, size, layout)
 

@@ -31,6 +31,9 @@ class Tree:
     def holds_only_folders(self) -> bool:
         return bool(self.folders) and not any(_IMAGE_NAME.search(file.name) for file in self.files)
 
+    def is_mostly_folders(self) -> bool:
+        return self.holds_only_folders() or (len(self.folders) > 1 and 2 * len(self.files) < len(list(self.walk())))
+
 
 def labelled_examples(tree: Tree) -> list[Example]:
     _refuse_splits(tree)
@@ -40,6 +43,8 @@ def labelled_examples(tree: Tree) -> list[Example]:
             "or learn them all as one label with --label NAME."
         )
     _report_loose(tree.files)
+    if len(tree.folders) == 1 and len((only := next(iter(tree.folders.values()))).folders) > 1:
+        log.warning(f"Everything in {only.name} is one label. If its folders are the labels, give that path.")
     examples = []
     for name, folder in tree.folders.items():
         files = list(folder.walk())
@@ -106,7 +111,7 @@ def read_zip(path: Path, inside: tuple[str, ...] = ()) -> Tree:
             raise BrickworkError(f"{root.name} has no folder {part!r}. Check the path.")
         root = root.folders[part]
     # Compressing a folder wraps its label folders in one more.
-    if not inside and len(root.folders) == 1 and (wrapper := next(iter(root.folders.values()))).holds_only_folders():
+    if not inside and len(root.folders) == 1 and (wrapper := next(iter(root.folders.values()))).is_mostly_folders():
         wrapper.files += root.files
         return wrapper
     return root
@@ -147,8 +152,9 @@ def _report_loose(files: list[Example]) -> None:
 
 
 def _refuse_splits(tree: Tree) -> None:
-    splits = [name for name, folder in tree.folders.items() if _SPLIT.fullmatch(name) and folder.holds_only_folders()]
-    if splits and (len(splits) > 1 or len(tree.folders) == 1):
+    splits = [name for name in tree.folders if _SPLIT.fullmatch(name)]
+    nested = any(tree.folders[name].holds_only_folders() for name in splits)
+    if nested and (len(splits) > 1 or len(tree.folders) == 1):
         train = next((name for name in splits if name.lower().startswith("train")), splits[0])
         raise BrickworkError(
             f"{tree.name} holds splits of a data set ({labels.listing(splits)}), not labels. "

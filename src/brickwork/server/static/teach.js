@@ -3,9 +3,10 @@
 import { form, json } from "./api.js";
 import { camera } from "./camera.js";
 import { onChoose, onDrop } from "./files.js";
-import { byId, counted, element, notify } from "./ui.js";
+import { ask, byId, counted, element, notify } from "./ui.js";
 import { addBricks, refresh } from "./wall.js";
 
+const SPLIT = /^((train|test)(ing)?|val(id(ation)?)?)$/i;
 const FILES_AT_ONCE = 12;
 const BYTES_AT_ONCE = 64e6;
 let waiting = []; // Photos that have no label yet.
@@ -64,10 +65,22 @@ function* batches(files) {
 async function take(items) {
   if (!items.length) throw new Error("There are no photos in that. Choose others.");
   if (items.every(({ file }) => file.name.endsWith(".brick"))) return addBricks(items);
-  const typed = byId("label").value.trim();
-  // One folder of folders holds labels; otherwise each folder is a label.
-  const nested = new Set(items.map(({ folders }) => folders[0])).size === 1 && items.some(({ folders }) => folders[1]);
-  const lessons = Map.groupBy(items, ({ folders }) => typed || folders[nested ? 1 : 0] || "");
+  let typed = byId("label").value.trim();
+  const inside = new Set(items.map(({ folders }) => folders[1]).filter(Boolean));
+  if ([...inside].filter((name) => SPLIT.test(name)).length > 1) {
+    throw new Error("That folder holds the splits of a data set, not labels. Give the train folder inside it.");
+  }
+  // One folder that is mostly folders holds labels; otherwise each folder is a label.
+  const alone = new Set(items.map(({ folders }) => folders[0])).size === 1;
+  const nested = alone && inside.size > 1 && 2 * items.filter(({ folders }) => folders[1]).length > items.length;
+  const folderOf = ({ folders }) => folders[nested ? 1 : 0] ?? "";
+  const named = new Set(items.map(folderOf).filter(Boolean)).size;
+  if (typed && named > 1) {
+    const choice = await ask(`These are ${named} folders.`, { each: "A label for each", one: `Teach all as ${typed}` });
+    if (!choice) return;
+    if (choice === "each") typed = "";
+  }
+  const lessons = Map.groupBy(items, (item) => typed || folderOf(item));
   for (const [label, its] of lessons) lessons.set(label, its.map(({ file }) => file));
   if (lessons.has("")) {
     hold(lessons.get(""));
