@@ -215,3 +215,10 @@ def test_odd_names(model):
     assert model.predict(write("~$draft.png", digits(1)[0]))[0].label == "1"
     with pytest.raises(BrickworkError, match="UTF-8"):
         model.learn(IMAGES, label=os.fsdecode(b"caf\xe9"))
+
+
+def test_what_a_spreadsheet_does_to_labels(caplog):
+    write_folder(".", [(image, "img") for image in IMAGES])
+    rows = "path,label\nimg/0.png,red apple\nimg/1.png,red\xa0apple\nimg/2.png,7.0\n"
+    assert learned(write("list.csv", rows.encode())) == {"7.0": 1, "red apple": 2}
+    assert "line 4: the label '7.0'" in caplog.text

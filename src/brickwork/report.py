@@ -11,7 +11,7 @@ from brickwork import evaluation, images, pages
 from brickwork.errors import UnreadableImage
 from brickwork.evaluation import Evaluation, Trial, Trials
 
-_MATRIX_LABELS = 24
+_MATRIX_LABELS = 20
 _MISTAKES = 48
 _THUMBNAIL = 144
 

@@ -13,13 +13,14 @@ from pathlib import Path
 import charset_normalizer
 
 from brickwork import labels, limits
-from brickwork.errors import BrickworkError, UnreadableImage
+from brickwork.errors import BrickworkError, UnreadableImage, log
 from brickwork.sources.example import Example
 
 # In order of preference, without case, spaces or punctuation.
 _PATH_NAMES = ("path", "filepath", "imagepath", "imgpath", "file", "filename", "imagefile", "image", "photo")
 _LABEL_NAMES = ("label", "labels", "class", "classname", "category")
 _HEADER_ROWS = 30
+_REFORMATTED = re.compile(r"\d+[.,]0+|\d([.,]\d+)?E[+-]\d+|[０-９]+|#(N/A|[A-Z/0]+[!?])")
 
 
 def read_manifest(path: Path, labelled: bool) -> list[Example]:
@@ -28,7 +29,7 @@ def read_manifest(path: Path, labelled: bool) -> list[Example]:
     path_column = _column(path, header, "path", _PATH_NAMES)
     label_column = _column(path, header, "label", _LABEL_NAMES) if labelled else path_column
     names_in = functools.cache(_names_by_spelling)
-    examples = []
+    examples, reformatted = [], []
     for line, row in _rows(path, text, delimiter):
         if line <= header_line or row == header or (row[0].startswith("#") and not any(row[1:])):
             continue
@@ -39,7 +40,9 @@ def read_manifest(path: Path, labelled: bool) -> list[Example]:
                 f"that contains {delimiter!r}."
             )
         row += [""] * (len(header) - len(row))
-        written, label = row[path_column], row[label_column]
+        written, label = row[path_column], re.sub(r"[\t\n\xa0\u202f]", " ", row[label_column])
+        if labelled and _REFORMATTED.fullmatch(label):
+            reformatted.append(f"{where}: the label {label!r}")
         if not written or not label:
             blank = UnreadableImage(f"its {'label' if written else 'path'} is blank. Fill it in, or delete the row.")
             examples.append(Example(where, None, blank))
@@ -51,6 +54,11 @@ def read_manifest(path: Path, labelled: bool) -> list[Example]:
             examples.append(Example(name, labels.normalise(label) if labelled else None, content))
         except BrickworkError as error:
             raise BrickworkError(f"{where}: {error}") from error
+    if reformatted:
+        log.warning(
+            f"{reformatted[0]} looks rewritten by a spreadsheet ({labels.counted(len(reformatted), 'row')} like it). "
+            "It is kept as typed; if that is wrong, format the column as text."
+        )
     return examples
 
 
@@ -69,7 +77,7 @@ def _rows(path: Path, text: str, delimiter: str, strict: bool = True) -> Iterato
     try:
         line = 1
         for row in reader:
-            cells = [cell.strip().strip("\ufeff\u200b\x1a") for cell in row]
+            cells = [cell.strip().strip("\ufeff\u200b\x1a\0") for cell in row]
             if strict and any(cell.count("\n") and delimiter in cell for cell in cells) and _is_unclosed(text):
                 raise csv.Error("a quote is never closed")
             if any(cells):
