@@ -115,8 +115,10 @@ def _nearest(points: Tensor, centres: Tensor) -> Tensor:
 
 def _kmeans(points: Tensor, weights: Tensor, centres: Tensor, too_few: int) -> Tensor:
     """A group that ends with `too_few` examples, or fewer, is given up."""
+    weighted = points if weights.max() == 1 else points * weights[:, None]
     for rounds_left in reversed(range(_KMEANS_ROUNDS)):
-        members = torch.nn.functional.one_hot(_nearest(points, centres)).T * weights
-        members = members[members.sum(1) > (too_few if rounds_left < 2 else 0)]
-        centres = members @ points / members.sum(1, keepdim=True)
+        group_of = _nearest(points, centres)
+        sizes = weights.new_zeros(len(centres)).index_add_(0, group_of, weights)
+        kept = sizes > (too_few if rounds_left < 2 else 0)
+        centres = torch.zeros_like(centres).index_add_(0, group_of, weighted)[kept] / sizes[kept, None]
     return _nearest(points, centres)

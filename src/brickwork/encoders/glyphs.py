@@ -44,7 +44,7 @@ class Edges(nn.Module):
         first = _unit_roots([_pool(each, self.first_pool) for each in maps])
 
         # How each orientation's strength changes across the image: corners, ends and curves.
-        changes = torch.cat(_sobel((_pool(strength, self.half_size) + 1e-6).sqrt()), dim=1)
+        changes = torch.cat(_sobel((_pool(strength, self.half_size).contiguous() + 1e-6).sqrt()), dim=1)
         second = _unit_roots([_pool(each.relu(), self.second_pool) for each in (changes, -changes)])
         return functional.normalize(torch.cat([first, 0.6 * second], dim=1), dim=1)
 
@@ -93,8 +93,11 @@ def _gaussian_pool(length: int, points: int, span: float, sigma: float) -> Tenso
 
 
 def _pool(maps: Tensor, weights: Tensor) -> Tensor:
-    """Pools both axes. The result is transposed, which saves a copy and changes no distance."""
-    return (maps @ weights).transpose(2, 3).contiguous() @ weights
+    """Pools both axes, and leaves them swapped. BLAS is far quicker with the long side on the right."""
+    length, points = weights.shape
+    once = weights.T @ maps.reshape(-1, length).T
+    twice = weights.T @ once.reshape(-1, length).T
+    return twice.view(points, points, -1, maps.shape[1]).permute(2, 3, 1, 0)
 
 
 def _unit_roots(maps: list[Tensor]) -> Tensor:
