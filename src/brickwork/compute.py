@@ -1,8 +1,10 @@
 """Where arithmetic runs: the device, its precision, and the threads that keep it busy."""
 
 import contextlib
+import ctypes
 import functools
 import os
+import platform
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -26,8 +28,11 @@ _ONEDNN_IS_FASTER = (
     and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 )
 
-# Freeing one block of nearly 32 MB teaches glibc to reuse smaller ones, and not to map each afresh.
-torch.empty(2**25 - 2**17, dtype=torch.uint8)
+# Until it has adapted, and always under Dask, glibc maps each large tensor afresh, which can halve our speed.
+# These are the ceilings that it would adapt to: M_MMAP_THRESHOLD and M_TRIM_THRESHOLD.
+if platform.libc_ver()[0] == "glibc":
+    ctypes.CDLL(None).mallopt(-3, 2**25)
+    ctypes.CDLL(None).mallopt(-1, 2**26)
 
 
 def choose_device(name: str | None) -> torch.device:

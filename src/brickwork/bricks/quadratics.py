@@ -64,6 +64,7 @@ class Quadratics(nn.Module):
             owners.append(block.owners)
             counts.append(block.counts)
         self.slopes, self.constants = nn.Buffer(torch.cat(slopes)), nn.Buffer(torch.cat(constants))
+        self.widths = list(map(len, owners))
         self.owners = nn.Buffer(torch.cat(owners))
         self.shares = nn.Buffer((1 / (1 + 1 / torch.cat(counts))).float())
         self.cells_of_label = nn.Buffer(torch.bincount(self.owners).float())
@@ -72,7 +73,11 @@ class Quadratics(nn.Module):
     def forward(self, vectors: Tensor) -> Tensor:
         to_cells = compute.linear(vectors, self.slopes, self.constants)
         to_cells += vectors.square().sum(1, keepdim=True)
-        to_cells -= torch.cat([correction(vectors) for correction in self.corrections], dim=1)
+        if torch.compiler.is_exporting():
+            to_cells -= torch.cat([correction(vectors) for correction in self.corrections], dim=1)
+        else:  # In place, since small results kept between large temporaries fragment the heap by gigabytes.
+            for columns, correction in zip(to_cells.split(self.widths, dim=1), self.corrections, strict=True):
+                columns.sub_(correction(vectors))
         to_cells = to_cells.clamp_min_(_NEAREST).mul_(self.shares)
         owners = self.owners.expand_as(to_cells)
         nearest = to_cells.new_full((vectors.shape[0], self.labels), torch.inf)
