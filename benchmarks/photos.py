@@ -1,4 +1,4 @@
-"""From JPEG files of the grocery test set, in a warm process; the best of three interleaved rounds of 96
+"""From JPEG files of the grocery test set, in a warm process; the median of five interleaved rounds of 96
 photos. Brickwork runs `Model.learn`, so it also hashes the files and writes the bricks. The others only
 make vectors. The plain recipe is the `transformers` image processor and model, in float32 and batches of
 32. ONNX Runtime and OpenVINO get our own graph and decoder, with one stream for each core. The limit is
@@ -10,6 +10,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import torch
@@ -86,7 +87,8 @@ def int8_cost(runner: Runner, folder: Path) -> str:
     same = (rough.nearest(assembly) == test.nearest(assembly)).mean()
     return (
         f"Against bricks learned in float32, int8 queries keep {same:.1%} of grocery's predictions, and move "
-        f"its accuracy by {rough.accuracy(assembly) - test.accuracy(assembly):+.1f} points. An encoder must keep 99%."
+        f"its accuracy by {rough.accuracy(assembly) - test.accuracy(assembly):+.1f} points. "
+        "An encoder must keep 99%, so Brickwork does not use int8."
     )
 
 
@@ -103,8 +105,8 @@ def run(folder: Path) -> Iterator[str]:
         runners |= other_runtimes(data.load(folder, "grocery", "test").encoder, scratch)
         for runner in runners.values():
             runner(photos[:8])
-        rounds = [{name: len(photos) / seconds(runner, photos) for name, runner in runners.items()} for _ in range(3)]
-        rates = {name: max(each[name] for each in rounds) for name in runners}
+        rounds = [{name: len(photos) / seconds(runner, photos) for name, runner in runners.items()} for _ in range(5)]
+        rates = {name: median(each[name] for each in rounds) for name in runners}
         rates["The limit"] = product_rate(compute.choose_precision(compute.CPU)) / _OPERATIONS
         rows = ([name, f"{rate:.1f}", f"{rates['Brickwork'] / rate:.2f}×"] for name, rate in rates.items())
         yield table(["", "Photos per second", "Brickwork's ratio"], rows)
