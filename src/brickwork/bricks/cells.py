@@ -11,7 +11,7 @@ from torch import Tensor
 from brickwork import compute
 from brickwork.bricks.brick import RANK
 
-_KMEANS_ROUNDS = 8
+_KMEANS_ROUNDS = 3  # More gave no accuracy.
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,13 @@ def _principal_rows(rows: Tensor) -> Tensor:
 
 
 def _top_eigenpairs(gram: Tensor) -> tuple[Tensor, Tensor]:
-    values, vectors = torch.linalg.eigh(gram.double())  # In float32 it can fail to converge on repeated rows.
+    try:
+        values, vectors = torch.linalg.eigh(gram)
+        converged = bool(vectors.isfinite().all())
+    except torch.linalg.LinAlgError:
+        converged = False
+    if not converged:  # Float32 is twice as fast, but can fail on repeated rows.
+        values, vectors = torch.linalg.eigh(gram.double())
     return values[-RANK:].to(gram.dtype), vectors[:, -RANK:].to(gram.dtype)
 
 
