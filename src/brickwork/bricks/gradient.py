@@ -15,6 +15,7 @@ from brickwork.errors import BrickworkError
 BATCH = 128
 MOMENTUM = 0.9
 SLOPE = 0.2
+_USUAL_NODES = 256
 
 Parameters = Mapping[str, Tensor]
 
@@ -103,11 +104,13 @@ def _train(pixels: Tensor, features: Tensor, start: Parameters, settings: Gradie
     velocities = [torch.zeros_like(tensor) for tensor in trained]
     random = np.random.RandomState(settings.seed)
     steps, step = settings.epochs * math.ceil(len(pixels) / BATCH), 0
+    # The loss is a mean over nodes, so without this a small layer would take longer steps, and diverge.
+    first_rate = settings.learning_rate * min(1, settings.nodes / _USUAL_NODES)
     for _ in range(settings.epochs):
         for batch in torch.from_numpy(random.permutation(len(pixels))).split(BATCH):
             inputs = convolve(pixels[batch], parameters) if settings.train_convolution else features[batch]
             gradients = torch.autograd.grad(loss(inputs, parameters, settings.activation), trained)
-            rate = settings.learning_rate * (1 + math.cos(math.pi * step / steps)) / 2
+            rate = first_rate * (1 + math.cos(math.pi * step / steps)) / 2
             for tensor, velocity, gradient in zip(trained, velocities, gradients, strict=True):
                 tensor.detach().sub_(velocity.mul_(MOMENTUM).add_(gradient) * rate)
             step += 1
