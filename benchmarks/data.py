@@ -95,10 +95,16 @@ def load(data: Path, name: str, split: str) -> Split:
     return Split(encoder, torch.from_numpy(np.load(cache)), np.array([e.label for e in found]), hashes)
 
 
+def subsets(name: str, train: Split) -> Iterator[tuple[str, np.ndarray | slice]]:
+    """The rows of the training set that each setting learns from."""
+    yield TITLES[name], slice(None)
+    if name in PHOTOS:
+        yield f"{TITLES[name]}, 5-shot", train.ranks < 5
+        yield f"{TITLES[name]}, uneven", (train.ranks < 5) | (train.positions % 2 == 0)
+
+
 def every_setting(data: Path) -> Iterator[tuple[str, Split, Split]]:
-    for name, title in TITLES.items():
+    for name in TITLES:
         train, test = load(data, name, "train"), load(data, name, "test")
-        yield title, train, test
-        if name in PHOTOS:
-            yield f"{title}, 5-shot", train[train.ranks < 5], test
-            yield f"{title}, uneven", train[(train.ranks < 5) | (train.positions % 2 == 0)], test
+        for title, chosen in subsets(name, train):
+            yield title, train[chosen], test

@@ -9,6 +9,7 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
@@ -19,7 +20,6 @@ from PIL import Image
 from benchmarks import data
 from benchmarks.measuring import product_rate, seconds, table
 from brickwork import Model, compute, images, lessons
-from brickwork.assembly import Assembly
 from brickwork.encoders import checkpoints
 from brickwork.encoders.encoder import Encoder
 from brickwork.sources import Example
@@ -78,18 +78,26 @@ def other_runtimes(encoder: Encoder, scratch: Path) -> Iterator[tuple[str, Runne
     yield "OpenVINO", streamed(infer)
 
 
-def int8_cost(runner: Runner, folder: Path) -> str:
-    """Queries in int8 against float32 bricks, since stored bricks must keep working."""
-    train, test = (data.load(folder, "grocery", split) for split in ("train", "test"))
-    test, assembly = test[:1264], Assembly(train.bricks())
-    vectors = torch.from_numpy(runner(data.examples(folder, "grocery", "test")[:1264]))
-    rough = data.Split(test.encoder, vectors, test.labels, test.hashes)
-    same = (rough.nearest(assembly) == test.nearest(assembly)).mean()
-    return (
-        f"Against bricks learned in float32, int8 queries keep {same:.1%} of grocery's predictions, and move "
-        f"its accuracy by {rough.accuracy(assembly) - test.accuracy(assembly):+.1f} points. "
-        "An encoder must keep 99%, so Brickwork does not use int8."
+def int8_cost(runner: Runner, folder: Path) -> Iterator[str]:
+    def in_int8(name: str, split: str) -> data.Split:
+        photos = data.examples(folder, name, split)
+        vectors = torch.from_numpy(runner(photos + photos[: len(photos) % 2]))[: len(photos)]  # The graph takes pairs.
+        return replace(data.load(folder, name, split), vectors=vectors)
+
+    rows = []
+    for name in data.PHOTOS:
+        test, rough_test = data.load(folder, name, "test"), in_int8(name, "test")
+        train, rough_train = data.load(folder, name, "train"), in_int8(name, "train")
+        for title, chosen in data.subsets(name, train):
+            exact, rough = train[chosen].assembly(), rough_train[chosen].assembly()
+            same = (np.mean(each == test.nearest(exact)) for each in (rough_test.nearest(exact), test.nearest(rough)))
+            change = rough_test.accuracy(rough) - test.accuracy(exact)
+            rows.append([title, f"{change:+.1f}", *(f"{share:.1%}" for share in same)])
+    yield (
+        "Stored bricks must keep working, so a change of precision must keep 99% of predictions. This is "
+        "what ONNX Runtime's int8 keeps, and why Brickwork does not use it:"
     )
+    yield table(["", "Change in accuracy, all in int8", "Kept with int8 queries", "Kept with int8 bricks"], rows)
 
 
 def run(folder: Path) -> Iterator[str]:
@@ -110,4 +118,4 @@ def run(folder: Path) -> Iterator[str]:
         rates["The limit"] = product_rate(compute.choose_precision(compute.CPU)) / _OPERATIONS
         rows = ([name, f"{rate:.1f}", f"{rates['Brickwork'] / rate:.2f}×"] for name, rate in rates.items())
         yield table(["", "Photos per second", "Brickwork's ratio"], rows)
-        yield int8_cost(runners["ONNX Runtime, int8"], folder)
+        yield from int8_cost(runners["ONNX Runtime, int8"], folder)
