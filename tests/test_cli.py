@@ -72,6 +72,7 @@ def test_labels_stay_text(cli, label):
         ("learn new photos --fit squash", "squash"),
         ("learn new photos --device abacus", "abacus"),
         ("learn good.png photos", "is a file"),
+        ("learn photos model", "model first"),
         ("learn good.png/inside photos", "good.png"),
         ("predict nowhere good.png", "nowhere"),
         ("predict empty good.png", "no labels"),
@@ -108,6 +109,33 @@ def test_removing_an_absent_label_warns_and_suggests(cli, model):
     finished = cli("remove", "model", "kiwis")
     assert finished.code == 0
     assert "Did you mean 'Kiwi'?" in finished.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "warning"),
+    [
+        ("learn photos more", "photos holds images"),
+        ("learn model more/0 --label kiwi", "beside 'Kiwi'"),
+        ("remove model copy.brick", "--file copy.brick"),
+    ],
+)
+def test_likely_slips_get_a_warning(cli, model, arguments, warning):
+    write_folder("photos", digit_pairs(range(2), 0, 2))
+    write_folder("more", digit_pairs(range(2), 2, 4))
+    model.rename(0, "Kiwi")
+    next(model.path.glob("1-*.brick")).rename("model/copy.brick")
+    assert warning in cli(*arguments.split()).err
+    assert "Warning" not in cli("learn", "other", "photos").err
+
+
+def test_a_table_fits_a_narrow_terminal(cli, model, monkeypatch):
+    photo = write(f"{'long-name-' * 9}.png", digits(0)[0])
+    model.rename(0, "[red]")
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    table = cli("predict", "model", photo).out
+    assert max(map(len, table.splitlines())) <= 80
+    assert "[red]" in table
 
 
 def test_the_demo_reports_each_step(cli):

@@ -45,7 +45,7 @@ def test_gradient_bricks():
     assert_agrees(Model("model"), QUERIES[..., None])
 
 
-def test_a_photo_model_and_the_documented_example(tiny_encoder, monkeypatch):
+def test_a_photo_model_and_the_documented_example(tiny_encoder, monkeypatch, capfd):
     monkeypatch.setenv("BRICKWORK_PRECISION", "float32")
     model, tones = Model("model", encoder=tiny_encoder), {"red": (200, 30, 30), "blue": (30, 30, 200)}
     model.learn([(image, name) for name, tone in tones.items() for image in colours(tone)])
@@ -56,6 +56,7 @@ def test_a_photo_model_and_the_documented_example(tiny_encoder, monkeypatch):
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs" / "export.md").read_text(encoding="utf-8"), re.DOTALL)[1]
     without_us = "import sys; sys.modules['torch'] = sys.modules['brickwork'] = None\n"
     assert subprocess.check_output([sys.executable, "-c", without_us + example], text=True).startswith("blue")
+    assert "[W:onnxruntime" not in capfd.readouterr().err
 
 
 def test_a_model_too_large_for_onnx_is_refused(cli, model, monkeypatch):

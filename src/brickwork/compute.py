@@ -41,8 +41,9 @@ def choose_device(name: str | None) -> torch.device:
     try:
         torch.zeros(1, device=name).cpu()
     except (RuntimeError, AssertionError, ImportError) as error:
+        cause = "there is no such kind" if "Expected one of" in str(error) else first_line(error)
         raise BrickworkError(
-            f"The device {name!r} cannot be used ({first_line(error)}). Leave --device out, or give cpu."
+            f"The device {name!r} cannot be used ({cause}). Leave --device out, or give one such as cpu or cuda."
         ) from error
     return torch.device(str(name))
 

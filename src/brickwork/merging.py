@@ -6,7 +6,7 @@ from pathlib import Path
 from brickwork import brickfile, labels
 from brickwork.bricks.brick import RANK, Brick
 from brickwork.changes import Action, Change, Outcome
-from brickwork.errors import BrickworkError, Conflict
+from brickwork.errors import BrickworkError, Conflict, log
 from brickwork.store import Store
 
 Offer = tuple[str, Brick]  # Where a brick came from, and the brick.
@@ -50,6 +50,8 @@ def assemble(store: Store, offers: Sequence[Offer], replace: bool, combine: bool
             if brick is not ours or theirs.label not in settled:
                 settled[theirs.label] = brick, action
         changes = [Change.between(before.get(label), brick, action) for label, (brick, action) in settled.items()]
+        if scan.recipe is None:
+            log.info(f"Starting a new model at {store.path}.")
         for change in changes:
             if change.action != "unchanged":
                 store.write(store.find(change.label, file_of.get(change.label))[0], settled[change.label][0])

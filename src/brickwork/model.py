@@ -79,6 +79,11 @@ class Model:
             workplace = Cluster(client, self._device)
         if scan.recipe is None:
             log.info(f"Starting a new model, with the encoder {encoder.identity.name}.")
+            if sources.trees.holds_images(self.path):
+                log.warning(
+                    f"{self.path} holds images, and will get bricks too. If it was meant as a source, "
+                    "delete its .brick files, and give a new model folder first."
+                )
         run = teaching.Teaching(self._store, Recipe(encoder.identity, gradient), scan.file_of, notices.Notices(strict))
         return run.run(examples, encoder, replace, workplace, progress)
 

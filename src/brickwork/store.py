@@ -59,7 +59,7 @@ class Scan(Generic[Content]):
 class Store:
     def __init__(self, path: Path) -> None:
         if os.path.exists(path) and not os.path.isdir(path):
-            raise BrickworkError(f"{path} is a file, but a model is a folder of bricks. Give a folder.")
+            raise BrickworkError(f"{path} is a file, but a model is a folder of bricks. Give that folder first.")
         self.path = path
         self._bricks: dict[str, tuple[tuple[int, ...], Brick]] = {}
         self._writer = threading.Lock()
@@ -146,6 +146,8 @@ class Store:
                     (self.path / name).unlink()
                 if holding:
                     removed.append(label)
+                elif label in names:
+                    log.warning(f"{label} is a file, not a label. To delete it: {self._removal(label)}")
                 else:
                     log.warning(f"{self.path} has no label {label!r}.{labels.suggestion(label, scan.file_of)}")
             for name in (Path(file).name for file in files):

@@ -69,6 +69,7 @@ class Teaching:
         order = sorted(offered, key=labels.natural_key)
         plan = [lesson for label in order for lesson in self._plan(label, offered[label], replace)]
         self._compare_with_other_bricks(plan, offered, replace)
+        self._compare_spellings(order)
         advance = lessons.counter(progress, sum(len(lesson.examples) for lesson in plan))
         device = compute.exact_device(encoder.device)
         saving: deque[tuple[str, futures.Future[None]]] = deque()
@@ -130,6 +131,12 @@ class Teaching:
             for label, count in Counter(new[digest] for digest in moved).items():
                 example = next(offered[label][digest] for digest in moved if new[digest] == label)
                 _warn_of_shared(holder, label, count, example.name)
+
+    def _compare_spellings(self, offered: Iterable[str]) -> None:
+        known = {label.strip().casefold(): label for label in self.file_of}
+        for label in offered:
+            if label not in self.file_of and (other := known.get(label.strip().casefold())):
+                log.warning(f"{label!r} is a new label beside {other!r}. If you meant that one, remove {label!r}.")
 
     def _current(self, label: str) -> tuple[str | None, Brick | None]:
         """The label's checksum and brick. If another writer gets between the two, saving will notice."""

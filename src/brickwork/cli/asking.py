@@ -23,9 +23,7 @@ _MOST_ROWS = 20
 
 def predict(
     model: options.ModelFolder,
-    sources: Annotated[
-        list[str], Argument(metavar="SOURCE...", help="Images, folders of them, or any labelled source.")
-    ],
+    sources: Annotated[list[str], Argument(metavar="SOURCE", help="Images, folders of them, or any labelled source.")],
     top: Annotated[int, Option(metavar="K", help="How many of the nearest labels to give.")] = 3,
     no_mortar: options.NoMortar = False,
     tolerance: options.Tolerance = 1.0,
@@ -56,7 +54,7 @@ def predict(
         elif as_csv:
             _show_csv(answers, min(top, len(Model(model).labels)))
         else:
-            header = ["Image", "Label", ">Probability", ">Distance", "Unknown", "Then"]
+            header = ["Image", "Label", ">Probability", ">Distance", "Unknown", "Next nearest"]
             console.show_table(header, map(_table_row, answers))
 
 
@@ -133,7 +131,7 @@ def check(
         console.show()
     console.show(
         f"Expect an accuracy of about {percent(result.accuracy)}, by cross-validation on "
-        f"{counted(result.count, 'image')}. Nearer another label than their own: {len(result.suspects):,}."
+        f"{counted(result.count, 'image')}. {counted(len(result.suspects), 'image')} may be mislabelled."
     )
 
 

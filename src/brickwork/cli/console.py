@@ -5,6 +5,7 @@ import io
 import json
 import logging
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -44,17 +45,34 @@ def show_json(value: object) -> None:
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A heading that starts with `>` is set right. Nothing is wrapped or cut, so paths can be copied."""
+    """A heading that starts with `>` is set right. Nothing is cut, and only a narrow terminal wraps cells."""
     from rich.cells import cell_len
 
     lines = [[name.lstrip(">") for name in header], *([printable(str(cell)) for cell in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    if sys.stdout.isatty() and sum(widths) + 2 * (len(widths) - 1) > shutil.get_terminal_size().columns:
+        _show_wrapped(header, lines[1:])
+        return
     for line in lines:
         cells = []
         for name, cell, width in zip(header, line, widths, strict=True):
             padding = " " * (width - cell_len(cell))
             cells.append(padding + cell if name.startswith(">") else cell + padding)
         print("  ".join(cells).rstrip())
+
+
+def _show_wrapped(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False, header_style=None)
+    for name in header:
+        figures = name.startswith(">")
+        table.add_column(name.lstrip(">"), justify="right" if figures else "left", no_wrap=figures, overflow="fold")
+    for row in rows:
+        table.add_row(*map(Text, row))
+    Console().print(table)
 
 
 def spreadsheet_text(text: str) -> str:

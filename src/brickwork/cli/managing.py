@@ -38,7 +38,7 @@ def list_labels(model: options.ModelFolder, as_json: options.Json = False) -> No
 
 def remove(
     model: options.ModelFolder,
-    labels: Annotated[list[str] | None, Argument(metavar="LABEL...", help="The labels to forget.")] = None,
+    labels: Annotated[list[str] | None, Argument(metavar="LABEL", help="The labels to forget.")] = None,
     file: Annotated[
         list[str] | None, Option(metavar="NAME", help="Delete this brick file, even if it is unreadable.")
     ] = None,

@@ -7,7 +7,7 @@ from typer import Argument, Option
 ModelFolder = Annotated[str, Argument(metavar="MODEL", help="A folder of bricks.")]
 LabelledSources = Annotated[
     list[str],
-    Argument(metavar="SOURCE...", help="A folder or ZIP of label folders, or a CSV, TSV, IDX, NPZ or Parquet file."),
+    Argument(metavar="SOURCE", help="A folder or ZIP of label folders, or a CSV, TSV, IDX, NPZ or Parquet file."),
 ]
 Only = Annotated[list[str] | None, Option(metavar="LABEL", help="Take this label alone. Give it once for each.")]
 Prefix = Annotated[str, Option(metavar="TEXT", help="Put this text before each label.", show_default=False)]

@@ -90,7 +90,7 @@ def learn(
 
 def assemble(
     model: options.ModelFolder,
-    others: Annotated[list[str], Argument(metavar="OTHER...", help="A model folder or a brick file.")],
+    others: Annotated[list[str], Argument(metavar="OTHER", help="A model folder or a brick file.")],
     only: options.Only = None,
     prefix: options.Prefix = "",
     replace: Annotated[bool, Option("--replace", help="For a label on both sides, take theirs.")] = False,
@@ -126,4 +126,5 @@ def _report(outcome: Outcome, as_json: bool) -> None:
         )
     actions = Counter(change.action for change in outcome.changes)
     summary = ", ".join(f"{counted(count, 'label')} {action}" for action, count in actions.items())
-    console.show(f"{summary}; {counted(sum(change.added for change in outcome.changes), 'example')} added.")
+    added, dropped = sum(c.added for c in outcome.changes), sum(c.dropped for c in outcome.changes)
+    console.show(f"{summary}; {counted(added, 'example')} added{f' and {dropped:,} dropped' if dropped else ''}.")

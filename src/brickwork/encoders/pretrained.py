@@ -111,6 +111,6 @@ def _unit(vectors: Tensor) -> Tensor:
 def _centre_mean(tokens: Tensor) -> Tensor:
     """Patch tokens averaged with a Gaussian weight, because people frame their subject."""
     grid = math.isqrt(tokens.shape[1])
-    offsets = (torch.arange(grid, device=tokens.device) + 0.5) / grid - 0.5
+    offsets = tokens.new_tensor([(index + 0.5) / grid - 0.5 for index in range(grid)])
     bell = torch.exp(-0.5 * (offsets / 0.25) ** 2)
     return (bell[:, None] * bell).flatten() @ tokens[:, -grid * grid :]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from brickwork import images, labels
+from brickwork import brickfile, images, labels
 from brickwork.errors import BrickworkError, Skipped, UnreadableImage
 from brickwork.paths import user_path
 from brickwork.sources import arrays, manifests, parquet, trees
@@ -126,10 +126,12 @@ def _read_path(path: Path, labelled: bool, testing: bool, must_exist: bool) -> l
     elif labelled:
         raise BrickworkError(
             f"{path} has no labels. Give a folder of label folders, or a CSV, TSV, ZIP, IDX, NPZ or Parquet "
-            "file; to learn single images, add --label NAME."
+            "file. To give single images a label, use `learn --label NAME`, or label=… in Python."
         )
     else:
         examples = [Example(str(path), None, path)]
+    if not examples and any(path.glob(f"*{brickfile.SUFFIX}")):
+        raise BrickworkError(f"{path} is a model, and holds no images. Give the model first, and then the images.")
     if not examples:
         raise BrickworkError(f"{path} holds no images. Give a source with at least one.")
     return examples

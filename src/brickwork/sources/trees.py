@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from brickwork import labels, limits
+from brickwork import brickfile, labels, limits
 from brickwork.errors import BrickworkError, UnreadableImage, first_line, log
 from brickwork.sources.example import Example, check_file_size
 
@@ -40,7 +40,7 @@ def labelled_examples(tree: Tree) -> list[Example]:
     if tree.files and not tree.folders:
         raise BrickworkError(
             f"{tree.name} holds files but no label folders. Put each label's images in a folder of its own, "
-            "or learn them all as one label with --label NAME."
+            "or give them one label: `learn --label NAME`, or label=… in Python."
         )
     _report_loose(tree.files)
     if len(tree.folders) == 1 and len((only := next(iter(tree.folders.values()))).folders) > 1:
@@ -53,6 +53,11 @@ def labelled_examples(tree: Tree) -> list[Example]:
         label = labels.normalise(name)
         examples += [Example(file.name, label, file.content) for file in files]
     return examples
+
+
+def holds_images(folder: Path) -> bool:
+    """Looks as deep as the files of a label folder, and no deeper."""
+    return any(_IMAGE_NAME.search(file.name) for pattern in ("*", "*/*") for file in folder.glob(pattern))
 
 
 def read_folder(root: Path) -> Tree:
@@ -143,7 +148,7 @@ def _read_member(archive: tuple[Path, int, int], index: int) -> bytes:
 
 
 def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name.lower() in _CLUTTER
+    return name.startswith(".") or name.lower() in _CLUTTER or name.lower().endswith(brickfile.SUFFIX)
 
 
 def _report_loose(files: list[Example]) -> None:
