@@ -1,9 +1,8 @@
-"""Runs the chosen sections, then writes the page from the latest result of every section."""
+"""Runs the chosen sections, and replaces each in the page as it finishes."""
 
 import argparse
 import importlib
 import inspect
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -45,15 +44,15 @@ def run_section(name: str, data: Path) -> None:
     with torch.no_grad():
         blocks = [*module.run(data), hardware]
     print("\n\n".join(blocks), flush=True)
-    (WORK / f"{name}.json").write_text(json.dumps(blocks))
+    write_section(SECTIONS[name], [inspect.getdoc(module), *blocks])
 
 
-def write_page() -> None:
-    parts = [INTRODUCTION.strip()]
-    for name, title in SECTIONS.items():
-        method = inspect.getdoc(importlib.import_module(f"benchmarks.{name}"))
-        parts += [f"## {title}", method, *json.loads((WORK / f"{name}.json").read_text())]
-    (DOCS / "benchmarks.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
+def write_section(title: str, blocks: list[str]) -> None:
+    page = DOCS / "benchmarks.md"
+    written = page.read_text(encoding="utf-8").split("\n## ")[1:] if page.exists() else []
+    bodies = dict(section.split("\n", 1) for section in written) | {title: "\n\n".join(blocks)}
+    sections = [f"## {heading}\n\n{bodies[heading].strip()}" for heading in SECTIONS.values() if heading in bodies]
+    page.write_text("\n\n".join([INTRODUCTION.strip(), *sections]) + "\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
@@ -69,5 +68,3 @@ if __name__ == "__main__":
     else:
         for section in arguments.sections or SECTIONS:  # A process each, so that none inherits another's memory.
             subprocess.run([sys.executable, "-m", "benchmarks", "--data", arguments.data, section], check=True)
-    if all((WORK / f"{name}.json").exists() for name in SECTIONS):
-        write_page()
