@@ -28,18 +28,21 @@ class EmulatedProducts(TorchDispatchMode):
         return operation(*arguments, **keywords or {})
 
 
-def bfloat16_agreement(folder: Path, name: str, shots: int) -> float:
+def bfloat16_agreement(folder: Path, name: str) -> Iterator[list[str]]:
     train, test = (data.load(folder, name, split) for split in ("train", "test"))
     encoder = loading.load_named(train.encoder.identity.name, None, compute.CPU, torch.bfloat16)
-    native, chosen = compute.choose_precision(compute.CPU) == torch.bfloat16, train.ranks < shots
+    native = compute.choose_precision(compute.CPU) == torch.bfloat16
 
     def encode(batch: list) -> torch.Tensor:
         with contextlib.nullcontext() if native else EmulatedProducts():
             return encoder.encode_batch(batch).vectors
 
-    photos = [photo for photo, taken in zip(data.examples(folder, name, "train"), chosen, strict=True) if taken]
-    rounded = replace(train[chosen], vectors=torch.cat(list(compute.map_ahead(encode, encoder.batches(photos)))))
-    return (test.nearest(rounded.assembly()) == test.nearest(train[chosen].assembly())).mean()
+    batches = encoder.batches(data.examples(folder, name, "train"))
+    rounded = replace(train, vectors=torch.cat(list(compute.map_ahead(encode, batches))))
+    for title, chosen in data.subsets(name, train):
+        pairs = list(zip(*(test.predictions(each[chosen].assembly()) for each in (train, rounded)), strict=True))
+        shares = np.mean([(one.label == other.label, one.unknown == other.unknown) for one, other in pairs], axis=0)
+        yield [f"bfloat16: {title}", *(f"{share:.2%}" for share in shares)]
 
 
 def onnx_agreement(folder: Path, name: str) -> tuple[float, float]:
@@ -63,10 +66,7 @@ def onnx_agreement(folder: Path, name: str) -> tuple[float, float]:
 
 
 def run(folder: Path) -> Iterator[str]:
-    rows = [
-        [f"bfloat16: {data.TITLES[name]}, {shots} of each label", f"{bfloat16_agreement(folder, name, shots):.2%}", ""]
-        for name, shots in (("grocery", 5), ("eurosat", 20))
-    ]
+    rows = [row for name in data.PHOTOS for row in bfloat16_agreement(folder, name)]
     for name in ("mnist", "grocery"):
         rows.append([f"ONNX export: {data.TITLES[name]}", *(f"{share:.2%}" for share in onnx_agreement(folder, name))])
     yield table(["", "Same label", "Same `unknown`"], rows)

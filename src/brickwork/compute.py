@@ -66,12 +66,17 @@ def choose_precision(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
+def uses_onednn(rows: Tensor) -> bool:
+    """Under AVX-512, which the default BLAS leaves idle on AMD."""
+    return _ONEDNN_IS_FASTER and rows.is_cpu and not torch.compiler.is_exporting()
+
+
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
-    """`rows @ weight.T + bias`, through oneDNN under AVX-512, which the default BLAS leaves idle on AMD."""
-    if _ONEDNN_IS_FASTER and rows.is_cpu and not torch.compiler.is_exporting():
+    """`rows @ weight.T + bias`."""
+    if uses_onednn(rows):
         activation, variant = ("gelu", "none") if gelu else ("none", "")
         return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, activation, [], variant)
-    product = functional.linear(rows, weight, bias)
+    product = functional.linear(rows, weight, None if bias is None else bias.to(weight.dtype))
     return functional.gelu(product) if gelu else product
 
 

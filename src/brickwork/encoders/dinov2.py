@@ -1,9 +1,10 @@
 """DINOv2's forward pass, straight from its checkpoint.
 
 It gives what `transformers` gives, but folds constants into the weights, fuses the projections, keeps
-the residual stream in float32 while multiplying in bfloat16, and spares a slow import.
+the residual stream and the biases in float32 while multiplying in bfloat16, and spares a slow import.
 """
 
+import functools
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from torch.nn import functional
 from brickwork import compute
 
 Weights = dict[str, Tensor]
+_USUAL_ROWS = 4 * 257
 
 
 def supports(config: dict[str, Any], weights: Weights) -> bool:
@@ -63,11 +65,17 @@ class Dinov2(nn.Module):
 class _Linear(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype, gelu: bool = False) -> None:
         super().__init__()
-        self.weight, self.bias = nn.Buffer(weight.to(dtype, copy=True)), nn.Buffer(bias.to(dtype, copy=True))
+        self.weight, self.bias = nn.Buffer(weight.to(dtype, copy=True)), nn.Buffer(bias.clone())
         self.gelu = gelu
 
+    @functools.cached_property
+    def packed(self) -> Tensor:
+        """The weight in oneDNN's own layout, which it would otherwise work out for each batch."""
+        return torch.ops.mkldnn._reorder_linear_weight(self.weight, _USUAL_ROWS)
+
     def forward(self, rows: Tensor) -> Tensor:
-        return compute.linear(rows.to(self.weight.dtype), self.weight, self.bias, self.gelu)
+        weight = self.packed if compute.uses_onednn(rows) else self.weight
+        return compute.linear(rows.to(weight.dtype), weight, self.bias, self.gelu)
 
 
 class _Block(nn.Module):
@@ -87,13 +95,20 @@ class _Block(nn.Module):
         self.narrow = _Linear(*_scaled(weights, f"{name}.mlp.fc2", f"{name}.layer_scale2"), dtype)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        query, key, value = self.qkv(self.norm1(tokens)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        if query.is_cpu and query.dtype == torch.bfloat16:
-            attended = (query @ key.transpose(2, 3)).softmax(dim=-1) @ value  # Beats the fused kernel here.
-        else:
-            attended = functional.scaled_dot_product_attention(query, key, value, scale=1.0)
+        attended = _attend(self.qkv(self.norm1(tokens)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4))
         tokens = tokens + self.mix(attended.transpose(1, 2).flatten(2))
-        return tokens + self.narrow(self.widen(self.norm2(tokens)))
+        return tokens.add_(self.narrow(self.widen(self.norm2(tokens))))
+
+
+def _attend(projections: Tensor) -> Tensor:
+    if projections.dtype != torch.bfloat16 or not compute.uses_onednn(projections):
+        query, key, value = projections
+        return functional.scaled_dot_product_attention(query, key, value, scale=1.0)
+    # This beats the fused kernel here, but rounds the scores. Centring the keys makes them small enough to
+    # bear that, and leaves the softmax as it was.
+    query, key, value = projections.contiguous()
+    scores = query @ key.sub_(key.mean(dim=2, keepdim=True)).transpose(2, 3)
+    return scores.to_mkldnn().softmax(dim=-1).to_dense() @ value
 
 
 def _pair(weights: Weights, name: str) -> tuple[Tensor, Tensor]:
