@@ -27,9 +27,9 @@ INTRODUCTION = """# Benchmarks
 
 `benchmarks/run --data DIR [SECTION...]` writes this page. `DIR` holds the six data sets described under
 [Accuracy](#accuracy). The first run installs the peers in `benchmarks/work`, apart from Brickwork's own
-environment. Every ratio compares two measurements of one run. Timings on this shared machine vary by
-about 5%. **Speed on a GPU, and on a processor with bfloat16, is unmeasured.** The paper's experiments are in
-[paper.md](paper.md).
+environment. Every ratio compares two measurements of one run. Each section ends with the processor and
+precision it ran on. The machines were shared, so timings vary between runs. **Speed on a GPU is
+unmeasured.** The paper's experiments are in [paper.md](paper.md).
 """
 
 
