@@ -16,7 +16,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks import data
 from benchmarks.measuring import table
-from brickwork import Model, compute, images, lessons
+from brickwork import Model, Prediction, compute, images, lessons
 from brickwork.encoders import loading
 
 
@@ -26,6 +26,14 @@ class EmulatedProducts(TorchDispatchMode):
         if operation in products and arguments[0].dtype == torch.bfloat16:
             return operation(*(each.float() for each in arguments), **keywords or {}).bfloat16()
         return operation(*arguments, **keywords or {})
+
+
+def agreement(native: list[Prediction], labels: list[str], unknown: list[bool]) -> list[str]:
+    same = [
+        (answer.label == label, answer.unknown == flag)
+        for answer, label, flag in zip(native, labels, unknown, strict=True)
+    ]
+    return [f"{share:.2%}" for share in np.mean(same, axis=0)]
 
 
 def bfloat16_agreement(folder: Path, name: str) -> Iterator[list[str]]:
@@ -40,12 +48,11 @@ def bfloat16_agreement(folder: Path, name: str) -> Iterator[list[str]]:
     batches = encoder.batches(data.examples(folder, name, "train"))
     rounded = replace(train, vectors=torch.cat(list(compute.map_ahead(encode, batches))))
     for title, chosen in data.subsets(name, train):
-        pairs = list(zip(*(test.predictions(each[chosen].assembly()) for each in (train, rounded)), strict=True))
-        shares = np.mean([(one.label == other.label, one.unknown == other.unknown) for one, other in pairs], axis=0)
-        yield [f"bfloat16: {title}", *(f"{share:.2%}" for share in shares)]
+        exact, rough = (test.predictions(each[chosen].assembly()) for each in (train, rounded))
+        yield [f"bfloat16: {title}", *agreement(exact, [a.label for a in rough], [a.unknown for a in rough])]
 
 
-def onnx_agreement(folder: Path, name: str) -> tuple[float, float]:
+def onnx_agreement(folder: Path, name: str) -> list[str]:
     import onnxruntime
 
     train, test = (data.load(folder, name, split) for split in ("train", "test"))
@@ -59,14 +66,10 @@ def onnx_agreement(folder: Path, name: str) -> tuple[float, float]:
         distances, flags = runtime.run(["distances", "unknown"], {"images": np.stack(pixels)})
         labels += names[distances.argmin(1)].tolist()
         unknown += flags.tolist()
-    native = test.predictions(train.assembly())
-    return np.mean(np.array(labels) == [a.label for a in native]), np.mean(
-        np.array(unknown) == [a.unknown for a in native]
-    )
+    return [f"ONNX export: {data.TITLES[name]}", *agreement(test.predictions(train.assembly()), labels, unknown)]
 
 
 def run(folder: Path) -> Iterator[str]:
     rows = [row for name in data.PHOTOS for row in bfloat16_agreement(folder, name)]
-    for name in ("mnist", "grocery"):
-        rows.append([f"ONNX export: {data.TITLES[name]}", *(f"{share:.2%}" for share in onnx_agreement(folder, name))])
+    rows += [onnx_agreement(folder, name) for name in ("mnist", "grocery")]
     yield table(["", "Same label", "Same `unknown`"], rows)

@@ -14,7 +14,7 @@ from torch.nn import functional
 from brickwork import compute
 
 Weights = dict[str, Tensor]
-_USUAL_ROWS = 4 * 257
+_USUAL_ROWS = 4 * 257  # Four photos' tokens. Only a hint to oneDNN: any number of rows works.
 
 
 def supports(config: dict[str, Any], weights: Weights) -> bool:
