@@ -68,7 +68,7 @@ def choose_precision(device: torch.device) -> torch.dtype:
 
 def uses_onednn(rows: Tensor) -> bool:
     """Under AVX-512, which the default BLAS leaves idle on AMD."""
-    return _ONEDNN_IS_FASTER and rows.is_cpu and not torch.compiler.is_exporting()
+    return _ONEDNN_IS_FASTER and rows.is_cpu and rows.dtype != torch.float64 and not torch.compiler.is_exporting()
 
 
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:

@@ -59,14 +59,14 @@ def regroup(vectors: Tensor, cells: Sequence[Cell], groups: int) -> list[Cell]:
     seeds = [cell.mean[None] for cell in cells[:groups]]
     vectors, cells = _loosen(vectors, cells)
     drawn = np.random.RandomState(0).permutation(len(vectors))[: groups - len(seeds)]
-    points = torch.cat([*(cell.mean[None] for cell in cells), vectors])
+    points = torch.cat([*(cell.mean[None] for cell in cells), vectors]) if cells else vectors
     weights = points.new_tensor([cell.count for cell in cells] + [1] * len(vectors))
     group_of = _kmeans(points, weights, torch.cat([*seeds, vectors[drawn]]), RANK if cells else 0)
     of_cells, of_vectors = group_of[: len(cells)].tolist(), group_of[len(cells) :]
 
     def pool_group(group: int) -> Cell:
         members = [cell for cell, its in zip(cells, of_cells, strict=True) if its == group]
-        return pool(vectors[of_vectors == group], members)
+        return pool(_rows_where(vectors, of_vectors == group), members)
 
     return list(compute.map_ahead(pool_group, group_of.unique().tolist()))
 
@@ -74,7 +74,16 @@ def regroup(vectors: Tensor, cells: Sequence[Cell], groups: int) -> list[Cell]:
 def absorb(vectors: Tensor, cells: Sequence[Cell]) -> list[Cell]:
     """Adds each vector to the cell with the nearest mean."""
     nearest = _nearest(vectors, torch.stack([cell.mean for cell in cells]))
-    return list(compute.map_ahead(lambda index: pool(vectors[nearest == index], [cells[index]]), range(len(cells))))
+
+    def grow(index: int) -> Cell:
+        return pool(_rows_where(vectors, nearest == index), [cells[index]])
+
+    return list(compute.map_ahead(grow, range(len(cells))))
+
+
+def _rows_where(vectors: Tensor, chosen: Tensor) -> Tensor:
+    """`vectors[chosen]`, copied a row at a time, which is many times faster."""
+    return vectors.index_select(0, chosen.nonzero()[:, 0])
 
 
 def _halves(cell: Cell) -> list[Cell]:
@@ -116,7 +125,7 @@ def _top_eigenpairs(gram: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _nearest(points: Tensor, centres: Tensor) -> Tensor:
-    return torch.addmm(centres.square().sum(1), points, centres.T, alpha=-2).argmin(1)
+    return compute.linear(points, -2 * centres, centres.square().sum(1)).argmin(1)
 
 
 def _kmeans(points: Tensor, weights: Tensor, centres: Tensor, too_few: int) -> Tensor:

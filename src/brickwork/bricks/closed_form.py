@@ -99,7 +99,7 @@ def _precision(header: Header) -> torch.dtype:
 
 def _in_hash_order(header: Header, hashes: np.ndarray, vectors: Tensor) -> tuple[np.ndarray, Tensor]:
     hashes, first = np.unique(hashes, return_index=True)
-    return hashes, vectors[first].to(_precision(header))
+    return hashes, vectors.index_select(0, torch.from_numpy(first).to(vectors.device)).to(_precision(header))
 
 
 def _cell_count(examples: int, dimension: int) -> int:

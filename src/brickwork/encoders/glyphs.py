@@ -23,8 +23,8 @@ class Edges(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        angles = torch.arange(4) * math.pi / 4
-        self.directions = nn.Buffer(torch.stack([angles.cos(), angles.sin()], dim=1))
+        angles = torch.arange(4).view(4, 1, 1, 1) * math.pi / 4
+        self.cosines, self.sines = nn.Buffer(angles.cos()), nn.Buffer(angles.sin())
         self.positions = nn.Buffer(torch.arange(SIDE) - (SIDE - 1) / 2)
         self.first_pool = nn.Buffer(_gaussian_pool(SIDE, points=8, span=23, sigma=1.7))
         self.half_size = nn.Buffer(_gaussian_pool(SIDE, points=14, span=26, sigma=1.0))
@@ -34,7 +34,7 @@ class Edges(nn.Module):
         # Maps are channel × row × column × image, so that every shifted slice is made of long runs of memory.
         padded = _pad(self._centre_and_scale(_ink(pixels[..., 0].float())).permute(1, 2, 0).contiguous()[None])
         ink, (across, down) = padded[:, 1:-1, 1:-1], _sobel(padded)
-        along = torch.tensordot(self.directions, torch.cat([across, down]), 1)
+        along = (self.cosines * across).addcmul_(self.sines, down)
         # The gradient's length times the cube of its cosine with each direction.
         sharpened = along.pow_(3).div_(across.square_().addcmul_(down, down).add_(1e-8))
         neighbours = (padded[:, :-2, 1:-1] + padded[:, 2:, 1:-1]).add_(padded[:, 1:-1, :-2]).add_(padded[:, 1:-1, 2:])
@@ -108,7 +108,8 @@ def _pool(maps: Tensor, weights: Tensor) -> Tensor:
 
 def _pool_each_sign(maps: Tensor, weights: Tensor) -> list[Tensor]:
     positive = maps.relu()
-    return [_pool(positive, weights), _pool(positive - maps, weights)]
+    pooled = _pool(positive, weights)
+    return [pooled, _pool(positive.sub_(maps), weights)]
 
 
 def _unit_roots(maps: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """An example is a name, a label and a way to get its picture. It holds no decoded file."""
 
+import functools
 import hashlib
 import stat
 from collections.abc import Callable
@@ -45,13 +46,18 @@ class Example:
 
 
 def array_digest(array: np.ndarray) -> int:
-    shape = ",".join(str(length) for length in array.shape if length != 1)
-    return _first_64_bits(hashlib.sha256(f"{array.dtype.str}:{shape}:".encode() + array.tobytes()).digest())
+    return _first_64_bits(hashlib.sha256(_layout(array.dtype, array.shape) + array.tobytes()).digest())
 
 
 def check_file_size(size: int) -> None:
     if size > limits.IMAGE_FILE_BYTES:
         raise UnreadableImage(f"it is larger than {limits.IMAGE_FILE_BYTES:,} bytes. Scale it down, or move it away.")
+
+
+@functools.lru_cache
+def _layout(dtype: np.dtype, shape: tuple[int, ...]) -> bytes:
+    lengths = ",".join(str(length) for length in shape if length != 1)
+    return f"{dtype.str}:{lengths}:".encode()
 
 
 def _first_64_bits(digest: bytes) -> int:
