@@ -29,10 +29,11 @@ def assert_agrees(model, pixels, **options):
     return unknown
 
 
-def test_edges_with_labels_of_many_cells(model):
+def test_edges_with_labels_of_many_cells(model, capfd):
     model.learn([(image, "large") for image, _ in digit_pairs([5, 6, 7], 0, 130)])
     assert 0 < assert_agrees(model, QUERIES[..., None], tolerance=0.8).mean() < 1
     assert str(ROOT).encode() not in Path("model.onnx").read_bytes()
+    assert "[W:onnxruntime" not in capfd.readouterr().err
 
 
 def test_one_label_without_mortar():

@@ -34,7 +34,7 @@ class Edges(nn.Module):
         # Maps are channel × row × column × image, so that every shifted slice is made of long runs of memory.
         padded = _pad(self._centre_and_scale(_ink(pixels[..., 0].float())).permute(1, 2, 0).contiguous()[None])
         ink, (across, down) = padded[:, 1:-1, 1:-1], _sobel(padded)
-        along = (self.cosines * across).addcmul_(self.sines, down)
+        along = (self.cosines * across).add_(self.sines * down)
         # The gradient's length times the cube of its cosine with each direction.
         sharpened = along.pow_(3).div_(across.square_().addcmul_(down, down).add_(1e-8))
         neighbours = (padded[:, :-2, 1:-1] + padded[:, 2:, 1:-1]).add_(padded[:, 1:-1, :-2]).add_(padded[:, 1:-1, 2:])
