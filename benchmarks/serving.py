@@ -1,7 +1,8 @@
 """`brickwork serve` on the 81-label grocery model. Teaching is timed from posting 10 photos until one of
 them is predicted as the new label, against `Model.encode` of the 10 (the median of 5). Under load, 8
 clients post 1,000 photos one at a time, while another adds a label from 3 photos and removes it again
-without a pause, checking each change. The clients share the server's cores.
+without a pause, checking each change. The clients share the server's cores. The folder's rate is that of
+`Model.predict` on the same photos, half before the load and half after.
 """
 
 import itertools
@@ -53,12 +54,13 @@ def under_load(client: httpx.Client, model: Model, photos: list[Path], new: list
     def predict(photo: Path) -> int:
         return client.post("/api/predict", files=upload([photo])).status_code
 
-    reference = 200 / seconds(model.predict, photos[:200])
+    before = seconds(model.predict, photos[:500])
     with ThreadPoolExecutor(1) as changer, ThreadPoolExecutor(8) as clients:
         churning = changer.submit(churn)
         rate = 1000 / seconds(lambda: statuses.update(list(clients.map(predict, photos[:1000]))))
         finished.set()
         churning.result()
+    reference = 1000 / (before + seconds(model.predict, photos[500:1000]))
     return [
         ["Photos per second under load, to a folder", f"{rate:.1f} / {reference:.1f}", f"{rate / reference:.0%}"],
         ["Responses that were not 200", f"{statuses.total() - statuses[200]} of {statuses.total():,}", ""],
