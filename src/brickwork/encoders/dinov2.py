@@ -5,6 +5,7 @@ the residual stream and the biases in float32 while multiplying in bfloat16, and
 """
 
 import functools
+import math
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ from brickwork import compute
 
 Weights = dict[str, Tensor]
 _USUAL_ROWS = 4 * 257  # Four photos' tokens. Only a hint to oneDNN: any number of rows works.
+_SAFE_TOTAL = 2.0**112  # Leaves room to multiply by the values before bfloat16 overflows, at 2¹²⁸.
 
 
 def supports(config: dict[str, Any], weights: Weights) -> bool:
@@ -84,7 +86,7 @@ class _Block(nn.Module):
         self.heads = heads
         query, key, value = (_pair(weights, f"{name}.attention.attention.{part}") for part in ("query", "key", "value"))
         width = len(query[1])
-        scale = (width // heads) ** -0.5
+        scale = (width // heads) ** -0.5 / math.log(2)  # Scores come out as powers of 2.
         fused = (torch.cat([scale * q, k, v]) for q, k, v in zip(query, key, value, strict=True))
         self.norm1, self.norm2 = nn.LayerNorm(width, epsilon), nn.LayerNorm(width, epsilon)
         for norm, part in ((self.norm1, "norm1"), (self.norm2, "norm2")):
@@ -101,14 +103,16 @@ class _Block(nn.Module):
 
 
 def _attend(projections: Tensor) -> Tensor:
-    if projections.dtype != torch.bfloat16 or not compute.uses_onednn(projections):
-        query, key, value = projections
-        return functional.scaled_dot_product_attention(query, key, value, scale=1.0)
-    # This beats the fused kernel here, but rounds the scores. Centring the keys makes them small enough to
-    # bear that, and leaves the softmax as it was.
-    query, key, value = projections.contiguous()
-    scores = query @ key.sub_(key.mean(dim=2, keepdim=True)).transpose(2, 3)
-    return scores.to_mkldnn().softmax(dim=-1).to_dense() @ value
+    if projections.dtype == torch.bfloat16 and compute.uses_onednn(projections):
+        # This beats the fused kernel here. Centring the keys leaves the softmax as it was, keeps the scores small
+        # enough to round, and puts each row's largest at 0 or above, so that no pass need find and subtract it.
+        query, key, value = projections.contiguous()
+        weights = (query @ key.sub_(key.mean(dim=2, keepdim=True)).mT).exp2_()
+        totals = weights.sum(3, keepdim=True)
+        if totals.max() < _SAFE_TOTAL:
+            return (weights @ value).div_(totals)
+    query, key, value = projections
+    return functional.scaled_dot_product_attention(query, key, value, scale=math.log(2))
 
 
 def _pair(weights: Weights, name: str) -> tuple[Tensor, Tensor]:
