@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from brickwork import compute
-from brickwork.bricks import closed_form, quadratics
+from brickwork.bricks import closed_form, quadratics, triangles
 from brickwork.bricks.brick import RANK, Brick
 from brickwork.bricks.quadratics import Block, Quadratics
 
@@ -28,22 +28,20 @@ class MortarDistances(nn.Module):
         self.cells = Quadratics(map(self._whitened, _blocks(bricks, device)), len(bricks), CELL_POWER)
 
     def forward(self, vectors: Tensor) -> Tensor:
-        return self.cells(self._whiten(vectors - self.centre))
+        return self.cells(compute.linear(((vectors - self.centre) / self.unit).float(), self.whitening))
 
     def _whiten(self, offsets: Tensor) -> Tensor:
-        return compute.linear((offsets / self.unit).float(), self.whitening)
+        return triangles.linear((offsets / self.unit).float(), self.whitening)
 
     def _whitening(self, bricks: Sequence[Brick], device: torch.device) -> Tensor:
         """L⁻¹, where LLᵀ = P + R. In the units chosen, R is the identity."""
-        identity = torch.eye(len(self.unit), device=device)
-        scatter, freedom = torch.zeros_like(identity), 0.0
+        scatter, freedom = self.unit.new_zeros(len(self.unit), len(self.unit)), 0.0
         for block in _blocks(bricks, device):
-            columns = (block.factors.flatten(0, 1) / self.unit).float().T.contiguous()
-            scatter += compute.linear(columns, columns)
+            triangles.add_scatter(scatter, (block.factors.flatten(0, 1) / self.unit).float())
             scatter.diagonal().add_(block.leftovers.sum(0) / self.unit / self.unit)
             freedom += float((block.counts - 1).sum())
-        lower = torch.linalg.cholesky(identity + scatter / max(freedom, 1))
-        return torch.linalg.solve_triangular(lower, identity, upper=False).contiguous()
+        scatter.div_(max(freedom, 1)).diagonal().add_(1)
+        return triangles.inverse(torch.linalg.cholesky(scatter))
 
     def _whitened(self, block: Block) -> Block:
         # w·S is w/n times the scatter.
