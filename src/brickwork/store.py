@@ -62,6 +62,7 @@ class Store:
             raise BrickworkError(f"{path} is a file, but a model is a folder of bricks. Give that folder first.")
         self.path = path
         self._bricks: dict[str, tuple[tuple[int, ...], Brick]] = {}
+        self._last_sound: Scan[Brick] = Scan()
         self._writer = threading.Lock()
 
     def require_folder(self) -> None:
@@ -72,11 +73,12 @@ class Store:
             )
 
     def summaries(self, verify: bool = False) -> Scan[Summary]:
-        return self._scan(lambda name: brickfile.peek(self.path / name, verify))
+        return self._scan(lambda name: brickfile.peek(self.path / name, verify), Scan())
 
     def bricks(self) -> Scan["Brick"]:
         """Reads only the files that changed since the last call."""
-        scan = self._scan(self._cached)
+        scan = self._scan(self._cached, self._last_sound)
+        self._last_sound = Scan() if scan.problems else scan
         self._bricks = {name: kept for name, kept in self._bricks.copy().items() if name in scan.files}
         return scan
 
@@ -192,29 +194,32 @@ class Store:
         return sorted(name for name in names if name.lower().endswith(brickfile.SUFFIX) and not name.startswith("._"))
 
     def _cached(self, name: str) -> "Brick":
-        status = os.lstat(path := self.path / name)
-        with contextlib.suppress(OSError):
-            status = os.stat(path)
+        try:
+            status = os.stat(path := f"{self.path}/{name}")  # Runs for every brick in every request, and Path is slow.
+        except OSError:
+            status = os.lstat(path)
         stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
         kept = self._bricks.get(name)
         if kept is None or kept[0] != stamp:
-            kept = self._bricks[name] = stamp, brickfile.read(path)
+            kept = self._bricks[name] = stamp, brickfile.read(self.path / name)
         return kept[1]
 
-    def _scan(self, read: Callable[[str], Content]) -> Scan[Content]:
+    def _scan(self, read: Callable[[str], Content], known_sound: Scan[Content]) -> Scan[Content]:
         for _ in range(_MOST_SCANS):
             # A file that vanishes was removed or renamed under us, so look again.
             with contextlib.suppress(FileNotFoundError):
-                return self._scan_once(read)
+                return self._scan_once(read, known_sound)
         raise Conflict(f"{self.path} lists a brick that cannot be opened. Move the folder to a shorter, local path.")
 
-    def _scan_once(self, read: Callable[[str], Content]) -> Scan[Content]:
+    def _scan_once(self, read: Callable[[str], Content], known_sound: Scan[Content]) -> Scan[Content]:
         files, problems = {}, []
         for name in self._names():
             try:
                 files[name] = read(name)
             except BadBrick as bad:
                 problems.append(f"{bad.path} {bad.problem}. {bad.advice}, or delete it: {self._removal(name)}")
+        if not problems and files == known_sound.files:
+            return known_sound
         scan = Scan(dict(sorted(files.items(), key=lambda item: labels.natural_key(item[1].header.label))), problems)
         for (first, one), (second, other) in itertools.pairwise(scan.files.items()):
             if (label := one.header.label) == other.header.label:
