@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 from samples import BRICKWORK, ROOT, colours, digits, encoded, write
 
 from brickwork import BrickworkError, Model
@@ -50,6 +51,17 @@ def test_our_dinov2_equals_that_of_transformers(dinov2, monkeypatch):
     monkeypatch.setattr(fast_dinov2, "supports", lambda *_: False)
     theirs = Model("theirs", encoder=shutil.copytree(dinov2, "copy")).encode(pinned_picture())
     assert np.abs(ours - theirs).max() < 1e-5
+
+
+def test_bfloat16_bears_attention_scores_too_large_to_exponentiate(tiny_encoder, monkeypatch):
+    weights = load_file(tiny_encoder / "model.safetensors")
+    weights["encoder.layer.0.attention.attention.query.weight"] *= 1e5
+    save_file(weights, shutil.copytree(tiny_encoder, "sharp") + "/model.safetensors")
+    vectors = []
+    for precision in ("float32", "bfloat16"):
+        monkeypatch.setenv("BRICKWORK_PRECISION", precision)
+        vectors.append(Model("model", encoder="sharp").encode(pinned_picture())[0])
+    assert vectors[0] @ vectors[1] > 0.99
 
 
 def test_photos_get_dinov2_which_then_works_offline(dinov2, cli):
