@@ -1,6 +1,7 @@
 """The HTTP API, on a real server."""
 
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -10,6 +11,8 @@ from starlette.testclient import TestClient
 
 from brickwork import Model, limits
 from brickwork.server.app import create_app
+from brickwork.server.live import LiveModel
+from brickwork.sources import read_unlabelled
 
 
 def upload(images):
@@ -110,6 +113,63 @@ def test_predictions_go_on_while_labels_come_and_go(served):
         assert {answer[0]["label"] for answer in answers} == {"0"}
         churning.result()
     assert model.labels[5:] == [f"n{number}" for number in range(0, 12, 2)]
+
+
+def test_requests_at_the_same_time_each_get_their_own_answer(served):
+    client, _ = served
+
+    def ask(number):
+        content = b"no image" if number % 7 == 0 else encoded(digits(number % 5, 0, 1)[0])
+        return client.post("/api/predict", params={"top": 1 + number % 2}, files={"files": (f"{number}.png", content)})
+
+    with ThreadPoolExecutor(8) as pool:
+        responses = list(pool.map(ask, range(120)))
+    for number, response in enumerate(responses):
+        if number % 7 == 0:
+            assert response.status_code == 400
+            assert response.json()["detail"].startswith(f"{number}.png")
+        else:
+            [answer] = response.json()
+            assert (answer["source"], answer["label"]) == (f"{number}.png", str(number % 5))
+            assert len(answer["top"]) == 1 + number % 2
+
+
+def test_a_busy_server_shows_each_change_once_it_has_answered(served):
+    client, _ = served
+    finished = threading.Event()
+
+    def nearest():
+        return client.post("/api/predict", files=upload(digits(7, 0, 1))).json()[0]["label"]
+
+    def keep_asking():
+        while not finished.is_set():
+            nearest()
+
+    with ThreadPoolExecutor(3) as pool:
+        asking = [pool.submit(keep_asking) for _ in range(3)]
+        try:
+            for _ in range(6):
+                client.post("/api/learn", data={"label": "7"}, files=upload(digits(7))).raise_for_status()
+                assert nearest() == "7"
+                client.delete("/api/labels", params={"label": "7"}).raise_for_status()
+                assert nearest() != "7"
+        finally:
+            finished.set()
+    assert [each.exception() for each in asking] == [None] * 3
+
+
+def test_a_change_in_progress_hides_only_itself(model):
+    live = LiveModel(model)
+
+    def nearest(digit):
+        return live.predict(read_unlabelled(digits(digit, 0, 1)), 1, 1.0)[0].label
+
+    with live.changing("7"):
+        model.learn(digits(7), label=7)
+        assert nearest(7) != "7"
+        model.learn(digits(8), label=8)
+        assert nearest(8) == "8"
+    assert nearest(7) == "7"
 
 
 def test_a_token_and_read_only(model):

@@ -34,18 +34,24 @@ def predict(
     advance, notices = lessons.counter(progress, len(examples)), Notices()
     assembly.network(with_mortar)  # Built here, with every core, and not by one worker while the rest wait.
 
-    def answer(group: Sequence[Example]) -> tuple[Encoded, list[Prediction]]:
+    def answer(group: Sequence[Example]) -> tuple[Encoded, list[Prediction | Skipped]]:
         encoded = encoder.encode_here(group)
-        sources = [example.name for example in encoded.keep_read(group)]
-        return encoded, assembly.predict(encoded.vectors, sources, top, with_mortar, tolerance)
+        return encoded, answers(assembly, group, encoded, top, with_mortar, tolerance)
 
     # Large groups score faster, but there must be enough of them to share out evenly.
     batches = len(examples) // (8 * torch.get_num_threads() * encoder.batch_size)
     size = encoder.batch_size * min(max(batches, 1), _MOST_BATCHES_SCORED_TOGETHER)
-    for encoded, predictions in compute.map_ahead(answer, lessons.chunks(examples, size)):
+    for encoded, answered in compute.map_ahead(answer, lessons.chunks(examples, size)):
         notices.cropped(encoded.mostly_cropped)
-        remaining = iter(predictions)
-        for index in range(len(encoded)):
-            yield encoded.failures.get(index) or next(remaining)
+        yield from answered
         advance(len(encoded))
     notices.finish(anything_read=True)
+
+
+def answers(
+    assembly: Assembly, examples: Sequence[Example], encoded: Encoded, top: int, with_mortar: bool, tolerance: float
+) -> list[Prediction | Skipped]:
+    """One for each example, whether or not it could be read."""
+    sources = [example.name for example in encoded.keep_read(examples)]
+    predictions = iter(assembly.predict(encoded.vectors, sources, top, with_mortar, tolerance))
+    return [encoded.failures.get(index) or next(predictions) for index in range(len(encoded))]

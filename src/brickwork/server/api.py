@@ -15,6 +15,7 @@ from brickwork.assembly import Prediction
 from brickwork.changes import Outcome
 from brickwork.errors import BrickworkError
 from brickwork.model import Model
+from brickwork.server.live import LiveModel
 from brickwork.sources import Example, Skipped
 
 Files = Annotated[list[UploadFile], File(description="One or more files.")]
@@ -38,7 +39,7 @@ class About:
 
 
 def routes(model: Model, read_only: bool) -> APIRouter:
-    router, store = APIRouter(prefix="/api"), model._store
+    router, store, live = APIRouter(prefix="/api"), model._store, LiveModel(model)
 
     def file_of(label: str) -> Path:
         known = store.bricks().file_of
@@ -63,7 +64,7 @@ def routes(model: Model, read_only: bool) -> APIRouter:
         tolerance: Annotated[float, Query(description="Below 1 flags more images as unknown.")] = 1.0,
     ) -> list[Prediction | Skipped]:
         """One answer for each file, with the keys of `predict --json`. If none is readable, it is a 400."""
-        answers = list(model.predict_each(_examples(files), top=top, tolerance=tolerance))
+        answers = live.predict(_examples(files), top, tolerance)
         if all(isinstance(answer, Skipped) for answer in answers):
             raise BrickworkError("\n".join(map(str, answers)))
         return answers
@@ -75,20 +76,23 @@ def routes(model: Model, read_only: bool) -> APIRouter:
         strict: Annotated[bool, Query(description="False skips unreadable files, and lists them.")] = True,
     ) -> Outcome:
         """Teaches a label from images, which are not kept. An unreadable one is a 400, and nothing changes."""
-        return model.learn(_examples(files), label, strict=strict)
+        with live.changing(label):
+            return model.learn(_examples(files), label, strict=strict)
 
     @router.patch("/labels")
     def rename(label: Label, to: Annotated[str, Query(description="Its new name.")]) -> dict[str, str]:
         """Renames a label."""
         file_of(label)
-        model.rename(label, to)
+        with live.changing(label, to):
+            model.rename(label, to)
         return {"label": labels.normalise(to)}
 
     @router.delete("/labels")
     def remove(label: Label) -> dict[str, list[str]]:
         """Removes a label, by deleting its brick."""
         file_of(label)
-        return {"removed": model.remove(label)}
+        with live.changing(label):
+            return {"removed": model.remove(label)}
 
     @router.get("/bricks", response_class=Response)
     def download_brick(label: Label) -> Response:
@@ -107,7 +111,9 @@ def routes(model: Model, read_only: bool) -> APIRouter:
         combine: Annotated[bool, Query(description="For a label on both sides, pool the two.")] = False,
     ) -> Outcome:
         """Assembles brick files into the model. A label on both sides is a 409 unless you say what to do."""
-        return merging.assemble(store, [_offer(file) for file in files], replace, combine)
+        offers = [_offer(file) for file in files]
+        with live.changing(*(brick.label for _, brick in offers)):
+            return merging.assemble(store, offers, replace, combine)
 
     return router
 
