@@ -1,8 +1,9 @@
 """Brickwork learns the 6,000 images of Fashion-MNIST's tenth label with `Model.learn`, from pixels to the
-saved brick (the median of 7). Each CNN is trained from nothing on all 60,000, with Adam and a one-cycle
-rate, for the fewest epochs that reach 91% on the test set; only that last run is timed. The usual CNN has
-two 3×3 convolutions of 32 and 64 filters, each with pooling, and a dense layer of 128. The lean one is the
-standard network of [paper.md](paper.md), the quickest to 91% that we found. All run in one warm process.
+saved brick. Each CNN is trained from nothing on all 60,000, with Adam and a one-cycle rate, for the fewest
+epochs that reach 91% on the test set. The usual CNN has two 3×3 convolutions of 32 and 64 filters, each
+with pooling, and a dense layer of 128. The lean one is the standard network of [paper.md](paper.md), the
+quickest to 91% that we found. All take turns in one warm process, for three rounds, with Brickwork five
+times before each CNN; the figures are medians.
 """
 
 import itertools
@@ -31,34 +32,43 @@ class Usual(network.Network):
 
 
 @torch.enable_grad()
-def to_91_percent(kind: type[network.Network], train: list[Tensor], test: list[Tensor]) -> tuple[int, float, float]:
+def trained(kind: type[network.Network], train: list[Tensor], epochs: int) -> network.Network:
+    torch.manual_seed(0)
+    (cnn := kind(10)).fit(train, epochs)
+    return cnn
+
+
+def to_91_percent(kind: type[network.Network], train: list[Tensor], test: list[Tensor]) -> tuple[int, float]:
     images, truth = network.stack(test)
     for epochs in range(2, 20):
-        torch.manual_seed(0)
-        taken = seconds((trained := kind(10)).fit, train, epochs)
-        if (accuracy := float((trained.logits(images).argmax(1) == truth).float().mean())) >= 0.91:
-            return epochs, accuracy, taken
+        if (accuracy := float((trained(kind, train, epochs).logits(images).argmax(1) == truth).float().mean())) >= 0.91:
+            return epochs, accuracy
     raise RuntimeError(f"{kind.__name__} never reached 91%")
 
 
 def run(folder: Path) -> Iterator[str]:
     corpus, labels = datasets.load(folder, None, None, None), datasets.labels_of("fashion-mnist")
     train, test = ([split[label] for label in labels] for split in (corpus.train, corpus.test))
+    kinds = {"Usual CNN": Usual, "Lean CNN": network.Network}
+    reached = {name: to_91_percent(kind, train, test) for name, kind in kinds.items()}
+    retraining: dict[str, list[float]] = {name: [] for name in kinds}
     with tempfile.TemporaryDirectory() as scratch:
         model, learning, mortar = Model(scratch), [], []
         for label, images in zip(labels, train, strict=True):
             model.learn(images.numpy(), label)
-        for _ in range(7):
-            model.remove(labels[-1])
-            learning.append(seconds(model.learn, train[-1].numpy(), labels[-1]))
-            mortar.append(seconds(model.predict, test[0][:2].numpy()))
+        for name in 3 * list(kinds):
+            for _ in range(5):
+                model.remove(labels[-1])
+                learning.append(seconds(model.learn, train[-1].numpy(), labels[-1]))
+                mortar.append(seconds(model.predict, test[0][:2].numpy()))
+            retraining[name].append(seconds(trained, kinds[name], train, reached[name][0]))
     ours, ready = median(learning), median(learning) + median(mortar)
     rows = [
         ["Brickwork", f"{ours:.2f}", "1×", ""],
         ["…and its next prediction, with new mortar", f"{ready:.2f}", "", "1×"],
     ]
-    for name, kind in (("Usual CNN", Usual), ("Lean CNN", network.Network)):
-        epochs, accuracy, taken = to_91_percent(kind, train, test)
+    for name, (epochs, accuracy) in reached.items():
+        taken = median(retraining[name])
         rows.append(
             [
                 f"{name}: {epochs} epochs, {accuracy:.1%}",
