@@ -80,6 +80,11 @@ def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool 
     return functional.gelu(product) if gelu else product
 
 
+def linear_once(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`linear`, for a shape that may not come again. oneDNN compiles each one, which only a large product repays."""
+    return (linear if len(rows) * weight.numel() > 10**8 else functional.linear)(rows, weight, bias)
+
+
 @functools.cache
 def workers() -> ThreadPoolExecutor:
     """One single-threaded worker for each core. Small batches run faster side by side than split."""

@@ -57,7 +57,7 @@ class Brick:
         if (np.diff(self.tensors["held_out"], prepend=0) < 0).any():
             raise ValueError("its held-out distances are out of order")
         for name, tensor in self.tensors.items():
-            if tensor.dtype.kind == "f" and not (np.abs(tensor) <= self._largest(name, tensor)).all():
+            if tensor.dtype.kind == "f" and not _magnitude(tensor) <= self._largest(name, tensor):
                 raise ValueError(f"its tensor {name!r} holds impossible numbers")
 
     def _largest(self, name: str, tensor: np.ndarray) -> float:
@@ -91,6 +91,12 @@ class Brick:
             "weights": ("float32", (nodes, POOLED)),
             **dict.fromkeys(("biases", "characteristic", "beta"), ("float32", (nodes,))),
         }
+
+
+def _magnitude(tensor: np.ndarray) -> float:
+    """The largest absolute value, or NaN. NumPy's float16 is slow, and an unsigned float sorts as its bits do."""
+    bits = tensor.view(f"i{tensor.itemsize}")
+    return float((bits & np.iinfo(bits.dtype).max).max(initial=0).view(tensor.dtype))
 
 
 def ranks(counts: np.ndarray, dimension: int) -> list[int]:

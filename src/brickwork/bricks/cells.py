@@ -12,6 +12,8 @@ from brickwork import compute
 from brickwork.bricks.brick import RANK
 
 _KMEANS_ROUNDS = 3  # More gave no accuracy.
+_SUBSPACE_ROUNDS = 2  # Likewise.
+_MOST_ROWS_EXACTLY = 2 * RANK
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ def pool(vectors: Tensor, cells: Sequence[Cell] = ()) -> Cell:
     count = len(vectors) + sum(cell.count for cell in cells)
     mean = sum((cell.count * cell.mean for cell in cells), vectors.sum(0)) / count
     between = [cell.count**0.5 * (cell.mean - mean)[None] for cell in cells]
-    rows = torch.cat([vectors - mean, *between, *(cell.factor for cell in cells)])
+    rows = torch.cat([vectors - mean, *between, *(cell.factor for cell in cells)]) if cells else vectors - mean
     leftover = sum((cell.leftover for cell in cells), torch.zeros_like(mean))
     if count <= RANK:
         return Cell(count, mean, rows, leftover)
@@ -108,9 +110,18 @@ def _loosen(vectors: Tensor, cells: Sequence[Cell]) -> tuple[Tensor, list[Cell]]
 def _principal_rows(rows: Tensor) -> Tensor:
     """The top of an SVD, as singular value × direction, from the smaller of the two Gram matrices."""
     if len(rows) < rows.shape[1]:
-        return _top_eigenpairs(rows @ rows.T)[1].T @ rows
+        gram = rows @ rows.T
+        return (_top_subspace(gram) if len(rows) > _MOST_ROWS_EXACTLY else _top_eigenpairs(gram)[1]).T @ rows
     values, directions = _top_eigenpairs(rows.T @ rows)
     return (directions * values.clamp_min(0).sqrt()).T
+
+
+def _top_subspace(gram: Tensor) -> Tensor:
+    """Orthonormal columns near the top eigenvectors, by subspace iteration, in a fraction of the time."""
+    basis = torch.linalg.qr(gram[gram.diagonal().topk(RANK).indices].T).Q
+    for _ in range(_SUBSPACE_ROUNDS):
+        basis = torch.linalg.qr(gram @ basis).Q
+    return basis
 
 
 def _top_eigenpairs(gram: Tensor) -> tuple[Tensor, Tensor]:
@@ -125,7 +136,7 @@ def _top_eigenpairs(gram: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def _nearest(points: Tensor, centres: Tensor) -> Tensor:
-    return compute.linear(points, -2 * centres, centres.square().sum(1)).argmin(1)
+    return compute.linear_once(points, -2 * centres, centres.square().sum(1)).argmin(1)
 
 
 def _kmeans(points: Tensor, weights: Tensor, centres: Tensor, too_few: int) -> Tensor:

@@ -91,20 +91,28 @@ class Quadratics(nn.Module):
 
 def strict(block: Block) -> Block:
     """The block under the strict rule, (x−μ)ᵀ (I + S/λ)⁻¹ (x−μ), which looks at no other label."""
-    scatter = block.factors.square().sum((1, 2)) + block.leftovers.sum(1)
-    squared_length = block.means.square().sum(1) + scatter / block.counts  # 1, for an image encoder.
-    ridge = (STRICT_RIDGE * squared_length / block.means.shape[1]).clamp_min(torch.finfo(scatter.dtype).tiny)
-    factors = block.factors * (block.counts * ridge).rsqrt()[:, None, None]
+    factors = block.factors * _strict_scales(block, block.factors.square().sum((1, 2)))
     return Block(block.owners, block.counts, block.means, factors, block.leftovers)
 
 
 def strict_distance(cells: Sequence[Cell], vectors: Tensor) -> Tensor:
     """The strict distance to one label, in the vectors' own precision."""
-    block = strict(_block([0] * len(cells), cells))
-    rows = _corrections(block.factors)
-    along = (vectors @ rows.flatten(0, 1).T).unflatten(1, rows.shape[:2]) - (rows @ block.means[:, :, None])[..., 0]
-    to_cells = torch.cdist(vectors, block.means).square() - along.square().sum(2)
+    block = _block([0] * len(cells), cells)
+    factors, grams = block.factors, block.factors @ block.factors.mT
+    scales = _strict_scales(block, grams.diagonal(dim1=1, dim2=2).sum(1))
+    # There are fewer vectors than values in one, so L⁻¹ is applied to their projections and not to the factors.
+    along = compute.linear_once(factors.flatten(0, 1), vectors).unflatten(0, factors.shape[:2])
+    along = (_inverse_root(grams * scales * scales) * scales) @ along.sub_(factors @ block.means[:, :, None])
+    to_cells = torch.cdist(vectors, block.means).square() - along.square_().sum(1).T
     return (to_cells.clamp_min(0) / (1 + 1 / block.counts)).amin(1)
+
+
+def _strict_scales(block: Block, squared_factors: Tensor) -> Tensor:
+    """1/√(n·λ) for each cell."""
+    scatter = squared_factors + block.leftovers.sum(1)
+    squared_length = block.means.square().sum(1) + scatter / block.counts  # 1, for an image encoder.
+    ridge = (STRICT_RIDGE * squared_length / block.means.shape[1]).clamp_min(torch.finfo(scatter.dtype).tiny)
+    return (block.counts * ridge).rsqrt()[:, None, None]
 
 
 class _SquaredProjection(nn.Module):
@@ -128,6 +136,10 @@ def _block(owners: Sequence[int], cells: Sequence[Cell]) -> Block:
 
 
 def _corrections(factors: Tensor) -> Tensor:
-    identity = torch.eye(factors.shape[1], dtype=factors.dtype, device=factors.device)
-    lower = torch.linalg.cholesky(identity + factors @ factors.mT)
-    return torch.linalg.solve_triangular(lower, identity, upper=False) @ factors
+    return _inverse_root(factors @ factors.mT) @ factors
+
+
+def _inverse_root(grams: Tensor) -> Tensor:
+    """L⁻¹, where LLᵀ = I + gram."""
+    identity = torch.eye(grams.shape[1], dtype=grams.dtype, device=grams.device)
+    return torch.linalg.solve_triangular(torch.linalg.cholesky(identity + grams), identity, upper=False)

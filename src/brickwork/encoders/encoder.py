@@ -77,7 +77,7 @@ class Encoder:
         if squares:
             turn = contextlib.nullcontext() if self.device.type == "cpu" else _one_batch_on_the_gpu
             with turn, torch.no_grad():
-                encoded.vectors = self.network(torch.from_numpy(np.stack(squares)).to(self.device)).cpu()
+                encoded.vectors = self.network(torch.from_numpy(np.array(squares)).to(self.device)).cpu()
         return encoded
 
     def encode_here(self, examples: Sequence[Example]) -> Encoded:

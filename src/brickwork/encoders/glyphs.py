@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 SIDE = 28
+_DIAGONAL = math.sqrt(0.5)
 
 
 class Pixels(nn.Module):
@@ -23,8 +24,6 @@ class Edges(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        angles = torch.arange(4).view(4, 1, 1, 1) * math.pi / 4
-        self.cosines, self.sines = nn.Buffer(angles.cos()), nn.Buffer(angles.sin())
         self.positions = nn.Buffer(torch.arange(SIDE) - (SIDE - 1) / 2)
         self.first_pool = nn.Buffer(_gaussian_pool(SIDE, points=8, span=23, sigma=1.7))
         self.half_size = nn.Buffer(_gaussian_pool(SIDE, points=14, span=26, sigma=1.0))
@@ -34,7 +33,7 @@ class Edges(nn.Module):
         # Maps are channel × row × column × image, so that every shifted slice is made of long runs of memory.
         padded = _pad(self._centre_and_scale(_ink(pixels[..., 0].float())).permute(1, 2, 0).contiguous()[None])
         ink, (across, down) = padded[:, 1:-1, 1:-1], _sobel(padded)
-        along = (self.cosines * across).add_(self.sines * down)
+        along = torch.cat([across, (across + down).mul_(_DIAGONAL), down, (down - across).mul_(_DIAGONAL)])
         # The gradient's length times the cube of its cosine with each direction.
         sharpened = along.pow_(3).div_(across.square_().addcmul_(down, down).add_(1e-8))
         neighbours = (padded[:, :-2, 1:-1] + padded[:, 2:, 1:-1]).add_(padded[:, 1:-1, :-2]).add_(padded[:, 1:-1, 2:])
@@ -45,8 +44,9 @@ class Edges(nn.Module):
         # How each orientation's strength changes across the image: corners, ends and curves.
         across, down = _sobel(_pad(_pool(sharpened.abs_(), self.half_size).add_(1e-6).sqrt_()))
         second = _pool_each_sign(torch.cat([down, across]), self.second_pool)
-        layers = [_unit_roots(torch.cat(first).transpose(1, 2)), 0.6 * _unit_roots(torch.cat(second))]
-        return functional.normalize(torch.cat(layers, dim=1), dim=1)
+        # Values that add up to 1 have square roots of unit length.
+        layers = [_shares(torch.cat(first).transpose(1, 2), 1.0), _shares(torch.cat(second), 0.6**2)]
+        return _shares(torch.cat(layers), 1.0).rsqrt_().reciprocal_().T.contiguous()  # `sqrt` is very slow on zeros.
 
     def _centre_and_scale(self, ink: Tensor) -> Tensor:
         """Moves the centre of mass to the middle, sets the spread, and evens out half of the aspect ratio."""
@@ -79,8 +79,8 @@ def _ink(grey: Tensor) -> Tensor:
 
 def _border_median(grey: Tensor) -> Tensor:
     border = torch.cat([grey[:, 0], grey[:, -1], grey[:, 1:-1, 0], grey[:, 1:-1, -1]], dim=1)
-    middle = border.shape[1] // 2
-    return border.sort(dim=1).values[:, middle - 1 : middle + 1].mean(dim=1)[:, None, None]
+    upper_half = border.topk(border.shape[1] // 2 + 1, sorted=False).values  # Ten times faster than a sort.
+    return upper_half.topk(2, largest=False).values.mean(dim=1)[:, None, None]
 
 
 def _pad(maps: Tensor) -> Tensor:
@@ -112,6 +112,6 @@ def _pool_each_sign(maps: Tensor, weights: Tensor) -> list[Tensor]:
     return [pooled, _pool(positive.sub_(maps), weights)]
 
 
-def _unit_roots(maps: Tensor) -> Tensor:
-    roots = maps.flatten(0, 2).sqrt_()
-    return (roots / roots.square().sum(0).sqrt().clamp_min(1e-12)).T
+def _shares(maps: Tensor, total: float) -> Tensor:
+    values = maps.flatten(0, -2)
+    return values.mul_(total / values.sum(0).clamp_min(1e-24))

@@ -45,6 +45,9 @@ def _read(source: Any, labelled: bool, testing: bool, must_exist: bool = False) 
         source = [source]
     if not isinstance(source, Iterable) and not hasattr(source, "__getitem__"):
         raise BrickworkError(f"{source!r:.60} is not a source. Give a path, images, or (image, label) pairs.")
+    if isinstance(source, np.ndarray) and source.dtype.kind in "buif" and source.ndim > 2 and not labelled:
+        yield from (Example(f"#{index}", None, picture) for index, picture in enumerate(source))  # Often thousands.
+        return
     # What the caller already holds in memory is used in place; what is made on demand is spooled.
     spool = None if isinstance(source, list | tuple) or hasattr(source, "shape") else Spool()
     for index, item in enumerate(_items(source)):

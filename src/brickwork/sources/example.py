@@ -22,6 +22,8 @@ class Example:
     content: Picture | Callable[[], Picture] | UnreadableImage
 
     def picture(self) -> Picture:
+        if isinstance(self.content, np.ndarray):
+            return self.content
         if isinstance(self.content, UnreadableImage):
             raise self.content
         if isinstance(self.content, Path):
@@ -31,6 +33,8 @@ class Example:
     def digest(self) -> int:
         """64 bits that stand for the example's bytes, so that it never counts twice."""
         picture = self.picture()
+        if isinstance(picture, np.ndarray):
+            return array_digest(picture)
         if isinstance(picture, Path):
             try:
                 with picture.open("rb") as file:
@@ -39,9 +43,7 @@ class Example:
                 raise _cannot_open(error) from error
         if isinstance(picture, Image.Image):
             with images.upright(picture) as image:
-                picture = np.asarray(image)
-        if isinstance(picture, np.ndarray):
-            return array_digest(picture)
+                return array_digest(np.asarray(image))
         return _first_64_bits(hashlib.sha256(picture).digest())
 
 
