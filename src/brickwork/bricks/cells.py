@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from brickwork import compute
 from brickwork.bricks.brick import RANK
@@ -109,11 +110,13 @@ def _loosen(vectors: Tensor, cells: Sequence[Cell]) -> tuple[Tensor, list[Cell]]
 
 def _principal_rows(rows: Tensor) -> Tensor:
     """The top of an SVD, as singular value × direction, from the smaller of the two Gram matrices."""
-    if len(rows) < rows.shape[1]:
-        gram = rows @ rows.T
-        return (_top_subspace(gram) if len(rows) > _MOST_ROWS_EXACTLY else _top_eigenpairs(gram)[1]).T @ rows
-    values, directions = _top_eigenpairs(rows.T @ rows)
-    return (directions * values.clamp_min(0).sqrt()).T
+    if len(rows) >= rows.shape[1]:
+        values, directions = _top_eigenpairs(rows.T @ rows)
+        return (directions * values.clamp_min(0).sqrt()).T
+    if len(rows) <= _MOST_ROWS_EXACTLY:
+        return _top_eigenpairs(rows @ rows.T)[1].T @ rows
+    rows = functional.pad(rows, (0, 0, 0, -len(rows) % 32))  # Few shapes, so that their compiled products are reused.
+    return compute.linear(_top_subspace(compute.linear(rows, rows)).T, rows.T)
 
 
 def _top_subspace(gram: Tensor) -> Tensor:

@@ -103,15 +103,25 @@ class _Block(nn.Module):
 
 
 def _attend(projections: Tensor) -> Tensor:
-    if projections.dtype == torch.bfloat16 and compute.uses_onednn(projections):
-        # This beats the fused kernel here. Centring the keys leaves the softmax as it was, keeps the scores small
-        # enough to round, and puts each row's largest at 0 or above, so that no pass need find and subtract it.
-        query, key, value = projections.contiguous()
-        weights = (query @ key.sub_(key.mean(dim=2, keepdim=True)).mT).exp2_()
-        totals = weights.sum(3, keepdim=True)
-        if totals.max() < _SAFE_TOTAL:
-            return (weights @ value).div_(totals)
     query, key, value = projections
+    if projections.dtype != torch.bfloat16 or not compute.uses_onednn(projections):
+        return _fused_attention(query, key, value)
+    # This beats the fused kernel here. Centring the keys leaves the softmax as it was, keeps the scores small
+    # enough to round, and puts each row's largest at 0 or above, so that no pass need find and subtract it.
+    attended = torch.empty_like(query)
+    queries, keys, values = projections.contiguous()
+    keys.sub_(keys.mean(dim=2, keepdim=True))
+    for query, key, value, out in zip(queries, keys, values, attended, strict=True):  # A photo at a time, in cache.
+        weights = torch.bmm(query, key.mT).exp2_()
+        totals = weights.sum(2, keepdim=True)
+        if float(totals.max()) < _SAFE_TOTAL:
+            torch.div(torch.bmm(weights, value), totals, out=out)
+        else:
+            out.copy_(_fused_attention(query[None], key[None], value[None])[0])
+    return attended
+
+
+def _fused_attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     return functional.scaled_dot_product_attention(query, key, value, scale=math.log(2))
 
 
