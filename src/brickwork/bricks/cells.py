@@ -109,7 +109,7 @@ def _loosen(vectors: Tensor, cells: Sequence[Cell]) -> tuple[Tensor, list[Cell]]
 
 
 def _principal_rows(rows: Tensor) -> Tensor:
-    """The top of an SVD, as singular value × direction, from the smaller of the two Gram matrices."""
+    """The top of an SVD or near it, as singular value × direction, from the smaller of the two Gram matrices."""
     if len(rows) >= rows.shape[1]:
         values, directions = _top_eigenpairs(rows.T @ rows)
         return (directions * values.clamp_min(0).sqrt()).T
