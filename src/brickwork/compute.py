@@ -72,7 +72,7 @@ def uses_onednn(rows: Tensor) -> bool:
 
 
 def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
-    """`rows @ weight.T + bias`."""
+    """`rows @ weight.T + bias`. A `weight` with gaps between its rows sends oneDNN down a very slow path."""
     if uses_onednn(rows):
         activation, variant = ("gelu", "none") if gelu else ("none", "")
         return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, activation, [], variant)
@@ -82,7 +82,7 @@ def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool 
 
 def linear_once(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`linear`, for a shape that may not come again. oneDNN compiles each one, which only a large product repays."""
-    return (linear if len(rows) * weight.numel() > 10**8 else functional.linear)(rows, weight, bias)
+    return (linear if len(rows) * weight.numel() > 10**8 else functional.linear)(rows, weight.contiguous(), bias)
 
 
 @functools.cache
