@@ -2,8 +2,8 @@
 photos. Brickwork runs `Model.learn`, so it also hashes the files and writes the bricks. The others only
 make vectors. The plain recipe is the `transformers` image processor and model, in float32 and batches of
 32. ONNX Runtime and OpenVINO get our own graph and decoder, with one stream for each core. The limit is
-the machine's matrix-product rate over the model's 12.2 billion operations for one photo. Brickwork does
-not use OpenVINO, because importing it sends a usage report unless each user has opted out.
+the machine's matrix-product rate over the model's 12.2 billion operations for one photo. On x86,
+Brickwork itself runs the model's blocks in OpenVINO, so that row shows what the rest of learning costs.
 """
 
 import shutil

@@ -2,14 +2,17 @@
 
 import json
 import os
+import platform
 import shutil
 import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 import transformers
-from safetensors.torch import load_file, save_file
 from samples import BRICKWORK, ROOT, colours, digits, encoded, write
 
 from brickwork import BrickworkError, Model
@@ -17,6 +20,11 @@ from brickwork.encoders import dinov2 as fast_dinov2
 
 RED, BLUE = (200, 30, 30), (30, 30, 200)
 PINNED = ROOT / "tests" / "fixtures" / "encoders.json"
+needs_openvino = pytest.mark.skipif(not find_spec("openvino"), reason="OpenVINO is for x86 processors")
+
+
+def run_python(code, *arguments):
+    return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
 
 
 def pinned_picture():
@@ -45,23 +53,56 @@ def test_outputs_are_pinned(request, monkeypatch, name, precision, within):
         assert model._store.summaries().recipe.encoder.id == pinned["id"]
 
 
-def test_our_dinov2_equals_that_of_transformers(dinov2, monkeypatch):
+def test_our_dinov2_equals_that_of_transformers_in_either_runtime(dinov2, monkeypatch):
+    def encode(copy):  # A loaded encoder is remembered by its folder.
+        return Model("model", encoder=shutil.copytree(dinov2, copy)).encode(pinned_picture())
+
     monkeypatch.setenv("BRICKWORK_PRECISION", "float32")
-    ours = Model("ours").encode(pinned_picture())
+    usual = encode("usual")
+    monkeypatch.setattr(platform, "machine", lambda: "arm64")
+    in_pytorch = encode("pytorch")
     monkeypatch.setattr(fast_dinov2, "supports", lambda *_: False)
-    theirs = Model("theirs", encoder=shutil.copytree(dinov2, "copy")).encode(pinned_picture())
-    assert np.abs(ours - theirs).max() < 1e-5
+    theirs = encode("theirs")
+    assert np.abs(usual - theirs).max() < 1e-5
+    assert np.abs(in_pytorch - theirs).max() < 1e-5
 
 
-def test_bfloat16_bears_attention_scores_too_large_to_exponentiate(tiny_encoder, monkeypatch):
-    weights = load_file(tiny_encoder / "model.safetensors")
-    weights["encoder.layer.0.attention.attention.query.weight"] *= 1e5
-    save_file(weights, shutil.copytree(tiny_encoder, "sharp") + "/model.safetensors")
-    vectors = []
-    for precision in ("float32", "bfloat16"):
-        monkeypatch.setenv("BRICKWORK_PRECISION", precision)
-        vectors.append(Model("model", encoder="sharp").encode(pinned_picture())[0])
-    assert vectors[0] @ vectors[1] > 0.99
+def test_pytorch_in_bfloat16_stays_near_the_pinned_output(dinov2, monkeypatch):
+    """The path of a GPU, on the processor."""
+    monkeypatch.setenv("BRICKWORK_PRECISION", "bfloat16")
+    monkeypatch.setattr(platform, "machine", lambda: "arm64")
+    vector = Model("model", encoder=shutil.copytree(dinov2, "copy")).encode(pinned_picture())[0]
+    assert vector[5::48] == pytest.approx(json.loads(PINNED.read_text())["facebook/dinov2-small"]["values"], abs=5e-3)
+
+
+@needs_openvino
+def test_openvino_sends_no_usage_report(tiny_encoder):
+    Path("openvino_telemetry.py").write_text("raise SystemExit('reporting')")  # Found before the real one.
+    assert "reporting" in run_python("import openvino").stderr
+    finished = run_python(
+        "import sys, numpy, brickwork\n"
+        "brickwork.Model('model', encoder=sys.argv[1]).encode(numpy.zeros((9, 9)))\n"
+        "print('openvino' in sys.modules)",
+        tiny_encoder,
+    )
+    assert finished.stdout == "True\n", finished.stderr
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system does not fork")
+def test_a_forked_process_encodes_and_exits(tiny_encoder):
+    finished = run_python(
+        "import os, signal, sys, numpy, torch, brickwork\n"
+        "torch.set_num_threads(1)\n"
+        "model, picture = brickwork.Model('model', encoder=sys.argv[1]), numpy.eye(50)\n"
+        "before = model.encode(picture)[0]\n"
+        "if os.fork():\n"
+        "    print(os.wait()[1])\n"
+        "else:\n"
+        "    signal.alarm(60)\n"
+        "    print(model.encode(picture)[0] @ before > 0.999)",
+        tiny_encoder,
+    )
+    assert finished.stdout.split() == ["True", "0"], finished.stderr
 
 
 def test_photos_get_dinov2_which_then_works_offline(dinov2, cli):

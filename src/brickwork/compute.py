@@ -66,23 +66,18 @@ def choose_precision(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 
-def uses_onednn(rows: Tensor) -> bool:
-    """Under AVX-512, which the default BLAS leaves idle on AMD."""
-    return _ONEDNN_IS_FASTER and rows.is_cpu and rows.dtype != torch.float64 and not torch.compiler.is_exporting()
-
-
-def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
-    """`rows @ weight.T + bias`. A `weight` with gaps between its rows sends oneDNN down a very slow path."""
-    if uses_onednn(rows):
-        activation, variant = ("gelu", "none") if gelu else ("none", "")
-        return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, activation, [], variant)
-    product = functional.linear(rows, weight, None if bias is None else bias.to(weight.dtype))
-    return functional.gelu(product) if gelu else product
+def linear(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`rows @ weight.T + bias`, by oneDNN under AVX-512, which the default BLAS leaves idle on AMD."""
+    if not (_ONEDNN_IS_FASTER and rows.is_cpu) or rows.dtype == torch.float64 or torch.compiler.is_exporting():
+        return functional.linear(rows, weight, None if bias is None else bias.to(weight.dtype))
+    if not weight.T.is_contiguous():
+        weight = weight.contiguous()  # Gaps between its rows would send oneDNN down a very slow path.
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
 
 
 def linear_once(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`linear`, for a shape that may not come again. oneDNN compiles each one, which only a large product repays."""
-    return (linear if len(rows) * weight.numel() > 10**8 else functional.linear)(rows, weight.contiguous(), bias)
+    return (linear if len(rows) * weight.numel() > 10**8 else functional.linear)(rows, weight, bias)
 
 
 @functools.cache

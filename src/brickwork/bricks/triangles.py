@@ -28,13 +28,13 @@ def inverse(lower: Tensor) -> Tensor:
     half = len(lower) // 2
     first, second = inverse(lower[:half, :half]), inverse(lower[half:, half:])
     whole = torch.block_diag(first, second)
-    whole[half:, :half] = -compute.linear(second, compute.linear(first.T, lower[half:, :half].contiguous()))
+    whole[half:, :half] = -compute.linear(second, compute.linear(first.T, lower[half:, :half]))
     return whole
 
 
 def linear(rows: Tensor, lower: Tensor) -> Tensor:
     """`rows @ lower.T`, for a lower triangular matrix."""
-    parts = [compute.linear(rows[..., :end], lower[start:end, :end].contiguous()) for start, end in _bands(len(lower))]
+    parts = [compute.linear(rows[..., :end], lower[start:end, :end]) for start, end in _bands(len(lower))]
     return torch.cat(parts, dim=-1)
 
 

@@ -56,12 +56,10 @@ class Encoder:
     @property
     def batch_size(self) -> int:
         # On a processor, a batch should fit a core's cache. A GPU wants more at once.
-        return (128 if self.grey else 2) * (1 if self.device.type == "cpu" else 16)
+        return (256 if self.grey else 2) * (1 if self.device.type == "cpu" else 16)
 
     def batches(self, examples: Sequence[Example]) -> Iterator[Sequence[Example]]:
-        # Double batches are a little faster, but a handful of images must still reach every core.
-        size = self.batch_size * (2 if len(examples) >= 6 * self.batch_size else 1)
-        return (examples[start : start + size] for start in range(0, len(examples), size))
+        return (examples[start : start + self.batch_size] for start in range(0, len(examples), self.batch_size))
 
     def encode_batch(self, examples: Sequence[Example]) -> Encoded:
         encoded, squares = Encoded(torch.empty(0, self.identity.dimension)), []

@@ -1,6 +1,8 @@
 """Pretrained image models as encoders. Stored bricks depend on how their outputs are pooled here."""
 
 import math
+import platform
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -20,14 +22,14 @@ _IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.
 
 
 class Pretrained(nn.Module):
-    def __init__(self, backbone: nn.Module, mean: list[float], deviation: list[float]) -> None:
+    def __init__(self, backbone: nn.Module, mean: list[float], deviation: list[float], side: int) -> None:
         super().__init__()
         self.backbone = backbone
-        self.mean = nn.Buffer(255 * torch.tensor(mean).view(1, -1, 1, 1))
-        self.deviation = nn.Buffer(255 * torch.tensor(deviation).view(1, -1, 1, 1))
+        # Spelled out for a whole row of pixels, since arithmetic on runs of three values is not vectorised.
+        self.mean, self.deviation = (nn.Buffer(255 * torch.tensor(each).repeat(side, 1)) for each in (mean, deviation))
 
     def forward(self, pixels: Tensor) -> Tensor:
-        middle, last = self.backbone((pixels.permute(0, 3, 1, 2).float() - self.mean) / self.deviation)
+        middle, last = self.backbone(pixels.float().sub_(self.mean).div_(self.deviation).permute(0, 3, 1, 2))
         if middle is None:
             return _unit(last.mean(dim=(2, 3)) if last.ndim == 4 else last.mean(dim=1))
         # The last block knows what a thing is; the middle one still knows its colour and texture.
@@ -69,7 +71,7 @@ def load(folder: Path, name: str, fit: str, device: torch.device, dtype: torch.d
         config = checkpoints.read_json(folder / "config.json")
         processing = _IMAGENET | checkpoints.read_json(folder / "preprocessor_config.json")
         mean, deviation, side = processing["image_mean"], processing["image_std"], _side(config)
-        network = Pretrained(_backbone(folder, config, side, dtype), mean, deviation)
+        network = Pretrained(_backbone(folder, config, side, device, dtype), mean, deviation, side)
         network.eval().requires_grad_(False).to(device)
         dimension = network(torch.zeros(1, side, side, 3, dtype=torch.uint8, device=device)).shape[1]
         weights = checkpoints.weights_fingerprint(folder)
@@ -85,13 +87,22 @@ def load(folder: Path, name: str, fit: str, device: torch.device, dtype: torch.d
     return Encoder(EncoderIdentity(shown, digest, VERSION, fit, dimension), network, side, False, device, str(folder))
 
 
-def _backbone(folder: Path, config: dict[str, Any], side: int, dtype: torch.dtype) -> nn.Module:
+def _backbone(folder: Path, config: dict[str, Any], side: int, device: torch.device, dtype: torch.dtype) -> nn.Module:
     files = checkpoints.weight_files(folder)
     weights = {name: tensor for file in files for name, tensor in load_file(file).items()}
     if not dinov2.supports(config, weights):
         return _TransformersBackbone(folder, dtype)
     weights = {name: tensor.float() for name, tensor in weights.items()}
-    return dinov2.Dinov2(config, weights, side, _middle_block(config["num_hidden_layers"]), dtype)
+    middle = _middle_block(config["num_hidden_layers"])
+    if not _openvino_suits(device):
+        return dinov2.Dinov2(config, weights, side, middle, dtype)
+    from brickwork.encoders.dinov2_openvino import CompiledDinov2
+
+    return CompiledDinov2(dinov2.Dinov2(config, weights, side, middle, torch.float32), dtype)
+
+
+def _openvino_suits(device: torch.device) -> bool:
+    return device.type == "cpu" and platform.machine() in ("x86_64", "AMD64") and bool(find_spec("openvino"))
 
 
 def _side(config: dict[str, Any]) -> int:

@@ -37,7 +37,7 @@ class Batcher:
     def _answer_waiting(self, question: Question, encoder: Encoder) -> None:
         with self._lock:
             alike = [future for future, (its, _) in self._waiting.items() if its == question]
-            taken = {future: self._waiting.pop(future)[1] for future in alike[: 2 * encoder.batch_size]}
+            taken = {future: self._waiting.pop(future)[1] for future in alike[: encoder.batch_size]}
         if not taken:
             return
         try:
