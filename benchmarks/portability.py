@@ -1,6 +1,6 @@
 """The share of test predictions that equal those of Brickwork in float32. For bfloat16, the bricks are
-learned in it and the queries are float32. A processor without bfloat16 multiplies the rounded numbers in
-float32 and rounds the result, as the hardware does.
+learned in it and the queries are float32. A processor with bfloat16 uses the default runtime. One without
+uses PyTorch, which then multiplies the rounded numbers in float32 and rounds the result, as the hardware does.
 """
 
 import contextlib
@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import torch
@@ -17,12 +18,12 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from benchmarks import data
 from benchmarks.measuring import table
 from brickwork import Model, Prediction, compute, images, lessons
-from brickwork.encoders import loading
+from brickwork.encoders import loading, pretrained
 
 
 class EmulatedProducts(TorchDispatchMode):
     def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
-        products = (torch.ops.aten.addmm.default, torch.ops.aten.bmm.default)
+        products = (torch.ops.aten.linear.default, torch.ops.aten.addmm.default, torch.ops.aten.bmm.default)
         if operation in products and arguments[0].dtype == torch.bfloat16:
             return operation(*(each.float() for each in arguments), **keywords or {}).bfloat16()
         return operation(*arguments, **keywords or {})
@@ -38,8 +39,10 @@ def agreement(native: list[Prediction], labels: list[str], unknown: list[bool]) 
 
 def bfloat16_agreement(folder: Path, name: str) -> Iterator[list[str]]:
     train, test = (data.load(folder, name, split) for split in ("train", "test"))
-    encoder = loading.load_named(train.encoder.identity.name, None, compute.CPU, torch.bfloat16)
     native = compute.choose_precision(compute.CPU) == torch.bfloat16
+    # Without the hardware, OpenVINO would compute in float32 and agree with itself.
+    with contextlib.nullcontext() if native else mock.patch.object(pretrained, "_openvino_suits", return_value=False):
+        encoder = loading.load_named(train.encoder.identity.name, None, compute.CPU, torch.bfloat16)
 
     def encode(batch: list) -> torch.Tensor:
         with contextlib.nullcontext() if native else EmulatedProducts():

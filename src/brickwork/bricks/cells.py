@@ -14,6 +14,7 @@ from brickwork.bricks.brick import RANK
 
 _KMEANS_ROUNDS = 3  # More gave no accuracy.
 _SUBSPACE_ROUNDS = 2  # Likewise.
+_SAMPLE_PER_GROUP = 64  # Likewise.
 _MOST_ROWS_EXACTLY = 2 * RANK
 
 
@@ -47,7 +48,7 @@ def pool(vectors: Tensor, cells: Sequence[Cell] = ()) -> Cell:
     if count <= RANK:
         return Cell(count, mean, rows, leftover)
     factor = _principal_rows(rows)
-    return Cell(count, mean, factor, leftover + (rows.square().sum(0) - factor.square().sum(0)).clamp_min(0))
+    return Cell(count, mean, factor, leftover + (rows.square_().sum(0) - factor.square().sum(0)).clamp_min(0))
 
 
 def regroup(vectors: Tensor, cells: Sequence[Cell], groups: int) -> list[Cell]:
@@ -64,29 +65,28 @@ def regroup(vectors: Tensor, cells: Sequence[Cell], groups: int) -> list[Cell]:
     drawn = np.random.RandomState(0).permutation(len(vectors))[: groups - len(seeds)]
     points = torch.cat([*(cell.mean[None] for cell in cells), vectors]) if cells else vectors
     weights = points.new_tensor([cell.count for cell in cells] + [1] * len(vectors))
-    group_of = _kmeans(points, weights, torch.cat([*seeds, vectors[drawn]]), RANK if cells else 0)
-    of_cells, of_vectors = group_of[: len(cells)].tolist(), group_of[len(cells) :]
+    sample = slice(None if cells else _SAMPLE_PER_GROUP * groups)  # Vectors come in random order.
+    centres = _kmeans(points[sample], weights[sample], torch.cat([*seeds, vectors[drawn]]), RANK if cells else 0)
+    group_of = _nearest(points, centres)
+    of_cells = group_of[: len(cells)].tolist()
+    shares = _shared_out(vectors, group_of[len(cells) :], len(centres))
 
     def pool_group(group: int) -> Cell:
         members = [cell for cell, its in zip(cells, of_cells, strict=True) if its == group]
-        return pool(_rows_where(vectors, of_vectors == group), members)
+        return pool(shares[group], members)
 
     return list(compute.map_ahead(pool_group, group_of.unique().tolist()))
 
 
 def absorb(vectors: Tensor, cells: Sequence[Cell]) -> list[Cell]:
     """Adds each vector to the cell with the nearest mean."""
-    nearest = _nearest(vectors, torch.stack([cell.mean for cell in cells]))
-
-    def grow(index: int) -> Cell:
-        return pool(_rows_where(vectors, nearest == index), [cells[index]])
-
-    return list(compute.map_ahead(grow, range(len(cells))))
+    shares = _shared_out(vectors, _nearest(vectors, torch.stack([cell.mean for cell in cells])), len(cells))
+    return list(compute.map_ahead(lambda index: pool(shares[index], [cells[index]]), range(len(cells))))
 
 
-def _rows_where(vectors: Tensor, chosen: Tensor) -> Tensor:
-    """`vectors[chosen]`, copied a row at a time, which is many times faster."""
-    return vectors.index_select(0, chosen.nonzero()[:, 0])
+def _shared_out(vectors: Tensor, group_of: Tensor, groups: int) -> Sequence[Tensor]:
+    """Each group's vectors, in their order."""
+    return vectors.index_select(0, group_of.argsort(stable=True)).split(group_of.bincount(minlength=groups).tolist())
 
 
 def _halves(cell: Cell) -> list[Cell]:
@@ -109,22 +109,18 @@ def _loosen(vectors: Tensor, cells: Sequence[Cell]) -> tuple[Tensor, list[Cell]]
 
 
 def _principal_rows(rows: Tensor) -> Tensor:
-    """The top of an SVD or near it, as singular value × direction, from the smaller of the two Gram matrices."""
+    """The top of an SVD, as singular value × direction. Subspace iteration comes near it in a fraction of the time."""
     if len(rows) >= rows.shape[1]:
         values, directions = _top_eigenpairs(rows.T @ rows)
         return (directions * values.clamp_min(0).sqrt()).T
     if len(rows) <= _MOST_ROWS_EXACTLY:
         return _top_eigenpairs(rows @ rows.T)[1].T @ rows
     rows = functional.pad(rows, (0, 0, 0, -len(rows) % 32))  # Few shapes, so that their compiled products are reused.
-    return compute.linear(_top_subspace(compute.linear(rows, rows)).T, rows.T)
-
-
-def _top_subspace(gram: Tensor) -> Tensor:
-    """Orthonormal columns near the top eigenvectors, by subspace iteration, in a fraction of the time."""
-    basis = torch.linalg.qr(gram[gram.diagonal().topk(RANK).indices].T).Q
+    factor = rows.index_select(0, torch.linalg.vector_norm(rows, dim=1).topk(RANK).indices)
     for _ in range(_SUBSPACE_ROUNDS):
-        basis = torch.linalg.qr(gram @ basis).Q
-    return basis
+        basis = torch.linalg.qr(compute.linear(factor, rows).T).Q
+        factor = compute.linear(basis.T, rows.T)
+    return factor
 
 
 def _top_eigenpairs(gram: Tensor) -> tuple[Tensor, Tensor]:
@@ -143,11 +139,11 @@ def _nearest(points: Tensor, centres: Tensor) -> Tensor:
 
 
 def _kmeans(points: Tensor, weights: Tensor, centres: Tensor, too_few: int) -> Tensor:
-    """A group that ends with `too_few` examples, or fewer, is given up."""
+    """The centres. A group that ends with `too_few` examples, or fewer, is given up."""
     weighted = points if weights.max() == 1 else points * weights[:, None]
     for rounds_left in reversed(range(_KMEANS_ROUNDS)):
         group_of = _nearest(points, centres)
         sizes = weights.new_zeros(len(centres)).index_add_(0, group_of, weights)
         kept = sizes > (too_few if rounds_left < 2 else 0)
         centres = torch.zeros_like(centres).index_add_(0, group_of, weighted)[kept] / sizes[kept, None]
-    return _nearest(points, centres)
+    return centres

@@ -74,7 +74,7 @@ class Encoder:
                 encoded.mostly_cropped.append(example.name)
         if squares:
             turn = contextlib.nullcontext() if self.device.type == "cpu" else _one_batch_on_the_gpu
-            with turn, torch.no_grad():
+            with turn, torch.inference_mode():
                 encoded.vectors = self.network(torch.from_numpy(np.array(squares)).to(self.device)).cpu()
         return encoded
 

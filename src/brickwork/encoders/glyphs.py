@@ -31,7 +31,7 @@ class Edges(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         # Maps are channel × row × column × image, so that every shifted slice is made of long runs of memory.
-        padded = _pad(self._centre_and_scale(_ink(pixels[..., 0].float())).permute(1, 2, 0).contiguous()[None])
+        padded = _pad(self._centre_and_scale(_ink(pixels[..., 0].float())).permute(1, 2, 0)[None])
         ink, (across, down) = padded[:, 1:-1, 1:-1], _sobel(padded)
         along = torch.cat([across, (across + down).mul_(_DIAGONAL), down, (down - across).mul_(_DIAGONAL)])
         # The gradient's length times the cube of its cosine with each direction.

@@ -1,5 +1,6 @@
 """Whatever a user points at becomes a list of examples. No image is decoded here."""
 
+import dataclasses
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -31,7 +32,8 @@ def read_labelled(
     examples = list(_read(source, labelled=label is None, testing=testing, must_exist=True))
     if label is not None:
         name = labels.normalise(label)
-        examples = [Example(example.name, name, example.content) for example in examples]
+        for example in examples:
+            example.label = name
     if not examples:
         raise BrickworkError("The source holds no images. Give at least one.")
     if only is None and not prefix:
@@ -52,7 +54,7 @@ def _read(source: Any, labelled: bool, testing: bool, must_exist: bool = False) 
     spool = None if isinstance(source, list | tuple) or hasattr(source, "shape") else Spool()
     for index, item in enumerate(_items(source)):
         if isinstance(item, Example):
-            yield item
+            yield dataclasses.replace(item)  # The caller's own is not to be relabelled.
         elif isinstance(item, str | os.PathLike):
             yield from _read_path(user_path(item), labelled, testing, must_exist)
         elif isinstance(item, tuple | list) and len(item) == 2:
