@@ -13,7 +13,6 @@ from brickwork import compute
 from brickwork.bricks.brick import RANK
 
 _KMEANS_ROUNDS = 3  # More gave no accuracy.
-_SUBSPACE_ROUNDS = 2  # Likewise.
 _SAMPLE_PER_GROUP = 64  # Likewise.
 _MOST_ROWS_EXACTLY = 2 * RANK
 
@@ -35,8 +34,8 @@ class Cell:
         return self.mean + self.factor
 
 
-def pool(vectors: Tensor, cells: Sequence[Cell] = ()) -> Cell:
-    """One cell for loose `vectors` and everything in `cells`."""
+def pool(vectors: Tensor, cells: Sequence[Cell] = (), rough: bool = False) -> Cell:
+    """One cell for loose `vectors` and everything in `cells`. A label of many cells loses nothing by `rough` ones."""
     vectors, cells = _loosen(vectors, cells)
     if len(cells) == 1 and not len(vectors):
         return cells[0]
@@ -47,7 +46,7 @@ def pool(vectors: Tensor, cells: Sequence[Cell] = ()) -> Cell:
     leftover = sum((cell.leftover for cell in cells), torch.zeros_like(mean))
     if count <= RANK:
         return Cell(count, mean, rows, leftover)
-    factor = _principal_rows(rows)
+    factor = _principal_rows(rows, rough)
     return Cell(count, mean, factor, leftover + (rows.square_().sum(0) - factor.square().sum(0)).clamp_min(0))
 
 
@@ -73,7 +72,7 @@ def regroup(vectors: Tensor, cells: Sequence[Cell], groups: int) -> list[Cell]:
 
     def pool_group(group: int) -> Cell:
         members = [cell for cell, its in zip(cells, of_cells, strict=True) if its == group]
-        return pool(shares[group], members)
+        return pool(shares[group], members, rough=True)
 
     return list(compute.map_ahead(pool_group, group_of.unique().tolist()))
 
@@ -81,7 +80,7 @@ def regroup(vectors: Tensor, cells: Sequence[Cell], groups: int) -> list[Cell]:
 def absorb(vectors: Tensor, cells: Sequence[Cell]) -> list[Cell]:
     """Adds each vector to the cell with the nearest mean."""
     shares = _shared_out(vectors, _nearest(vectors, torch.stack([cell.mean for cell in cells])), len(cells))
-    return list(compute.map_ahead(lambda index: pool(shares[index], [cells[index]]), range(len(cells))))
+    return list(compute.map_ahead(lambda index: pool(shares[index], [cells[index]], rough=True), range(len(cells))))
 
 
 def _shared_out(vectors: Tensor, group_of: Tensor, groups: int) -> Sequence[Tensor]:
@@ -108,16 +107,16 @@ def _loosen(vectors: Tensor, cells: Sequence[Cell]) -> tuple[Tensor, list[Cell]]
     return torch.cat([*exact, vectors]) if exact else vectors, [cell for cell in cells if cell.count > RANK]
 
 
-def _principal_rows(rows: Tensor) -> Tensor:
+def _principal_rows(rows: Tensor, rough: bool) -> Tensor:
     """The top of an SVD, as singular value × direction. Subspace iteration comes near it in a fraction of the time."""
     if len(rows) >= rows.shape[1]:
         values, directions = _top_eigenpairs(rows.T @ rows)
         return (directions * values.clamp_min(0).sqrt()).T
-    if len(rows) <= _MOST_ROWS_EXACTLY:
+    if len(rows) <= _MOST_ROWS_EXACTLY and not rough:
         return _top_eigenpairs(rows @ rows.T)[1].T @ rows
     rows = functional.pad(rows, (0, 0, 0, -len(rows) % 32))  # Few shapes, so that their compiled products are reused.
     factor = rows.index_select(0, torch.linalg.vector_norm(rows, dim=1).topk(RANK).indices)
-    for _ in range(_SUBSPACE_ROUNDS):
+    for _ in range(1 if rough else 2):
         basis = torch.linalg.qr(compute.linear(factor, rows).T).Q
         factor = compute.linear(basis.T, rows.T)
     return factor

@@ -42,7 +42,7 @@ class Edges(nn.Module):
         first.append(_pool(0.3 * ink, self.first_pool))
 
         # How each orientation's strength changes across the image: corners, ends and curves.
-        across, down = _sobel(_pad(_pool(sharpened.abs_(), self.half_size).add_(1e-6).sqrt_()))
+        across, down = _sobel(_pad(_pool(sharpened, self.half_size).add_(1e-6).sqrt_()))
         second = _pool_each_sign(torch.cat([down, across]), self.second_pool)
         # Values that add up to 1 have square roots of unit length.
         layers = [_shares(torch.cat(first).transpose(1, 2), 1.0), _shares(torch.cat(second), 0.6**2)]
@@ -107,9 +107,10 @@ def _pool(maps: Tensor, weights: Tensor) -> Tensor:
 
 
 def _pool_each_sign(maps: Tensor, weights: Tensor) -> list[Tensor]:
-    positive = maps.relu()
-    pooled = _pool(positive, weights)
-    return [pooled, _pool(positive.sub_(maps), weights)]
+    """The positive and the negative part. To save passes over memory, `maps` is left holding its magnitudes."""
+    signed = _pool(maps, weights).mul_(0.5)
+    size = _pool(maps.abs_(), weights).mul_(0.5)
+    return [(size + signed).relu_(), size.sub_(signed).relu_()]
 
 
 def _shares(maps: Tensor, total: float) -> Tensor:
