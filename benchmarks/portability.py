@@ -1,6 +1,7 @@
 """The share of test predictions that equal those of Brickwork in float32. For bfloat16, the bricks are
 learned in it and the queries are float32. A processor with bfloat16 uses the default runtime. One without
 uses PyTorch, which then multiplies the rounded numbers in float32 and rounds the result, as the hardware does.
+So a run that ends with float32, below, leaves OpenVINO's own bfloat16 unmeasured.
 """
 
 import contextlib
