@@ -2,10 +2,15 @@
 photos. Brickwork runs `Model.learn`, so it also hashes the files and writes the bricks. The others only
 make vectors. The plain recipe is the `transformers` image processor and model, in float32 and batches of
 32. ONNX Runtime and OpenVINO get our own graph and decoder, with one stream for each core. The limit is
-the machine's matrix-product rate over the model's 12.2 billion operations for one photo. On x86,
-Brickwork itself runs the model's blocks in OpenVINO, so that row shows what the rest of learning costs.
+the machine's best matrix-product rate in any round, over the model's 12.2 billion operations for one
+photo. On x86, Brickwork itself runs the model's blocks in OpenVINO, so that row shows what the rest of
+learning costs.
+
+Each table sets the precision of Brickwork, OpenVINO and the limit. The plain recipe leaves AVX-512 idle on
+AMD, so the lead over it is smaller without those instructions: 1.24× on an EPYC with only AVX2.
 """
 
+import os
 import shutil
 import tempfile
 import threading
@@ -13,6 +18,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import median
+from unittest import mock
 
 import numpy as np
 import torch
@@ -48,7 +54,7 @@ def streamed(infer: Callable[[np.ndarray], np.ndarray]) -> Runner:
     return lambda photos: np.concatenate(list(compute.map_ahead(encode, lessons.chunks(photos, 2))))
 
 
-def other_runtimes(encoder: Encoder, scratch: Path) -> Iterator[tuple[str, Runner]]:
+def other_runtimes(encoder: Encoder, scratch: Path, dtype: torch.dtype) -> Iterator[tuple[str, Runner]]:
     import onnx
     import onnxruntime
     import openvino
@@ -66,7 +72,11 @@ def other_runtimes(encoder: Encoder, scratch: Path) -> Iterator[tuple[str, Runne
         options.intra_op_num_threads = 1
         runtime = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
         yield name, streamed(lambda pixels, r=runtime: r.run(None, {r.get_inputs()[0].name: pixels})[0])
-    settings = {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": torch.get_num_threads()}
+    settings = {
+        "PERFORMANCE_HINT": "THROUGHPUT",
+        "NUM_STREAMS": torch.get_num_threads(),
+        "INFERENCE_PRECISION_HINT": "bf16" if dtype == torch.bfloat16 else "f32",
+    }
     compiled, local = openvino.Core().compile_model(graph, "CPU", settings), threading.local()
 
     def infer(pixels: np.ndarray) -> np.ndarray:
@@ -101,8 +111,22 @@ def int8_cost(runner: Runner, folder: Path) -> Iterator[str]:
     yield table(["", "Change in accuracy, all in int8", "Kept with int8 queries", "Kept with int8 bricks"], rows)
 
 
+def race(runners: dict[str, Runner], photos: Sequence[Example], dtype: torch.dtype) -> str:
+    precision, rounds, product_rates = str(dtype).removeprefix("torch."), [], []
+    with mock.patch.dict(os.environ, BRICKWORK_PRECISION=precision):
+        for runner in runners.values():
+            runner(photos[:8])
+        for _ in range(5):
+            rounds.append({name: len(photos) / seconds(runner, photos) for name, runner in runners.items()})
+            product_rates.append(product_rate(dtype))
+    rates = {name: median(each[name] for each in rounds) for name in runners}
+    rates["The limit"] = max(product_rates) / _OPERATIONS
+    rows = ([name, f"{rate:.1f}", f"{rates['Brickwork'] / rate:.2f}×"] for name, rate in rates.items())
+    return table([f"In {precision}", "Photos per second", "Brickwork's ratio"], rows)
+
+
 def run(folder: Path) -> Iterator[str]:
-    photos = data.examples(folder, "grocery", "test")[:96]
+    photos, encoder = data.examples(folder, "grocery", "test")[:96], data.load(folder, "grocery", "test").encoder
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
 
@@ -110,13 +134,8 @@ def run(folder: Path) -> Iterator[str]:
             shutil.rmtree(scratch / "model", ignore_errors=True)
             Model(scratch / "model", device="cpu").learn([(photo.name, photo.label) for photo in photos])
 
-        runners = {"Brickwork": learn, "Plain recipe": plain_recipe()}
-        runners |= other_runtimes(data.load(folder, "grocery", "test").encoder, scratch)
-        for runner in runners.values():
-            runner(photos[:8])
-        rounds = [{name: len(photos) / seconds(runner, photos) for name, runner in runners.items()} for _ in range(5)]
-        rates = {name: median(each[name] for each in rounds) for name in runners}
-        rates["The limit"] = product_rate(compute.choose_precision(compute.CPU)) / _OPERATIONS
-        rows = ([name, f"{rate:.1f}", f"{rates['Brickwork'] / rate:.2f}×"] for name, rate in rates.items())
-        yield table(["", "Photos per second", "Brickwork's ratio"], rows)
+        for dtype in dict.fromkeys([compute.choose_precision(compute.CPU), torch.float32]):
+            runners = {"Brickwork": learn, "Plain recipe": plain_recipe()}
+            runners |= other_runtimes(encoder, scratch, dtype)
+            yield race(runners, photos, dtype)
         yield from int8_cost(runners["ONNX Runtime, int8"], folder)
