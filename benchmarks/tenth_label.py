@@ -2,8 +2,8 @@
 saved brick. Each CNN is trained from nothing on all 60,000, with Adam and a one-cycle rate, for the fewest
 epochs that reach 91% on the test set. The usual CNN has two 3×3 convolutions of 32 and 64 filters, each
 with pooling, and a dense layer of 128. The lean one is the standard network of [paper.md](paper.md), the
-quickest to 91% that we found. All take turns in one warm process, for three rounds, with Brickwork five
-times before each CNN; the figures are medians.
+quickest to 91% that we found. Both train in bfloat16 where the processor has it. All take turns in one
+warm process, for three rounds, with Brickwork five times before each CNN; the figures are medians.
 """
 
 import itertools
@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.measuring import seconds, table
-from brickwork import Model
+from brickwork import Model, compute
 from brickwork.paper import datasets, network
 
 
@@ -34,7 +34,10 @@ class Usual(network.Network):
 @torch.enable_grad()
 def trained(kind: type[network.Network], train: list[Tensor], epochs: int) -> network.Network:
     torch.manual_seed(0)
-    (cnn := kind(10)).fit(train, epochs)
+    in_bfloat16 = compute.choose_precision(compute.CPU) == torch.bfloat16
+    # Autocast's cache of rounded weights would outlive the optimiser's steps.
+    with torch.autocast("cpu", torch.bfloat16, enabled=in_bfloat16, cache_enabled=False):
+        (cnn := kind(10)).fit(train, epochs)
     return cnn
 
 
