@@ -62,7 +62,9 @@ class ThisMachine:
             for batch in encoder.batches(lesson.examples):
                 parts.append(next(stream))
                 advance(len(batch))
-            yield Studied(lesson, Encoded.join(parts))
+            studied = Studied(lesson, Encoded.join(parts))
+            parts.clear()  # The fit can reuse their memory.
+            yield studied
 
 
 def chunks(examples: Sequence[Example], size: int) -> Iterator[Sequence[Example]]:

@@ -68,24 +68,27 @@ def regroup(vectors: Tensor, cells: Sequence[Cell], groups: int) -> list[Cell]:
     centres = _kmeans(points[sample], weights[sample], torch.cat([*seeds, vectors[drawn]]), RANK if cells else 0)
     group_of = _nearest(points, centres)
     of_cells = group_of[: len(cells)].tolist()
-    shares = _shared_out(vectors, group_of[len(cells) :], len(centres))
+    rows = _rows_by_group(group_of[len(cells) :], len(centres))
 
     def pool_group(group: int) -> Cell:
         members = [cell for cell, its in zip(cells, of_cells, strict=True) if its == group]
-        return pool(shares[group], members, rough=True)
+        return pool(vectors.index_select(0, rows[group]), members, rough=True)
 
     return list(compute.map_ahead(pool_group, group_of.unique().tolist()))
 
 
 def absorb(vectors: Tensor, cells: Sequence[Cell]) -> list[Cell]:
     """Adds each vector to the cell with the nearest mean."""
-    shares = _shared_out(vectors, _nearest(vectors, torch.stack([cell.mean for cell in cells])), len(cells))
-    return list(compute.map_ahead(lambda index: pool(shares[index], [cells[index]], rough=True), range(len(cells))))
+    rows = _rows_by_group(_nearest(vectors, torch.stack([cell.mean for cell in cells])), len(cells))
+
+    def pool_group(group: int) -> Cell:
+        return pool(vectors.index_select(0, rows[group]), [cells[group]], rough=True)
+
+    return list(compute.map_ahead(pool_group, range(len(cells))))
 
 
-def _shared_out(vectors: Tensor, group_of: Tensor, groups: int) -> Sequence[Tensor]:
-    """Each group's vectors, in their order."""
-    return vectors.index_select(0, group_of.argsort(stable=True)).split(group_of.bincount(minlength=groups).tolist())
+def _rows_by_group(group_of: Tensor, groups: int) -> Sequence[Tensor]:
+    return group_of.argsort(stable=True).split(group_of.bincount(minlength=groups).tolist())
 
 
 def _halves(cell: Cell) -> list[Cell]:
