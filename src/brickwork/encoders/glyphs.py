@@ -6,6 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+try:
+    from brickwork.encoders import _edges_kernel  # type: ignore[attr-defined]
+except ImportError:  # It is built only where the installer finds a C compiler.
+    _edges_kernel = None
+
 SIDE = 28
 _DIAGONAL = math.sqrt(0.5)
 
@@ -30,6 +35,14 @@ class Edges(nn.Module):
         self.second_pool = nn.Buffer(_gaussian_pool(14, points=5, span=9, sigma=1.3))
 
     def forward(self, pixels: Tensor) -> Tensor:
+        if not (_edges_kernel and pixels.is_cpu) or torch.compiler.is_exporting():
+            return self._in_pytorch(pixels)
+        vectors = torch.empty(len(pixels), self.dimension, dtype=torch.float32)
+        arrays = (vectors, pixels.contiguous(), self.first_pool, self.half_size, self.second_pool)
+        _edges_kernel.encode(*(array.numpy() for array in arrays))
+        return vectors
+
+    def _in_pytorch(self, pixels: Tensor) -> Tensor:
         # Maps are channel × row × column × image, so that every shifted slice is made of long runs of memory.
         padded = _pad(self._centre_and_scale(_ink(pixels[..., 0].float())).permute(1, 2, 0)[None])
         ink, (across, down) = padded[:, 1:-1, 1:-1], _sobel(padded)
