@@ -5,7 +5,7 @@ from setuptools import Extension, setup
 kernel = Extension(
     "brickwork.encoders._edges_kernel",
     ["src/brickwork/encoders/edges_kernel.c"],
-    # These let loops use vector instructions. Unlike -ffast-math, they change no result.
+    # These let loops use vector instructions. -ffast-math could also change arithmetic in the whole process.
     extra_compile_args=["-O3", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd"],
     py_limited_api=True,
     optional=True,  # Without a compiler, PyTorch does the same work.

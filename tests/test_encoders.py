@@ -17,6 +17,7 @@ from samples import BRICKWORK, ROOT, colours, digits, encoded, write
 
 from brickwork import BrickworkError, Model
 from brickwork.encoders import dinov2 as fast_dinov2
+from brickwork.encoders import glyphs
 
 RED, BLUE = (200, 30, 30), (30, 30, 200)
 PINNED = ROOT / "tests" / "fixtures" / "encoders.json"
@@ -51,6 +52,19 @@ def test_outputs_are_pinned(request, monkeypatch, name, precision, within):
     if precision == "float32":
         model.learn(pinned_picture(), label="x")
         assert model._store.summaries().recipe.encoder.id == pinned["id"]
+
+
+@pytest.mark.skipif(not glyphs._edges_kernel, reason="the kernel was not built, which needs a C compiler")
+def test_edges_is_the_same_with_and_without_its_kernel(monkeypatch):
+    noise = np.random.default_rng(0).integers(0, 256, (50, 28, 28), np.uint8)
+    strokes = (noise > 200) * noise * np.pad(np.ones((12, 20), np.uint8), ((3, 13), (7, 1)))
+    dots = 255 * np.eye(784, dtype=np.uint8).reshape(-1, 28, 28)
+    blanks = np.arange(256, dtype=np.uint8).repeat(784).reshape(-1, 28, 28)
+    pictures = np.concatenate([noise, strokes, 255 - strokes, strokes // 2 + noise // 16, dots, blanks])
+    model = Model("model", encoder="edges", device="cpu")
+    compiled = model.encode(pictures)
+    monkeypatch.setattr(glyphs, "_edges_kernel", None)
+    assert 0 < np.abs(compiled - model.encode(pictures)).max() < 1e-4
 
 
 def test_our_dinov2_equals_that_of_transformers_in_either_runtime(dinov2, monkeypatch):

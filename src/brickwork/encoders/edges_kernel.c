@@ -9,19 +9,22 @@
 
 enum { SIDE = 28, HALF = 14, FIRST = 8, SECOND = 5, BORDER = 4 * (SIDE - 1) };
 enum { FIRST_VALUES = 11 * FIRST * FIRST, VALUES = FIRST_VALUES + 16 * SECOND * SECOND };
-enum { LANES = 8, WIDE = 32 };
+enum { WIDE = 32 };
 
-typedef float Lanes __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
-/* A map has zeros above, below and to its right, and a row's last zero is also left of the next row. */
 typedef float Row[WIDE];
+/* A map that is filtered keeps zeros all round its image. A row's last zero is also left of the next row. */
 typedef struct { Row above[2], rows[SIDE], below[2]; } __attribute__((aligned(64))) Map;
 typedef struct { Map weights, transposed; } Pool;
 
 #define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 8")
+#define VECTORISED _Pragma("omp simd")
 #if defined(__x86_64__) && defined(__GLIBC__)
-#define FOR_EACH_PROCESSOR __attribute__((target_clones("fma", "default")))
+#define FOR_EACH_PROCESSOR __attribute__((target_clones("avx512f", "fma", "default")))
+#define LANES (__builtin_cpu_supports("avx512f") ? 16 : __builtin_cpu_supports("fma") ? 8 : 4)
 #else
 #define FOR_EACH_PROCESSOR
+#define LANES 4
 #endif
 
 INLINE float larger(float one, float other) { return one > other ? one : other; }
@@ -29,24 +32,34 @@ INLINE float relu(float value) { return larger(value, 0); }
 INLINE float cube(float value) { return value * value * value; }
 INLINE float *values_of(Map *map) { return (float *)map + 2 * WIDE; }
 
-/* The top left `rows` × `columns` of left · right, both rounded up to a block of eight running sums. */
-INLINE void multiply(Map *product, const Map *left, const Map *right, int rows, int inner, int columns) {
-    const int across = (columns + LANES - 1) / LANES, down = 8 / across;
-    for (int top = 0; top < rows; top += down) {
-        Lanes sums[8] = {{0}};
-        for (int k = 0; k < inner; k++)
-#pragma GCC unroll 8
-            for (int s = 0; s < 8; s++)
-                sums[s] += left->rows[top + s / across][k] * ((const Lanes *)right->rows[k])[s % across];
-#pragma GCC unroll 8
-        for (int s = 0; s < 8; s++) ((Lanes *)product->rows[top + s / across])[s % across] = sums[s];
+/* The top left `rows` × `columns` of left · right, rounded up to blocks of eight sums that stay in registers. */
+#define DEFINE_MULTIPLY(name, lanes) \
+    INLINE void name(Map *product, const Map *left, const Map *right, int rows, int inner, int columns) { \
+        typedef float Vector __attribute__((vector_size(4 * lanes), may_alias)); \
+        const int across = ((columns > 16 ? 32 : columns > 8 ? 16 : 8) + lanes - 1) / lanes, down = 8 / across; \
+        for (int top = 0; top < rows; top += down) { \
+            Vector sums[8] = {{0}}; \
+            for (int k = 0; k < inner; k++) \
+                UNROLLED for (int s = 0; s < 8; s++) \
+                    sums[s] += left->rows[top + s / across][k] * ((const Vector *)right->rows[k])[s % across]; \
+            UNROLLED for (int s = 0; s < 8; s++) ((Vector *)product->rows[top + s / across])[s % across] = sums[s]; \
+        } \
     }
+DEFINE_MULTIPLY(multiply_by_4, 4)
+DEFINE_MULTIPLY(multiply_by_8, 8)
+DEFINE_MULTIPLY(multiply_by_16, 16)
+
+/* A vector wider than the processor's own would be ten times slower. */
+INLINE void multiply(Map *product, const Map *left, const Map *right, int rows, int inner, int columns) {
+    if (LANES == 16) multiply_by_16(product, left, right, rows, inner, columns);
+    else if (LANES == 8) multiply_by_8(product, left, right, rows, inner, columns);
+    else multiply_by_4(product, left, right, rows, inner, columns);
 }
 
 INLINE void pool(Map *pooled, const Map *map, const Pool *by, int side, int points) {
-    Map columns;
-    multiply(&columns, &by->weights, map, points, side, side);
-    multiply(pooled, &columns, &by->transposed, points, side, points);
+    Map partly;
+    multiply(&partly, &by->weights, map, (points + 3) / 4 * 4, side, side); /* Whole blocks, for the next line. */
+    multiply(pooled, &partly, &by->transposed, points, side, points);
 }
 
 /* Writes the pooled `relu(sign · map)`, by columns or by rows. */
@@ -66,12 +79,13 @@ INLINE float sobel(const float *at, int along, int sideways) {
 }
 
 INLINE float sum(const float *values, int count) {
-    Lanes sums = {0};
-    for (int i = 0; i < count; i += LANES) sums += *(const Lanes *)(values + i);
-    return ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
+    float total = 0;
+#pragma omp simd reduction(+ : total)
+    for (int i = 0; i < count; i++) total += values[i];
+    return total;
 }
 
-/* The median of the border's distances from `ground`. Both are doubled, which makes them whole numbers. */
+/* The median of the border's distances from `ground`. Doubled, they are whole numbers, and can be counted. */
 INLINE float border_median(const unsigned char *grey, float ground) {
     unsigned char counts[511] = {0};
     const int doubled = (int)(2 * ground);
@@ -89,14 +103,13 @@ INLINE float border_median(const unsigned char *grey, float ground) {
 INLINE float find_ink(Map *ink, const unsigned char *grey) {
     const float ground = border_median(grey, 0), range = larger(ground, 255 - ground);
     const float grain = 4 * (border_median(grey, ground) / range);
-    float values[SIDE * SIDE], peaks[LANES] = {0}, peak = 0;
+    float values[SIDE * SIDE], peaks[16] = {0}, peak = 0;
     for (int i = 0; i < SIDE * SIDE; i++)
         values[i] = relu(sqrtf(relu(fabsf(grey[i] - ground) / range - grain) + 0.01f) - 0.1f);
     for (int y = 0; y < SIDE; y++) memcpy(ink->rows[y], values + y * SIDE, SIDE * sizeof(float));
-    for (int i = 0; i < SIDE * SIDE; i += LANES)
-#pragma omp simd
-        for (int lane = 0; lane < LANES; lane++) peaks[lane] = larger(peaks[lane], values[i + lane]);
-    for (int lane = 0; lane < LANES; lane++) peak = larger(peak, peaks[lane]);
+    for (int i = 0; i < SIDE * SIDE; i += 16)
+        VECTORISED for (int lane = 0; lane < 16; lane++) peaks[lane] = larger(peaks[lane], values[i + lane]);
+    for (int lane = 0; lane < 16; lane++) peak = larger(peak, peaks[lane]);
     return peak;
 }
 
@@ -111,7 +124,7 @@ INLINE void centre_and_scale(Map *ink, float peak) {
     Row profiles[2] = {{0}}, terms;
     float centres[2], variances[2], steps[2];
     for (int y = 0; y < SIDE; y++) {
-        for (int x = 0; x < WIDE; x++) profiles[1][x] += terms[x] = relu(ink->rows[y][x] - 0.1f * peak);
+        VECTORISED for (int x = 0; x < WIDE; x++) profiles[1][x] += terms[x] = relu(ink->rows[y][x] - 0.1f * peak);
         profiles[0][y] = sum(terms, WIDE);
     }
     for (int axis = 0; axis < 2; axis++) {
@@ -156,21 +169,21 @@ INLINE void first_layer(float *out, Map sharpened[4], Map *ink, const Pool *by) 
 
 INLINE void second_layer(float *out, Map sharpened[4], const Pool *half_size, const Pool *by) {
     Map strength = {0}, changes[2];
+    const float signs[4] = {1, 1, -1, -1};
     for (int c = 0; c < 4; c++) {
         float *values = values_of(&sharpened[c]);
         for (int i = 0; i < SIDE * WIDE; i++) values[i] = fabsf(values[i]);
         pool(&changes[0], &sharpened[c], half_size, SIDE, HALF);
         for (int y = 0; y < HALF; y++)
-#pragma omp simd
-            for (int x = 0; x < WIDE / 2; x++) strength.rows[y][x] = sqrtf(changes[0].rows[y][x] + 1e-6f) * (x < HALF);
+            VECTORISED for (int x = 0; x < WIDE / 2; x++)
+                strength.rows[y][x] = sqrtf(changes[0].rows[y][x] + 1e-6f) * (x < HALF);
         for (int y = 0; y < HALF; y++)
-#pragma omp simd
-            for (int x = 0; x < WIDE / 2; x++) {
+            VECTORISED for (int x = 0; x < WIDE / 2; x++) {
                 changes[0].rows[y][x] = sobel(values_of(&strength) + y * WIDE + x, WIDE, 1);
                 changes[1].rows[y][x] = sobel(values_of(&strength) + y * WIDE + x, 1, WIDE);
             }
         for (int part = 0; part < 4; part++)
-            pool_part(out + (4 * part + c) * SECOND * SECOND, &changes[part % 2], part < 2 ? 1 : -1, by, HALF, SECOND, 0);
+            pool_part(out + (4 * part + c) * SECOND * SECOND, &changes[part % 2], signs[part], by, HALF, SECOND, 0);
     }
 }
 
