@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from brickwork import compute
 from brickwork.bricks.brick import RANK
@@ -41,13 +40,17 @@ def pool(vectors: Tensor, cells: Sequence[Cell] = (), rough: bool = False) -> Ce
         return cells[0]
     count = len(vectors) + sum(cell.count for cell in cells)
     mean = sum((cell.count * cell.mean for cell in cells), vectors.sum(0)) / count
-    between = [cell.count**0.5 * (cell.mean - mean)[None] for cell in cells]
-    rows = torch.cat([vectors - mean, *between, *(cell.factor for cell in cells)]) if cells else vectors - mean
-    leftover = sum((cell.leftover for cell in cells), torch.zeros_like(mean))
     if count <= RANK:
-        return Cell(count, mean, rows, leftover)
-    factor = _principal_rows(rows, rough)
-    return Cell(count, mean, factor, leftover + (rows.square_().sum(0) - factor.square().sum(0)).clamp_min(0))
+        return Cell(count, mean, vectors - mean, torch.zeros_like(mean))
+    summaries = [*(cell.count**0.5 * (cell.mean - mean)[None] for cell in cells), *(cell.factor for cell in cells)]
+    height = len(vectors) + sum(map(len, summaries))
+    # Zeros fill the rows up to one of a few shapes, so that compiled products are reused.
+    rows = vectors.new_empty(height + -height % 32, len(mean))
+    torch.sub(vectors, mean, out=rows[: len(vectors)])
+    torch.cat([*summaries, rows.new_zeros(len(rows) - height, len(mean))], out=rows[len(vectors) :])
+    factor = _principal_rows(rows, height, rough)
+    lost = rows.square_().sum(0).sub_(factor.square().sum(0)).clamp_min_(0)
+    return Cell(count, mean, factor, sum((cell.leftover for cell in cells), lost))
 
 
 def regroup(vectors: Tensor, cells: Sequence[Cell], groups: int) -> list[Cell]:
@@ -110,18 +113,18 @@ def _loosen(vectors: Tensor, cells: Sequence[Cell]) -> tuple[Tensor, list[Cell]]
     return torch.cat([*exact, vectors]) if exact else vectors, [cell for cell in cells if cell.count > RANK]
 
 
-def _principal_rows(rows: Tensor, rough: bool) -> Tensor:
+def _principal_rows(rows: Tensor, height: int, rough: bool) -> Tensor:
     """The top of an SVD, as singular value × direction. Subspace iteration comes near it in a fraction of the time."""
-    if len(rows) >= rows.shape[1]:
+    if height >= rows.shape[1]:
         values, directions = _top_eigenpairs(rows.T @ rows)
         return (directions * values.clamp_min(0).sqrt()).T
-    if len(rows) <= _MOST_ROWS_EXACTLY and not rough:
+    if height <= _MOST_ROWS_EXACTLY and not rough:
+        rows = rows[:height]
         return _top_eigenpairs(rows @ rows.T)[1].T @ rows
-    rows = functional.pad(rows, (0, 0, 0, -len(rows) % 32))  # Few shapes, so that their compiled products are reused.
     factor = rows.index_select(0, torch.linalg.vector_norm(rows, dim=1).topk(RANK).indices)
     for _ in range(1 if rough else 2):
-        basis = torch.linalg.qr(compute.linear(factor, rows).T).Q
-        factor = compute.linear(basis.T, rows.T)
+        basis = torch.linalg.qr(compute.linear(rows, factor)).Q
+        factor = basis.T @ rows  # oneDNN would first copy the rows into a layout of its own.
     return factor
 
 
