@@ -91,7 +91,7 @@ def load(data: Path, name: str, split: str) -> Split:
     hashes = np.array(lessons.digest_each(found), np.uint64)
     key = hashlib.sha256(encoder.identity.id.encode() + hashes.tobytes()).hexdigest()[:16]
     if not (cache := WORK / f"{name}-{split}-{key}.npy").exists():
-        np.save(cache, Encoded.join(list(encoder.encode(found))).vectors.numpy())
+        np.save(cache, Encoded.join(encoder.encode(found), len(found)).vectors.numpy())
     return Split(encoder, torch.from_numpy(np.load(cache)), np.array([e.label for e in found]), hashes)
 
 

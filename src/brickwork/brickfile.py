@@ -7,7 +7,6 @@ import math
 import os
 import re
 import stat
-import struct
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
@@ -20,6 +19,8 @@ from brickwork.encoders.identity import FITS, VECTORS, EncoderIdentity
 from brickwork.errors import BrickworkError, first_line
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from brickwork.bricks.brick import Brick
 
 FORMAT_VERSION = 1
@@ -74,9 +75,7 @@ def to_bytes(brick: "Brick") -> bytes:
         "settings": asdict(recipe.gradient) if recipe.gradient else {},
     }
     codes = {numpy_code: code for code, numpy_code in _DTYPES.items()}
-    parts = {
-        name: (codes[array.dtype.str], list(array.shape), array.tobytes()) for name, array in brick.tensors.items()
-    }
+    parts = {name: (codes[array.dtype.str], list(array.shape), array.ravel()) for name, array in brick.tensors.items()}
     metadata["checksum"] = _checksum(metadata, parts)
     data = safetensors.numpy.save(dict(brick.tensors), {_KEY: _canonical(metadata)})
     if len(data) > limits.BRICK_BYTES:
@@ -93,12 +92,14 @@ def peek(path: Path, verify: bool = False) -> Summary:
         return summary
 
 
-def example_hashes(path: Path) -> tuple[int, ...]:
+def example_hashes(path: Path) -> "np.ndarray":
     """The `hashes` tensor alone, unverified."""
+    import numpy as np
+
     with _reading(path) as file:
         start, end = _read_head(path, file)[2]["hashes"]["data_offsets"]
         file.seek(start, os.SEEK_CUR)
-        return struct.unpack(f"<{(end - start) // 8}Q", file.read((end - start) // 8 * 8))
+        return np.frombuffer(file.read(end - start), "<u8")
 
 
 def read(path: Path) -> "Brick":

@@ -108,6 +108,6 @@ def _encode(identity: EncoderIdentity, origin: str, device: str | None, examples
 
 
 def _fit(header: Header, hashes: np.ndarray, device: str | None, *parts: Encoded) -> tuple[Encoded, Brick | None]:
-    encoded = Encoded.join(parts)
+    encoded = Encoded.join(parts, len(hashes))
     vectors = encoded.vectors.to(compute.exact_device(compute.choose_device(device)))
     return encoded, lessons.fit(header, np.delete(hashes, list(encoded.failures)), vectors) if len(vectors) else None

@@ -57,14 +57,13 @@ class ThisMachine:
         """One stream of batches runs through all lessons, so that the workers never wait between labels."""
         batches = (batch for lesson in lessons for batch in encoder.batches(lesson.examples))
         stream = compute.map_ahead(encoder.encode_batch, batches)
-        for lesson in lessons:
-            parts = []
+
+        def parts(lesson: Lesson) -> Iterator[Encoded]:
             for batch in encoder.batches(lesson.examples):
-                parts.append(next(stream))
+                yield next(stream)
                 advance(len(batch))
-            studied = Studied(lesson, Encoded.join(parts))
-            parts.clear()  # The fit can reuse their memory.
-            yield studied
+
+        return (Studied(lesson, Encoded.join(parts(lesson), len(lesson.examples))) for lesson in lessons)
 
 
 def chunks(examples: Sequence[Example], size: int) -> Iterator[Sequence[Example]]:

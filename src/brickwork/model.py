@@ -149,7 +149,8 @@ class Model:
 
         if not (examples := sources.read_unlabelled(source)):
             raise BrickworkError("The source holds no images. Give at least one.")
-        encoded = Encoded.join(list(self._encoder(self._store.summaries().sound().recipe, examples).encode(examples)))
+        encoder = self._encoder(self._store.summaries().sound().recipe, examples)
+        encoded = Encoded.join(encoder.encode(examples), len(examples))
         if encoded.failures:
             raise BrickworkError(str(next(iter(encoded.failures.values()))))
         return encoded.vectors.numpy()

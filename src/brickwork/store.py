@@ -15,6 +15,8 @@ from brickwork.bricks.header import Recipe
 from brickwork.errors import BrickworkError, Conflict, command, first_line, log
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from brickwork.bricks.brick import Brick
 
 Content = TypeVar("Content", Summary, "Brick")
@@ -82,12 +84,13 @@ class Store:
         self._bricks = {name: kept for name, kept in self._bricks.copy().items() if name in scan.files}
         return scan
 
-    def holders(self, hashes: set[int], file_of: dict[str, str]) -> Iterator[tuple[str, list[int]]]:
-        """Each label that holds any of `hashes`, with those that it holds."""
+    def holders(self, hashes: "np.ndarray", file_of: dict[str, str]) -> Iterator[tuple[str, list[int]]]:
+        """Each label that holds any of the sorted `hashes`, with those that it holds."""
         for label, name in file_of.items():
             with contextlib.suppress(FileNotFoundError):
-                if common := hashes.intersection(brickfile.example_hashes(self.path / name)):
-                    yield label, sorted(common)
+                held = brickfile.example_hashes(self.path / name)
+                if common := held[hashes.take(hashes.searchsorted(held), mode="clip") == held].tolist():
+                    yield label, common
 
     def find(self, label: str, last_seen: str | None) -> tuple[str, Summary | None]:
         """The file that holds `label` now, or the free name for it, without scanning the whole folder."""

@@ -126,7 +126,7 @@ class Teaching:
         """Finds photos that were moved to another label, while their old one still holds them."""
         new = {digest: lesson.header.label for lesson in plan for digest in lesson.hashes.tolist()}
         kept = {label: file for label, file in self.file_of.items() if not (replace and label in offered)}
-        for holder, held in self.store.holders(set(new), kept) if new else ():
+        for holder, held in self.store.holders(np.sort(np.fromiter(new, np.uint64)), kept) if new else ():
             moved = [digest for digest in held if digest not in offered.get(holder, ())]
             for label, count in Counter(new[digest] for digest in moved).items():
                 example = next(offered[label][digest] for digest in moved if new[digest] == label)

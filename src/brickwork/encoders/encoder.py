@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -33,12 +33,18 @@ class Encoded:
         return [item for index, item in enumerate(items) if index not in self.failures]
 
     @staticmethod
-    def join(parts: Sequence["Encoded"]) -> "Encoded":
-        joined, start = Encoded(torch.cat([part.vectors for part in parts])), 0
+    def join(parts: Iterable["Encoded"], examples: int) -> "Encoded":
+        """Copies each part in as it comes, so that they need not all be held at once."""
+        joined, start, filled = Encoded(torch.empty(0)), 0, 0
         for part in parts:
+            if not start:  # NumPy asks for huge pages, and copies without taking the workers' cores.
+                vectors = np.empty((examples, part.vectors.shape[1]), np.float32)
+            vectors[filled : filled + len(part.vectors)] = part.vectors.numpy()
+            filled += len(part.vectors)
             joined.failures |= {start + index: failure for index, failure in part.failures.items()}
             joined.mostly_cropped += part.mostly_cropped
             start += len(part)
+        joined.vectors = torch.from_numpy(vectors[:filled])
         return joined
 
 
@@ -80,7 +86,7 @@ class Encoder:
 
     def encode_here(self, examples: Sequence[Example]) -> Encoded:
         """On the calling thread, for a caller that is one of many."""
-        return Encoded.join([self.encode_batch(batch) for batch in self.batches(examples)])
+        return Encoded.join(map(self.encode_batch, self.batches(examples)), len(examples))
 
     def encode(self, examples: Sequence[Example]) -> Iterator[Encoded]:
         """Batch by batch and in order, decoded and encoded on the workers."""
