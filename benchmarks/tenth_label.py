@@ -4,6 +4,9 @@ epochs that reach 91% on the test set. The usual CNN has two 3×3 convolutions o
 with pooling, and a dense layer of 128. The lean one is the standard network of [paper.md](paper.md), the
 quickest to 91% that we found. Both train in bfloat16 where the processor has it. All take turns in one
 warm process, for three rounds, with Brickwork five times before each CNN; the figures are medians.
+
+The ratio depends on the machine. Brickwork runs with [its compiled kernel](guide.md#install), and is slower
+without. It gains nothing from bfloat16 here and the CNNs do, so expect a smaller ratio on a processor with it.
 """
 
 import itertools
