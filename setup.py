@@ -1,5 +1,8 @@
 """The compiled kernel. Everything else about the package is in pyproject.toml."""
 
+import sysconfig
+import tempfile
+
 from setuptools import Extension, setup
 
 kernel = Extension(
@@ -10,4 +13,11 @@ kernel = Extension(
     py_limited_api=True,
     optional=True,  # Without a compiler, PyTorch does the same work.
 )
-setup(ext_modules=[kernel], options={"bdist_wheel": {"py_limited_api": "cp311"}})
+
+# A build folder that stayed would put deleted modules, or an outdated kernel, into the next wheel.
+with tempfile.TemporaryDirectory() as scratch:
+    options = {"build": {"build_base": scratch}}
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):  # A free-threaded Python lacks the limited API.
+        setup(options=options)
+    else:
+        setup(ext_modules=[kernel], options=options | {"bdist_wheel": {"py_limited_api": "cp311"}})
