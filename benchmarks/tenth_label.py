@@ -20,6 +20,7 @@ from torch import Tensor, nn
 
 from benchmarks.measuring import seconds, table
 from brickwork import Model, compute
+from brickwork.encoders import glyphs
 from brickwork.paper import datasets, network
 
 
@@ -53,6 +54,8 @@ def to_91_percent(kind: type[network.Network], train: list[Tensor], test: list[T
 
 
 def run(folder: Path) -> Iterator[str]:
+    if not glyphs._edges_kernel:
+        raise SystemExit("The glyph kernel was not built. Install a C compiler, and then Brickwork again.")
     corpus, labels = datasets.load(folder, None, None, None), datasets.labels_of("fashion-mnist")
     train, test = ([split[label] for label in labels] for split in (corpus.train, corpus.test))
     kinds = {"Usual CNN": Usual, "Lean CNN": network.Network}

@@ -37,8 +37,9 @@ class Encoded:
         """Copies each part in as it comes, so that they need not all be held at once."""
         joined, start, filled = Encoded(torch.empty(0)), 0, 0
         for part in parts:
-            if not start:  # NumPy asks for huge pages, and copies without taking the workers' cores.
+            if start == 0:
                 vectors = np.empty((examples, part.vectors.shape[1]), np.float32)
+            # NumPy copies on this thread alone, where PyTorch would take the workers' cores.
             vectors[filled : filled + len(part.vectors)] = part.vectors.numpy()
             filled += len(part.vectors)
             joined.failures |= {start + index: failure for index, failure in part.failures.items()}
