@@ -89,6 +89,7 @@ class Store:
         for label, name in file_of.items():
             with contextlib.suppress(FileNotFoundError):
                 held = brickfile.example_hashes(self.path / name)
+                # `np.isin` would go through all of `hashes` again for every brick.
                 if common := held[hashes.take(hashes.searchsorted(held), mode="clip") == held].tolist():
                     yield label, common
 

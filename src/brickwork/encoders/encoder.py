@@ -35,18 +35,18 @@ class Encoded:
     @staticmethod
     def join(parts: Iterable["Encoded"], examples: int) -> "Encoded":
         """Copies each part in as it comes, so that they need not all be held at once."""
-        joined, start, filled = Encoded(torch.empty(0)), 0, 0
+        failures: dict[int, Skipped] = {}
+        start, mostly_cropped = 0, []
         for part in parts:
             if start == 0:
                 vectors = np.empty((examples, part.vectors.shape[1]), np.float32)
+            row = start - len(failures)
             # NumPy copies on this thread alone, where PyTorch would take the workers' cores.
-            vectors[filled : filled + len(part.vectors)] = part.vectors.numpy()
-            filled += len(part.vectors)
-            joined.failures |= {start + index: failure for index, failure in part.failures.items()}
-            joined.mostly_cropped += part.mostly_cropped
+            vectors[row : row + len(part.vectors)] = part.vectors.numpy()
+            failures |= {start + index: failure for index, failure in part.failures.items()}
+            mostly_cropped += part.mostly_cropped
             start += len(part)
-        joined.vectors = torch.from_numpy(vectors[:filled])
-        return joined
+        return Encoded(torch.from_numpy(vectors[: start - len(failures)]), failures, mostly_cropped)
 
 
 @dataclass(frozen=True)
