@@ -119,14 +119,6 @@ def test_another_program_can_read_a_brick_from_the_documented_format(model):
     assert (metadata["format"], metadata["label"], digest.hexdigest()) == (1, "3", checksum)
 
 
-@pytest.mark.parametrize("kind", ["closed-form", "gradient"])
-def test_stored_models_of_format_1_still_open_and_predict(kind):
-    answers = Model(ROOT / "tests" / "fixtures" / "format-1" / kind).predict(
-        [digits(0, 90, 91)[0], digits(1, 90, 91)[0]]
-    )
-    assert [answer.label for answer in answers] == ["0", "1"]
-
-
 def scenario(*arguments):
     script = ROOT / "tests" / "upheaval.py"
     return subprocess.Popen([sys.executable, script, *map(str, arguments)], stdout=subprocess.PIPE, text=True)

@@ -1,0 +1,117 @@
+"""Cells, mortar and scoring against the dense formulas of docs/method.md, read from the files alone."""
+
+import json
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+import safetensors
+from samples import digit_pairs, digits
+
+from brickwork import BrickClassifier, Model
+
+QUERIES = [image for image, _ in digit_pairs(range(10), 170, 171)]
+LESSONS = {
+    "one": digits(0, 0, 1),
+    "few": digits(1, 0, 12),
+    "one cell": digits(2, 0, 70),
+    "many cells": np.concatenate([digits(digit, 0, 160) for digit in (3, 4, 5)]),
+}
+
+
+@dataclass
+class Cell:
+    count: int
+    mean: np.ndarray
+    scatter: np.ndarray  # FᵀF
+    leftover: np.ndarray
+
+
+def cells_by_label(folder):
+    found = {}
+    for path in folder.glob("*.brick"):
+        with safetensors.safe_open(path, "numpy") as file:
+            label = json.loads(file.metadata()["brickwork"])["label"]
+            counts, means, factors, scales, leftovers = (
+                file.get_tensor(name).astype(float) for name in ("counts", "means", "factors", "scales", "leftovers")
+            )
+        parts = np.split(factors * scales, np.minimum(counts, 48).cumsum().astype(int)[:-1])
+        found[label] = [Cell(n, m, f.T @ f, d**2) for n, m, f, d in zip(counts, means, parts, leftovers, strict=True)]
+    return found
+
+
+def quadratic(vectors, cell, matrix):
+    offsets = vectors - cell.mean
+    return (offsets * np.linalg.solve(matrix, offsets.T).T).sum(1) / (1 + 1 / cell.count)
+
+
+def mortar_distances(labels, vectors, ridge):
+    cells = [cell for its in labels.values() for cell in its]
+    pooled = sum(cell.scatter + np.diag(cell.leftover) for cell in cells) / sum(cell.count - 1 for cell in cells)
+
+    def to_cell(cell):
+        return quadratic(vectors, cell, pooled + min(1, cell.count / 200) * cell.scatter / cell.count + np.diag(ridge))
+
+    return {
+        label: np.mean([to_cell(cell) ** -15 for cell in its], axis=0) ** (-1 / 15) for label, its in labels.items()
+    }
+
+
+def by_label(model, **options):
+    answers = [{each.label: each.distance for each in a.top} for a in model.predict(QUERIES, top=9, **options)]
+    return {label: [answer[label] for answer in answers] for label in model.labels}
+
+
+@pytest.fixture(scope="module")
+def taught(tmp_path_factory):
+    model = Model(tmp_path_factory.mktemp("mathematics"))
+    model.learn([(image, label) for label, images in LESSONS.items() for image in images])
+    return model, cells_by_label(model.path)
+
+
+@pytest.mark.parametrize("label", LESSONS)
+def test_cells_keep_the_count_mean_and_variance_of_their_vectors(taught, label):
+    model, labels = taught
+    vectors, cells = model.encode(list(LESSONS[label])).astype(float), labels[label]
+    mean = vectors.mean(0)
+    assert len(cells) == max(1, len(vectors) // 150)
+    assert sum(cell.count for cell in cells) == len(vectors)
+    assert sum(cell.count * cell.mean for cell in cells) / len(vectors) == pytest.approx(mean, abs=1e-6)
+    variance = sum(np.diag(c.scatter) + c.leftover + c.count * (c.mean - mean) ** 2 for c in cells)
+    assert variance == pytest.approx(((vectors - mean) ** 2).sum(0), rel=2e-3, abs=1e-7)
+
+
+@pytest.mark.parametrize("label", ["few", "one cell"])
+def test_a_cell_keeps_the_48_widest_directions(taught, label):
+    model, labels = taught
+    vectors = model.encode(list(LESSONS[label])).astype(float)
+    _, widths, directions = np.linalg.svd(vectors - vectors.mean(0), full_matrices=False)
+    factor = widths[:48, None] * directions[:48]
+    assert np.linalg.norm(labels[label][0].scatter - factor.T @ factor) < 1e-3 * np.linalg.norm(factor.T @ factor)
+
+
+def test_distances_with_mortar(taught):
+    model, labels = taught
+    vectors, examples = model.encode(QUERIES), sum(map(len, LESSONS.values()))
+    size = vectors.shape[1]
+    expected = mortar_distances(labels, vectors, np.full(size, 0.01 / size + 0.05 / (size + examples)))
+    for label, found in by_label(model).items():
+        assert found == pytest.approx(expected[label], rel=1e-3)
+
+
+def test_strict_distances(taught):
+    model, labels = taught
+    vectors = model.encode(QUERIES)
+    size = vectors.shape[1]
+    for label, found in by_label(model, mortar=False).items():
+        to_cells = [quadratic(vectors, c, np.eye(size) + c.scatter / c.count * size / 0.1) for c in labels[label]]
+        assert found == pytest.approx(np.min(to_cells, axis=0), rel=1e-3)
+
+
+def test_a_classifiers_ridge_is_a_tenth_of_each_axis_variance(tmp_path):
+    random, targets = np.random.default_rng(0), np.arange(3).repeat(40)
+    vectors = (random.normal(size=(120, 6)) + random.normal(size=(3, 6))[targets]) * np.linspace(1, 2, 6)
+    classifier = BrickClassifier().fit(vectors, targets)
+    classifier.save(tmp_path / "model")
+    expected = mortar_distances(cells_by_label(tmp_path / "model"), vectors, 0.1 * vectors.var(0))
+    assert classifier.distances(vectors) == pytest.approx(np.stack([expected[key] for key in "012"], 1), rel=1e-3)
