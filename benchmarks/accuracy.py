@@ -20,7 +20,7 @@ import numpy as np
 from benchmarks import data
 from benchmarks.measuring import table
 from brickwork import compute
-from brickwork.assembly import Assembly
+from brickwork.bricks.assembly import Assembly
 from brickwork.bricks import closed_form
 from brickwork.bricks.brick import Brick
 

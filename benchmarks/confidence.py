@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks import data
 from benchmarks.measuring import table
-from brickwork import checking, evaluation
+from brickwork.answering import checking, evaluation
 from brickwork.bricks.header import Header, Recipe
 
 _UNRELATED = {"grocery": "eurosat", "EuroSAT": "grocery", "Fashion-MNIST": "mnist"}

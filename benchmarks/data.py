@@ -11,7 +11,7 @@ import torch
 
 from benchmarks.measuring import WORK
 from brickwork import compute, lessons, sources
-from brickwork.assembly import Assembly, Prediction
+from brickwork.bricks.assembly import Assembly, Prediction
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders import loading

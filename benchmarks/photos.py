@@ -26,7 +26,8 @@ from PIL import Image
 
 from benchmarks import data
 from benchmarks.measuring import product_rate, seconds, table
-from brickwork import Model, compute, images, lessons
+from brickwork import Model, compute, lessons
+from brickwork.sources import images
 from brickwork.encoders import checkpoints
 from brickwork.encoders.encoder import Encoder
 from brickwork.sources import Example

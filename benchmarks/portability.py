@@ -18,7 +18,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks import data
 from benchmarks.measuring import table
-from brickwork import Model, Prediction, compute, images, lessons
+from brickwork import Model, Prediction, compute, lessons
+from brickwork.sources import images
 from brickwork.encoders import loading, pretrained
 
 

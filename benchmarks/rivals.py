@@ -16,8 +16,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from benchmarks.data import Split
-from brickwork import brickfile
-from brickwork.assembly import Assembly
+from brickwork.storage import brickfile
+from brickwork.bricks.assembly import Assembly
 
 
 class Bricks:

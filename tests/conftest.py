@@ -1,14 +1,16 @@
 import json
+import os
 import shutil
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
-from samples import SHARED, digit_pairs, write_folder
+from samples import SHARED, digit_pairs, write_dinov2, write_folder
 
 from brickwork import BrickworkError, Model
 from brickwork.cli import main
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Some tests import ONNX Runtime themselves.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
@@ -72,13 +74,17 @@ def shared():
 @pytest.fixture(scope="session")
 def tiny_encoder(tmp_path_factory):
     """A real DINOv2 checkpoint, with random weights and small enough to be quick."""
+    return write_dinov2(tmp_path_factory.mktemp("encoders") / "tiny")
+
+
+@pytest.fixture(scope="session")
+def tiny_resnet(tmp_path_factory):
     import torch
-    from transformers import Dinov2Config, Dinov2Model
+    import transformers
 
     torch.manual_seed(0)
-    folder = tmp_path_factory.mktemp("encoders") / "tiny"
-    config = Dinov2Config(hidden_size=32, num_hidden_layers=3, num_attention_heads=2, patch_size=32)
-    Dinov2Model(config).save_pretrained(folder)
+    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1])
+    transformers.AutoModel.from_config(config).save_pretrained(folder := tmp_path_factory.mktemp("encoders") / "resnet")
     return folder
 
 
@@ -94,7 +100,7 @@ def dinov2():
 
 @pytest.fixture(scope="session")
 def browser():
-    from playwright.sync_api import sync_playwright
+    sync_playwright = pytest.importorskip("playwright.sync_api").sync_playwright
 
     if not (program := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
         pytest.skip("Chromium is not on the PATH")

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import io
+import json
 import os
 import re
 import struct
@@ -11,6 +12,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 from PIL import Image, ImageOps
 from sklearn.datasets import load_digits
 
@@ -59,6 +61,33 @@ def write_folder(root, pairs):
     return Path(root)
 
 
+def write_dinov2(folder, seed=0, width=32, depth=3):
+    layers = {"attention.output.dense": (1, 1), "mlp.fc1": (4, 1), "mlp.fc2": (1, 4)}
+    layers |= {f"attention.attention.{part}": (1, 1) for part in ("query", "key", "value")}
+    shapes = {"embeddings.patch_embeddings.projection": (width, 3, 32, 32), "layernorm": (width,)}
+    random, tensors = np.random.default_rng(seed), {}
+    for block in map("encoder.layer.{}.".format, range(depth)):
+        shapes |= {block + name: (rows * width, columns * width) for name, (rows, columns) in layers.items()}
+        shapes |= {f"{block}norm{number}": (width,) for number in (1, 2)}
+        tensors |= {f"{block}layer_scale{number}.lambda1": random.uniform(0.5, 1, width) for number in (1, 2)}
+    for name, shape in shapes.items():
+        tensors[f"{name}.weight"] = random.normal(len(shape) == 1, 0.02, shape)
+        tensors[f"{name}.bias"] = random.normal(0, 0.02, shape[0])
+    for name, shape in {"cls_token": (1, 1), "mask_token": (1,), "position_embeddings": (1, 50)}.items():
+        tensors[f"embeddings.{name}"] = random.normal(0, 0.02, (*shape, width))
+    config = {"hidden_size": width, "num_hidden_layers": depth, "num_attention_heads": 2, "patch_size": 32}
+    write(Path(folder, "config.json"), json.dumps({"model_type": "dinov2", **config}).encode())
+    write(Path(folder, "model.safetensors"), safetensors.numpy.save({k: v.astype("f4") for k, v in tensors.items()}))
+    return folder
+
+
+def run_python(code, *arguments):
+    """The output of a program that must succeed."""
+    finished = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, timeout=120)
+    assert finished.returncode == 0, finished.stderr
+    return finished.stdout
+
+
 def idx_bytes(array):
     return struct.pack(f">HBB{array.ndim}I", 0, 8, array.ndim, *array.shape) + array.astype(np.uint8).tobytes()
 
@@ -69,7 +98,9 @@ def files_of(model):
 
 def counts(model):
     """The number of examples of each label, after opening and checking every brick."""
-    return {entry["label"]: entry["examples"] for entry in model._store.bricks().sound().entries()}
+    listing = model.describe(deep=True)
+    assert not listing.problems
+    return {entry.label: entry.examples for entry in listing.entries}
 
 
 def distances(model, images, **options):

@@ -87,7 +87,7 @@ def test_labels_stay_text(cli, label):
         ("list nowhere", "nowhere"),
         ("check photos --only 0", "two labels"),
         ("serve model --host 0.0.0.0", "token"),
-        ("paper --data d --out o --method magic", "magic"),
+        pytest.param("paper --data d --out o --method magic", "magic", marks=pytest.mark.torch),
     ],
     ids=lambda value: value[:50],
 )
@@ -148,14 +148,17 @@ def test_the_demo_reports_each_step(cli):
 def test_commands_that_do_no_arithmetic_do_not_import_it(model, arguments):
     command = [sys.executable, "-X", "importtime", "-m", "brickwork", *arguments.split()]
     imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "brickwork.store" in imports
-    assert not re.search(r"\| +(torch|transformers|sklearn)$", imports, re.MULTILINE)
+    assert "brickwork.storage" in imports
+    assert not re.search(r"\| +(scipy\.linalg|torch|transformers|sklearn)$", imports, re.MULTILINE)
 
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_is_documented(cli, name):
     assert f"brickwork {name}" in cli(name, "--help").out.partition("Examples:")[2]
     manual = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
-    assert f"brickwork {name}" in manual
-    flags = [flag for parameter in COMMANDS[name].params for flag in parameter.opts if flag.startswith("--")]
-    assert [flag for flag in flags if flag not in manual] == []
+    (own,) = (section for section in manual.split("\n## ") if re.match(rf"`brickwork {name}\b", section))
+    shared = re.findall(r"^\| `(--[\w-]+).*\| ([^|]+) \|$", manual.split("\n## ")[1], re.MULTILINE)
+    documented = {*re.findall(r"(?<![\w-])--[\w-]+", own), *(flag for flag, users in shared if f"`{name}`" in users)}
+    flags = {flag for parameter in COMMANDS[name].params for flag in parameter.opts if flag.startswith("--")}
+    assert flags - documented == set()
+    assert {flag for flag, users in shared if f"`{name}`" in users} <= flags

@@ -6,14 +6,11 @@ import platform
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
-import transformers
-from samples import BRICKWORK, ROOT, colours, digits, encoded, write
+from samples import BRICKWORK, ROOT, colours, digits, encoded, run_python, write, write_dinov2
 
 from brickwork import BrickworkError, Model
 from brickwork.encoders import dinov2 as fast_dinov2
@@ -21,11 +18,6 @@ from brickwork.encoders import glyphs
 
 RED, BLUE = (200, 30, 30), (30, 30, 200)
 PINNED = ROOT / "tests" / "fixtures" / "encoders.json"
-needs_openvino = pytest.mark.skipif(not find_spec("openvino"), reason="OpenVINO is for x86 processors")
-
-
-def run_python(code, *arguments):
-    return subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
 
 
 def pinned_picture():
@@ -51,7 +43,7 @@ def test_outputs_are_pinned(request, monkeypatch, name, precision, within):
     assert model.encode(pinned_picture())[0, 5::48] == pytest.approx(pinned["values"], abs=within)
     if precision == "float32":
         model.learn(pinned_picture(), label="x")
-        assert model._store.summaries().recipe.encoder.id == pinned["id"]
+        assert model.predictor().encoder.identity.id == pinned["id"]
 
 
 @pytest.mark.skipif(not glyphs._edges_kernel, reason="the kernel was not built, which needs a C compiler")
@@ -67,56 +59,41 @@ def test_edges_is_the_same_with_and_without_its_kernel(monkeypatch):
     assert 0 < np.abs(compiled - model.encode(pictures)).max() < 1e-4
 
 
-def test_our_dinov2_equals_that_of_transformers_in_either_runtime(dinov2, monkeypatch):
+@pytest.mark.torch
+def test_our_dinov2_equals_that_of_transformers_in_every_runtime(dinov2, monkeypatch):
     def encode(copy):  # A loaded encoder is remembered by its folder.
         return Model("model", encoder=shutil.copytree(dinov2, copy)).encode(pinned_picture())
 
     monkeypatch.setenv("BRICKWORK_PRECISION", "float32")
-    usual = encode("usual")
+    ours = [encode("usual")]
     monkeypatch.setattr(platform, "machine", lambda: "arm64")
-    in_pytorch = encode("pytorch")
+    ours.append(encode("onnx-runtime"))
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    ours.append(encode("numpy"))
     monkeypatch.setattr(fast_dinov2, "supports", lambda *_: False)
-    theirs = encode("theirs")
-    assert np.abs(usual - theirs).max() < 1e-5
-    assert np.abs(in_pytorch - theirs).max() < 1e-5
+    assert np.abs(np.array(ours) - encode("theirs")).max() < 1e-5
+    assert not np.array_equal(ours[1], ours[2])
 
 
+@pytest.mark.torch
 def test_pytorch_in_bfloat16_stays_near_the_pinned_output(dinov2, monkeypatch):
     """The path of a GPU, on the processor."""
     monkeypatch.setenv("BRICKWORK_PRECISION", "bfloat16")
-    monkeypatch.setattr(platform, "machine", lambda: "arm64")
+    monkeypatch.setattr(fast_dinov2, "supports", lambda *_: False)
     vector = Model("model", encoder=shutil.copytree(dinov2, "copy")).encode(pinned_picture())[0]
     assert vector[5::48] == pytest.approx(json.loads(PINNED.read_text())["facebook/dinov2-small"]["values"], abs=5e-3)
 
 
-@needs_openvino
-def test_openvino_sends_no_usage_report(tiny_encoder):
-    Path("openvino_telemetry.py").write_text("raise SystemExit('reporting')")  # Found before the real one.
-    assert "reporting" in run_python("import openvino").stderr
-    finished = run_python(
-        "import sys, numpy, brickwork\n"
-        "brickwork.Model('model', encoder=sys.argv[1]).encode(numpy.zeros((9, 9)))\n"
-        "print('openvino' in sys.modules)",
-        tiny_encoder,
-    )
-    assert finished.stdout == "True\n", finished.stderr
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system does not fork")
-def test_a_forked_process_encodes_and_exits(tiny_encoder):
-    finished = run_python(
-        "import os, signal, sys, numpy, torch, brickwork\n"
-        "torch.set_num_threads(1)\n"
-        "model, picture = brickwork.Model('model', encoder=sys.argv[1]), numpy.eye(50)\n"
-        "before = model.encode(picture)[0]\n"
-        "if os.fork():\n"
-        "    print(os.wait()[1])\n"
-        "else:\n"
-        "    signal.alarm(60)\n"
-        "    print(model.encode(picture)[0] @ before > 0.999)",
-        tiny_encoder,
-    )
-    assert finished.stdout.split() == ["True", "0"], finished.stderr
+def test_a_first_answer_waits_for_no_runtime_and_later_ones_get_it(tiny_encoder):
+    Model("model", encoder=tiny_encoder).learn(colours(RED), label="red")
+    program = """
+import sys, numpy, brickwork
+model, answers = brickwork.Model("model"), []
+for _ in range(12):
+    answers.append((model.predict(numpy.eye(50))[0].distance, "onnx" in sys.modules))
+print(answers[0][1], answers[-1][1], abs(answers[0][0] / answers[-1][0] - 1) < 0.05)
+"""
+    assert run_python(program) == "False True True\n"
 
 
 def test_photos_get_dinov2_which_then_works_offline(dinov2, cli):
@@ -147,29 +124,39 @@ def test_an_encoder_is_its_weights_and_not_its_place(tiny_encoder):
     with pytest.raises(BrickworkError, match="--encoder"):
         Model("model").predict(colours(RED))
     assert Model("model", encoder="moved").predict(colours(RED))[0].label == "red"
-    torch.manual_seed(1)
-    transformers.Dinov2Model(transformers.AutoConfig.from_pretrained("moved")).save_pretrained("moved")
+    write_dinov2("moved", seed=1)
     with pytest.raises(BrickworkError, match="were learned with"):
         Model("model").predict(colours(RED))
 
 
+@pytest.mark.torch
 @pytest.mark.parametrize(
-    "config",
+    ("kind", "sizes"),
     [
-        transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1]),
-        transformers.ViTConfig(hidden_size=16, num_hidden_layers=2, num_attention_heads=2, image_size=32, patch_size=8),
+        ("resnet", {"embedding_size": 8, "hidden_sizes": [8, 16], "depths": [1, 1]}),
+        (
+            "vit",
+            {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 32, "patch_size": 8},
+        ),
     ],
-    ids=["resnet", "vit"],
 )
-def test_other_image_models_work_from_a_folder(config):
+def test_other_image_models_work_from_a_folder_and_export(kind, sizes):
+    import torch
+    import transformers
+
     torch.manual_seed(0)
-    transformers.AutoModel.from_config(config).save_pretrained("weights")
+    transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **sizes)).save_pretrained("weights")
     model = Model("model", encoder="weights")
     model.learn([(image, name) for name, colour in (("red", RED), ("blue", BLUE)) for image in colours(colour)])
     assert [a.label for a in model.predict(colours(BLUE, 1, 1) + colours(RED, 1, 1))] == ["blue", "red"]
+    model.export("model.onnx")  # It compares the file's answers with the model's.
+    assert b"site-packages" not in Path("model.onnx").read_bytes()
 
 
+@pytest.mark.torch
 def test_a_text_model_is_refused():
+    import transformers
+
     config = transformers.BertConfig(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, vocab_size=9)
     transformers.BertModel(config).save_pretrained("weights")
     with pytest.raises(BrickworkError, match="image encoder"):

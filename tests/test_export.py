@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,8 @@ import pytest
 from PIL import Image
 from samples import ROOT, colours, digit_pairs, digits, write
 
-from brickwork import BrickworkError, Model, export
+from brickwork import BrickworkError, Model
+from brickwork.answering import export
 
 QUERIES = np.stack([image for image, _ in digit_pairs(range(10), 140, 150)])
 
@@ -42,7 +44,7 @@ def test_one_label_without_mortar():
 
 
 def test_gradient_bricks():
-    Model("model").learn(digit_pairs(range(3), 0, 50), method="gradient")
+    shutil.copytree(ROOT / "tests" / "fixtures" / "format-1" / "gradient", "model")
     assert_agrees(Model("model"), QUERIES[..., None])
 
 
@@ -67,8 +69,8 @@ def test_a_model_too_large_for_onnx_is_refused(cli, model, monkeypatch):
 
 
 def test_a_wrong_export_is_not_written(model, monkeypatch):
-    forward = export._Whole.forward
-    monkeypatch.setattr(export._Whole, "forward", lambda self, images: forward(self, images.flip(1)))
+    answers = export._answers
+    monkeypatch.setattr(export, "_answers", lambda *given: answers(*given[:2], given[2].transpose(0, 2, 1, 3)))
     with pytest.raises(BrickworkError, match="differ"):
         model.export("model.onnx")
     assert not Path("model.onnx").exists()

@@ -14,8 +14,9 @@ import pytest
 import safetensors
 from samples import ROOT, counts, digit_pairs, digits, files_of, write, write_folder
 
-from brickwork import BrickworkError, Model, brickfile
+from brickwork import BrickworkError, Model
 from brickwork.bricks.brick import Brick
+from brickwork.storage import brickfile
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -149,7 +150,7 @@ def test_a_full_disk_leaves_the_bricks_whole(cli, model, arguments):
     assert finished.code == 1
     assert "Free some space" in finished.err
     assert files_of(model) == before
-    assert not list(model.path.glob(".*.tmp"))
+    assert not list(model.path.glob(".brickwork/staged/*"))
     assert cli(*arguments.split()).code == 0
     assert files_of(model) != before
 

@@ -12,7 +12,8 @@ import pytest
 from PIL import Image
 from samples import colours, digits, encoded, write
 
-from brickwork import BrickworkError, Model, images
+from brickwork import BrickworkError, Model
+from brickwork.sources import images
 
 
 def pixels(picture, size=None):

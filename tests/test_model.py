@@ -1,16 +1,15 @@
 """Learning, removing and assembling, and the properties that make a label a file."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import MappingProxyType
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image
-from samples import counts, digit_pairs, digits, distances, encoded, files_of, write, write_folder
+from samples import ROOT, counts, digit_pairs, digits, distances, encoded, files_of, run_python, write, write_folder
 
-from brickwork import BrickworkError, Model, images
+from brickwork import BrickworkError, Model
+from brickwork.sources import images
 
 QUERIES = [image for image, _ in digit_pairs(range(10), 170, 173)]
 
@@ -140,11 +139,10 @@ def test_a_prefix_lets_two_labels_of_one_name_share_a_model(model, folders):
 def test_bricks_of_another_encoder_or_kind_are_refused_by_name(model, tiny_encoder):
     before = files_of(model)
     Model("photos", encoder=tiny_encoder).learn(digits(9), label=9)
-    Model("gradient").learn(digits(9), label=9, method="gradient")
     with pytest.raises(BrickworkError, match=r"edges.*tiny"):
         model.assemble("photos")
     with pytest.raises(BrickworkError, match=r"closed-form.*gradient"):
-        model.assemble("gradient")
+        model.assemble(ROOT / "tests" / "fixtures" / "format-1" / "gradient")
     assert files_of(model) == before
 
 
@@ -157,7 +155,10 @@ def test_renaming_changes_only_the_name(model):
     assert distances(model, QUERIES)[0] == pytest.approx(before, rel=1e-3)
 
 
+@pytest.mark.torch
 def test_paths_images_arrays_and_datasets_give_the_same_vectors(model):
+    import torch
+
     image = digits(4)[0]
     forms = [write("4.png", image), Image.fromarray(image), image, image / 255, torch.tensor(image)[None] / 255]
     vectors = model.encode([*forms, write("4.png", image).read_bytes()])
@@ -187,7 +188,7 @@ def test_replace_keeps_a_brick_whose_photos_can_no_longer_be_decoded(monkeypatch
     model.learn("photos", replace=True, progress=lambda done, total: totals.append(total))
     assert totals == [0]
     Path("photos/1/0.png").unlink()
-    monkeypatch.setattr(images, "_formats", lambda: ["PNG"])
+    monkeypatch.setattr(images, "_readers", lambda: [Image.OPEN["PNG"]])
     with pytest.raises(BrickworkError, match=r"a\.gif"):
         model.learn("photos", replace=True)
     assert counts(model) == {"1": 4}
@@ -202,15 +203,23 @@ def test_combining_and_learning_at_once_do_not_deadlock():
     ours, theirs = Model("ours"), Model("theirs")
     for model, which in ((ours, [0, 1]), (theirs, [2, 3])):
         model.learn([image for image, _ in digit_pairs(which, 0, 170)], label="large")
-    with ThreadPoolExecutor() as pool:
-        jobs = [pool.submit(ours.learn, digit_pairs(range(10)), prefix=f"{number}/") for number in range(4)]
-        jobs.append(pool.submit(ours.assemble, theirs, combine=True))
-        for job in jobs:
-            job.result(timeout=60)
+    write_folder("photos", digit_pairs(range(10)))
+    program = """
+import concurrent.futures, brickwork
+ours = brickwork.Model("ours")
+with concurrent.futures.ThreadPoolExecutor() as pool:
+    jobs = [pool.submit(ours.learn, "photos", prefix=f"{number}/") for number in range(4)]
+    for job in [*jobs, pool.submit(ours.assemble, "theirs", combine=True)]:
+        job.result()
+"""
+    run_python(program)  # In a process that can be killed, since threads that are stuck cannot.
     assert counts(ours)["large"] == 680
 
 
+@pytest.mark.torch
 def test_pytorchs_conventions(tiny_encoder):
+    import torch
+
     class ImageFolder(torch.utils.data.Dataset):
         classes, class_to_idx, transform = ("ant", "bee"), MappingProxyType({"ant": 0, "bee": 1}), None
         samples = ((write("bee.png", digits(1)[0]), 1),)

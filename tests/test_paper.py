@@ -17,6 +17,8 @@ from brickwork import BrickworkError, Model
 from brickwork.paper import datasets, published
 from brickwork.paper.tree_cnn import Child, TreeCnn, place
 
+pytestmark = pytest.mark.torch
+
 
 def gradient_model(name, pairs, **settings):
     Model(name).learn(pairs, method="gradient", settings=settings)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule
 from samples import counts, digits, idx_bytes, write
@@ -100,16 +100,18 @@ def damaged(data, how):
 
 @settings(max_examples=300)
 @given(how=damage)
+@example(how=(0, 0, b""))
 def test_a_damaged_brick_gives_our_error_or_the_same_answer(folders, how):
     original = next((folders / "model").glob("0-*.brick"))
     with tempfile.TemporaryDirectory() as folder:
         write(Path(folder, "x.brick"), damaged(original.read_bytes(), how))
         try:
-            assert counts(Model(folder)) == {"0": 20}
+            answer = Model(folder).predict(POOL[:1])
         except BrickworkError as error:
             assert "x.brick" in str(error)
         else:
-            assert Path(folder, "x.brick").read_bytes()[-80_000:] == original.read_bytes()[-80_000:]
+            write(Path(folder, "x.brick"), original.read_bytes())
+            assert answer == Model(folder).predict(POOL[:1])
 
 
 @settings(max_examples=200)

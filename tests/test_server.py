@@ -9,7 +9,8 @@ import pytest
 from samples import counts, digits, encoded, files_of, serving
 from starlette.testclient import TestClient
 
-from brickwork import Model, limits
+from brickwork import Model
+from brickwork.base import limits
 from brickwork.server.app import create_app
 from brickwork.server.live import LiveModel
 from brickwork.sources import read_unlabelled

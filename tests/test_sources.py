@@ -15,7 +15,8 @@ import pyarrow.parquet
 import pytest
 from samples import counts, digit_pairs, digits, encoded, files_of, idx_bytes, write, write_folder
 
-from brickwork import BrickworkError, Model, limits
+from brickwork import BrickworkError, Model
+from brickwork.base import limits
 
 IMAGES = np.concatenate([digits(7, 0, 3), digits(1, 0, 2)])
 TARGETS = np.array([7, 7, 7, 1, 1])

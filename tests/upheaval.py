@@ -9,8 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-import torch
-from samples import counts, digits
+from samples import counts, digits, files_of
 
 from brickwork import Model
 
@@ -46,18 +45,17 @@ def was_killed(job, point):
 
     sync = os.fsync
 
-    def torn():
-        os.truncate(Path("work", ".brickwork.tmp"), 100)  # As if the write had stopped halfway.
+    def torn(file):
+        os.truncate(file, 10)  # As if the write had stopped halfway.
         os.kill(os.getpid(), signal.SIGKILL)
 
-    os.fsync = lambda file: torn() if next(steps) == point else sync(file)
+    os.fsync = lambda file: torn(file) if next(steps) == point else sync(file)
     sys.addaudithook(on_event)
     job(Model("work"))
     os._exit(0)
 
 
 def kills():
-    torch.set_num_threads(1)  # A forked child cannot use its parent's OpenMP threads.
     tally = {}
     for name, job in JOBS.items():
         before = counts(model := fresh_copy())
@@ -69,17 +67,18 @@ def kills():
             if not was_killed(job, point):
                 break
             assert counts(model).items() <= before.items() | after.items()
+            assert name == "learn" or counts(model) in (before, after)
             assert len(model.labels) >= min(len(before), len(after))
             model.predict(digits(0, 0, 1))
             job(model)
             assert counts(model) == after
-            assert sorted(set(os.listdir("work")) - {".brickwork.lock"}) == sorted(model._store.bricks().files)
+            assert set(os.listdir("work")) == {".brickwork", ".brickwork.lock", *files_of(model)}
+            assert not os.listdir("work/.brickwork/staged")
         tally[name] = point
     print(json.dumps(tally))
 
 
 def teach(number):
-    torch.set_num_threads(1)
     print("ready", flush=True)
     while not Path("go").exists():
         time.sleep(0.01)

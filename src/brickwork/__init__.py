@@ -3,18 +3,23 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from brickwork.errors import BrickworkError, Skipped
+from brickwork.base.errors import BrickworkError, Skipped
 
 if TYPE_CHECKING:
-    from brickwork.assembly import Prediction
-    from brickwork.checking import check
+    from brickwork.answering.checking import check
+    from brickwork.bricks.assembly import Prediction
     from brickwork.estimator import BrickClassifier
     from brickwork.model import Model
 
 __all__ = ["BrickClassifier", "BrickworkError", "Model", "Prediction", "Skipped", "check"]
 
 # Loaded on demand, so that commands which do no arithmetic start quickly.
-_HOMES = {"Model": "model", "BrickClassifier": "estimator", "Prediction": "assembly", "check": "checking"}
+_HOMES = {
+    "Model": "model",
+    "BrickClassifier": "estimator",
+    "Prediction": "bricks.assembly",
+    "check": "answering.checking",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,23 +4,22 @@ import os
 from typing import Any, Self
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
-from torch import Tensor
 
-from brickwork import brickfile, compute, labels, limits, merging
-from brickwork.assembly import Assembly
-from brickwork.bricks import closed_form
+from brickwork.base import labels, limits
+from brickwork.base.errors import BrickworkError
+from brickwork.base.paths import user_path
+from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders.identity import vector_space
-from brickwork.errors import BrickworkError
-from brickwork.paths import user_path
+from brickwork.learning import assemble, managing
 from brickwork.sources.example import array_digest
-from brickwork.store import Store
+from brickwork.storage import brickfile
+from brickwork.storage.folder import Folder, require_model
 
 
 class BrickClassifier(ClassifierMixin, BaseEstimator):
@@ -50,36 +49,45 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         nearest = [self._distances(rows).argmin(1) for rows in self._batches(X)]
-        return self.classes_[torch.cat(nearest).numpy()]
+        return self.classes_[np.concatenate(nearest)]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
-        distances = torch.from_numpy(self.distances(X))
-        return self._assembly.probabilities(distances.double()).numpy()
+        distances = self.distances(X)
+        return self._assembly.probabilities(distances.astype(np.float64))
 
     def distances(self, X: ArrayLike) -> np.ndarray:
         """Rows × `classes_`. The smallest wins."""
-        return torch.cat([self._distances(rows) for rows in self._batches(X)]).numpy()
+        return np.concatenate([self._distances(rows) for rows in self._batches(X)])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Makes a model folder hold exactly these classes. Bricks of another space are never overwritten."""
         check_is_fitted(self)
-        store = Store(user_path(path))
-        merging.assemble(
-            store, [("this classifier", brick) for brick in self._assembly.bricks], replace=True, combine=False
-        )
-        store.remove(sorted(store.summaries().file_of.keys() - set(self._assembly.labels)))
+        folder, offers = Folder(user_path(path)), [("this classifier", brick) for brick in self._assembly.bricks]
+        assemble.assemble(folder, offers, replace=True, combine=False)
+        managing.remove(folder, sorted(folder.summaries().file_of.keys() - set(self._assembly.labels)))
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
         """Opens a folder of closed-form bricks. That of an image model takes the vectors of `Model.encode`."""
-        store = Store(user_path(path))
-        store.require_folder()
-        scan = store.bricks().sound()
-        if scan.recipe is None or scan.recipe.gradient:
+        require_model((folder := Folder(user_path(path))).path)
+        scan = folder.bricks().sound()
+        if scan.recipe is None or not scan.recipe.kind.extends:
             raise BrickworkError(f"{path} holds no closed-form bricks. Give a folder that `save` or `learn` wrote.")
         classifier = cls(scan.recipe.encoder.name)
         classifier.n_features_in_ = scan.recipe.encoder.dimension
         return classifier._adopt(list(scan.files.values()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the bricks as files, so that it names no module but this one."""
+        state = dict(super().__getstate__())
+        if assembly := state.pop("_assembly", None):
+            state["_brick_files"] = list(map(brickfile.to_bytes, assembly.bricks))
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if files := state.pop("_brick_files", None):
+            state["_assembly"] = Assembly(brickfile.from_bytes("This pickle's brick", data) for data in files)
+        super().__setstate__(state)
 
     def _learn(self, X: ArrayLike, y: ArrayLike, afresh: bool) -> Self:
         vectors, targets = validate_data(self, X, y, reset=afresh, dtype=np.float32)
@@ -99,11 +107,11 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
             label, its = labels.normalise(target), vectors[rows]
             hashes = np.fromiter(map(array_digest, its), np.uint64, len(its))
             if label in bricks:
-                return closed_form.extend(bricks[label], hashes, torch.from_numpy(its))
-            return closed_form.learn(Header(label, recipe, _type_name(target)), hashes, torch.from_numpy(its))
+                return recipe.kind.extend(bricks[label], hashes, its)
+            return recipe.kind.learn(Header(label, recipe, _type_name(target)), hashes, its)
 
         jobs = zip(classes.tolist(), np.split(np.argsort(which, kind="stable"), counts.cumsum()[:-1]), strict=True)
-        taught = {brick.label: brick for brick in compute.map_ahead(teach, jobs)}
+        taught = {brick.label: brick for brick in map(teach, jobs)}
         return self._adopt(list((bricks | taught).values()))
 
     def _adopt(self, bricks: list[Brick]) -> Self:
@@ -118,8 +126,8 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
         vectors = validate_data(self, X, reset=False, dtype=np.float32)
         return [vectors[start : start + 1024] for start in range(0, len(vectors), 1024)]
 
-    def _distances(self, vectors: np.ndarray) -> Tensor:
-        return self._assembly.distances(torch.from_numpy(vectors.copy(order="C")))[:, self._columns]
+    def _distances(self, vectors: np.ndarray) -> np.ndarray:
+        return self._assembly.distances(np.ascontiguousarray(vectors))[:, self._columns]
 
 
 def _type_name(target: object) -> str:

@@ -5,22 +5,26 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from brickwork.bricks.header import CLOSED_FORM, GRADIENT, GradientSettings, Recipe
-from brickwork.errors import BrickworkError, Conflict, command, log, require_extra
-from brickwork.paths import user_path
-from brickwork.store import Store
+from brickwork.base.errors import BrickworkError, Conflict, command, log, require_extra
+from brickwork.base.paths import user_path
+from brickwork.bricks.header import Recipe, choose_method
+from brickwork.bricks.methods import ClosedForm, Method
+from brickwork.learning import managing
+from brickwork.storage.folder import Folder, require_model
+from brickwork.storage.listing import Listing
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from brickwork.assembly import Assembly, Prediction
-    from brickwork.changes import Outcome
+    from brickwork.answering.evaluation import Evaluation
+    from brickwork.answering.predictor import Predictor
+    from brickwork.base.progress import Progress
+    from brickwork.bricks.assembly import Prediction
     from brickwork.encoders.encoder import Encoder
-    from brickwork.evaluation import Evaluation
-    from brickwork.lessons import Progress
+    from brickwork.learning.assemble import Offer
+    from brickwork.learning.changes import Outcome
     from brickwork.sources import Example, Skipped
 
 StrPath = str | os.PathLike[str]
@@ -37,10 +41,10 @@ class Model:
         self, path: StrPath, *, encoder: StrPath | None = None, fit: str | None = None, device: str | None = None
     ) -> None:
         self.path = user_path(path)
-        self._store = Store(self.path)
-        self._encoder_name, self._fit, self._device = encoder and os.fspath(encoder), fit, device
+        self._folder = Folder(self.path)
+        self._encoder_name, self._fit, self._device = os.fspath(encoder) if encoder else None, fit, device
         self._loaded: Encoder | None = None
-        self._assembled: Assembly | None = None
+        self._predictor: Predictor | None = None
         self._refreshing = threading.Lock()
 
     def __repr__(self) -> str:
@@ -49,7 +53,11 @@ class Model:
     @property
     def labels(self) -> list[str]:
         """In natural order."""
-        return list(self._store.summaries().sound().file_of)
+        return list(self._folder.summaries().sound().file_of)
+
+    def describe(self, *, deep: bool = False) -> Listing:
+        """The labels, and any damage. Every checksum is verified, and with `deep` every number too."""
+        return Listing.of(self._folder.bricks() if deep else self._folder.verified())
 
     def learn(
         self,
@@ -66,15 +74,16 @@ class Model:
         progress: Progress | None = None,
     ) -> Outcome:
         """Adds the examples that are new. Unreadable images are skipped and reported, unless `strict`."""
-        from brickwork import lessons, notices, sources, teaching
+        from brickwork import sources
+        from brickwork.learning import study, teach
 
-        scan = self._store.summaries().sound()
-        gradient = self._gradient_settings(scan.recipe, method, settings or {})
+        scan = self._folder.summaries().sound()
+        chosen = choose_method(scan.recipe, method, settings or {}, str(self.path))
         examples = sources.read_labelled(source, label, only, prefix)
-        encoder = self._encoder(scan.recipe, examples, gradient is not None)
-        workplace: lessons.Workplace = lessons.ThisMachine()
+        encoder = self._encoder(scan.recipe, examples, chosen)
+        workplace: study.Workplace = study.ThisMachine()
         if client is not None:
-            from brickwork.cluster import Cluster
+            from brickwork.learning.cluster import Cluster
 
             workplace = Cluster(client, self._device)
         if scan.recipe is None:
@@ -84,8 +93,17 @@ class Model:
                     f"{self.path} holds images, and will get bricks too. If it was meant as a source, "
                     "delete its .brick files, and give a new model folder first."
                 )
-        run = teaching.Teaching(self._store, Recipe(encoder.identity, gradient), scan.file_of, notices.Notices(strict))
-        return run.run(examples, encoder, replace, workplace, progress)
+        return teach.teach(
+            self._folder,
+            Recipe(encoder.identity, chosen),
+            encoder,
+            examples,
+            replace=replace,
+            strict=strict,
+            workplace=workplace,
+            device=self._device,
+            progress=progress,
+        )
 
     def predict(self, source: Any, *, top: int = 3, mortar: bool = True, tolerance: float = 1.0) -> list[Prediction]:
         """One prediction for each image, in order. An unreadable image raises."""
@@ -108,11 +126,22 @@ class Model:
         progress: Progress | None = None,
     ) -> Iterator[Prediction | Skipped]:
         """Like `predict`, as a stream, with a `source` and `error` record in an unreadable image's place."""
-        from brickwork import predicting, sources
+        return self.predictor().predict_each(source, top=top, mortar=mortar, tolerance=tolerance, progress=progress)
 
-        predicting.check_options(top, tolerance)
-        assembly, examples = self._assembly(), sources.read_unlabelled(source)
-        return predicting.predict(assembly, self._encoder(assembly.recipe), examples, top, mortar, tolerance, progress)
+    def predictor(self) -> Predictor:
+        """The model as it is now, which later changes do not touch."""
+        from brickwork.answering.predictor import Predictor
+        from brickwork.bricks.assembly import Assembly
+
+        require_model(self.path)
+        with self._refreshing:
+            bricks = list(self._folder.bricks().sound().files.values())
+            if not bricks:
+                raise Conflict(f"{self.path} has no labels yet. Teach it some: {command('learn', self.path, 'SOURCE')}")
+            if self._predictor is None or self._predictor.assembly.bricks != bricks:
+                assembly = Assembly(bricks, self._predictor.assembly if self._predictor else None)
+                self._predictor = Predictor(self._encoder(assembly.recipe), assembly)
+            return self._predictor
 
     def evaluate(
         self,
@@ -127,17 +156,20 @@ class Model:
         progress: Progress | None = None,
     ) -> Evaluation:
         """Scores the model on labelled images. `report` names an HTML page to write."""
-        from brickwork import evaluation, outputs, predicting, sources
+        from brickwork import sources
+        from brickwork.answering import evaluation
+        from brickwork.base import outputs
+        from brickwork.bricks.assembly import Question
 
-        predicting.check_options(1, tolerance)
+        question, predictor = Question(5, mortar, tolerance), self.predictor()
         page = None if report is None else outputs.checked(report, ".html", ".htm")
-        assembly = self._assembly()
         examples = sources.read_labelled(source, None, only, prefix, testing=True)
-        answers = predicting.predict(assembly, self._encoder(assembly.recipe), examples, 5, mortar, tolerance, progress)
-        trials = evaluation.collect(assembly, examples, answers, strict)
-        result = evaluation.summarise(assembly.labels, trials)
+        trials = evaluation.collect(
+            predictor.assembly, examples, predictor.answers(examples, question, progress), strict
+        )
+        result = evaluation.summarise(predictor.labels, trials)
         if page:
-            from brickwork.report import render
+            from brickwork.answering.report import render
 
             outputs.write(page, render(self.path.absolute().name, result, trials))
         return result
@@ -145,92 +177,63 @@ class Model:
     def encode(self, source: Any) -> np.ndarray:
         """The encoder's vectors, one row for each image. An unreadable image raises."""
         from brickwork import sources
-        from brickwork.encoders.encoder import Encoded
 
         if not (examples := sources.read_unlabelled(source)):
             raise BrickworkError("The source holds no images. Give at least one.")
-        encoder = self._encoder(self._store.summaries().sound().recipe, examples)
-        encoded = Encoded.join(encoder.encode(examples), len(examples))
+        encoder = self._encoder(self._folder.summaries().sound().recipe, examples)
+        encoded = encoder.encode(examples)
         if encoded.failures:
             raise BrickworkError(str(next(iter(encoded.failures.values()))))
-        return encoded.vectors.numpy()
+        return encoded.vectors
 
     def remove(self, *labels: object, files: Sequence[str] = ()) -> list[str]:
         """Deletes labels, and brick `files` by name. Returns those removed; an absent one only warns."""
-        return self._store.remove(labels, files)
+        return managing.remove(self._folder, labels, files)
 
     def rename(self, old: object, new: object) -> None:
-        self._store.rename(old, new)
+        managing.rename(self._folder, old, new)
 
     def assemble(
         self,
-        *others: StrPath | Model,
+        *others: StrPath | Model | Offer,
         only: Iterable[object] | None = None,
         prefix: str = "",
         replace: bool = False,
         combine: bool = False,
     ) -> Outcome:
         """Copies in the bricks of other models, or brick files."""
-        from brickwork import merging
+        from brickwork.learning import assemble
 
-        paths = [other.path if isinstance(other, Model) else user_path(other) for other in others]
-        return merging.assemble(self._store, merging.read_offers(paths, only, prefix), replace, combine)
+        given = [each.path if isinstance(each, Model) else each for each in others]
+        offers = assemble.read_offers([e if isinstance(e, tuple) else user_path(e) for e in given], only, prefix)
+        return assemble.assemble(self._folder, offers, replace, combine)
 
     def export(self, file: StrPath, *, mortar: bool = True, tolerance: float = 1.0) -> None:
         """Writes one ONNX file, after checking that it agrees with this model."""
-        require_extra("export", "Exporting to ONNX", "onnx", "onnxruntime", "onnxscript")
-        from brickwork import export, outputs, predicting
+        require_extra("export", "Exporting to ONNX", "onnxruntime")
+        from brickwork.answering import export
+        from brickwork.answering.predictor import Predictor
+        from brickwork.base import outputs
+        from brickwork.bricks.assembly import Question
+        from brickwork.encoders import devices, loading
 
-        predicting.check_options(1, tolerance)
-        path = outputs.checked(file, ".onnx")
-        outputs.write(path, export.to_onnx(self._assembly().bricks, self._encoder_name or None, mortar, tolerance))
+        question, path = Question(1, mortar, tolerance), outputs.checked(file, ".onnx")
+        assembly = self.predictor().assembly
+        encoder = loading.load_recorded(assembly.recipe.encoder, self._encoder_name, None, devices.CPU, "float32")
+        outputs.write(path, export.to_onnx(Predictor(encoder, assembly), question))
 
-    def _assembly(self) -> Assembly:
-        from brickwork import compute
-        from brickwork.assembly import Assembly
-
-        self._store.require_folder()
-        with self._refreshing:
-            bricks = list(self._store.bricks().sound().files.values())
-            if not bricks:
-                raise Conflict(f"{self.path} has no labels yet. Teach it some: {command('learn', self.path, 'SOURCE')}")
-            if self._assembled is None or self._assembled.bricks != bricks:
-                self._assembled = Assembly(bricks, compute.exact_device(compute.choose_device(self._device)))
-            return self._assembled
-
-    def _encoder(self, recipe: Recipe | None, examples: Sequence[Example] = (), gradient: bool = False) -> Encoder:
-        from brickwork import compute
+    def _encoder(
+        self, recipe: Recipe | None, examples: Sequence[Example] = (), method: Method | None = None
+    ) -> Encoder:
         from brickwork.encoders import loading
 
-        if recipe and (loaded := self._loaded) and loaded.identity == recipe.encoder:
-            return loaded
-        name, device = self._encoder_name or None, compute.choose_device(self._device)
         if recipe:
-            self._loaded = loaded = loading.load_recorded(recipe.encoder, name, self._fit, device)
+            if not (loaded := self._loaded) or loaded.identity != recipe.encoder:
+                loaded = loading.load_recorded(recipe.encoder, self._encoder_name, self._fit, self._device)
+            self._loaded = loaded
             return loaded
-        if name and (name == "pixels") != gradient:
-            raise BrickworkError("Gradient bricks and the encoder pixels go only with each other. Leave --encoder out.")
-        return loading.load_named("pixels" if gradient else name or loading.suggest(examples), self._fit, device)
-
-    def _gradient_settings(
-        self, recipe: Recipe | None, method: str | None, asked: Mapping[str, Any]
-    ) -> GradientSettings | None:
-        """What was asked for, with the gaps filled from the model's own bricks."""
-        if method not in (None, CLOSED_FORM, GRADIENT):
-            raise BrickworkError(f"There is no method {method!r}. Give closed-form or gradient.")
-        gradient = None
-        if (method or (recipe and recipe.kind)) == GRADIENT:
-            current = asdict((recipe and recipe.gradient) or GradientSettings())
-            if unknown := asked.keys() - current.keys():
-                raise BrickworkError(f"There is no setting {min(unknown)!r}. Choose from {', '.join(current)}.")
-            gradient = GradientSettings(**{**current, **asked})
-        elif asked:
-            raise BrickworkError(f"{', '.join(asked)}: only gradient bricks have settings. Add --method gradient.")
-        if recipe:
-            advice = "Leave those options out, or learn into a new model folder."
-            if recipe.kind != (method or recipe.kind):
-                raise BrickworkError(
-                    f"{self.path} has {recipe.kind} bricks, and {method} ones do not mix with them. {advice}"
-                )
-            recipe.require_same(Recipe(recipe.encoder, gradient), str(self.path), "this run", advice)
-        return gradient
+        method = method or ClosedForm()
+        name = self._encoder_name or method.own_encoder or loading.suggest(examples)
+        if not method.suits(name):
+            raise BrickworkError(f"The encoder {name} does not go with {method.name} bricks. Leave --encoder out.")
+        return loading.load_named(name, self._fit, self._device)

@@ -1,41 +1,15 @@
 """What a brick says about itself. Needs no arithmetic library."""
 
-import math
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
 
+from brickwork.base.errors import BrickworkError
+from brickwork.bricks.methods import METHODS, ClosedForm, Method
 from brickwork.encoders.identity import EncoderIdentity
-from brickwork.errors import BrickworkError
 
-CLOSED_FORM, GRADIENT = "closed-form", "gradient"
-
-
-@dataclass(frozen=True)
-class GradientSettings:
-    """The paper's ε and j, and how the brick was trained. Distances compare only when all agree."""
-
-    epsilon: float = 5.0
-    nodes: int = 256
-    epochs: int = 20
-    learning_rate: float = 1.0
-    seed: int = 0
-    parametric: bool = True
-    activation: bool = False
-    train_convolution: bool = False
-    uniform_start: bool = False
-
-    def __post_init__(self) -> None:
-        for name, low, high in (("nodes", 2, 4096), ("epochs", 1, 10_000), ("seed", 0, 2**32 - 1)):
-            value = getattr(self, name)
-            if type(value) is not int or not low <= value <= high:
-                raise BrickworkError(f"The setting {name} is {value!r}. Give a whole number from {low} to {high}.")
-        for name in ("epsilon", "learning_rate"):
-            value = getattr(self, name)
-            if not isinstance(value, int | float) or not 0 < value < math.inf:
-                raise BrickworkError(f"The setting {name} is {value!r}. Give a number above 0.")
-            object.__setattr__(self, name, float(value))
-        for name in ("parametric", "activation", "train_convolution", "uniform_start"):
-            if not isinstance(getattr(self, name), bool):
-                raise BrickworkError(f"The setting {name} is {getattr(self, name)!r}. Give True or False.")
+if TYPE_CHECKING:
+    from brickwork.bricks.kind import Kind
 
 
 @dataclass(frozen=True)
@@ -43,21 +17,23 @@ class Recipe:
     """How bricks were made. Only bricks of one recipe can share a model."""
 
     encoder: EncoderIdentity
-    gradient: GradientSettings | None = None
+    method: Method = ClosedForm()  # noqa: RUF009 - It is frozen.
 
     @property
-    def kind(self) -> str:
-        return GRADIENT if self.gradient else CLOSED_FORM
+    def kind(self) -> "Kind":
+        return self.method.kind()
+
+    def __str__(self) -> str:
+        return f"{self.method.name} bricks of {self.encoder}"
 
     def require_same(self, other: "Recipe", ours: str, theirs: str, advice: str) -> None:
         if self == other:
             return
-        if self.gradient and other.gradient and self.encoder == other.encoder:
-            settings = asdict(self.gradient), asdict(other.gradient)
+        first, second = str(self), str(other)
+        if (self.method.name, self.encoder) == (other.method.name, other.encoder):
+            settings = asdict(self.method), asdict(other.method)
             names = [name for name in settings[0] if settings[0][name] != settings[1][name]]
             first, second = (", ".join(f"{name}={each[name]}" for name in names) for each in settings)
-        else:
-            first, second = (f"{each.kind} bricks of {each.encoder}" for each in (self, other))
         raise BrickworkError(f"{ours} has {first}, but {theirs} has {second}, and they do not mix. {advice}")
 
 
@@ -66,3 +42,22 @@ class Header:
     label: str
     recipe: Recipe
     label_type: str = "str"  # Lets BrickClassifier hand back the integers that it was given.
+
+
+def choose_method(recipe: Recipe | None, name: str | None, settings: Mapping[str, Any], model: str) -> Method:
+    """What was asked for, with the gaps filled from the `recipe` of the model's own bricks."""
+    if name is not None and name not in METHODS:
+        raise BrickworkError(f"There is no method {name!r}. Give {' or '.join(METHODS)}.")
+    start, advice = recipe.method if recipe else METHODS[name or ClosedForm.name](), "learn into a new model folder."
+    if name not in (None, start.name):
+        raise BrickworkError(
+            f"{model} has {start.name} bricks, and {name} ones do not mix with them. Leave --method out, or {advice}"
+        )
+    for setting in sorted(settings.keys() - asdict(start).keys()):
+        if owner := next((other for other, method in METHODS.items() if setting in asdict(method())), None):
+            raise BrickworkError(f"Only {owner} bricks have the setting {setting!r}. Add --method {owner}.")
+        raise BrickworkError(f"There is no setting {setting!r}. Choose from: {', '.join(asdict(start)) or 'none'}.")
+    method = type(start)(**{**asdict(start), **settings})
+    if recipe:
+        recipe.require_same(Recipe(recipe.encoder, method), model, "this run", f"Leave those options out, or {advice}")
+    return method

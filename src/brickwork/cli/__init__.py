@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
+from brickwork.base import process
+from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base.release import version
 from brickwork.cli import asking, console, managing, running, teaching
-from brickwork.errors import BrickworkError, first_line
 
 app = typer.Typer(
     name="brickwork",
@@ -36,9 +38,7 @@ for _command in (
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(f"brickwork {version('brickwork')}")
+        print(f"brickwork {version()}")
         raise typer.Exit
 
 
@@ -59,6 +59,7 @@ def _overview(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    process.tune()
     with console.attached():
         try:
             app(arguments, prog_name="brickwork")

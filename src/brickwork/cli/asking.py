@@ -1,21 +1,20 @@
 """The commands that classify images."""
 
 import csv
-import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from typer import Argument, Option
 
+from brickwork.base.errors import BrickworkError, Skipped
+from brickwork.base.labels import counted, percent
 from brickwork.cli import console, options
-from brickwork.errors import BrickworkError, Skipped
-from brickwork.labels import counted, percent
 from brickwork.model import Model
 
 if TYPE_CHECKING:
-    from brickwork.assembly import Prediction
-    from brickwork.evaluation import Evaluation
+    from brickwork.answering.evaluation import Evaluation
+    from brickwork.bricks.assembly import Prediction
 
 Answer: TypeAlias = "Prediction | Skipped"
 _MOST_ROWS = 20
@@ -44,15 +43,14 @@ def predict(
     if as_json and as_csv:
         raise BrickworkError("--json and --csv contradict each other. Give one of them.")
     with console.progress_bar("Predicting") as progress:
-        stream = Model(model, encoder=encoder, device=device).predict_each(
-            sources, top=top, mortar=not no_mortar, tolerance=tolerance, progress=progress
-        )
+        predictor = Model(model, encoder=encoder, device=device).predictor()
+        stream = predictor.predict_each(sources, top=top, mortar=not no_mortar, tolerance=tolerance, progress=progress)
         answers = _noting_failures(stream, strict)
         if as_json:
             for answer in answers:
                 console.show_json(asdict(answer))
         elif as_csv:
-            _show_csv(answers, min(top, len(Model(model).labels)))
+            _show_csv(answers, min(top, len(predictor.labels)))
         else:
             header = ["Image", "Label", ">Probability", ">Distance", "Unknown", "Next nearest"]
             console.show_table(header, map(_table_row, answers))
@@ -114,7 +112,7 @@ def check(
       brickwork check photos
       brickwork check photos.csv --json
     """
-    from brickwork import checking
+    from brickwork.answering import checking
 
     with console.progress_bar("Checking") as progress:
         result = checking.check(
@@ -136,7 +134,7 @@ def check(
 
 
 def _noting_failures(answers: Iterable[Answer], strict: bool) -> Iterator[Answer]:
-    from brickwork.notices import Notices
+    from brickwork.base.notices import Notices
 
     notices, anything_read = Notices(strict), False
     for answer in answers:
@@ -165,7 +163,7 @@ def _show_csv(answers: Iterable[Answer], top: int) -> None:
     ranks = range(2, top + 1)
     others = [f"{key}_{rank}" for rank in ranks for key in ("label", "distance", "probability")]
     columns = ["source", "label", "distance", "probability", "unknown", "remoteness", "error", *others]
-    writer = csv.DictWriter(sys.stdout, columns, extrasaction="ignore", lineterminator="\n")
+    writer = csv.DictWriter(console.in_utf8(), columns, extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
     for answer in answers:
         row = asdict(answer)

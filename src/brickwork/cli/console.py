@@ -8,9 +8,10 @@ import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TextIO
 
-from brickwork.errors import log
-from brickwork.labels import printable
+from brickwork.base.errors import log
+from brickwork.base.labels import printable
 
 
 class _Notes(logging.Handler):
@@ -73,6 +74,13 @@ def _show_wrapped(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*map(Text, row))
     Console().print(table)
+
+
+def in_utf8() -> TextIO:
+    """Standard output, for a table that programs will read. Windows would write a file in its local code page."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    return sys.stdout
 
 
 def spreadsheet_text(text: str) -> str:

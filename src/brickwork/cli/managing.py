@@ -1,15 +1,15 @@
 """The commands that do no arithmetic, and so start at once."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option
 
+from brickwork.base.errors import BrickworkError
+from brickwork.base.labels import counted
 from brickwork.cli import console, options
-from brickwork.errors import BrickworkError
-from brickwork.labels import counted
 from brickwork.model import Model
-from brickwork.paths import user_path
-from brickwork.store import Store
+from brickwork.storage.folder import require_model
 
 
 def list_labels(model: options.ModelFolder, as_json: options.Json = False) -> None:
@@ -20,19 +20,16 @@ def list_labels(model: options.ModelFolder, as_json: options.Json = False) -> No
       brickwork list shop
       brickwork list shop --json
     """
-    store = Store(user_path(model))
-    store.require_folder()
-    scan = store.summaries(verify=True)
-    entries = scan.entries()
+    require_model((opened := Model(model)).path)
+    listing = opened.describe()
     if as_json:
-        console.show_json(entries)
+        console.show_json(list(map(asdict, listing.entries)))
     else:
-        rows = ([entry["label"], f"{entry['examples']:,}", entry["file"]] for entry in entries)
+        rows = ([entry.label, f"{entry.examples:,}", entry.file] for entry in listing.entries)
         console.show_table(["Label", ">Examples", "File"], rows)
-        made = f"; {scan.recipe.kind} bricks of {scan.recipe.encoder}" if scan.recipe else ""
-        examples = sum(entry["examples"] for entry in entries)
-        console.show(f"{counted(len(entries), 'label')}, {counted(examples, 'example')}{made}.")
-    for problem in scan.problems:
+        made, examples = f"; {listing.recipe}" if listing.recipe else "", sum(e.examples for e in listing.entries)
+        console.show(f"{counted(len(listing.entries), 'label')}, {counted(examples, 'example')}{made}.")
+    for problem in listing.problems:
         console.say(f"Warning: {problem}")
 
 

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from brickwork.base.errors import require_extra, require_full_install
+from brickwork.base.labels import percent
+from brickwork.base.paths import user_path
 from brickwork.cli import console, options
-from brickwork.errors import require_extra
-from brickwork.labels import percent
 from brickwork.model import Model
-from brickwork.paths import user_path
 
 
 def serve(
@@ -45,7 +45,7 @@ def export(
     tolerance: options.Tolerance = 1.0,
     encoder: options.Encoder = None,
 ) -> None:
-    """Write one ONNX file that runs without PyTorch.
+    """Write one ONNX file that runs without Brickwork.
 
     \b
     Examples:
@@ -62,7 +62,7 @@ def demo() -> None:
     Examples:
       brickwork demo
     """
-    from brickwork.demo import run
+    from brickwork.cli.demo import run
 
     console.show_table(
         ["Step", ">Labels", ">Accuracy", ">Seconds", "Other bricks"],
@@ -99,6 +99,7 @@ def paper(
       brickwork paper --data data --out results --experiment mixtures --method gradient
       brickwork paper --data data --out results-50 --epochs 50
     """
+    require_full_install("The paper's experiment suite", "torch")
     require_extra("paper", "The paper's experiments", "matplotlib", "pooch")
     from brickwork.paper import reproduce
 

@@ -7,10 +7,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from brickwork.changes import Outcome
+from brickwork.base.errors import require_extra
+from brickwork.base.labels import counted
 from brickwork.cli import console, options
-from brickwork.errors import require_extra
-from brickwork.labels import counted
+from brickwork.learning.changes import Outcome
 from brickwork.model import Model
 
 _MOST_ROWS = 30
@@ -70,7 +70,7 @@ def learn(
         client = None
         if cluster is not None:
             require_extra("cluster", "--cluster", "distributed")
-            from brickwork.cluster import connect
+            from brickwork.learning.cluster import connect
 
             client = stack.enter_context(connect(cluster))
         outcome = Model(model, encoder=encoder, fit=fit, device=device).learn(

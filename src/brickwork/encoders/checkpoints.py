@@ -8,16 +8,18 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import platformdirs
-import torch
-from safetensors import safe_open
+import safetensors
 
+from brickwork.base import workers
+from brickwork.base.errors import BrickworkError, first_line, log
+from brickwork.base.paths import user_path
 from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, EncoderIdentity, fingerprint
-from brickwork.errors import BrickworkError, first_line, log
-from brickwork.paths import user_path
 
 DEFAULT_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 DEFAULT_WEIGHTS = "6a971851a954fbe45a1c63c16a7f5483"
+_REAL = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _FILES = ["config.json", "preprocessor_config.json", "model*.safetensors", "model.safetensors.index.json"]
 
@@ -68,15 +70,21 @@ def weight_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("model*.safetensors"))
 
 
-def weights_fingerprint(folder: Path) -> str:
-    """Depends on the tensors alone, since saving a model again may rename and regroup them."""
-    digests = []
-    for path in weight_files(folder):
-        with safe_open(path, framework="pt") as file:
-            for name in file.keys():  # noqa: SIM118 - It is not a dictionary.
-                data = file.get_tensor(name).reshape(-1).view(torch.uint8).numpy()
-                digests.append(hashlib.sha256(data.data).hexdigest())
-    return fingerprint(sorted(digests))
+def read_weights(folder: Path) -> tuple[dict[str, np.ndarray], str]:
+    """The real-valued tensors in float32, and a fingerprint of all.
+
+    It depends on the tensors alone, since saving a model again may rename and regroup them.
+    """
+    tensors = dict(pair for path in weight_files(folder) for pair in safetensors.deserialize(path.read_bytes()))
+    digests = workers.map_ahead(lambda tensor: hashlib.sha256(tensor["data"]).hexdigest(), tensors.values())
+    weights = {name: _in_float32(**tensor) for name, tensor in tensors.items() if tensor["dtype"] in _REAL}
+    return weights, fingerprint(sorted(digests))
+
+
+def _in_float32(dtype: str, shape: list[int], data: bytes) -> np.ndarray:
+    values = np.frombuffer(data, _REAL[dtype]).reshape(shape)
+    # NumPy has no bfloat16, which is the upper half of a float32.
+    return (values.astype("<u4") << 16).view("<f4") if dtype == "BF16" else values.astype(np.float32, copy=False)
 
 
 def _note(identity: EncoderIdentity) -> Path:

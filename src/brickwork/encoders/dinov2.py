@@ -1,18 +1,15 @@
-"""DINOv2's forward pass, straight from its checkpoint.
+"""DINOv2 in NumPy, straight from its checkpoint. The runtimes and `export` trace their graphs from this."""
 
-It gives what `transformers` gives, but folds constants into the weights, fuses the projections, keeps
-the residual stream in float32 while multiplying in bfloat16, and spares a slow import.
-"""
-
+import math
+from collections.abc import Sequence
 from typing import Any
 
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
+import numpy as np
 
-from brickwork import compute
+from brickwork.base.tracing import softmax, squared_length, traced_as
+from brickwork.encoders.glyphs import cubic_kernel
 
-Weights = dict[str, Tensor]
+Weights = dict[str, np.ndarray]
 
 
 def supports(config: dict[str, Any], weights: Weights) -> bool:
@@ -23,81 +20,82 @@ def supports(config: dict[str, Any], weights: Weights) -> bool:
     )
 
 
-class Dinov2(nn.Module):
-    """Maps normalised pixels to the tokens of the middle and the last block, after the final norm."""
+class Dinov2:
+    def __init__(self, config: dict[str, Any], weights: Weights) -> None:
+        self.patch, self.depth = config["patch_size"], config["num_hidden_layers"]
+        self.heads, self.epsilon = config["num_attention_heads"], config.get("layer_norm_eps", 1e-6)
+        self.weights = weights
 
-    def __init__(self, config: dict[str, Any], weights: Weights, side: int, middle: int, dtype: torch.dtype) -> None:
-        super().__init__()
-        self.patch, epsilon = config["patch_size"], config.get("layer_norm_eps", 1e-6)
-        self.grid = side // self.patch
-        weight, bias = _pair(weights, "embeddings.patch_embeddings.projection")
-        self.embed = Linear(weight.permute(0, 2, 3, 1).flatten(1), bias, torch.float32)
+    def embed(self, pixels: np.ndarray) -> np.ndarray:
+        """Normalised pixels, batch × height × width × 3, to the class token and one token for each patch."""
+        patch, (rows, columns) = self.patch, (length // self.patch for length in pixels.shape[1:3])
+        patches = pixels[:, : rows * patch, : columns * patch].reshape(-1, rows, patch, columns, patch, 3)
+        patches = patches.transpose(0, 1, 3, 5, 2, 4).reshape(-1, rows * columns, 3 * patch * patch)
+        weight, bias = self._pair("embeddings.patch_embeddings.projection")
+        stored = self.weights["embeddings.position_embeddings"][0]
+        tokens = patches @ weight.reshape(len(weight), -1).T + (bias + _resized(stored[1:], rows, columns))
+        class_token = 0 * tokens[:, :1] + (self.weights["embeddings.cls_token"] + stored[0])
+        return np.concatenate([class_token, tokens], axis=1)
 
-        stored = weights["embeddings.position_embeddings"]
-        stored_grid = round((stored.shape[1] - 1) ** 0.5)
-        positions = stored[:, 1:].reshape(1, stored_grid, stored_grid, -1).permute(0, 3, 1, 2)
-        positions = functional.interpolate(positions, size=(self.grid, self.grid), mode="bicubic")
-        self.positions = nn.Buffer(positions.flatten(2).transpose(1, 2).contiguous())
-        self.class_token = nn.Buffer(weights["embeddings.cls_token"] + stored[:, :1])
-        blocks = [
-            Block(weights, f"encoder.layer.{index}", config["num_attention_heads"], epsilon, dtype)
-            for index in range(config["num_hidden_layers"])
-        ]
-        self.lower, self.upper = nn.Sequential(*blocks[:middle]), nn.Sequential(*blocks[middle:])
-        self.norm = _norm(weights, "layernorm", epsilon)
+    def blocks(self, tokens: np.ndarray, after: Sequence[int]) -> list[np.ndarray]:
+        """The tokens after so many blocks, each through the final norm."""
+        kept = {}
+        for index in range(max(after)):
+            name = f"encoder.layer.{index}"
+            attended = self._attend(self._norm(tokens, f"{name}.norm1"), f"{name}.attention")
+            tokens = tokens + attended * self.weights[f"{name}.layer_scale1.lambda1"]
+            widened = _gelu(self._linear(self._norm(tokens, f"{name}.norm2"), f"{name}.mlp.fc1"))
+            tokens += self._linear(widened, f"{name}.mlp.fc2") * self.weights[f"{name}.layer_scale2.lambda1"]
+            if index + 1 in after:
+                kept[index + 1] = self._norm(tokens, "layernorm")
+        return [kept[count] for count in after]
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        middle = self.lower(self.tokens(pixels))
-        return self.norm(middle), self.norm(self.upper(middle))
+    def _attend(self, tokens: np.ndarray, name: str) -> np.ndarray:
+        _, count, width = tokens.shape
+        query, key, value = (
+            projected.reshape(-1, count, self.heads, width // self.heads).transpose(0, 2, 1, 3)
+            for projected in (
+                self._linear(tokens, f"{name}.attention.query") * (width // self.heads) ** -0.5,
+                # The softmax cancels the keys' bias, which would only add rounding.
+                tokens @ self.weights[f"{name}.attention.key.weight"].T,
+                self._linear(tokens, f"{name}.attention.value"),
+            )
+        )
+        attended = softmax(query @ key.transpose(0, 1, 3, 2)) @ value
+        return self._linear(attended.transpose(0, 2, 1, 3).reshape(-1, count, width), f"{name}.output.dense")
 
-    def tokens(self, pixels: Tensor) -> Tensor:
-        """Always in float32: rounding this one layer would add half as much error again on smooth images."""
-        rows = pixels.permute(0, 2, 3, 1).reshape(-1, self.grid, self.patch, self.grid, 3 * self.patch)
-        tokens = self.embed(rows.transpose(2, 3).flatten(3).flatten(1, 2)).add_(self.positions)
-        return torch.cat([self.class_token.expand(tokens.shape[0], -1, -1), tokens], dim=1)
+    def _linear(self, tokens: np.ndarray, name: str) -> np.ndarray:
+        weight, bias = self._pair(name)
+        product = tokens @ weight.T
+        product += bias
+        return product
 
+    def _norm(self, tokens: np.ndarray, name: str) -> np.ndarray:
+        return _layer_norm(tokens, *self._pair(name), self.epsilon)
 
-class Linear(nn.Module):
-    def __init__(self, weight: Tensor, bias: Tensor, dtype: torch.dtype) -> None:
-        super().__init__()
-        self.weight, self.bias = nn.Buffer(weight.to(dtype, copy=True)), nn.Buffer(bias.clone())
-
-    def forward(self, rows: Tensor) -> Tensor:
-        return compute.linear(rows.to(self.weight.dtype), self.weight, self.bias)
-
-
-class Block(nn.Module):
-    def __init__(self, weights: Weights, name: str, heads: int, epsilon: float, dtype: torch.dtype) -> None:
-        super().__init__()
-        self.heads = heads
-        query, key, value = (_pair(weights, f"{name}.attention.attention.{part}") for part in ("query", "key", "value"))
-        key = key[0], torch.zeros_like(key[1])  # The softmax cancels this bias, which would only add rounding.
-        scale = (len(query[1]) // heads) ** -0.5
-        fused = (torch.cat([scale * q, k, v]) for q, k, v in zip(query, key, value, strict=True))
-        self.norm1, self.norm2 = (_norm(weights, f"{name}.{part}", epsilon) for part in ("norm1", "norm2"))
-        self.qkv = Linear(next(fused), next(fused), dtype)
-        self.mix = Linear(*_scaled(weights, f"{name}.attention.output.dense", f"{name}.layer_scale1"), dtype)
-        self.widen = Linear(*_pair(weights, f"{name}.mlp.fc1"), dtype)
-        self.narrow = Linear(*_scaled(weights, f"{name}.mlp.fc2", f"{name}.layer_scale2"), dtype)
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        query, key, value = self.qkv(self.norm1(tokens)).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(query, key, value, scale=1.0)
-        tokens = tokens + self.mix(attended.transpose(1, 2).flatten(2))
-        return tokens.add_(self.narrow(functional.gelu(self.widen(self.norm2(tokens)))))
+    def _pair(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
 
 
-def _norm(weights: Weights, name: str, epsilon: float) -> nn.LayerNorm:
-    gain, shift = _pair(weights, name)
-    norm = nn.LayerNorm(len(gain), epsilon)
-    norm.load_state_dict({"weight": gain, "bias": shift})
-    return norm
+@traced_as(lambda x, gain, shift, small: x.graph.add("LayerNormalization", [x, gain, shift], x.sample, epsilon=small))
+def _layer_norm(tokens: np.ndarray, gain: np.ndarray, shift: np.ndarray, epsilon: float) -> np.ndarray:
+    centred = tokens - tokens.mean(-1, keepdims=True)
+    return centred / np.sqrt(squared_length(centred)[..., None] / len(gain) + epsilon) * gain + shift
 
 
-def _pair(weights: Weights, name: str) -> tuple[Tensor, Tensor]:
-    return weights[f"{name}.weight"], weights[f"{name}.bias"]
+def _gelu(values: np.ndarray) -> np.ndarray:
+    from scipy.special import erf
+
+    return values * (erf(values / math.sqrt(2)) + 1) * 0.5
 
 
-def _scaled(weights: Weights, name: str, scale_name: str) -> tuple[Tensor, Tensor]:
-    (weight, bias), scale = _pair(weights, name), weights[f"{scale_name}.lambda1"]
-    return weight * scale[:, None], bias * scale
+def _resized(positions: np.ndarray, rows: int, columns: int) -> np.ndarray:
+    """The trained square of position vectors, brought to another grid by PyTorch's bicubic rule."""
+    side = math.isqrt(len(positions))
+    taller = _resampling(side, rows) @ positions.reshape(side, -1)
+    return (_resampling(side, columns) @ taller.reshape(rows, side, -1)).reshape(rows * columns, -1)
+
+
+def _resampling(old: int, new: int) -> np.ndarray:
+    centres, taps = (np.arange(new) + 0.5) * old / new - 0.5, np.arange(-2, old + 2)
+    return (cubic_kernel(centres[:, None] - taps) @ np.eye(old)[taps.clip(0, old - 1)]).astype(np.float32)

@@ -1,5 +1,5 @@
 /* The `edges` encoder for one image at a time, so that every map stays in the nearest cache.
- * `Edges` in glyphs.py is the definition. This follows it step by step, and a test holds the two equal. */
+ * `_edges` in glyphs.py is the definition. This follows it step by step, and a test holds the two equal. */
 
 #define Py_LIMITED_API 0x030B0000
 #include <Python.h>

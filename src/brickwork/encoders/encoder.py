@@ -1,27 +1,23 @@
 """A frozen encoder, and the pipeline that feeds it."""
 
-import contextlib
-import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-from brickwork import compute, images
+from brickwork.base import workers
+from brickwork.base.errors import Skipped, UnreadableImage
 from brickwork.encoders.identity import EncoderIdentity
-from brickwork.errors import UnreadableImage
-from brickwork.sources import Example, Skipped
+from brickwork.sources import Example, images
 
-_one_batch_on_the_gpu = threading.Lock()
+_WORTH_COMPILING = 8  # Compiling takes longer than it would save on this many photos.
 
 
 @dataclass
 class Encoded:
     """`vectors` has a row for each example that was read; `failures` has the others, by position."""
 
-    vectors: Tensor
+    vectors: np.ndarray
     failures: dict[int, Skipped] = field(default_factory=dict)
     mostly_cropped: list[str] = field(default_factory=list)
 
@@ -41,35 +37,37 @@ class Encoded:
             if start == 0:
                 vectors = np.empty((examples, part.vectors.shape[1]), np.float32)
             row = start - len(failures)
-            # NumPy copies on this thread alone, where PyTorch would take the workers' cores.
-            vectors[row : row + len(part.vectors)] = part.vectors.numpy()
+            vectors[row : row + len(part.vectors)] = part.vectors
             failures |= {start + index: failure for index, failure in part.failures.items()}
             mostly_cropped += part.mostly_cropped
             start += len(part)
-        return Encoded(torch.from_numpy(vectors[: start - len(failures)]), failures, mostly_cropped)
+        return Encoded(vectors[: start - len(failures)], failures, mostly_cropped)
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Encoder:
-    """`network` maps uint8 pixels, batch × side × side × channels, to float32 vectors."""
+    """`network` maps uint8 pixels, batch × side × side × channels, to float32 vectors, and can be traced."""
 
     identity: EncoderIdentity
-    network: nn.Module
+    network: Callable[[np.ndarray], np.ndarray]
     side: int
     grey: bool
-    device: torch.device
     origin: str  # The name or folder by which another process can load the same encoder.
+    batch_size: int
+    prepare: Callable[[], None] = lambda: None  # Makes `network` as fast as it can be, which may take seconds.
+    _expected: int = 0
 
-    @property
-    def batch_size(self) -> int:
-        # On a processor, a batch should fit a core's cache. A GPU wants more at once.
-        return (256 if self.grey else 2) * (1 if self.device.type == "cpu" else 16)
+    def expect(self, count: int) -> None:
+        """Prepares once enough images have come to repay it, so that a first answer does not wait."""
+        self._expected += count
+        if self._expected > _WORTH_COMPILING:
+            self.prepare()
 
     def batches(self, examples: Sequence[Example]) -> Iterator[Sequence[Example]]:
-        return (examples[start : start + self.batch_size] for start in range(0, len(examples), self.batch_size))
+        return workers.chunks(examples, self.batch_size)
 
     def encode_batch(self, examples: Sequence[Example]) -> Encoded:
-        encoded, squares = Encoded(torch.empty(0, self.identity.dimension)), []
+        encoded, squares = Encoded(np.empty((0, self.identity.dimension), np.float32)), []
         for index, example in enumerate(examples):
             try:
                 square, cropped = images.decode(example.picture(), self.side, self.identity.fit, self.grey)
@@ -80,15 +78,9 @@ class Encoder:
             if cropped > 0.5:
                 encoded.mostly_cropped.append(example.name)
         if squares:
-            turn = contextlib.nullcontext() if self.device.type == "cpu" else _one_batch_on_the_gpu
-            with turn, torch.inference_mode():
-                encoded.vectors = self.network(torch.from_numpy(np.array(squares)).to(self.device)).cpu()
+            encoded.vectors = self.network(np.array(squares))
         return encoded
 
-    def encode_here(self, examples: Sequence[Example]) -> Encoded:
-        """On the calling thread, for a caller that is one of many."""
-        return Encoded.join(map(self.encode_batch, self.batches(examples)), len(examples))
-
-    def encode(self, examples: Sequence[Example]) -> Iterator[Encoded]:
-        """Batch by batch and in order, decoded and encoded on the workers."""
-        return compute.map_ahead(self.encode_batch, self.batches(examples))
+    def encode(self, examples: Sequence[Example]) -> Encoded:
+        self.prepare()
+        return Encoded.join(workers.map_ahead(self.encode_batch, self.batches(examples)), len(examples))

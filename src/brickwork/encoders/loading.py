@@ -6,17 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import torch
 
-from brickwork import compute, images
-from brickwork.encoders import checkpoints, glyphs, pretrained
+from brickwork.base.errors import BrickworkError, UnreadableImage
+from brickwork.base.paths import user_path
+from brickwork.encoders import checkpoints, devices, glyphs, pretrained
 from brickwork.encoders.encoder import Encoder
 from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, FITS, EncoderIdentity, fingerprint
-from brickwork.errors import BrickworkError, UnreadableImage
-from brickwork.paths import user_path
-from brickwork.sources import Example
+from brickwork.sources import Example, images
 
-_BUILT_IN: dict[str, type[glyphs.Edges | glyphs.Pixels]] = {"edges": glyphs.Edges, "pixels": glyphs.Pixels}
+_BUILT_IN = {"edges": (glyphs.edges, glyphs.EDGE_VALUES), "pixels": (glyphs.pixels, glyphs.SIDE**2)}
 _VERSION = 1
 _loading = threading.Lock()
 
@@ -40,21 +38,22 @@ def suggest(examples: Sequence[Example]) -> str:
     return "edges"
 
 
-def load_named(name: str, fit: str | None, device: torch.device, dtype: torch.dtype | None = None) -> Encoder:
+def load_named(name: str, fit: str | None, device: str | None, precision: str | None = None) -> Encoder:
     if fit not in (None, *FITS):
         raise BrickworkError(f"There is no fit {fit!r}. Give crop, pad or stretch.")
     if name in _BUILT_IN:
-        return _built_in(name, fit or "pad", device)
+        devices.choose(device or devices.CPU)  # They always run on the processor, but a mistyped name is an error.
+        return _built_in(name, fit or "pad")
     folder = checkpoints.find_named(name)
     local = user_path(name).is_dir()
-    encoder = _pretrained(folder, folder.name if local else name, fit or "crop", device, dtype)
+    encoder = _pretrained(folder, folder.name if local else name, fit or "crop", device, precision)
     if name != DEFAULT_PHOTO_ENCODER:
         checkpoints.remember(encoder.identity, folder)
     return encoder
 
 
 def load_recorded(
-    identity: EncoderIdentity, name: str | None, fit: str | None, device: torch.device, dtype: torch.dtype | None = None
+    identity: EncoderIdentity, name: str | None, fit: str | None, device: str | None, precision: str | None = None
 ) -> Encoder:
     """The encoder of existing bricks. A `name` or `fit` from the user must turn out to be the same one."""
     if not identity.takes_images:
@@ -65,9 +64,11 @@ def load_recorded(
     if identity.version != _VERSION:
         raise BrickworkError(f"These bricks need version {identity.version} of {identity.name}. Upgrade Brickwork.")
     if name or identity.name in _BUILT_IN:
-        encoder = load_named(name or identity.name, fit or identity.fit, device, dtype)
+        encoder = load_named(name or identity.name, fit or identity.fit, device, precision)
     else:
-        encoder = _pretrained(checkpoints.find_recorded(identity), identity.name, fit or identity.fit, device, dtype)
+        encoder = _pretrained(
+            checkpoints.find_recorded(identity), identity.name, fit or identity.fit, device, precision
+        )
     if encoder.identity != identity:
         raise BrickworkError(
             f"The model's bricks were learned with {identity}, not {encoder.identity}. "
@@ -76,22 +77,21 @@ def load_recorded(
     return encoder
 
 
-@functools.cache
-def _built_in(name: str, fit: str, device: torch.device) -> Encoder:
-    network = _BUILT_IN[name]()
-    identity = EncoderIdentity(name, fingerprint(_VERSION, name, fit), _VERSION, fit, network.dimension)
-    return Encoder(identity, network.to(device).eval(), glyphs.SIDE, True, device, name)
+def _built_in(name: str, fit: str) -> Encoder:
+    network, dimension = _BUILT_IN[name]
+    identity = EncoderIdentity(name, fingerprint(_VERSION, name, fit), _VERSION, fit, dimension)
+    return Encoder(identity, network, glyphs.SIDE, grey=True, origin=name, batch_size=256)
 
 
-def _pretrained(folder: Path, name: str, fit: str, device: torch.device, dtype: torch.dtype | None) -> Encoder:
+def _pretrained(folder: Path, name: str, fit: str, device: str | None, precision: str | None) -> Encoder:
     # The files' times are in the key so that an overwritten checkpoint is noticed.
     times = tuple(file.stat().st_mtime_ns for file in checkpoints.weight_files(folder))
     with _loading:
-        return _cached_pretrained(folder, name, fit, device, dtype or compute.choose_precision(device), times)
+        return _cached_pretrained(folder, name, fit, devices.choose(device), precision or devices.precision(), times)
 
 
 @functools.lru_cache(maxsize=2)
 def _cached_pretrained(
-    folder: Path, name: str, fit: str, device: torch.device, dtype: torch.dtype, _times: tuple[int, ...]
+    folder: Path, name: str, fit: str, device: str, precision: str | None, _times: tuple[int, ...]
 ) -> Encoder:
-    return pretrained.load(folder, name, fit, device, dtype)
+    return pretrained.load(folder, name, fit, device, precision)

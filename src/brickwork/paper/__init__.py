@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from brickwork import compute
-from brickwork.bricks.header import GradientSettings
-from brickwork.errors import BrickworkError
+import torch
+
+from brickwork.base.errors import BrickworkError
+from brickwork.bricks.methods import Gradient
+from brickwork.encoders import devices
 from brickwork.paper import datasets, methods, readings, report, series
 from brickwork.paper.ledger import Ledger, Settings
 
@@ -28,8 +30,8 @@ def reproduce(
     experiments = _chosen("experiment", experiments, EXPERIMENTS)
     chosen_methods = _chosen("method", chosen_methods, list(methods.TITLES))
     sizes = (200, 100) if quick else (None, None)
-    settings = Settings(epochs or BASELINE_EPOCHS, epochs or GradientSettings().epochs, *sizes)
-    device = compute.choose_device(device_name)
+    settings = Settings(epochs or BASELINE_EPOCHS, epochs or Gradient().epochs, *sizes)
+    device = torch.device(devices.choose(device_name))
     ledger, corpus = Ledger(out, settings, device), datasets.load(data, mirror, *sizes)
 
     baselines = methods.Baselines(corpus, ledger, device)

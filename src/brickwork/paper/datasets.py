@@ -10,7 +10,7 @@ import pooch
 import torch
 from torch import Tensor
 
-from brickwork.errors import BrickworkError, first_line, log
+from brickwork.base.errors import BrickworkError, first_line, log
 from brickwork.sources.arrays import open_idx, read_idx_array
 
 TITLES = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST", "kmnist": "KMNIST"}

@@ -10,8 +10,8 @@ from typing import Any
 
 import torch
 
-from brickwork import outputs
-from brickwork.errors import BrickworkError, log
+from brickwork.base import outputs
+from brickwork.base.errors import BrickworkError, log
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,7 @@ from typing import Any, TypedDict
 import torch
 from torch import Tensor
 
-from brickwork import brickfile, compute
-from brickwork.assembly import Assembly
+from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.brick import Brick
 from brickwork.model import Model
 from brickwork.paper.datasets import Corpus, labels_of
@@ -18,6 +17,7 @@ from brickwork.paper.ledger import Ledger
 from brickwork.paper.network import Network, stack
 from brickwork.paper.series import Labels, Series
 from brickwork.paper.tree_cnn import TreeCnn
+from brickwork.storage import brickfile
 
 TITLES = {
     "standard": "Standard network",
@@ -134,9 +134,9 @@ class Bricks:
             self._seconds_to_learn(label)
             self._test_vectors[label] = torch.from_numpy(self.model.encode(list(self.corpus.test[label].numpy())))
         bricks = (brickfile.read(self.model.path / brickfile.file_name(label)) for label in labels)
-        assembly = Assembly(bricks, compute.exact_device(self.device))
+        assembly = Assembly(bricks)
         vectors, truth = stack([self._test_vectors[label] for label in assembly.labels])
-        return assembly, assembly.distances(vectors), truth
+        return assembly, torch.from_numpy(assembly.distances(vectors.numpy())), truth
 
 
 def _parameters(brick: Brick) -> int:

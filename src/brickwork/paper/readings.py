@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from brickwork.bricks import gradient
-from brickwork.bricks.header import GradientSettings, Header, Recipe
+from brickwork.base.errors import BrickworkError
+from brickwork.bricks.assembly import Assembly
+from brickwork.bricks.header import Header, Recipe
+from brickwork.bricks.methods import Gradient
 from brickwork.encoders import loading
-from brickwork.errors import BrickworkError
 from brickwork.paper.datasets import Corpus, labels_of
 from brickwork.paper.network import stack
 
@@ -30,18 +31,18 @@ READINGS: dict[str, tuple[dict[str, Any], bool]] = {
 def measure(name: str, corpus: Corpus, epochs: int, device: torch.device) -> dict[str, float | None]:
     """Test accuracy, at the largest rate at which no brick diverges."""
     changes, own_start = READINGS[name]
-    labels, encoder = labels_of("mnist"), loading.load_named("pixels", None, device)
+    labels, encoder = labels_of("mnist"), loading.load_named("pixels", None, None)
     for rate in _RATES:
-        settings, bricks = GradientSettings(epochs=epochs, learning_rate=rate, **changes), []
+        settings, bricks = Gradient(epochs=epochs, learning_rate=rate, **changes), []
         try:
             for digit, label in enumerate(labels):
                 recipe = Recipe(encoder.identity, dataclasses.replace(settings, seed=digit * own_start))
-                pixels = encoder.network(corpus.train[label].to(device))
-                bricks.append(gradient.learn(Header(label, recipe), np.arange(len(pixels), dtype=np.uint64), pixels))
+                pixels = encoder.network(corpus.train[label].numpy())
+                hashes = np.arange(len(pixels), dtype=np.uint64)
+                bricks.append(recipe.kind.learn(Header(label, recipe), hashes, pixels, str(device)))
         except BrickworkError:
             continue
         images, truth = stack([corpus.test[label] for label in labels])
-        network = gradient.GradientDistances(bricks, device)
-        nearest = torch.cat([network(encoder.network(batch.to(device))).argmin(1) for batch in images.split(128)])
-        return {"rate": rate, "accuracy": int((nearest.cpu() == truth).sum()) / len(truth)}
+        nearest = Assembly(bricks).distances(encoder.network(images.numpy())).argmin(1)
+        return {"rate": rate, "accuracy": int((nearest == truth.numpy()).sum()) / len(truth)}
     return {"rate": None, "accuracy": None}

@@ -5,10 +5,13 @@ import socket
 
 import uvicorn
 
-from brickwork.errors import BrickworkError, first_line, log
+from brickwork.base.errors import BrickworkError, first_line, log
 from brickwork.model import Model
 from brickwork.server.app import create_app
 from brickwork.server.guard import is_loopback
+from brickwork.storage.folder import require_model
+
+_SECONDS_TO_FINISH = 5  # After a signal to stop. Without a limit, one stalled upload would keep us up for ever.
 
 
 def serve(model: Model, host: str, port: int, token: str | None, read_only: bool) -> None:
@@ -20,7 +23,7 @@ def serve(model: Model, host: str, port: int, token: str | None, read_only: bool
     if token and not (token.isascii() and token.isprintable() and token == token.strip()):
         raise BrickworkError("The token cannot travel in an HTTP header. Use ASCII letters, digits and signs.")
     if read_only:
-        model._store.require_folder()
+        require_model(model.path)
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -32,15 +35,16 @@ def serve(model: Model, host: str, port: int, token: str | None, read_only: bool
         _warm_up(model)
         address = f"[{host}]" if ":" in host else host
         print(f"Serving at http://{address}:{listener.getsockname()[1]} (Ctrl+C stops it)", flush=True)
-        config = uvicorn.Config(create_app(model, token, read_only), log_level="warning", ws="none")
+        app = create_app(model, token, read_only)
+        config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
         with contextlib.suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
 
 
 def _warm_up(model: Model) -> None:
     """Loads the encoder and the mortar before the first request. A damaged folder can be mended from the page."""
-    scan = model._store.bricks()
-    for problem in scan.problems:
+    listing = model.describe(deep=True)
+    for problem in listing.problems:
         log.warning(problem)
-    if scan.files and not scan.problems:
-        model.predict([])
+    if listing.entries and not listing.problems:
+        model.predictor().prepare()

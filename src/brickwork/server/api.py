@@ -1,8 +1,6 @@
 """The routes under /api. Uploads last only as long as their request."""
 
 import functools
-import shutil
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -10,25 +8,19 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, File, Form, HTTPException, Query, Response, UploadFile
 
-from brickwork import brickfile, labels, merging
-from brickwork.assembly import Prediction
-from brickwork.changes import Outcome
-from brickwork.errors import BrickworkError
+from brickwork.base import labels
+from brickwork.base.errors import BrickworkError
+from brickwork.bricks.assembly import Prediction
+from brickwork.learning.assemble import Offer
+from brickwork.learning.changes import Outcome
 from brickwork.model import Model
 from brickwork.server.live import LiveModel
 from brickwork.sources import Example, Skipped
+from brickwork.storage import brickfile
+from brickwork.storage.listing import Entry
 
 Files = Annotated[list[UploadFile], File(description="One or more files.")]
 Label = Annotated[str, Query(description="A label of the model.")]
-
-
-@dataclass
-class Entry:
-    label: str
-    examples: int
-    encoder: str
-    kind: str
-    file: str
 
 
 @dataclass
@@ -39,10 +31,10 @@ class About:
 
 
 def routes(model: Model, read_only: bool) -> APIRouter:
-    router, store, live = APIRouter(prefix="/api"), model._store, LiveModel(model)
+    router, live = APIRouter(prefix="/api"), LiveModel(model)
 
     def file_of(label: str) -> Path:
-        known = store.bricks().file_of
+        known = {entry.label: entry.file for entry in model.describe(deep=True).entries}
         if (name := known.get(labels.normalise(label))) is None:
             raise _no_label(label, labels.suggestion(label, known))
         return model.path / name
@@ -50,12 +42,12 @@ def routes(model: Model, read_only: bool) -> APIRouter:
     @router.get("/model")
     def describe_model() -> About:
         """The model's name, whether it can be changed, and any damage in its folder."""
-        return About(model.path.absolute().name, read_only, store.bricks().problems)
+        return About(model.path.absolute().name, read_only, model.describe(deep=True).problems)
 
     @router.get("/labels")
     def list_labels() -> list[Entry]:
         """The labels in natural order, with the keys of `list --json`."""
-        return [Entry(**entry) for entry in store.bricks().entries()]
+        return model.describe(deep=True).entries
 
     @router.post("/predict")
     def predict(
@@ -113,7 +105,7 @@ def routes(model: Model, read_only: bool) -> APIRouter:
         """Assembles brick files into the model. A label on both sides is a 409 unless you say what to do."""
         offers = [_offer(file) for file in files]
         with live.changing(*(brick.label for _, brick in offers)):
-            return merging.assemble(store, offers, replace, combine)
+            return model.assemble(*offers, replace=replace, combine=combine)
 
     return router
 
@@ -131,12 +123,6 @@ def _content(file: UploadFile) -> bytes:
     return file.file.read()
 
 
-def _offer(file: UploadFile) -> merging.Offer:
+def _offer(file: UploadFile) -> Offer:
     name = file.filename or "upload"
-    with tempfile.TemporaryDirectory() as folder:
-        with (path := Path(folder, "upload")).open("wb") as copy:
-            shutil.copyfileobj(file.file, copy)
-        try:
-            return name, brickfile.read(path)
-        except brickfile.BadBrick as bad:
-            raise brickfile.BadBrick(name, bad.problem, bad.advice) from bad
+    return name, brickfile.from_bytes(name, _content(file))

@@ -1,18 +1,32 @@
 """The application: the API behind its guard, the page, and the API's own documentation."""
 
 import json
-from importlib.metadata import version
+from pathlib import PurePath
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, Response
 from fastapi.staticfiles import StaticFiles
 
-from brickwork import limits, pages
-from brickwork.errors import BrickworkError, Conflict
+from brickwork.answering import pages
+from brickwork.base import limits
+from brickwork.base.errors import BrickworkError, Conflict
+from brickwork.base.release import version
 from brickwork.model import Model
 from brickwork.server import api
 from brickwork.server.guard import Guard
+
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+
+
+class _Page(StaticFiles):
+    """States each file's type. Windows's registry may call a script plain text, which a browser will not run."""
+
+    def file_response(self, full_path: Any, *others: Any, **options: Any) -> Response:
+        response = super().file_response(full_path, *others, **options)
+        response.headers["Content-Type"] = f"{_TYPES[PurePath(full_path).suffix]}; charset=utf-8"
+        return response
 
 
 def create_app(model: Model, token: str | None = None, read_only: bool = False) -> FastAPI:
@@ -21,9 +35,7 @@ def create_app(model: Model, token: str | None = None, read_only: bool = False) 
         f"A request may hold {limits.UPLOAD_BYTES:,} bytes and 1,000 files."
     )
     # FastAPI's own documentation pages load scripts from another host.
-    app = FastAPI(
-        title="Brickwork", version=version("brickwork"), description=description, docs_url=None, redoc_url=None
-    )
+    app = FastAPI(title="Brickwork", version=version(), description=description, docs_url=None, redoc_url=None)
     app.add_middleware(Guard, token=token, read_only=read_only)
     app.include_router(api.routes(model, read_only))
 
@@ -45,7 +57,7 @@ def create_app(model: Model, token: str | None = None, read_only: bool = False) 
         faults = "; ".join(f"{' '.join(map(str, each['loc'][:2]))}: {each['msg']}" for each in error.errors())
         return _error(422, f"{faults}. See /docs for the fields.")
 
-    app.mount("/", StaticFiles(packages=[("brickwork.server", "static")], html=True))
+    app.mount("/", _Page(packages=[("brickwork.server", "static")], html=True))
     return app
 
 

@@ -1,5 +1,6 @@
 """What every request must pass: its host, origin, token, method and size."""
 
+import asyncio
 import contextlib
 import hmac
 import ipaddress
@@ -10,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from brickwork import limits
+from brickwork.base import limits
 
 _TOO_LARGE = f"The upload is larger than {limits.UPLOAD_BYTES:,} bytes. Send fewer files at a time."
 _RESPONSE_HEADERS = {
@@ -53,7 +54,10 @@ class Guard:
         if refusal := self._refusal(scope["method"], scope["path"], Headers(scope=scope)):
             status, detail = refusal
             app = JSONResponse({"detail": detail}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
-        await app(scope, receive_within_limit, send_with_headers)
+        try:
+            await app(scope, receive_within_limit, send_with_headers)
+        except asyncio.CancelledError:  # The server is stopping, and would print a traceback.
+            await JSONResponse({"detail": "The server is stopping. Send the request again later."}, 503)(scope, receive, send)
 
     def _refusal(self, method: str, path: str, headers: Headers) -> tuple[int, str] | None:
         host = headers.get("host", "")

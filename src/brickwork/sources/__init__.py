@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from brickwork import brickfile, images, labels
-from brickwork.errors import BrickworkError, Skipped, UnreadableImage
-from brickwork.paths import user_path
-from brickwork.sources import arrays, manifests, parquet, trees
+from brickwork.base import labels
+from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
+from brickwork.base.paths import BRICK_SUFFIX, user_path
+from brickwork.sources import arrays, images, manifests, parquet, trees
 from brickwork.sources.example import Example
 from brickwork.sources.spool import Spool
 
@@ -95,6 +95,8 @@ def _in_memory(index: int, picture: Any, label: str | None, spool: Spool | None)
     name = str(getattr(picture, "filename", "") or f"#{index}")
     if hasattr(picture, "detach"):
         picture = picture.detach().cpu()
+        if str(picture.dtype) == "torch.bfloat16":  # NumPy has no such type.
+            picture = picture.float()
     try:
         if spool and isinstance(picture, Image.Image):
             with images.upright(picture) as image:
@@ -135,7 +137,7 @@ def _read_path(path: Path, labelled: bool, testing: bool, must_exist: bool) -> l
         )
     else:
         examples = [Example(str(path), None, path)]
-    if not examples and any(path.glob(f"*{brickfile.SUFFIX}")):
+    if not examples and any(path.glob(f"*{BRICK_SUFFIX}")):
         raise BrickworkError(f"{path} is a model, and holds no images. Give the model first, and then the images.")
     if not examples:
         raise BrickworkError(f"{path} holds no images. Give a source with at least one.")

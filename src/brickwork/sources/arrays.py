@@ -12,8 +12,8 @@ from typing import IO, cast
 
 import numpy as np
 
-from brickwork import labels
-from brickwork.errors import BrickworkError, first_line, log
+from brickwork.base import labels
+from brickwork.base.errors import BrickworkError, first_line, log
 from brickwork.sources.example import Example
 from brickwork.sources.spool import map_array
 

@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from brickwork import images, limits
-from brickwork.errors import UnreadableImage, first_line
-from brickwork.images import Picture
+from brickwork.base import limits
+from brickwork.base.errors import UnreadableImage, first_line
+from brickwork.sources import images
+from brickwork.sources.images import Picture
 
 
 @dataclass(slots=True)

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import charset_normalizer
 
-from brickwork import labels, limits
-from brickwork.errors import BrickworkError, UnreadableImage, log
+from brickwork.base import labels, limits
+from brickwork.base.errors import BrickworkError, UnreadableImage, log
 from brickwork.sources.example import Example
 
 # In order of preference, without case, spaces or punctuation.

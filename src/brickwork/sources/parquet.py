@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from brickwork import labels, limits
-from brickwork.errors import BrickworkError, UnreadableImage, first_line, require_extra
+from brickwork.base import labels, limits
+from brickwork.base.errors import BrickworkError, UnreadableImage, first_line, require_extra
 from brickwork.sources.example import Example
 from brickwork.sources.spool import Spool
 

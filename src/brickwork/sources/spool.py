@@ -9,8 +9,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from brickwork import limits
-from brickwork.errors import BrickworkError
+from brickwork.base import limits
+from brickwork.base.errors import BrickworkError
 
 _BLOCK = 2**22
 

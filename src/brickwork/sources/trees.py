@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from brickwork import brickfile, labels, limits
-from brickwork.errors import BrickworkError, UnreadableImage, first_line, log
+from brickwork.base import labels, limits
+from brickwork.base.errors import BrickworkError, UnreadableImage, first_line, log
+from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.sources.example import Example, check_file_size
 
 _CLUTTER = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycle.bin"}
@@ -134,6 +135,10 @@ def _open_zip(path: Path, _modified: int, _size: int) -> zipfile.ZipFile:
         raise BrickworkError(f"{path} is a damaged archive ({first_line(error)}). Export it again.") from error
 
 
+if hasattr(os, "register_at_fork"):  # A forked process would share each open archive's position with its parent.
+    os.register_at_fork(after_in_child=_open_zip.cache_clear)
+
+
 def _read_member(archive: tuple[Path, int, int], index: int) -> bytes:
     opened = _open_zip(*archive)
     member = opened.infolist()[index]
@@ -148,7 +153,7 @@ def _read_member(archive: tuple[Path, int, int], index: int) -> bytes:
 
 
 def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name.lower() in _CLUTTER or name.lower().endswith(brickfile.SUFFIX)
+    return name.startswith(".") or name.lower() in _CLUTTER or name.lower().endswith(BRICK_SUFFIX)
 
 
 def _report_loose(files: list[Example]) -> None:

@@ -1,0 +1,150 @@
+"""How well a model does on labelled images, and where it goes wrong."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from brickwork.base import labels
+from brickwork.base.errors import log
+from brickwork.base.notices import Notices
+from brickwork.bricks.assembly import Assembly, Prediction
+from brickwork.learning.study import ThisMachine
+from brickwork.sources import Example, Skipped
+
+CALIBRATION_BINS = 15
+
+
+@dataclass(frozen=True)
+class LabelScore:
+    label: str
+    count: int
+    precision: float | None  # None when the label was never predicted.
+    recall: float | None  # None when it has no examples.
+
+
+@dataclass(frozen=True)
+class Confusion:
+    label: str
+    predicted: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Shares run from 0 to 1. Examples whose label has no brick count only in the `no_brick` figures."""
+
+    accuracy: float | None
+    top5_accuracy: float | None
+    count: int
+    calibration_error: float | None
+    unknown_rate: float | None
+    no_brick_count: int
+    no_brick_unknown_rate: float | None
+    learned_count: int
+    skipped: list[Skipped]
+    labels: list[LabelScore]
+    confusions: list[Confusion]  # Every confused pair, the commonest first.
+
+
+@dataclass(frozen=True)
+class Trial:
+    example: Example
+    truth: str
+    prediction: Prediction
+
+    @property
+    def is_right(self) -> bool:
+        return self.prediction.label == self.truth
+
+
+@dataclass(frozen=True)
+class Trials:
+    with_brick: list[Trial]
+    without_brick: list[Trial]
+    learned: int
+    skipped: list[Skipped]
+
+
+@dataclass(frozen=True)
+class Bin:
+    count: int
+    probability: float
+    accuracy: float
+
+
+def collect(
+    assembly: Assembly, examples: Sequence[Example], answers: Iterable[Prediction | Skipped], strict: bool
+) -> Trials:
+    notices, known = Notices(strict), set(assembly.labels)
+    with_brick, without_brick = list[Trial](), list[Trial]()
+    for example, answer in zip(examples, answers, strict=True):
+        if isinstance(answer, Skipped):
+            notices.skip(answer)
+        else:
+            assert example.label is not None
+            (with_brick if example.label in known else without_brick).append(Trial(example, example.label, answer))
+    notices.finish(anything_read=bool(with_brick or without_brick))
+    digests = ThisMachine().digests([trial.example for trial in with_brick + without_brick])
+    hashes = np.array([digest for digest in digests if isinstance(digest, int)], np.uint64)
+    learned = int(np.isin(hashes, np.concatenate([brick.hashes for brick in assembly.bricks])).sum())
+    if learned:
+        log.warning(f"The model learned from {learned:,} of these test images, so its scores are too kind.")
+    if without_brick:
+        absent = labels.listing(dict.fromkeys(trial.truth for trial in without_brick))
+        log.warning(
+            f"The model has no brick for {absent}; {labels.counted(len(without_brick), 'example')} counted apart."
+        )
+    if with_brick and (untested := known - {trial.truth for trial in with_brick}):
+        log.warning(f"The source has no examples of {labels.listing(sorted(untested, key=labels.natural_key))}.")
+    return Trials(with_brick, without_brick, learned, notices.skipped)
+
+
+def summarise(known: Sequence[str], trials: Trials) -> Evaluation:
+    scored = trials.with_brick
+    pairs = Counter((trial.truth, trial.prediction.label) for trial in scored)
+    truths, guesses = (Counter(trial.truth for trial in scored), Counter(trial.prediction.label for trial in scored))
+    gaps = sum(each.count * abs(each.accuracy - each.probability) for each in reliability(scored))
+    return Evaluation(
+        accuracy=_share(sum(trial.is_right for trial in scored), len(scored)),
+        top5_accuracy=_share(sum(any(c.label == t.truth for c in t.prediction.top) for t in scored), len(scored)),
+        count=len(scored),
+        calibration_error=_share(gaps, len(scored)),
+        unknown_rate=_unknown_rate(scored),
+        no_brick_count=len(trials.without_brick),
+        no_brick_unknown_rate=_unknown_rate(trials.without_brick),
+        learned_count=trials.learned,
+        skipped=trials.skipped,
+        labels=[
+            LabelScore(
+                label,
+                truths[label],
+                _share(pairs[label, label], guesses[label]),
+                _share(pairs[label, label], truths[label]),
+            )
+            for label in known
+        ],
+        confusions=[Confusion(truth, guess, count) for (truth, guess), count in pairs.most_common() if truth != guess],
+    )
+
+
+def reliability(trials: Sequence[Trial]) -> list[Bin]:
+    """The bins of equal width, by the winner's probability, that hold anything."""
+    bins: list[list[Trial]] = [[] for _ in range(CALIBRATION_BINS)]
+    for trial in trials:
+        bins[min(int(trial.prediction.probability * CALIBRATION_BINS), CALIBRATION_BINS - 1)].append(trial)
+    return [
+        Bin(len(held), fmean(t.prediction.probability for t in held), fmean(t.is_right for t in held))
+        for held in bins
+        if held
+    ]
+
+
+def _unknown_rate(trials: Sequence[Trial]) -> float | None:
+    return _share(sum(trial.prediction.unknown for trial in trials), len(trials))
+
+
+def _share(part: float, whole: int) -> float | None:
+    return part / whole if whole else None

@@ -1,0 +1,1 @@
+"""What every other folder needs: errors, labels, limits, paths, progress, threads and tracing."""

@@ -1,0 +1,28 @@
+"""Files that we write for the user outside a model: reports and exports."""
+
+import os
+from pathlib import Path
+
+from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base.paths import user_path
+
+
+def checked(file: str | os.PathLike[str], *suffixes: str) -> Path:
+    """Refuses before any long work. The suffix keeps a slip from overwriting a photo or a manifest."""
+    path = user_path(file)
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise BrickworkError(f"We will not write to {path}. Give a file name that ends in {suffixes[0]}.")
+    if not path.parent.is_dir():
+        raise BrickworkError(f"The folder {path.parent} does not exist. Create it, or give another.")
+    return path
+
+
+def write(path: Path, data: bytes) -> None:
+    """Leaves the old file or the new one, never a part."""
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        temporary.write_bytes(data)
+        temporary.replace(path)
+    except OSError as error:
+        temporary.unlink(missing_ok=True)
+        raise BrickworkError(f"{path} cannot be written ({first_line(error)}). Give another place.") from error

@@ -1,0 +1,20 @@
+"""Telling a caller how far the work has come."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+Progress: TypeAlias = Callable[[int, int], None]  # Done, and total.
+Advance: TypeAlias = Callable[[int], None]
+
+
+def counter(progress: Progress | None, total: int) -> Advance:
+    done = 0
+
+    def advance(count: int) -> None:
+        nonlocal done
+        done += count
+        if progress:
+            progress(done, total)
+
+    advance(0)
+    return advance

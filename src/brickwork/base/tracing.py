@@ -1,0 +1,169 @@
+"""Runs NumPy code on a stand-in array, and records it as an ONNX graph.
+
+So each encoder and each kind of brick is written once, and the runtimes and `export` get their graphs from it.
+The first axis is the batch. A stand-in carries an empty batch, on which NumPy works out each shape and type.
+"""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+if TYPE_CHECKING:
+    import onnx
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+OPSET, _IR_VERSION = 18, 8
+_UFUNCS = {
+    **{"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow", "matmul": "MatMul"},
+    **{"absolute": "Abs", "sqrt": "Sqrt", "exp": "Exp", "log": "Log", "erf": "Erf"},
+    **{"maximum": "Max", "minimum": "Min", "greater": "Greater"},
+}
+
+
+class Graph:
+    def __init__(self) -> None:
+        self.nodes: list[tuple[str, list[str], list[str], dict[str, Any]]] = []
+        self.constants: dict[str, np.ndarray] = {}
+        self._inputs: list[Traced] = []
+
+    def input(self, name: str, shape: Sequence[int], dtype: type) -> Any:
+        """`shape` is that of one item of the batch."""
+        self._inputs.append(Traced(self, name, np.empty((0, *shape), dtype)))
+        return self._inputs[-1]
+
+    def add(self, operator: str, inputs: Sequence[Any], sample: np.ndarray, **attributes: Any) -> "Traced":
+        name = f"{operator}_{len(self.nodes)}"
+        outputs = [name, f"{name}_indices"] if operator == "TopK" else [name]
+        self.nodes.append((operator, [self._name_of(each) for each in inputs], outputs, attributes))
+        return Traced(self, name, sample)
+
+    def splice(self, model: "onnx.ModelProto", given: "Traced", samples: Sequence[np.ndarray]) -> list["Traced"]:
+        """Feeds `given` to another exporter's graph. Its notes, which hold this machine's paths, are left behind."""
+        from onnx import compose, helper, numpy_helper
+
+        graph = compose.add_prefix(model, "spliced/", inplace=True).graph
+        self.constants |= {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+        self.nodes.append(("Identity", [given.name], [graph.input[0].name], {}))
+        for node in graph.node:
+            attributes = {attribute.name: helper.get_attribute_value(attribute) for attribute in node.attribute}
+            self.nodes.append((node.op_type, list(node.input), list(node.output), attributes))
+        return [Traced(self, output.name, sample) for output, sample in zip(graph.output, samples, strict=True)]
+
+    def to_onnx(self, outputs: Mapping[str, Any]) -> "onnx.ModelProto":
+        from onnx import helper, numpy_helper
+
+        def declared(name: str, value: Traced) -> "onnx.ValueInfoProto":
+            return helper.make_tensor_value_info(name, _onnx_type(value.dtype), ["batch", *value.shape[1:]])
+
+        renamings = [("Identity", [value.name], [name], dict[str, Any]()) for name, value in outputs.items()]
+        graph = helper.make_graph(
+            [helper.make_node(*node[:3], **node[3]) for node in (*self.nodes, *renamings)],
+            "brickwork",
+            [declared(value.name, value) for value in self._inputs],
+            [declared(name, value) for name, value in outputs.items()],
+        )
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=_IR_VERSION)
+        for name, array in self.constants.items():  # One at a time, since each of the steps above makes a copy.
+            model.graph.initializer.append(numpy_helper.from_array(array, name))
+        return model
+
+    def _name_of(self, value: Any) -> str:
+        if isinstance(value, Traced):
+            return value.name
+        self.constants[name := f"constant_{len(self.constants)}"] = np.asarray(value)
+        return name
+
+
+class Traced(NDArrayOperatorsMixin):
+    """Has the part of NumPy's interface that we use. `x += y` gives a new value, and changes no other."""
+
+    def __init__(self, graph: Graph, name: str, sample: np.ndarray) -> None:
+        self.graph, self.name, self.sample = graph, name, sample
+        self.shape, self.dtype, self.ndim = sample.shape, sample.dtype, sample.ndim
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None) -> "Traced":
+        operands = [each if isinstance(each, Traced) else np.asarray(each, self.dtype) for each in inputs]
+        return self.graph.add(_UFUNCS[ufunc.__name__], operands, ufunc(*map(_sample, inputs)))
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> "Traced":
+        if function is np.concatenate:
+            return self.graph.add("Concat", arguments[0], function([*map(_sample, arguments[0])], **options), **options)
+        sample = function(*map(_sample, arguments), **options)
+        if function is np.sort:
+            length = [self.shape[options["axis"]]]
+            return self.graph.add("TopK", [self, length], sample, largest=0, **options)
+        operator = {np.take: "Gather", np.take_along_axis: "GatherElements"}[function]
+        return self.graph.add(operator, arguments, sample, **options)
+
+    def __getitem__(self, index: tuple[slice | int | None, ...]) -> "Traced":
+        parts = [part for part in index if part is not None]
+        spans = [
+            (part.indices(length)[:2] if isinstance(part, slice) else (part, part + 1), axis)
+            for axis, (part, length) in enumerate(zip(parts, self.shape, strict=False))
+            if part != slice(None)
+        ]
+        starts, ends, axes = ([span[0] for span, _ in spans], [span[1] for span, _ in spans], [a for _, a in spans])
+        sample = self.sample[index]
+        cut = self.graph.add("Slice", [self, starts, ends, axes], sample) if spans else self
+        return self.graph.add("Reshape", [cut, [-1, *sample.shape[1:]]], sample)
+
+    def reshape(self, *shape: int) -> "Traced":
+        return self.graph.add("Reshape", [self, shape], self.sample.reshape(shape))
+
+    def transpose(self, *axes: int) -> "Traced":
+        return self.graph.add("Transpose", [self], self.sample.transpose(axes), perm=axes)
+
+    def astype(self, dtype: type) -> "Traced":
+        return self.graph.add("Cast", [self], self.sample.astype(dtype), to=_onnx_type(np.dtype(dtype)))
+
+    def argmin(self, axis: int, keepdims: bool = False) -> "Traced":
+        sample = self.sample.argmin(axis, keepdims=keepdims)
+        return self.graph.add("ArgMin", [self], sample, axis=axis, keepdims=keepdims)
+
+    def _reduce(self, operator: str, axis: int | tuple[int, ...], keepdims: bool = False) -> "Traced":
+        sample = self.sample.sum(axis, keepdims=keepdims)
+        return self.graph.add(operator, [self, np.atleast_1d(axis)], sample, keepdims=keepdims)
+
+    sum = functools.partialmethod(_reduce, "ReduceSum")
+    mean = functools.partialmethod(_reduce, "ReduceMean")
+    min = functools.partialmethod(_reduce, "ReduceMin")
+    max = functools.partialmethod(_reduce, "ReduceMax")
+
+
+def traced_as(recording: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Gives a function another body for graphs, where a runtime has its own operator or NumPy a short cut."""
+
+    def decorate(function: Function) -> Function:
+        @functools.wraps(function)
+        def either(array: Any, *others: Any) -> Any:
+            return (recording if isinstance(array, Traced) else function)(array, *others)
+
+        return cast(Function, either)
+
+    return decorate
+
+
+@traced_as(lambda values: values.graph.add("Softmax", [values], values.sample, axis=-1))
+def softmax(values: np.ndarray) -> np.ndarray:
+    powers = values - values.max(-1, keepdims=True)
+    np.exp(powers, out=powers)
+    return np.divide(powers, powers.sum(-1, keepdims=True), out=powers)
+
+
+@traced_as(lambda vectors: (vectors * vectors).sum(-1))
+def squared_length(vectors: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", vectors, vectors)
+
+
+def _sample(value: Any) -> Any:
+    return value.sample if isinstance(value, Traced) else value
+
+
+def _onnx_type(dtype: np.dtype) -> int:
+    from onnx import helper
+
+    return helper.np_dtype_to_tensor_dtype(dtype)

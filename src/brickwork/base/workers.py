@@ -1,0 +1,84 @@
+"""The threads that decode and encode images, and the number that matrix products may use."""
+
+import contextlib
+import functools
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def count() -> int:
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
+        return int(asked)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Threads:
+    def __init__(self) -> None:
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
+        """Runs again in a forked process, which has none of its parent's threads."""
+        self.pool = ThreadPoolExecutor(count(), thread_name_prefix="brickwork")  # It starts no thread until it is used.
+        self.lock, self.narrowers, self.narrowed = threading.Lock(), 0, contextlib.ExitStack()
+
+    @functools.cached_property
+    def blas(self) -> ThreadpoolController:
+        import scipy.linalg  # noqa: F401 - SciPy brings a BLAS of its own, which must be loaded to be found.
+
+        return ThreadpoolController().select(user_api="blas")
+
+
+_threads = _Threads()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_threads.start_afresh)
+
+
+@contextlib.contextmanager
+def small_products() -> Iterator[None]:
+    """Keeps BLAS to one thread. Its others gain nothing on small matrices, and spin on the workers' cores.
+
+    The limit holds for the whole process, so the last caller to leave puts back what the first one found.
+    """
+    with _threads.lock:
+        if not _threads.narrowers:
+            _threads.narrowed.enter_context(_threads.blas.limit(limits=1))
+        _threads.narrowers += 1
+    try:
+        yield
+    finally:
+        with _threads.lock:
+            _threads.narrowers -= 1
+            if not _threads.narrowers:
+                _threads.narrowed.close()
+
+
+def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map`, on the workers, and never more than a few items ahead of the consumer.
+
+    `function` must not call this in turn: workers that waited for one another would deadlock.
+    """
+    pending: deque[Future[Result]] = deque()
+    ahead = 2 * count()
+    try:
+        for item in items:
+            pending.append(_threads.pool.submit(function, item))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def chunks(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))

@@ -1,0 +1,31 @@
+"""Closed-form bricks, the default kind. docs/method.md has their equations."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from brickwork.bricks.brick import Brick
+from brickwork.bricks.closed_form import fitting, mortar, packing, quadratics, ranges
+from brickwork.bricks.kind import Kind, Scorer
+
+
+class _ClosedForm:
+    extends = has_mortar = True
+    rows_at_once = 1024
+
+    layout = staticmethod(packing.layout)
+    learn = staticmethod(fitting.learn)
+    extend = staticmethod(fitting.extend)
+    why_not_combine = staticmethod(fitting.why_not_combine)
+    combine = staticmethod(fitting.combine)
+    reach = staticmethod(ranges.reach)
+    sharpness = staticmethod(ranges.sharpness)
+
+    def scorer(self, bricks: Sequence[Brick], with_mortar: bool) -> Scorer:
+        return mortar.MortarDistances(bricks) if with_mortar else mortar.strict_distances(bricks)
+
+    def own_distance(self, brick: Brick, vectors: np.ndarray) -> np.ndarray:
+        return quadratics.strict_distance(packing.unpack(brick), vectors)
+
+
+KIND: Kind = _ClosedForm()

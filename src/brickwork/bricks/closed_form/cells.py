@@ -1,0 +1,136 @@
+"""Cells: Gaussian summaries of a group of one label's vectors, and how they are formed and pooled."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+import scipy
+
+from brickwork.base.tracing import squared_length
+
+RANK = 48  # The most rows in a cell's factor. Up to this many examples, a brick is exact.
+_KMEANS_ROUNDS = 3  # More gave no accuracy.
+_SAMPLE_PER_GROUP = 64  # Likewise.
+_MOST_ROWS_EXACTLY = 2 * RANK
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The scatter of `count` vectors about `mean` is `factorᵀ·factor + diag(leftover)`.
+
+    Up to RANK vectors, `factor` is the centred vectors themselves.
+    """
+
+    count: int
+    mean: np.ndarray  # d
+    factor: np.ndarray  # rank × d
+    leftover: np.ndarray  # d
+
+    def vectors(self) -> np.ndarray:
+        assert self.count <= RANK
+        return self.mean + self.factor
+
+
+def pool(vectors: np.ndarray, cells: Sequence[Cell] = (), rough: bool = False) -> Cell:
+    """One cell for loose `vectors` and everything in `cells`. A label of many cells loses nothing by `rough` ones."""
+    vectors, cells = _loosen(vectors, cells)
+    if len(cells) == 1 and not len(vectors):
+        return cells[0]
+    count = len(vectors) + sum(cell.count for cell in cells)
+    mean = sum((cell.count * cell.mean for cell in cells), vectors.sum(0)) / count
+    rows = vectors - mean
+    if count <= RANK:
+        return Cell(count, mean, rows, np.zeros_like(mean))
+    if cells:
+        offsets = [cell.count**0.5 * (cell.mean - mean) for cell in cells]
+        rows = np.concatenate([rows, offsets, *(cell.factor for cell in cells)])
+    factor = _principal_rows(rows, rough)
+    lost = np.maximum(squared_length(rows.T) - squared_length(factor.T), 0)
+    return Cell(count, mean, factor, sum((cell.leftover for cell in cells), lost))
+
+
+def regroup(vectors: np.ndarray, cells: Sequence[Cell], groups: int) -> list[Cell]:
+    """At most `groups` cells, by k-means. An existing cell moves whole, since its vectors are gone."""
+    if groups == 1:
+        return [pool(vectors, cells)]
+    cells = sorted(cells, key=lambda cell: -cell.count)
+    # A few new vectors cannot found a cell beside a large one, so a label taught in small steps would keep just one.
+    overfull = max((len(vectors) + sum(cell.count for cell in cells)) / groups, 2 * RANK + 1)
+    while 0 < len(cells) < groups and cells[0].count > overfull:
+        cells = sorted([*_halves(cells[0]), *cells[1:]], key=lambda cell: -cell.count)
+    seeds = [cell.mean[None] for cell in cells[:groups]]
+    vectors, cells = _loosen(vectors, cells)
+    drawn = np.random.RandomState(0).permutation(len(vectors))[: groups - len(seeds)]
+    points = np.concatenate([[cell.mean for cell in cells], vectors]) if cells else vectors
+    weights = np.array([cell.count for cell in cells] + [1] * len(vectors), points.dtype)
+    sample = slice(None if cells else _SAMPLE_PER_GROUP * groups)  # Vectors come in random order.
+    centres = _kmeans(points[sample], weights[sample], np.concatenate([*seeds, vectors[drawn]]), RANK if cells else 0)
+    of_cells, of_vectors = np.split(_nearest(points, centres), [len(cells)])
+    return _pool_groups(vectors, of_vectors, cells, of_cells)
+
+
+def absorb(vectors: np.ndarray, cells: Sequence[Cell]) -> list[Cell]:
+    """Adds each vector to the cell with the nearest mean."""
+    of_vectors = _nearest(vectors, np.array([cell.mean for cell in cells]))
+    return _pool_groups(vectors, of_vectors, cells, np.arange(len(cells)))
+
+
+def _pool_groups(
+    vectors: np.ndarray, of_vectors: np.ndarray, cells: Sequence[Cell], of_cells: np.ndarray
+) -> list[Cell]:
+    return [
+        pool(vectors[of_vectors == group], list(compress(cells, of_cells == group)), rough=True)
+        for group in np.union1d(of_vectors, of_cells)
+    ]
+
+
+def _halves(cell: Cell) -> list[Cell]:
+    """Cuts a cell across its widest direction, as if it were Gaussian. Pooled, the halves give it back."""
+    widest, narrowed = squared_length(cell.factor).argmax(), cell.factor.copy()
+    narrowed[widest] *= math.sqrt(1 - 2 / math.pi)
+    halves = []
+    for sign, count in ((1, cell.count // 2), (-1, cell.count - cell.count // 2)):
+        share = count / cell.count
+        step = sign * math.sqrt(2 / math.pi * (1 - share) / count)
+        halves.append(Cell(count, cell.mean + step * cell.factor[widest], narrowed * share**0.5, cell.leftover * share))
+    return halves
+
+
+def _loosen(vectors: np.ndarray, cells: Sequence[Cell]) -> tuple[np.ndarray, list[Cell]]:
+    """Takes apart the cells that still know their vectors."""
+    exact = [cell.vectors() for cell in cells if cell.count <= RANK]
+    return np.concatenate([*exact, vectors]) if exact else vectors, [cell for cell in cells if cell.count > RANK]
+
+
+def _principal_rows(rows: np.ndarray, rough: bool) -> np.ndarray:
+    """The top of an SVD, as singular value × direction. Subspace iteration comes near it in a fraction of the time."""
+    if len(rows) >= rows.shape[1]:
+        values, directions = _top_eigenpairs(rows.T @ rows)
+        return (directions * np.sqrt(np.maximum(values, 0))).T
+    if len(rows) <= _MOST_ROWS_EXACTLY and not rough:
+        return _top_eigenpairs(rows @ rows.T)[1].T @ rows
+    factor = rows[np.argsort(-squared_length(rows), kind="stable")[:RANK]]
+    for _ in range(1 if rough else 2):
+        basis, _ = scipy.linalg.qr((factor @ rows.T).T, mode="economic", check_finite=False)
+        factor = basis.T @ rows
+    return factor
+
+
+def _top_eigenpairs(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    values, vectors = np.linalg.eigh(gram)  # It works in float64. Float32 can fail on repeated rows.
+    return values[-RANK:], vectors[:, -RANK:]
+
+
+def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    return (squared_length(centres) - 2 * (points @ centres.T)).argmin(1)
+
+
+def _kmeans(points: np.ndarray, weights: np.ndarray, centres: np.ndarray, too_few: int) -> np.ndarray:
+    """The centres. A group that ends with `too_few` examples, or fewer, is given up."""
+    for rounds_left in reversed(range(_KMEANS_ROUNDS)):
+        members = (_nearest(points, centres) == np.arange(len(centres))[:, None]) * weights
+        members = members[members.sum(1) > (too_few if rounds_left < 2 else 0)]
+        centres = members @ points / members.sum(1, keepdims=True)
+    return centres

@@ -1,0 +1,94 @@
+"""Learning a closed-form brick, teaching it more, and combining two."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from brickwork.base.workers import small_products
+from brickwork.bricks.brick import QUANTILES, Brick, quantiles
+from brickwork.bricks.closed_form.cells import RANK, absorb, pool, regroup
+from brickwork.bricks.closed_form.packing import MOST_CELLS, pack, precision, unpack
+from brickwork.bricks.closed_form.quadratics import strict_distance
+from brickwork.bricks.header import Header
+
+CELL_EXAMPLES = 150
+_TENSOR_BYTES = 3_900_000
+_FOLDS = 4
+_MOST_HELD_OUT = 400
+
+
+@small_products()
+def learn(header: Header, hashes: np.ndarray, vectors: np.ndarray, device: str | None = None) -> Brick:
+    hashes, vectors = _in_hash_order(header, hashes, vectors)
+    if (groups := _cell_count(*vectors.shape)) == 1:
+        return pack(header, hashes, [pool(vectors)], quantiles(_cross_validated(vectors)))
+    # Hash order is random order, so the first few are a fair sample to hold out.
+    held_out, rest = np.split(vectors, [min(_MOST_HELD_OUT, len(vectors) // 8)])
+    cells = regroup(rest, [], groups)
+    return pack(header, hashes, absorb(held_out, cells), quantiles(strict_distance(cells, held_out)))
+
+
+@small_products()
+def extend(brick: Brick, hashes: np.ndarray, vectors: np.ndarray) -> Brick:
+    new = ~brick.holds(hashes)
+    if not new.any():
+        return brick
+    hashes, vectors = _in_hash_order(brick.header, hashes[new], vectors[new])
+    all_hashes, cells = np.concatenate([brick.hashes, hashes]), unpack(brick)
+    if brick.examples <= RANK:
+        return learn(brick.header, all_hashes, np.concatenate([cells[0].vectors(), vectors]))
+    if len(hashes) > 4 * brick.examples:  # The old cells are too few to say what is ordinary for the new vectors.
+        return combine(brick, learn(brick.header, hashes, vectors))
+    # The old cells never saw the new vectors, so these distances are held out.
+    distances = strict_distance(cells, vectors[:_MOST_HELD_OUT])
+    held_out = _mix([brick.tensors["held_out"], quantiles(distances)], [brick.examples, len(hashes)])
+    cells = regroup(vectors, cells, _cell_count(len(all_hashes), vectors.shape[1]))
+    return pack(brick.header, np.sort(all_hashes), cells, held_out)
+
+
+def why_not_combine(one: Brick, other: Brick) -> str | None:
+    """Shared examples can be counted once only while both bricks know their vectors."""
+    if max(one.examples, other.examples) <= RANK or not one.holds(other.hashes).any():
+        return None
+    return (
+        f"Past {RANK} examples, the shared ones would count twice. "
+        "Use --replace, or `learn` their images, which skips those already held."
+    )
+
+
+@small_products()
+def combine(one: Brick, other: Brick) -> Brick:
+    assert not why_not_combine(one, other)
+    smaller, larger = sorted((one, other), key=lambda brick: (brick.examples, int(brick.hashes[0])))
+    if smaller.examples <= RANK:
+        return extend(larger, smaller.hashes, unpack(smaller)[0].vectors())
+    hashes, cells = np.union1d(one.hashes, other.hashes), unpack(larger) + unpack(smaller)
+    no_vectors = cells[0].factor[:0]
+    cells = regroup(no_vectors, cells, _cell_count(len(hashes), no_vectors.shape[1]))
+    held_out = _mix([larger.tensors["held_out"], smaller.tensors["held_out"]], [larger.examples, smaller.examples])
+    return pack(one.header, hashes, cells, held_out)
+
+
+def _in_hash_order(header: Header, hashes: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    hashes, first = np.unique(hashes, return_index=True)
+    return hashes, vectors[first].astype(precision(header), copy=False)
+
+
+def _cell_count(examples: int, dimension: int) -> int:
+    room = _TENSOR_BYTES // (dimension * (2 * RANK + 2 * 4))
+    return max(1, min(examples // CELL_EXAMPLES, room, MOST_CELLS))
+
+
+def _cross_validated(vectors: np.ndarray) -> np.ndarray:
+    if len(vectors) == 1:
+        return np.zeros(1)
+    fold_of = np.arange(len(vectors)) % _FOLDS
+    folds = (fold_of == fold for fold in range(min(_FOLDS, len(vectors))))
+    return np.concatenate([strict_distance([pool(vectors[~fold])], vectors[fold]) for fold in folds])
+
+
+def _mix(each: Sequence[np.ndarray], counts: Sequence[int]) -> np.ndarray:
+    """The quantiles of two samples together, from those of each."""
+    levels, values = np.linspace(0, 1, QUANTILES), np.sort(np.concatenate(each))
+    below = np.average([np.interp(values, its, levels) for its in each], axis=0, weights=counts)
+    return np.maximum.accumulate(np.interp(levels, below, values))

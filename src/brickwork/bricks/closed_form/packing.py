@@ -1,0 +1,65 @@
+"""Cells as the tensors of a brick (docs/file-format.md), and back."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from brickwork.bricks.brick import Brick, Layout, held_out_shape
+from brickwork.bricks.closed_form.cells import RANK, Cell
+from brickwork.bricks.header import Header
+
+MOST_CELLS = 64
+
+
+def pack(header: Header, hashes: np.ndarray, cells: Sequence[Cell], held_out: np.ndarray) -> Brick:
+    factors, exact = np.concatenate([cell.factor for cell in cells]), len(hashes) <= RANK
+    # Each column is scaled into ±1, so that half precision suits vectors of any size.
+    scales = np.ones_like(factors[0]) if exact else np.maximum(abs(factors).max(0), 1e-37)
+    factors /= scales
+    tensors = {
+        "counts": np.array([cell.count for cell in cells], np.int64),
+        "means": np.array([cell.mean for cell in cells], np.float32),
+        "factors": factors.astype(np.float32 if exact else np.float16, order="C"),
+        "scales": scales.astype(np.float32),
+        "leftovers": np.sqrt([cell.leftover for cell in cells]).astype(np.float32),
+    }
+    return Brick(header, {**tensors, "hashes": hashes, "held_out": held_out if len(hashes) > 1 else held_out[:0]})
+
+
+def unpack(brick: Brick) -> list[Cell]:
+    means, factors, scales, leftovers = (
+        brick.tensors[name].astype(precision(brick.header)) for name in ("means", "factors", "scales", "leftovers")
+    )
+    factors *= scales
+    counts, ends = brick.tensors["counts"].tolist(), np.cumsum([0, *_ranks(brick)])
+    return [Cell(n, means[at], factors[ends[at] : ends[at + 1]], leftovers[at] ** 2) for at, n in enumerate(counts)]
+
+
+def precision(header: Header) -> type[np.floating]:
+    """A user's own vectors may be of any size, and their squares must not overflow."""
+    return np.float32 if header.recipe.encoder.takes_images else np.float64
+
+
+def layout(brick: Brick) -> Layout:
+    counts, encoder, examples = brick.tensors["counts"], brick.header.recipe.encoder, brick.examples
+    if counts.ndim != 1 or not 0 < len(counts) <= (MOST_CELLS if examples > RANK else 1):
+        raise ValueError("it has an impossible number of cells")
+    if counts.min() < 1 or sum(counts.tolist()) != examples:
+        raise ValueError("its cells do not add up to its examples")
+    # An encoder's vectors are of unit length, which bounds every number, so one brick cannot overflow the mortar.
+    unit, cells, size = 1 if encoder.takes_images else math.inf, len(counts), encoder.dimension
+    return {
+        "counts": ("int64", (cells,), examples),
+        "means": ("float32", (cells, size), 1.001 * unit),
+        "factors": ("float16" if examples > RANK else "float32", (sum(_ranks(brick)), size), 2 * unit),
+        "scales": ("float32", (size,), 2 * examples**0.5 * unit),
+        "leftovers": ("float32", (cells, size), 2 * examples**0.5 * unit),
+        "held_out": ("float64", held_out_shape(examples), 4.01 * unit),
+    }
+
+
+def _ranks(brick: Brick) -> list[int]:
+    """How many rows each cell's factor has."""
+    size = brick.header.recipe.encoder.dimension
+    return [count if count <= RANK else min(RANK, size) for count in brick.tensors["counts"].tolist()]

@@ -1,0 +1,42 @@
+"""What every kind of brick provides. No code outside `bricks/` asks which kind it holds."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeAlias
+
+import numpy as np
+
+from brickwork.bricks.brick import Brick, Layout
+from brickwork.bricks.header import Header
+
+Scorer: TypeAlias = Callable[[np.ndarray], np.ndarray]  # From vectors to their distance from each brick. Traceable.
+
+
+class Kind(Protocol):
+    extends: bool  # Whether a brick can be taught more without its old examples.
+    has_mortar: bool
+    rows_at_once: int  # How many vectors a scorer should be given.
+
+    def layout(self, brick: Brick) -> Layout:
+        """The tensors that `brick` should have. Raises ValueError if they contradict one another."""
+
+    def learn(self, header: Header, hashes: np.ndarray, vectors: np.ndarray, device: str | None = None) -> Brick:
+        """The result depends on the set of examples, not on their order."""
+
+    def extend(self, brick: Brick, hashes: np.ndarray, vectors: np.ndarray) -> Brick:
+        """Adds the examples that the brick does not yet hold."""
+
+    def why_not_combine(self, one: Brick, other: Brick) -> str | None:
+        """The reason and the way round, or None if `combine` will work."""
+
+    def combine(self, one: Brick, other: Brick) -> Brick: ...
+
+    def scorer(self, bricks: Sequence[Brick], with_mortar: bool) -> Scorer: ...
+
+    def own_distance(self, brick: Brick, vectors: np.ndarray) -> np.ndarray:
+        """The distance without mortar, which looks at no other brick."""
+
+    def reach(self, brick: Brick) -> float:
+        """The `own_distance` beyond which an image is unknown to this brick."""
+
+    def sharpness(self, bricks: Sequence[Brick], with_mortar: bool) -> float:
+        """The ν of softmax(−ν·log distance)."""

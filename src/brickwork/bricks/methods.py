@@ -1,0 +1,66 @@
+"""A method is the name of a kind of brick, with its settings. It loads the kind's arithmetic only when asked."""
+
+import importlib
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar
+
+from brickwork.base.errors import BrickworkError
+
+if TYPE_CHECKING:
+    from brickwork.bricks.kind import Kind
+
+
+@dataclass(frozen=True)
+class Method:
+    """A subclass's fields are its settings. Distances compare only when all agree."""
+
+    name: ClassVar[str]
+    own_encoder: ClassVar[str | None] = None  # An encoder that goes with this method, and with no other.
+
+    def kind(self) -> "Kind":
+        return importlib.import_module(f"brickwork.bricks.{self.name.replace('-', '_')}").KIND
+
+    def suits(self, encoder: str) -> bool:
+        owner = next((method for method in METHODS.values() if method.own_encoder == encoder), None)
+        return isinstance(self, owner) if owner else self.own_encoder is None
+
+
+@dataclass(frozen=True)
+class ClosedForm(Method):
+    name = "closed-form"
+
+
+@dataclass(frozen=True)
+class Gradient(Method):
+    """The paper's ε and j, and how the brick is trained."""
+
+    name = "gradient"
+    own_encoder = "pixels"
+
+    epsilon: float = 5.0
+    nodes: int = 256
+    epochs: int = 20
+    learning_rate: float = 1.0
+    seed: int = 0
+    parametric: bool = True
+    activation: bool = False
+    train_convolution: bool = False
+    uniform_start: bool = False
+
+    def __post_init__(self) -> None:
+        for name, low, high in (("nodes", 2, 4096), ("epochs", 1, 10_000), ("seed", 0, 2**32 - 1)):
+            value = getattr(self, name)
+            if type(value) is not int or not low <= value <= high:
+                raise BrickworkError(f"The setting {name} is {value!r}. Give a whole number from {low} to {high}.")
+        for name in ("epsilon", "learning_rate"):
+            value = getattr(self, name)
+            if not isinstance(value, int | float) or not 0 < value < math.inf:
+                raise BrickworkError(f"The setting {name} is {value!r}. Give a number above 0.")
+            object.__setattr__(self, name, float(value))
+        for name in ("parametric", "activation", "train_convolution", "uniform_start"):
+            if not isinstance(getattr(self, name), bool):
+                raise BrickworkError(f"The setting {name} is {getattr(self, name)!r}. Give True or False.")
+
+
+METHODS: dict[str, type[Method]] = {method.name: method for method in (ClosedForm, Gradient)}

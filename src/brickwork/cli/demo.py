@@ -1,0 +1,46 @@
+"""`demo`: the life of a model, on the small digits that scikit-learn ships."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from sklearn.datasets import load_digits
+
+from brickwork.model import Model
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    labels: int
+    accuracy: float | None
+    seconds: float
+    other_bricks: str
+
+
+def run() -> Iterator[Step]:
+    digits = load_digits()
+    pairs = list(zip((digits.images * 255 / 16).astype(np.uint8), digits.target.tolist(), strict=True))
+    train, test = pairs[::2], pairs[1::2]
+    with tempfile.TemporaryDirectory() as folder:
+        model = Model(Path(folder, "digits"), encoder="edges")
+        model.encode(test[:1])  # Loads the libraries, which is no part of learning.
+        steps: dict[str, Callable[[], object]] = {
+            "Learn the digits 0 to 7": lambda: model.learn(train, only=range(8)),
+            "Add 8 and 9, without the old images": lambda: model.learn(train, only=[8, 9]),
+            "Remove 3": lambda: model.remove(3),
+        }
+        for name, act in steps.items():
+            before, start = _files(model), time.perf_counter()
+            act()
+            seconds, after = time.perf_counter() - start, _files(model)
+            kept = sum(after.get(file) == content for file, content in before.items())
+            accuracy = model.evaluate(test, only=model.labels).accuracy
+            yield Step(name, len(model.labels), accuracy, seconds, f"{kept} untouched" if before else "")
+
+
+def _files(model: Model) -> dict[Path, bytes]:
+    return {file: file.read_bytes() for file in model.path.glob("*.brick")}

@@ -1,0 +1,123 @@
+"""Running a function of tokens on the processor: as it is, in NumPy, or compiled from its trace."""
+
+import ctypes
+import os
+import platform
+import queue
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from importlib.util import find_spec
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from brickwork.base import workers
+from brickwork.base.tracing import Graph, Traced
+
+Function: TypeAlias = Callable[[np.ndarray], Sequence[np.ndarray]]
+
+_every_openvino: "weakref.WeakSet[_OpenVino]" = weakref.WeakSet()
+_openvino_process: int | None = None
+
+
+class Tuned:
+    """Calls `function` until `compile` is called, and its compiled graph from then on."""
+
+    def __init__(self, function: Function, shape: Sequence[int], precision: str | None) -> None:
+        self._function, self._shape, self._precision = function, shape, precision
+        self._compiled: dict[int, Function] = {}  # By process: a forked one lacks the runtime's threads.
+        self._compiling = threading.Lock()
+
+    def compile(self) -> None:
+        with self._compiling:
+            if os.getpid() in self._compiled or not (runtime := _runtime()):
+                return
+            graph = Graph()
+            outputs = self._function(graph.input("tokens", self._shape, np.float32))
+            model = graph.to_onnx({f"output_{index}": output for index, output in enumerate(outputs)})
+            self._compiled[os.getpid()] = runtime(model.SerializeToString(), self._shape, self._precision)
+
+    def __call__(self, batch: np.ndarray) -> Sequence[np.ndarray]:
+        if isinstance(batch, Traced) or not (compiled := self._compiled.get(os.getpid())):
+            return self._function(batch)
+        # One at a time fits a core's cache, and gives an image the same vector in any batch.
+        return [np.concatenate(parts) for parts in zip(*(compiled(item[None]) for item in batch), strict=True)]
+
+
+def onnx_session(model: bytes, threads: int = 0) -> Any:
+    # ONNX Runtime sends usage reports unless this is set when it starts.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def import_openvino() -> ModuleType:
+    """Importing OpenVINO sends a usage report, unless it cannot find the package that sends them."""
+    telemetry = sys.modules.pop("openvino_telemetry", None)
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    try:
+        import openvino
+    finally:
+        del sys.modules["openvino_telemetry"]
+        if telemetry:
+            sys.modules["openvino_telemetry"] = telemetry
+    return openvino
+
+
+def _runtime() -> Callable[[bytes, Sequence[int], str | None], Function] | None:
+    usable = _openvino_process in (None, os.getpid()) and platform.machine() in ("x86_64", "AMD64")
+    if usable and find_spec("openvino"):
+        return _OpenVino
+    return _onnx_runtime if find_spec("onnxruntime") else None
+
+
+def _onnx_runtime(model: bytes, _shape: Sequence[int], _precision: str | None) -> Function:
+    session = onnx_session(model, threads=1)
+    return lambda tokens: session.run(None, {"tokens": tokens})
+
+
+class _OpenVino:
+    """Each calling thread is served by one thread of OpenVINO's."""
+
+    def __init__(self, model: bytes, shape: Sequence[int], precision: str | None) -> None:
+        global _openvino_process
+        _openvino_process = os.getpid()
+        _every_openvino.add(self)
+        core = import_openvino().Core()
+        native = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        settings = {
+            "INFERENCE_PRECISION_HINT": "bf16" if native and precision != "float32" else "f32",
+            "NUM_STREAMS": workers.count(),
+            "INFERENCE_NUM_THREADS": workers.count(),
+            "ENABLE_CPU_PINNING": False,  # Other processes would pin themselves to the same cores.
+        }
+        (network := core.read_model(model)).reshape([1, *shape])
+        compiled = core.compile_model(network, "CPU", settings)
+        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        for _ in range(workers.count()):
+            self._idle.put(compiled.create_infer_request())
+
+    def __call__(self, tokens: np.ndarray) -> list[np.ndarray]:
+        request = self._idle.get()
+        try:
+            request.start_async(tokens, share_inputs=True)  # `infer` lets two callers land on one stream.
+            request.wait()
+            return [output.data.copy() for output in request.output_tensors]
+        finally:
+            self._idle.put(request)
+
+
+def _never_free() -> None:
+    """Freeing a request waits for its threads, so a forked process would hang as it exits."""
+    for runtime in _every_openvino:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(runtime))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_never_free)

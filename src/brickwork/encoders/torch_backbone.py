@@ -1,0 +1,105 @@
+"""Any image model of `transformers` as a backbone, and every backbone on a GPU."""
+
+import contextlib
+import logging
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from torch import Tensor, nn
+
+from brickwork.base.errors import BrickworkError, first_line, require_extra
+from brickwork.base.tracing import OPSET, Traced
+from brickwork.encoders import devices, pooling
+
+_one_batch = threading.Lock()  # PyTorch spreads each over every core, or fills the GPU with it.
+
+
+class TorchBackbone:
+    def __init__(self, folder: Path, device: str, precision: str | None) -> None:
+        self._device = torch.device(device)
+        self._in_bfloat16 = precision == "bfloat16" if precision else _has_bfloat16(self._device)
+        self._layers = _Layers(folder).eval().requires_grad_(False).to(self._device)
+        self.batch_size = 4 if device == devices.CPU else 32
+
+    def prepare(self) -> None:
+        """PyTorch has nothing to compile."""
+
+    def __call__(self, pixels: np.ndarray) -> Sequence[np.ndarray]:
+        if isinstance(pixels, Traced):
+            return self._splice(pixels)
+        # Autocast is set either way, since the host's own may be on.
+        rounding = torch.autocast(self._device.type, torch.bfloat16, enabled=self._in_bfloat16)
+        with _one_batch, torch.inference_mode(), rounding:
+            return [layer.cpu().numpy() for layer in self._layers(torch.from_numpy(pixels).to(self._device))]
+
+    def _splice(self, pixels: Traced) -> list[Any]:
+        require_extra("export", "Exporting this encoder", "onnxscript")
+        example = np.zeros((2, *pixels.shape[1:]), np.float32)
+        try:
+            with _quiet("torch.onnx"), warnings.catch_warnings(action="ignore"), torch.autocast("cpu", enabled=False):
+                program = torch.onnx.export(
+                    self._layers,
+                    (torch.from_numpy(example),),
+                    dynamic_shapes=({0: "batch"},),
+                    opset_version=OPSET,
+                    optimize=False,  # The optimiser drops tiny constants, such as those that guard a division.
+                    verbose=False,
+                )
+        except torch.onnx.OnnxExporterError as error:
+            raise BrickworkError(
+                f"PyTorch cannot export this encoder ({first_line(error.__cause__ or error)}). Learn with another."
+            ) from error
+        assert program
+        return pixels.graph.splice(program.model_proto, pixels, [layer[:0] for layer in self(example)])
+
+
+class _Layers(nn.Module):
+    """Only a plain vision transformer has middle tokens to offer."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        with _quiet("transformers"), _no_progress_bar():
+            model = transformers.AutoModel.from_pretrained(
+                folder, use_safetensors=True, trust_remote_code=False, local_files_only=True, dtype=torch.float32
+            )
+        self.model = getattr(model, "vision_model", model)
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
+        output = self.model(pixel_values=pixels.permute(0, 3, 1, 2), output_hidden_states=True)
+        states, last = output.hidden_states, output.last_hidden_state.float()
+        if last.ndim == 4 or not states or states[0].shape != last.shape:
+            return (last,)
+        norm = getattr(self.model, "layernorm", None) or nn.Identity()
+        return norm(states[pooling.middle_block(len(states) - 1)].float()), last
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+@contextlib.contextmanager
+def _quiet(name: str) -> Iterator[None]:
+    logger = logging.getLogger(name)
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        logger.setLevel(level)
+
+
+@contextlib.contextmanager
+def _no_progress_bar() -> Iterator[None]:
+    hook = transformers.logging.set_tqdm_hook(lambda make, given, options: make(*given, **options | {"disable": True}))
+    try:
+        yield
+    finally:
+        transformers.logging.set_tqdm_hook(hook)

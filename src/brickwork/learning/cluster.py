@@ -1,0 +1,120 @@
+"""Studying lessons on a Dask cluster. Workers only compute; the caller alone writes to the model."""
+
+import contextlib
+import functools
+import itertools
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from distributed import Client, Future, KilledWorker
+
+from brickwork.base import process
+from brickwork.base.errors import BrickworkError, first_line, log
+from brickwork.base.progress import Advance
+from brickwork.base.workers import chunks
+from brickwork.bricks.brick import Brick
+from brickwork.bricks.header import Header
+from brickwork.encoders import loading
+from brickwork.encoders.encoder import Encoded, Encoder
+from brickwork.encoders.identity import EncoderIdentity
+from brickwork.learning.study import DIGESTS_AT_ONCE, Lesson, Studied, ThisMachine, digest_each
+from brickwork.sources import Example, Skipped
+
+_CONNECT_SECONDS = 4
+_BATCHES_IN_A_TASK = 8
+_TASKS_AHEAD_OF_EACH_THREAD = 16
+
+
+@contextlib.contextmanager
+def connect(address: str) -> Iterator[Client]:
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise BrickworkError(
+            f"No Dask scheduler answers at {address} ({first_line(error)}). "
+            "Start one with `dask scheduler`, and give the address that it prints."
+        ) from error
+    with client:
+        yield client
+
+
+class Cluster:
+    """Tasks have no side effects, so Dask can run one again when its worker dies."""
+
+    def __init__(self, client: Client, device: str | None) -> None:
+        self.client, self.device = client, device
+
+    def digests(self, examples: Sequence[Example]) -> Iterable[int | Skipped]:
+        if not self.client.nthreads():
+            log.warning("The cluster has no workers yet. Waiting for one; start it with `dask worker`.")
+        file = next((e.content for e in examples if isinstance(e.content, Path) and e.content.is_file()), None)
+        if file is None:  # Pictures that would have to travel are quicker to hash here.
+            return ThisMachine().digests(examples)
+        with _explained():
+            self.client.wait_for_workers(1)
+            for worker, sees in self.client.run(os.path.isfile, str(file.absolute()), on_error="ignore").items():
+                if not sees:
+                    raise BrickworkError(f"The worker {worker} cannot see {file.absolute()}. Mount it at that path.")
+            parts = [self._submit(digest_each, c) for c in chunks(examples, DIGESTS_AT_ONCE)]
+            return list(itertools.chain.from_iterable(self.client.gather(parts)))
+
+    def study(self, plan: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]:
+        """Keeps a window of lessons on the cluster, so that finished vectors cannot pile up."""
+        encode = functools.partial(_encode, encoder.identity, encoder.origin, self.device, os.getpid())
+        size = _BATCHES_IN_A_TASK * encoder.batch_size
+        waiting, running = deque(plan), deque[tuple[Lesson, list[Future], Future]]()
+        with _explained():
+            while waiting or running:
+                window = _TASKS_AHEAD_OF_EACH_THREAD * max(1, sum(self.client.nthreads().values()))
+                while waiting and sum(len(parts) for _, parts, _ in list(running)[1:]) < window:
+                    lesson = waiting.popleft()
+                    parts = [self._submit(encode, chunk) for chunk in chunks(lesson.examples, size)]
+                    fitted = self.client.submit(
+                        _fit, lesson.header, lesson.hashes, self.device, *parts, pure=False, priority=1
+                    )
+                    running.append((lesson, parts, fitted))
+                lesson, parts, fitted = running.popleft()
+                for part, chunk in zip(parts, chunks(lesson.examples, size), strict=True):
+                    part.exception()  # Waits. A failure is raised below, with the brick.
+                    advance(len(chunk))
+                yield Studied(lesson, *fitted.result())
+
+    def _submit(self, function: Any, examples: Sequence[Example]) -> Future:
+        # Workers start in folders of their own, so paths travel whole.
+        whole = [Example(e.name, e.label, e.content.absolute()) if isinstance(e.content, Path) else e for e in examples]
+        return self.client.submit(functools.partial(function, whole), pure=False)
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    from concurrent.futures import CancelledError
+
+    from distributed.client import FutureCancelledError
+
+    try:
+        yield
+    except (KilledWorker, CancelledError, FutureCancelledError, OSError, ImportError) as error:
+        raise BrickworkError(
+            f"The cluster failed ({first_line(error)}). The finished bricks are saved. Check that the scheduler "
+            "is up and that each worker has Brickwork and enough memory, and run the command again."
+        ) from error
+
+
+def _encode(
+    identity: EncoderIdentity, origin: str, device: str | None, caller: int, examples: Sequence[Example]
+) -> Encoded:
+    if os.getpid() != caller:  # A worker may be a thread of the caller's own program.
+        process.tune()
+    name = origin if os.path.isdir(origin) and origin != identity.name else identity.name
+    (encoder := loading.load_recorded(identity, name, None, device)).prepare()
+    return Encoded.join(map(encoder.encode_batch, encoder.batches(examples)), len(examples))
+
+
+def _fit(header: Header, hashes: np.ndarray, device: str | None, *parts: Encoded) -> tuple[Encoded, Brick | None]:
+    encoded = Encoded.join(parts, len(hashes))
+    hashes = np.delete(hashes, list(encoded.failures))
+    return encoded, header.recipe.kind.learn(header, hashes, encoded.vectors, device) if len(hashes) else None

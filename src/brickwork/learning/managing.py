@@ -1,0 +1,60 @@
+"""`remove` and `rename`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from brickwork.base import labels
+from brickwork.base.errors import BrickworkError, Conflict, command, log
+from brickwork.base.paths import BRICK_SUFFIX
+from brickwork.storage import brickfile
+from brickwork.storage.folder import Folder, brick_names, removal, require_model
+from brickwork.storage.journal import View
+from brickwork.storage.transaction import changing
+
+
+def remove(folder: Folder, wanted: Sequence[object], files: Sequence[str] = ()) -> list[str]:
+    """Deletes labels, and files by name. Works in a damaged folder, which is how one is mended."""
+    require_model(folder.path)
+    for file in map(Path, files):
+        inside = len(file.parts) == 1 or file.parent.resolve() == folder.path.resolve()
+        if not inside or not file.name.lower().endswith(BRICK_SUFFIX):
+            raise BrickworkError(f"{file} is not a brick file of {folder.path}. Give a name that `list` shows.")
+    removed = []
+    with changing(folder) as transaction:
+        scan, names = folder.summaries(), brick_names(View.of(folder.path))
+        for label in dict.fromkeys(map(labels.normalise, wanted)):
+            holding = [name for name, summary in scan.files.items() if summary.header.label == label]
+            for name in holding:
+                transaction.delete(name)
+            if holding:
+                removed.append(label)
+            elif label in names:
+                log.warning(f"{label} is a file, not a label. To delete it: {removal(folder.path, label)}")
+            else:
+                log.warning(f"{folder.path} has no label {label!r}.{labels.suggestion(label, scan.file_of)}")
+        for name in (Path(file).name for file in files):
+            if name in names:
+                transaction.delete(name)
+                removed.append(name)
+            else:
+                log.warning(f"{folder.path} has no file {name!r}.{labels.suggestion(name, names)}")
+    return removed
+
+
+def rename(folder: Folder, old: object, new: object) -> None:
+    old, new = labels.normalise(old), labels.normalise(new)
+    require_model(folder.path)
+    with changing(folder) as transaction:
+        file_of = folder.summaries().sound().file_of
+        if old not in file_of and new not in file_of:
+            raise BrickworkError(
+                f"{folder.path} has no label {old!r}.{labels.suggestion(old, file_of)} "
+                f"See its labels: {command('list', folder.path)}"
+            )
+        if old not in file_of:
+            log.warning(f"{folder.path} has no label {old!r}, but has {new!r}, so it seems renamed already.")
+        elif new not in file_of:
+            transaction.delete(file_of[old])
+            transaction.write(folder.find(new, None)[0], brickfile.read(folder.path / file_of[old]).renamed(new))
+        elif old != new:
+            raise Conflict(f"{folder.path} already has a label {new!r}. Remove it first, or choose another name.")

@@ -1,0 +1,94 @@
+"""A lesson is some examples of one label. Studying it gives their vectors, here or on a cluster."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from brickwork.base import workers
+from brickwork.base.errors import Skipped, UnreadableImage
+from brickwork.base.notices import Notices
+from brickwork.base.progress import Advance, Progress, counter
+from brickwork.bricks.brick import Brick
+from brickwork.bricks.header import Header
+from brickwork.encoders.encoder import Encoded, Encoder
+from brickwork.sources import Example
+
+DIGESTS_AT_ONCE = 256
+
+
+@dataclass(frozen=True)
+class Lesson:
+    header: Header
+    examples: Sequence[Example]
+    hashes: np.ndarray
+    afresh: bool  # The brick is to hold these examples and no others.
+
+
+@dataclass(frozen=True)
+class Studied:
+    lesson: Lesson
+    encoded: Encoded
+    brick: Brick | None = None  # A brick of this lesson alone, if one was fitted on the way.
+
+    @property
+    def hashes(self) -> np.ndarray:
+        """One for each vector."""
+        return np.delete(self.lesson.hashes, list(self.encoded.failures))
+
+    @property
+    def examples(self) -> list[Example]:
+        """One for each vector."""
+        return self.encoded.keep_read(self.lesson.examples)
+
+
+class Workplace(Protocol):
+    def digests(self, examples: Sequence[Example]) -> Iterable[int | Skipped]: ...
+
+    def study(self, lessons: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]: ...
+
+
+class ThisMachine:
+    def digests(self, examples: Sequence[Example]) -> Iterable[int | Skipped]:
+        if examples and isinstance(examples[0].content, np.ndarray):
+            return digest_each(examples)  # Small arrays hash faster than threads can take turns.
+        return itertools.chain.from_iterable(workers.map_ahead(digest_each, workers.chunks(examples, DIGESTS_AT_ONCE)))
+
+    def study(self, lessons: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]:
+        """One stream of batches runs through all lessons, so that the workers never wait between labels."""
+        if lessons:
+            encoder.prepare()  # Even for one image, whose vector must not depend on how many came with it.
+        batches = (batch for lesson in lessons for batch in encoder.batches(lesson.examples))
+        stream = workers.map_ahead(encoder.encode_batch, batches)
+
+        def parts(lesson: Lesson) -> Iterator[Encoded]:
+            for batch in encoder.batches(lesson.examples):
+                yield next(stream)
+                advance(len(batch))
+
+        return (Studied(lesson, Encoded.join(parts(lesson), len(lesson.examples))) for lesson in lessons)
+
+
+def study(
+    lessons: Sequence[Lesson], encoder: Encoder, workplace: Workplace, notices: Notices, progress: Progress | None
+) -> Iterator[Studied]:
+    """The lessons in which anything could be read. The rest is told to `notices`."""
+    advance = counter(progress, sum(len(lesson.examples) for lesson in lessons))
+    for studied in workplace.study(lessons, encoder, advance):
+        for failure in studied.encoded.failures.values():
+            notices.skip(failure)
+        notices.cropped(studied.encoded.mostly_cropped)
+        if len(studied.encoded.vectors):
+            yield studied
+
+
+def digest_each(examples: Sequence[Example]) -> list[int | Skipped]:
+    digests: list[int | Skipped] = []
+    for example in examples:
+        try:
+            digests.append(example.digest())
+        except UnreadableImage as error:
+            digests.append(Skipped(example.name, str(error)))
+    return digests

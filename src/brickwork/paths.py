@@ -1,9 +1,0 @@
-"""Paths as users give them."""
-
-import os
-from pathlib import Path
-
-
-def user_path(path: str | os.PathLike[str]) -> Path:
-    """Expands `~`. Unlike `Path.expanduser`, it lets a name such as Office's `~$labels.xlsx` through."""
-    return Path(os.path.expanduser(path))

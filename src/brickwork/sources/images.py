@@ -1,0 +1,213 @@
+"""The one decoder: a path, bytes, PIL image or array becomes upright 8-bit pixels of a given size."""
+
+import contextlib
+import functools
+import importlib.util
+import io
+import re
+import struct
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from brickwork.base import limits
+from brickwork.base.errors import UnreadableImage, first_line, install_advice
+
+Picture: TypeAlias = Path | bytes | np.ndarray | Image.Image
+
+# Mid-grey, so that neither a black nor a white drawing on a clear ground vanishes.
+BACKGROUND = (128, 128, 128)
+
+# Raster formats only: Pillow would hand PostScript to another program.
+_FORMATS = ("Jpeg", "Png", "WebP", "Avif", "Tiff", "Bmp", "Gif", "Ppm", "Jpeg2K")
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+_WIDTH, _HEIGHT, _ORIENTATION = 0x0100, 0x0101, 0x0112
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_LARGE_PIXELS = 30_000_000
+_one_large_image = threading.Lock()
+
+
+def decode(picture: Picture, side: int, fit: str, grey: bool) -> tuple[np.ndarray, float]:
+    """Pixels as `side × side × channels`, and the share of the picture that was cropped away."""
+    if grey and isinstance(picture, np.ndarray) and picture.dtype == np.uint8 and picture.shape == (side, side):
+        return picture[:, :, None], 0.0
+    # A JPEG can be decoded at 1/2, 1/4 or 1/8 size. Staying above the target keeps it sharp.
+    with upright(picture, at_least=max(256, side * 8 // 7)) as image:
+        cropped = 1 - min(image.size) / max(image.size) if fit == "crop" else 0.0
+        square = _fit(image.convert("L") if grey else image, side, fit)
+    return np.asarray(square if grey else square.convert("RGB")).reshape(side, side, -1), cropped
+
+
+@contextlib.contextmanager
+def upright(picture: Picture, at_least: int | None = None) -> Iterator[Image.Image]:
+    """The first frame, turned upright, in mode L or RGB. Only one very large image is open at a time."""
+    with contextlib.ExitStack() as stack:
+        try:
+            if isinstance(picture, np.ndarray):
+                image = _from_array(picture)
+            elif isinstance(picture, Image.Image):
+                image = picture
+            else:
+                file = stack.enter_context(picture.open("rb") if isinstance(picture, Path) else io.BytesIO(picture))
+                image = stack.enter_context(contextlib.closing(_open(file)))
+            _check_pixels(image.width * image.height)
+            whole_size = image.width * image.height
+            if at_least and image.format in ("JPEG", "MPO") and image is not picture:
+                image.draft(None, (at_least, at_least))
+            # A progressive JPEG needs memory for its whole size, however small it is decoded.
+            if (whole_size if image.info.get("progressive") else image.width * image.height) > _LARGE_PIXELS:
+                stack.enter_context(_one_large_image)
+                if image is not picture:
+                    stack.callback(image.close)
+            layout = str(next((tile.args for tile in getattr(image, "tile", ())), ""))
+            key = _colour_key(image, layout)
+            if image.format == "TIFF" and image is not picture:
+                _allocate(image)
+            image.load()
+            if re.search("RGBA?;16", layout) and max(high for _, high in image.getextrema()[:3]) < 16:  # type: ignore[misc]
+                raise UnreadableImage("its 16-bit colours are too dark to read. Rescale it to the full range.")
+            if (turn := _turn(image)) is not None:
+                image = image.transpose(turn)
+            image = _flatten(image, key)
+        except UnreadableImage:
+            raise
+        except Image.DecompressionBombError as error:
+            raise UnreadableImage("it is past Pillow's limit for its format. Save it as JPEG or PNG.") from error
+        except Exception as error:  # Decoders raise almost anything on a damaged file.
+            raise UnreadableImage(
+                f"it is damaged or cut off ({first_line(error)}). Replace it with a whole copy."
+            ) from error
+        yield image
+
+
+@functools.cache
+def _readers() -> list[tuple[Callable[..., Image.Image], Any]]:
+    """Each format's opener and its test. `Image.open` would apply a size limit that is the host's to set."""
+    for name in _FORMATS:
+        importlib.import_module(f"PIL.{name}ImagePlugin")
+    return [Image.OPEN[name.upper().replace("2K", "2000")] for name in _FORMATS]
+
+
+def _allocate(tiff: Any) -> None:
+    """Pillow checks its own size limit again when it makes room for a TIFF, unless the room is there."""
+    tiff.im = Image.new(tiff.mode, (tiff.tag_v2[_WIDTH], tiff.tag_v2[_HEIGHT]), None).im
+
+
+def _open(file: io.BufferedIOBase) -> Image.Image:
+    start = file.read(16)
+    for opener, accepts in _readers():
+        if accepts(start) is True:
+            with contextlib.suppress(SyntaxError, IndexError, TypeError, struct.error):  # It only began like one.
+                file.seek(0)
+                return opener(file, "")
+    if not start:
+        raise UnreadableImage("it is empty. Replace it with a whole copy.")
+    if start[8:12] in _HEIF_BRANDS:
+        if not importlib.util.find_spec("pillow_heif"):
+            raise UnreadableImage(f"HEIC photos need the heic extra. {install_advice('heic')}")
+        from pillow_heif import HeifImageFile
+
+        file.seek(0)
+        return HeifImageFile(file)
+    raise UnreadableImage("it is not an image in a format we read. Save it as JPEG or PNG, or move it away.")
+
+
+def _check_pixels(count: int) -> None:
+    if count > limits.IMAGE_PIXELS:
+        raise UnreadableImage(f"it has more than {limits.IMAGE_PIXELS:,} pixels. Scale it down.")
+    if count == 0:
+        raise UnreadableImage("it has no pixels. Give an image of at least 1×1.")
+
+
+def _from_array(array: np.ndarray) -> Image.Image:
+    shape = array.shape
+    if array.ndim == 3 and shape[2] not in (1, 3, 4) and shape[0] in (1, 3, 4):
+        array = np.moveaxis(array, 0, 2)
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[:, :, 0]
+    if array.dtype.kind not in "buif" or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (2, 3, 4))):
+        raise UnreadableImage(
+            f"it is an array of {array.dtype} with shape {shape}. "
+            "Give numbers as height × width, with 1, 3 or 4 channels first or last."
+        )
+    _check_pixels(array.shape[0] * array.shape[1])
+    return Image.fromarray(_eight_bits(array))
+
+
+def _eight_bits(values: np.ndarray) -> np.ndarray:
+    """Zero is black, and white is the top of the smallest bit depth that holds the brightest value."""
+    if values.dtype == np.uint8:
+        return values
+    sixteen_bits = values.dtype.itemsize == 2 and values.dtype.kind == "u"
+    scaled = np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
+    black, peak = min(float(scaled.min()), 0.0), float(scaled.max())
+    if black < 0:
+        white = peak
+    elif not sixteen_bits and 1 < peak <= 255 and (scaled == scaled.round()).all():
+        white = 255  # Ordinary 8-bit pixels, kept in a wider type.
+    else:
+        white = 2 ** max(1, round(peak).bit_length()) - 1
+    scaled -= black
+    scaled *= 255 / ((white - black) or 1)
+    return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
+
+
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    """Pillow's own `exif_transpose` also rewrites the tags, which fails on many cameras' malformed ones."""
+    try:
+        return _TURNS.get(image.getexif().get(_ORIENTATION, 1))
+    except (SyntaxError, ValueError, struct.error):
+        return None
+
+
+def _colour_key(image: Image.Image, layout: str) -> Any:
+    """The transparent colour of a grey or RGB image, on the scale of its decoded pixels."""
+    key = image.info.get("transparency")
+    if key is None or image.mode not in ("L", "I;16", "RGB"):
+        return None
+    # Pillow rescales the pixels of these PNG layouts, but not their key.
+    if layout == "RGB;16B":
+        return np.array(key) >> 8
+    return key * {"L;2": 85, "L;4": 17}.get(layout, 1)
+
+
+def _flatten(image: Image.Image, key: Any) -> Image.Image:
+    opaque = None
+    if key is not None:
+        opaque = Image.fromarray((np.atleast_3d(np.asarray(image)) != key).any(axis=2))
+    if image.mode.startswith(("I", "F")):
+        image = Image.fromarray(_eight_bits(np.asarray(image)))
+    if opaque is None and image.has_transparency_data:
+        image = opaque = image if image.mode == "RGBA" else image.convert("RGBA")
+    if opaque is not None:
+        ground = Image.new("RGB", image.size, BACKGROUND)
+        ground.paste(image, mask=opaque)
+        return ground
+    return image if image.mode in ("L", "RGB") else image.convert("L" if image.mode == "1" else "RGB")
+
+
+def _fit(image: Image.Image, side: int, fit: str) -> Image.Image:
+    resample = Image.Resampling.BICUBIC
+    if fit == "crop":
+        return ImageOps.fit(image, (side, side), resample)
+    if fit == "stretch":
+        return image.resize((side, side), resample)
+    width, height = (max(1, round(side * length / max(image.size))) for length in image.size)
+    image = image.resize((width, height), resample)
+    pixels = np.atleast_3d(np.asarray(image))
+    border = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    square = Image.new(image.mode, (side, side), tuple(int(value) for value in np.median(border, axis=0)))
+    square.paste(image, ((side - width) // 2, (side - height) // 2))
+    return square

@@ -1,0 +1,1 @@
+"""The brick file, the model folder, and the one transaction that changes it."""

@@ -1,0 +1,167 @@
+"""Reading a model folder. Readers take no lock and write nothing."""
+
+import contextlib
+import itertools
+import os
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from brickwork.base import labels
+from brickwork.base.errors import BrickworkError, Conflict, command, first_line
+from brickwork.base.paths import BRICK_SUFFIX
+from brickwork.bricks.header import Recipe
+from brickwork.storage import brickfile
+from brickwork.storage.brickfile import BadBrick, Summary
+from brickwork.storage.journal import View
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from brickwork.bricks.brick import Brick
+
+Content = TypeVar("Content", Summary, "Brick")
+_MOST_SCANS = 1000
+
+
+@dataclass
+class Scan(Generic[Content]):
+    """The readable files by name, in the order of their labels, and what is wrong with the folder."""
+
+    files: dict[str, Content] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+
+    def sound(self) -> "Scan[Content]":
+        if self.problems:
+            raise Conflict("\n".join(self.problems[:10]))
+        return self
+
+    @property
+    def recipe(self) -> Recipe | None:
+        return next((content.header.recipe for content in self.files.values()), None)
+
+    @property
+    def file_of(self) -> dict[str, str]:
+        return {content.header.label: name for name, content in self.files.items()}
+
+
+class _Scanner(Generic[Content]):
+    """Reads only the files that changed since it last looked."""
+
+    def __init__(self, model: Path, read: Callable[[Path], Content]) -> None:
+        self._model = model
+        self._read: Callable[[Path], Content] = read
+        self._kept: dict[str, tuple[tuple[int, ...], Content]] = {}
+        self._last: Scan[Content] = Scan()
+
+    def scan(self) -> Scan[Content]:
+        for _ in range(_MOST_SCANS):
+            # A file that vanishes was removed or renamed under us, so look again.
+            with contextlib.suppress(FileNotFoundError):
+                scan = self._scan_once(view := View.of(self._model))
+                if view.agrees_with(View.of(self._model)):
+                    return scan
+        raise Conflict(f"{self._model} lists a brick that cannot be opened. Move the folder to a shorter, local path.")
+
+    def _scan_once(self, view: View) -> Scan[Content]:
+        files, problems = {}, []
+        for name in brick_names(view):
+            try:
+                files[name] = self._content(name, view.place(name))
+            except BadBrick as bad:
+                problems.append(f"{bad.path} {bad.problem}. {bad.advice}, or delete it: {removal(self._model, name)}")
+        last = self._last
+        if problems or last.problems or files != last.files:
+            files = dict(sorted(files.items(), key=lambda item: labels.natural_key(item[1].header.label)))
+            last = Scan(files, [*problems, *self._clashes(files)])
+            self._last = last
+            self._kept = {name: kept for name, kept in self._kept.copy().items() if name in files}
+        return last
+
+    def _content(self, name: str, path: str) -> Content:
+        try:
+            status = os.stat(path)
+        except OSError:
+            status = os.lstat(path)
+        stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        kept = self._kept.get(name)
+        if kept is None or kept[0] != stamp:
+            kept = self._kept[name] = stamp, self._read(Path(path))
+        return kept[1]
+
+    def _clashes(self, files: dict[str, Content]) -> Iterator[str]:
+        for (first, one), (second, other) in itertools.pairwise(files.items()):
+            if (label := one.header.label) == other.header.label:
+                spare = first if second == brickfile.file_name(label) else second
+                yield (
+                    f"{first} and {second} in {self._model} both hold the label {label!r}. To keep the examples "
+                    f"of both, move {spare} out and run `assemble --combine` on it. "
+                    f"To drop it: {removal(self._model, spare)}"
+                )
+            try:
+                if one.header.recipe != other.header.recipe:
+                    advice = f"Delete the one that does not belong, as in: {removal(self._model, second)}"
+                    one.header.recipe.require_same(other.header.recipe, str(self._model / first), second, advice)
+            except BrickworkError as error:
+                yield str(error)
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        if os.path.exists(path) and not os.path.isdir(path):
+            raise BrickworkError(f"{path} is a file, but a model is a folder of bricks. Give that folder first.")
+        self.path, self.writer = path, threading.Lock()
+        self.summaries = _Scanner(path, brickfile.peek).scan
+        self.verified = _Scanner(path, lambda file: brickfile.peek(file, verify=True)).scan
+        self.bricks = _Scanner(path, brickfile.read).scan
+
+    def holders(self, hashes: "np.ndarray", file_of: dict[str, str]) -> Iterator[tuple[str, list[int]]]:
+        """Each label that holds any of the sorted `hashes`, with those that it holds."""
+        for label, name in file_of.items():
+            with contextlib.suppress(FileNotFoundError):
+                held = brickfile.example_hashes(self.path / name)
+                # `np.isin` would go through all of `hashes` again for every brick.
+                if common := held[hashes.take(hashes.searchsorted(held), mode="clip") == held].tolist():
+                    yield label, common
+
+    def find(self, label: str, last_seen: str | None) -> tuple[str, Summary | None]:
+        """The file that holds `label` now, or the free name for it, without scanning the whole folder."""
+        usual = Path(brickfile.file_name(label))
+        spares = (f"{usual.stem}-{number}{usual.suffix}" for number in itertools.count(2))
+        with contextlib.suppress(FileNotFoundError):
+            if last_seen and (summary := brickfile.peek(self.path / last_seen)).header.label == label:
+                return last_seen, summary
+        for name in itertools.chain([usual.name], spares):
+            try:
+                if (summary := brickfile.peek(self.path / name)).header.label == label:
+                    return name, summary
+            except FileNotFoundError:
+                break
+        return name, None
+
+    def brick(self, label: str, last_seen: str | None) -> "Brick | None":
+        name, summary = self.find(label, last_seen)
+        with contextlib.suppress(FileNotFoundError):
+            return brickfile.read(self.path / name) if summary else None
+        return None
+
+
+def require_model(path: Path) -> None:
+    if not os.path.isdir(path):
+        raise Conflict(f"There is no model at {path}. Check the path, or start one: {command('learn', path, 'SOURCE')}")
+
+
+def brick_names(view: View) -> list[str]:
+    try:
+        names = view.names()
+    except FileNotFoundError:
+        return []
+    except OSError as error:
+        raise BrickworkError(f"{view.model} cannot be read ({first_line(error)}). Check the path.") from error
+    return sorted(name for name in names if name.lower().endswith(BRICK_SUFFIX) and not name.startswith("._"))
+
+
+def removal(model: Path, name: str) -> str:
+    return command("remove", model, "--file", name)
