@@ -9,8 +9,8 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.measuring import DOCS, WORK
-from brickwork import compute
+from benchmarks.measuring import DOCS, WORK, precision
+from brickwork.base import workers
 
 SECTIONS = {
     "accuracy": "Accuracy",
@@ -28,7 +28,7 @@ INTRODUCTION = """# Benchmarks
 `benchmarks/run --data DIR [SECTION...]` writes this page. `DIR` holds the six data sets described under
 [Accuracy](#accuracy). The first run installs the peers in `benchmarks/work`, apart from Brickwork's own
 environment. Every ratio compares two measurements of one run. Each section ends with the processor and
-precision it ran on. The machines were shared, so timings vary between runs. **Speed on a GPU is
+precision it ran on. Timings on a shared machine vary by about 15%. **Speed on a GPU is
 unmeasured.** The paper's experiments are in [paper.md](paper.md).
 """
 
@@ -36,10 +36,9 @@ unmeasured.** The paper's experiments are in [paper.md](paper.md).
 def run_section(name: str, data: Path) -> None:
     module = importlib.import_module(f"benchmarks.{name}")
     processor = torch.cpu.get_capabilities().get("cpu_name")
-    precision = str(compute.choose_precision(compute.CPU)).removeprefix("torch.")
     hardware = (
-        f"Section `{name}`, on {torch.get_num_threads()} cores of an {processor} "
-        f"({torch.backends.cpu.get_cpu_capability()}, {precision}), PyTorch {torch.__version__.split('+')[0]}."
+        f"Section `{name}`, on {workers.count()} cores of an {processor} "
+        f"({torch.backends.cpu.get_cpu_capability()}, {precision()})."
     )
     with torch.no_grad():
         blocks = [*module.run(data), hardware]

@@ -19,9 +19,7 @@ import numpy as np
 
 from benchmarks import data
 from benchmarks.measuring import table
-from brickwork import compute
 from brickwork.bricks.assembly import Assembly
-from brickwork.bricks import closed_form
 from brickwork.bricks.brick import Brick
 
 
@@ -32,10 +30,10 @@ def in_instalments(train: data.Split) -> Assembly:
     def teach_the_rest(brick: Brick) -> Brick:
         for number in range(1, 5):
             lesson = train[(train.labels == brick.label) & (part == number)]
-            brick = closed_form.extend(brick, lesson.hashes, lesson.vectors)
+            brick = brick.kind.extend(brick, lesson.hashes, lesson.vectors)
         return brick
 
-    return Assembly(compute.map_ahead(teach_the_rest, train[part == 0].bricks()))
+    return Assembly(map(teach_the_rest, train[part == 0].bricks()))
 
 
 def run(folder: Path) -> Iterator[str]:

@@ -106,7 +106,9 @@ def scoring(data, scratch, count=1_000):
     classifier = BrickClassifier.open(STORED / str(count))
     return {
         f"Mortar for {count:,} labels (s)": seconds(classifier.predict, queries[:1]),
-        f"Scoring {count:,} labels (s)": seconds(classifier.predict, queries),
+        f"Scoring {count:,} labels (s)": median(
+            seconds(classifier.predict, queries) for _ in range(5 if count < 2000 else 1)
+        ),
         f"Peak memory for {count:,} labels (GB)": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,
     }
 
@@ -115,7 +117,7 @@ def memory(data, scratch):
     return scoring(data, scratch, 10_000)
 
 
-ROUNDS = {"cold": 7, "photos": 3, "tenth": 3, "teach": 3, "scoring": 3, "memory": 1}
+ROUNDS = {"cold": 7, "photos": 3, "tenth": 5, "teach": 3, "scoring": 5, "memory": 1}
 
 
 def run_in(checkout, measure, data):

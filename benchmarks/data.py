@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from benchmarks.measuring import WORK
-from brickwork import compute, lessons, sources
-from brickwork.bricks.assembly import Assembly, Prediction
+from brickwork import Model, sources
+from brickwork.bricks.assembly import Assembly, Prediction, Question
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders import loading
-from brickwork.encoders.encoder import Encoded, Encoder
-from brickwork.store import Store
+from brickwork.encoders.encoder import Encoder
+from brickwork.learning.study import digest_each
 
 TITLES = {
     "mnist": "MNIST",
@@ -32,7 +31,7 @@ PHOTOS = ("grocery", "eurosat")
 @dataclass(frozen=True)
 class Split:
     encoder: Encoder
-    vectors: torch.Tensor
+    vectors: np.ndarray
     labels: np.ndarray
     hashes: np.ndarray
 
@@ -51,30 +50,29 @@ class Split:
         return np.unique(self.labels, return_inverse=True)[1]
 
     def bricks(self) -> list[Brick]:
+        recipe = Recipe(self.encoder.identity)
+
         def learn(label: str) -> Brick:
             own = self[self.labels == label]
-            return lessons.fit(Header(label, Recipe(self.encoder.identity)), own.hashes, own.vectors)
+            return recipe.kind.learn(Header(label, recipe), own.hashes, own.vectors)
 
-        return list(compute.map_ahead(learn, np.unique(self.labels).tolist()))
+        return list(map(learn, np.unique(self.labels).tolist()))
 
     def assembly(self) -> Assembly:
         return Assembly(self.bricks())
 
     def save_model(self, folder: Path) -> Path:
-        store = Store(folder)
-        with store.writing():
-            for brick in self.bricks():
-                store.write(store.find(brick.label, None)[0], brick)
+        Model(folder).assemble(*(("the benchmark", brick) for brick in self.bricks()))
         return folder
 
     def nearest(self, assembly: Assembly, with_mortar: bool = True) -> np.ndarray:
-        return np.array(assembly.labels)[assembly.distances(self.vectors, with_mortar).argmin(1).numpy()]
+        return np.array(assembly.labels)[assembly.distances(self.vectors, with_mortar).argmin(1)]
 
     def accuracy(self, assembly: Assembly, with_mortar: bool = True) -> float:
         return 100 * float((self.nearest(assembly, with_mortar) == self.labels).mean())
 
     def predictions(self, assembly: Assembly) -> list[Prediction]:
-        return assembly.predict(self.vectors, [""] * len(self.labels))
+        return assembly.predict(self.vectors, [""] * len(self.labels), Question())
 
 
 def examples(data: Path, name: str, split: str) -> list[sources.Example]:
@@ -87,12 +85,12 @@ def examples(data: Path, name: str, split: str) -> list[sources.Example]:
 def load(data: Path, name: str, split: str) -> Split:
     """In float32, whatever the processor, so that accuracies compare between machines."""
     found = examples(data, name, split)
-    encoder = loading.load_named(loading.suggest(found), None, compute.CPU, torch.float32)
-    hashes = np.array(lessons.digest_each(found), np.uint64)
+    encoder = loading.load_named(loading.suggest(found), None, "cpu", "float32")
+    hashes = np.array(digest_each(found), np.uint64)
     key = hashlib.sha256(encoder.identity.id.encode() + hashes.tobytes()).hexdigest()[:16]
     if not (cache := WORK / f"{name}-{split}-{key}.npy").exists():
-        np.save(cache, Encoded.join(encoder.encode(found), len(found)).vectors.numpy())
-    return Split(encoder, torch.from_numpy(np.load(cache)), np.array([e.label for e in found]), hashes)
+        np.save(cache, encoder.encode(found).vectors)
+    return Split(encoder, np.load(cache), np.array([e.label for e in found]), hashes)
 
 
 def subsets(name: str, train: Split) -> Iterator[tuple[str, np.ndarray | slice]]:

@@ -11,7 +11,7 @@ a single run, so a busy moment on the machine can skew a row.
 import time
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +50,7 @@ def tuned(kind: type, train: data.Split) -> object:
 
 
 def measure(kind: type, train: data.Split, test: data.Split) -> Result:
+    train, test = (replace(split, vectors=torch.from_numpy(split.vectors)) for split in (train, test))
     names, targets = np.unique(train.labels), torch.from_numpy(train.positions)
     head, last = kind(train, len(names), tuned(kind, train)), train.labels == names[-1]
     head.add(train.vectors[~last], targets[~last], ~last)

@@ -9,7 +9,7 @@ from statistics import median
 
 import torch
 
-from brickwork import compute
+from brickwork.encoders import devices
 
 WORK = Path(__file__).parent / "work"
 DOCS = Path(__file__).parent.parent / "docs"
@@ -42,10 +42,17 @@ def with_peak_bytes(*command: object) -> tuple[list[str], int]:
     return lines, int(peak)
 
 
-def product_rate(dtype: torch.dtype = torch.float32) -> float:
-    """The best rate of a large matrix product, in operations per second."""
-    matrix = torch.randn(2048, 2048).to(dtype)
-    return 2 * 2048**3 / min(seconds(f, matrix, matrix) for f in (torch.mm, compute.linear) for _ in range(8))
+def precision() -> str:
+    """The one that Brickwork encodes photos in here."""
+    return devices.precision() or ("bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "float32")
+
+
+def product_rate(dtype: str = "float32") -> float:
+    """The best rate of a large matrix product in any of three libraries, in operations per second."""
+    matrix = torch.randn(2048, 2048).to(getattr(torch, dtype))
+    products = [lambda: matrix @ matrix, lambda: torch.nn.functional.linear(matrix.to_mkldnn(), matrix)]
+    products += [lambda: matrix.numpy() @ matrix.numpy()] if dtype == "float32" else []
+    return 2 * 2048**3 / min(seconds(product) for product in products for _ in range(8))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -6,8 +6,8 @@ the machine's best matrix-product rate in any round, over the model's 12.2 billi
 photo. On x86, Brickwork itself runs the model's blocks in OpenVINO, so that row shows what the rest of
 learning costs.
 
-Each table sets the precision of Brickwork, OpenVINO and the limit. The plain recipe leaves AVX-512 idle on
-AMD, so the lead over it is smaller without those instructions: 1.24× on an EPYC with only AVX2.
+Each table sets the precision of Brickwork, OpenVINO and the limit. Our lead over the plain recipe depends much on
+the processor: it is largest with bfloat16, and on AMD, where the plain recipe leaves AVX-512 idle.
 """
 
 import os
@@ -21,16 +21,16 @@ from statistics import median
 from unittest import mock
 
 import numpy as np
-import torch
 from PIL import Image
 
 from benchmarks import data
-from benchmarks.measuring import product_rate, seconds, table
-from brickwork import Model, compute, lessons
-from brickwork.sources import images
-from brickwork.encoders import checkpoints
+from benchmarks.measuring import precision, product_rate, seconds, table
+from brickwork import Model
+from brickwork.base import workers
+from brickwork.base.tracing import Graph
+from brickwork.encoders import checkpoints, runtimes
 from brickwork.encoders.encoder import Encoder
-from brickwork.sources import Example
+from brickwork.sources import Example, images
 
 Runner = Callable[[Sequence[Example]], object]
 _TOKENS, _WIDTH, _BLOCKS = 257, 384, 12
@@ -44,7 +44,7 @@ def plain_recipe() -> Runner:
     processor, model = AutoImageProcessor.from_pretrained(folder), AutoModel.from_pretrained(folder).eval()
     return lambda photos: [
         model(**processor([Image.open(photo.name).convert("RGB") for photo in batch], return_tensors="pt"))
-        for batch in lessons.chunks(photos, 32)
+        for batch in workers.chunks(photos, 32)
     ]
 
 
@@ -52,33 +52,30 @@ def streamed(infer: Callable[[np.ndarray], np.ndarray]) -> Runner:
     def encode(batch: Sequence[Example]) -> np.ndarray:
         return infer(np.stack([images.decode(photo.picture(), 224, "crop", False)[0] for photo in batch]))
 
-    return lambda photos: np.concatenate(list(compute.map_ahead(encode, lessons.chunks(photos, 2))))
+    return lambda photos: np.concatenate(list(workers.map_ahead(encode, workers.chunks(photos, 1))))
 
 
-def other_runtimes(encoder: Encoder, scratch: Path, dtype: torch.dtype) -> Iterator[tuple[str, Runner]]:
+def other_runtimes(encoder: Encoder, scratch: Path, dtype: str) -> Iterator[tuple[str, Runner]]:
     import onnx
-    import onnxruntime
-    import openvino
-    from onnxruntime.quantization import quantize_dynamic
+    from onnxruntime.quantization import quant_pre_process, quantize_dynamic
 
     graph, quantised = scratch / "encoder.onnx", scratch / "int8.onnx"
-    model = torch.onnx.export(
-        encoder.network, (torch.zeros(2, 224, 224, 3, dtype=torch.uint8),), verbose=False
-    ).model_proto
-    del model.graph.value_info[:]
-    onnx.save(model, graph)
-    quantize_dynamic(graph, quantised, per_channel=True, reduce_range=True)
+    trace = Graph()
+    onnx.save(trace.to_onnx({"vectors": encoder.network(trace.input("pixels", (224, 224, 3), np.uint8))}), graph)
+    # Only products with constant weights are quantised, and ours become constant once they have been transposed.
+    quant_pre_process(graph, folded := scratch / "folded.onnx", skip_symbolic_shape=True)
+    quantize_dynamic(folded, quantised, per_channel=True, reduce_range=True)
     for name, file in (("ONNX Runtime", graph), ("ONNX Runtime, int8", quantised)):
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        runtime = onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+        runtime = runtimes.onnx_session(file.read_bytes(), threads=1)
         yield name, streamed(lambda pixels, r=runtime: r.run(None, {r.get_inputs()[0].name: pixels})[0])
     settings = {
         "PERFORMANCE_HINT": "THROUGHPUT",
-        "NUM_STREAMS": torch.get_num_threads(),
-        "INFERENCE_PRECISION_HINT": "bf16" if dtype == torch.bfloat16 else "f32",
+        "NUM_STREAMS": workers.count(),
+        "INFERENCE_PRECISION_HINT": "bf16" if dtype == "bfloat16" else "f32",
     }
-    compiled, local = openvino.Core().compile_model(graph, "CPU", settings), threading.local()
+    core = runtimes.import_openvino().Core()
+    (network := core.read_model(graph)).reshape([1, 224, 224, 3])
+    compiled, local = core.compile_model(network, "CPU", settings), threading.local()
 
     def infer(pixels: np.ndarray) -> np.ndarray:
         if not hasattr(local, "request"):
@@ -92,9 +89,7 @@ def other_runtimes(encoder: Encoder, scratch: Path, dtype: torch.dtype) -> Itera
 
 def int8_cost(runner: Runner, folder: Path) -> Iterator[str]:
     def in_int8(name: str, split: str) -> data.Split:
-        photos = data.examples(folder, name, split)
-        vectors = torch.from_numpy(runner(photos + photos[: len(photos) % 2]))[: len(photos)]  # The graph takes pairs.
-        return replace(data.load(folder, name, split), vectors=vectors)
+        return replace(data.load(folder, name, split), vectors=runner(data.examples(folder, name, split)))
 
     rows = []
     for name in data.PHOTOS:
@@ -112,9 +107,9 @@ def int8_cost(runner: Runner, folder: Path) -> Iterator[str]:
     yield table(["", "Change in accuracy, all in int8", "Kept with int8 queries", "Kept with int8 bricks"], rows)
 
 
-def race(runners: dict[str, Runner], photos: Sequence[Example], dtype: torch.dtype) -> str:
-    precision, rounds, product_rates = str(dtype).removeprefix("torch."), [], []
-    with mock.patch.dict(os.environ, BRICKWORK_PRECISION=precision):
+def race(runners: dict[str, Runner], photos: Sequence[Example], dtype: str) -> str:
+    rounds, product_rates = [], []
+    with mock.patch.dict(os.environ, BRICKWORK_PRECISION=dtype):
         for runner in runners.values():
             runner(photos[:8])
         for _ in range(5):
@@ -123,7 +118,7 @@ def race(runners: dict[str, Runner], photos: Sequence[Example], dtype: torch.dty
     rates = {name: median(each[name] for each in rounds) for name in runners}
     rates["The limit"] = max(product_rates) / _OPERATIONS
     rows = ([name, f"{rate:.1f}", f"{rates['Brickwork'] / rate:.2f}×"] for name, rate in rates.items())
-    return table([f"In {precision}", "Photos per second", "Brickwork's ratio"], rows)
+    return table([f"In {dtype}", "Photos per second", "Brickwork's ratio"], rows)
 
 
 def run(folder: Path) -> Iterator[str]:
@@ -135,7 +130,7 @@ def run(folder: Path) -> Iterator[str]:
             shutil.rmtree(scratch / "model", ignore_errors=True)
             Model(scratch / "model", device="cpu").learn([(photo.name, photo.label) for photo in photos])
 
-        for dtype in dict.fromkeys([compute.choose_precision(compute.CPU), torch.float32]):
+        for dtype in dict.fromkeys([precision(), "float32"]):
             runners = {"Brickwork": learn, "Plain recipe": plain_recipe()}
             runners |= other_runtimes(encoder, scratch, dtype)
             yield race(runners, photos, dtype)

@@ -16,8 +16,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from benchmarks.data import Split
-from brickwork.storage import brickfile
 from brickwork.bricks.assembly import Assembly
+from brickwork.storage import brickfile
 
 
 class Bricks:
@@ -27,14 +27,16 @@ class Bricks:
         self.train, self.bricks = train, []
 
     def add(self, vectors: Tensor, targets: Tensor, rows: np.ndarray) -> None:
-        self.bricks += Split(self.train.encoder, vectors, targets.numpy().astype(str), self.train.hashes[rows]).bricks()
+        self.bricks += Split(
+            self.train.encoder, vectors.numpy(), targets.numpy().astype(str), self.train.hashes[rows]
+        ).bricks()
 
     def ready(self) -> None:
         self.assembly = Assembly(self.bricks)
-        self.assembly.network()
+        self.assembly.scorer()
 
     def predict(self, vectors: Tensor) -> Tensor:
-        return self.assembly.distances(vectors).argmin(1)
+        return torch.from_numpy(self.assembly.distances(vectors.numpy()).argmin(1))
 
     def size(self) -> int:
         return sum(len(brickfile.to_bytes(brick)) for brick in self.bricks)

@@ -1,6 +1,6 @@
-"""Commands are timed whole (the median of 9) on the 81-label grocery model. The large models are
-`BrickClassifier`s with 50 random examples of 768 values for each label; a fresh process opens one, builds
-its mortar and scores 2,048 vectors. Scoring counts only the multiplications that the formula needs.
+"""Commands are timed whole (the median of 9) on the 81-label grocery model, and `predict` gets one photo.
+The large models are `BrickClassifier`s with 50 random examples of 768 values for each label; a fresh process opens
+one, builds its mortar and scores 2,048 vectors. Scoring counts only the multiplications that the formula needs.
 """
 
 import sys
@@ -33,7 +33,9 @@ def start_up(folder: Path, scratch: Path) -> Iterator[list[str]]:
     shop = data.load(folder, "grocery", "train").save_model(scratch / "shop")
     reference = seconds(output_of, sys.executable, "-c", "import torch", repeats=9)
     doomed = (line.split()[0] for line in output_of(*BRICKWORK, "list", shop).splitlines()[1:])
+    photo = data.examples(folder, "grocery", "test")[0].name
     for name, work in {
+        "predict": lambda: output_of(*BRICKWORK, "predict", shop, photo),
         "list": lambda: output_of(*BRICKWORK, "list", shop),
         "remove": lambda: output_of(*BRICKWORK, "remove", shop, next(doomed)),
         "--help": lambda: output_of(*BRICKWORK, "--help"),

@@ -18,8 +18,8 @@ from statistics import median
 import torch
 from torch import Tensor, nn
 
-from benchmarks.measuring import seconds, table
-from brickwork import Model, compute
+from benchmarks.measuring import precision, seconds, table
+from brickwork import Model
 from brickwork.encoders import glyphs
 from brickwork.paper import datasets, network
 
@@ -38,7 +38,7 @@ class Usual(network.Network):
 @torch.enable_grad()
 def trained(kind: type[network.Network], train: list[Tensor], epochs: int) -> network.Network:
     torch.manual_seed(0)
-    in_bfloat16 = compute.choose_precision(compute.CPU) == torch.bfloat16
+    in_bfloat16 = precision() == "bfloat16"
     # Autocast's cache of rounded weights would outlive the optimiser's steps.
     with torch.autocast("cpu", torch.bfloat16, enabled=in_bfloat16, cache_enabled=False):
         (cnn := kind(10)).fit(train, epochs)

@@ -15,6 +15,8 @@ from samples import colours, digits, encoded, write
 from brickwork import BrickworkError, Model
 from brickwork.sources import images
 
+pillow_heif.register_heif_opener()  # The tests write and open HEIF files themselves.
+
 
 def pixels(picture, size=None):
     with images.upright(picture) as image:

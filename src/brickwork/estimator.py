@@ -124,7 +124,7 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
     def _batches(self, X: ArrayLike) -> list[np.ndarray]:
         check_is_fitted(self)
         vectors = validate_data(self, X, reset=False, dtype=np.float32)
-        return [vectors[start : start + 1024] for start in range(0, len(vectors), 1024)]
+        return np.array_split(vectors, -(-len(vectors) // self._assembly.kind.rows_at_once))
 
     def _distances(self, vectors: np.ndarray) -> np.ndarray:
         return self._assembly.distances(np.ascontiguousarray(vectors))[:, self._columns]

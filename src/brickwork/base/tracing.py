@@ -36,9 +36,10 @@ class Graph:
         return self._inputs[-1]
 
     def add(self, operator: str, inputs: Sequence[Any], sample: np.ndarray, **attributes: Any) -> "Traced":
+        names = [self._name_of(each) for each in inputs]
         name = f"{operator}_{len(self.nodes)}"
         outputs = [name, f"{name}_indices"] if operator == "TopK" else [name]
-        self.nodes.append((operator, [self._name_of(each) for each in inputs], outputs, attributes))
+        self.nodes.append((operator, names, outputs, attributes))
         return Traced(self, name, sample)
 
     def splice(self, model: "onnx.ModelProto", given: "Traced", samples: Sequence[np.ndarray]) -> list["Traced"]:
@@ -74,6 +75,8 @@ class Graph:
     def _name_of(self, value: Any) -> str:
         if isinstance(value, Traced):
             return value.name
+        if np.ndim(value) == 2 and np.isfortran(value):  # Runtimes want weights as stored, and copying them is slow.
+            return self.add("Transpose", [value.T], value).name
         self.constants[name := f"constant_{len(self.constants)}"] = np.asarray(value)
         return name
 
@@ -89,10 +92,14 @@ class Traced(NDArrayOperatorsMixin):
         operands = [each if isinstance(each, Traced) else np.asarray(each, self.dtype) for each in inputs]
         return self.graph.add(_UFUNCS[ufunc.__name__], operands, ufunc(*map(_sample, inputs)))
 
-    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> "Traced":
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         if function is np.concatenate:
             return self.graph.add("Concat", arguments[0], function([*map(_sample, arguments[0])], **options), **options)
         sample = function(*map(_sample, arguments), **options)
+        if function is np.split:
+            names = [f"Split_{len(self.graph.nodes)}_{index}" for index in range(len(sample))]
+            self.graph.nodes.append(("Split", [self.name], names, {"num_outputs": len(names), **options}))
+            return [Traced(self.graph, name, part) for name, part in zip(names, sample, strict=True)]
         if function is np.sort:
             length = [self.shape[options["axis"]]]
             return self.graph.add("TopK", [self, length], sample, largest=0, **options)

@@ -1,7 +1,8 @@
 """What every kind of brick provides. No code outside `bricks/` asks which kind it holds."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -9,6 +10,18 @@ from brickwork.bricks.brick import Brick, Layout
 from brickwork.bricks.header import Header
 
 Scorer: TypeAlias = Callable[[np.ndarray], np.ndarray]  # From vectors to their distance from each brick. Traceable.
+Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """What the caller lends to fitting a brick. The mathematics starts no threads of its own."""
+
+    device: str | None = None
+    map: Mapper = map  # Runs the parts of a fit that do not depend on one another.
+
+
+THIS_THREAD = Hardware()
 
 
 class Kind(Protocol):
@@ -19,7 +32,7 @@ class Kind(Protocol):
     def layout(self, brick: Brick) -> Layout:
         """The tensors that `brick` should have. Raises ValueError if they contradict one another."""
 
-    def learn(self, header: Header, hashes: np.ndarray, vectors: np.ndarray, device: str | None = None) -> Brick:
+    def learn(self, header: Header, hashes: np.ndarray, vectors: np.ndarray, hardware: Hardware = THIS_THREAD) -> Brick:
         """The result depends on the set of examples, not on their order."""
 
     def extend(self, brick: Brick, hashes: np.ndarray, vectors: np.ndarray) -> Brick:

@@ -5,12 +5,12 @@ import hashlib
 import json
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import platformdirs
-import safetensors
 
 from brickwork.base import workers
 from brickwork.base.errors import BrickworkError, first_line, log
@@ -75,14 +75,24 @@ def read_weights(folder: Path) -> tuple[dict[str, np.ndarray], str]:
 
     It depends on the tensors alone, since saving a model again may rename and regroup them.
     """
-    tensors = dict(pair for path in weight_files(folder) for pair in safetensors.deserialize(path.read_bytes()))
+    tensors = dict(pair for path in weight_files(folder) for pair in _tensors(path))
     digests = workers.map_ahead(lambda tensor: hashlib.sha256(tensor["data"]).hexdigest(), tensors.values())
     weights = {name: _in_float32(**tensor) for name, tensor in tensors.items() if tensor["dtype"] in _REAL}
     return weights, fingerprint(sorted(digests))
 
 
-def _in_float32(dtype: str, shape: list[int], data: bytes) -> np.ndarray:
-    values = np.frombuffer(data, _REAL[dtype]).reshape(shape)
+def _tensors(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Views of one copy of the file. The safetensors library makes two, which is a fifth of a first prediction."""
+    with path.open("rb") as file:
+        layout = json.loads(file.read(min(int.from_bytes(file.read(8), "little"), path.stat().st_size)))
+        data = np.fromfile(file, np.uint8)
+    layout.pop("__metadata__", None)
+    for name, entry in layout.items():
+        yield name, {"dtype": entry["dtype"], "shape": entry["shape"], "data": data[slice(*entry["data_offsets"])]}
+
+
+def _in_float32(dtype: str, shape: list[int], data: np.ndarray) -> np.ndarray:
+    values = data.view(_REAL[dtype]).reshape(shape)
     # NumPy has no bfloat16, which is the upper half of a float32.
     return (values.astype("<u4") << 16).view("<f4") if dtype == "BF16" else values.astype(np.float32, copy=False)
 

@@ -52,14 +52,14 @@ class Dinov2:
 
     def _attend(self, tokens: np.ndarray, name: str) -> np.ndarray:
         _, count, width = tokens.shape
+        weights, biases = zip(*(self._pair(f"{name}.attention.{p}") for p in ("query", "key", "value")), strict=True)
+        scale = (width // self.heads) ** -0.5
+        projected = tokens @ np.concatenate([scale * weights[0], *weights[1:]]).T
+        # The softmax cancels the keys' bias, which would only add rounding.
+        projected += np.concatenate([scale * biases[0], 0 * biases[1], biases[2]])
         query, key, value = (
-            projected.reshape(-1, count, self.heads, width // self.heads).transpose(0, 2, 1, 3)
-            for projected in (
-                self._linear(tokens, f"{name}.attention.query") * (width // self.heads) ** -0.5,
-                # The softmax cancels the keys' bias, which would only add rounding.
-                tokens @ self.weights[f"{name}.attention.key.weight"].T,
-                self._linear(tokens, f"{name}.attention.value"),
-            )
+            part.reshape(-1, count, self.heads, width // self.heads).transpose(0, 2, 1, 3)
+            for part in np.split(projected, 3, axis=2)
         )
         attended = softmax(query @ key.transpose(0, 1, 3, 2)) @ value
         return self._linear(attended.transpose(0, 2, 1, 3).reshape(-1, count, width), f"{name}.output.dense")

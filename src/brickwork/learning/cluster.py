@@ -18,6 +18,7 @@ from brickwork.base.progress import Advance
 from brickwork.base.workers import chunks
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header
+from brickwork.bricks.kind import Hardware
 from brickwork.encoders import loading
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.encoders.identity import EncoderIdentity
@@ -117,4 +118,4 @@ def _encode(
 def _fit(header: Header, hashes: np.ndarray, device: str | None, *parts: Encoded) -> tuple[Encoded, Brick | None]:
     encoded = Encoded.join(parts, len(hashes))
     hashes = np.delete(hashes, list(encoded.failures))
-    return encoded, header.recipe.kind.learn(header, hashes, encoded.vectors, device) if len(hashes) else None
+    return encoded, header.recipe.kind.learn(header, hashes, encoded.vectors, Hardware(device)) if len(hashes) else None

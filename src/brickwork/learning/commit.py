@@ -1,9 +1,10 @@
 """Saving a studied lesson. Its brick is fitted outside the folder's lock, and swapped in under it."""
 
 from brickwork.base.errors import BrickworkError, log
-from brickwork.base.workers import small_products
+from brickwork.base.workers import map_ahead, small_products
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Recipe
+from brickwork.bricks.kind import Hardware
 from brickwork.learning.changes import Change
 from brickwork.learning.study import Studied
 from brickwork.storage.folder import Folder
@@ -12,7 +13,7 @@ from brickwork.storage.transaction import changing
 
 class Committer:
     def __init__(self, folder: Folder, file_of: dict[str, str], device: str | None) -> None:
-        self._folder, self._file_of, self._device = folder, file_of, device
+        self._folder, self._file_of, self._hardware = folder, file_of, Hardware(device, map_ahead)
         self._recipe_is_settled = bool(file_of)
 
     def commit(self, studied: Studied) -> Change:
@@ -38,7 +39,7 @@ class Committer:
         if before is None or lesson.afresh or not kind.extends:
             if before:
                 _require_nothing_lost(before, studied)
-            return studied.brick or kind.learn(lesson.header, hashes, vectors, self._device)
+            return studied.brick or kind.learn(lesson.header, hashes, vectors, self._hardware)
         self._require_same(before.header.recipe, lesson.header.recipe)
         with small_products():
             remote = before.remoteness(vectors[:: max(1, len(vectors) // 200)]) > 1

@@ -56,7 +56,9 @@ def whole(header: Header, offered: dict[int, Example], afresh: bool = True) -> L
     return Lesson(header, list(offered.values()), np.fromiter(offered, np.uint64, len(offered)), afresh)
 
 
-def for_label(header: Header, offered: dict[int, Example], brick: Brick | None, replace: bool, notices: Notices) -> Plan:
+def for_label(
+    header: Header, offered: dict[int, Example], brick: Brick | None, replace: bool, notices: Notices
+) -> Plan:
     everything, from_nothing = whole(header, offered, replace), replace or not header.recipe.kind.extends
     if brick is None:
         return Plan([everything] if from_nothing else _in_parts(everything, np.arange(len(offered))))

@@ -9,6 +9,7 @@ import torch
 from brickwork.base.errors import BrickworkError
 from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.header import Header, Recipe
+from brickwork.bricks.kind import Hardware
 from brickwork.bricks.methods import Gradient
 from brickwork.encoders import loading
 from brickwork.paper.datasets import Corpus, labels_of
@@ -39,7 +40,7 @@ def measure(name: str, corpus: Corpus, epochs: int, device: torch.device) -> dic
                 recipe = Recipe(encoder.identity, dataclasses.replace(settings, seed=digit * own_start))
                 pixels = encoder.network(corpus.train[label].numpy())
                 hashes = np.arange(len(pixels), dtype=np.uint64)
-                bricks.append(recipe.kind.learn(Header(label, recipe), hashes, pixels, str(device)))
+                bricks.append(recipe.kind.learn(Header(label, recipe), hashes, pixels, Hardware(str(device))))
         except BrickworkError:
             continue
         images, truth = stack([corpus.test[label] for label in labels])

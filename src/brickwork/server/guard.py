@@ -57,7 +57,9 @@ class Guard:
         try:
             await app(scope, receive_within_limit, send_with_headers)
         except asyncio.CancelledError:  # The server is stopping, and would print a traceback.
-            await JSONResponse({"detail": "The server is stopping. Send the request again later."}, 503)(scope, receive, send)
+            await JSONResponse({"detail": "The server is stopping. Send the request again later."}, 503)(
+                scope, receive, send
+            )
 
     def _refusal(self, method: str, path: str, headers: Headers) -> tuple[int, str] | None:
         host = headers.get("host", "")

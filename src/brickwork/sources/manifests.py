@@ -10,8 +10,6 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import charset_normalizer
-
 from brickwork.base import labels, limits
 from brickwork.base.errors import BrickworkError, UnreadableImage, log
 from brickwork.sources.example import Example
@@ -63,6 +61,8 @@ def read_manifest(path: Path, labelled: bool) -> list[Example]:
 
 
 def _read_text(path: Path) -> str:
+    import charset_normalizer
+
     if path.stat().st_size > limits.MANIFEST_BYTES:
         raise BrickworkError(f"{path} is larger than {limits.MANIFEST_BYTES:,} bytes. Split it.")
     match = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()

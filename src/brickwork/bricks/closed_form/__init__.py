@@ -11,7 +11,7 @@ from brickwork.bricks.kind import Kind, Scorer
 
 class _ClosedForm:
     extends = has_mortar = True
-    rows_at_once = 1024
+    rows_at_once = 2048
 
     layout = staticmethod(packing.layout)
     learn = staticmethod(fitting.learn)

@@ -9,6 +9,7 @@ import numpy as np
 import scipy
 
 from brickwork.base.tracing import squared_length
+from brickwork.bricks.kind import Mapper
 
 RANK = 48  # The most rows in a cell's factor. Up to this many examples, a brick is exact.
 _KMEANS_ROUNDS = 3  # More gave no accuracy.
@@ -51,7 +52,7 @@ def pool(vectors: np.ndarray, cells: Sequence[Cell] = (), rough: bool = False) -
     return Cell(count, mean, factor, sum((cell.leftover for cell in cells), lost))
 
 
-def regroup(vectors: np.ndarray, cells: Sequence[Cell], groups: int) -> list[Cell]:
+def regroup(vectors: np.ndarray, cells: Sequence[Cell], groups: int, each: Mapper = map) -> list[Cell]:
     """At most `groups` cells, by k-means. An existing cell moves whole, since its vectors are gone."""
     if groups == 1:
         return [pool(vectors, cells)]
@@ -68,22 +69,22 @@ def regroup(vectors: np.ndarray, cells: Sequence[Cell], groups: int) -> list[Cel
     sample = slice(None if cells else _SAMPLE_PER_GROUP * groups)  # Vectors come in random order.
     centres = _kmeans(points[sample], weights[sample], np.concatenate([*seeds, vectors[drawn]]), RANK if cells else 0)
     of_cells, of_vectors = np.split(_nearest(points, centres), [len(cells)])
-    return _pool_groups(vectors, of_vectors, cells, of_cells)
+    return _pool_groups(vectors, of_vectors, cells, of_cells, each)
 
 
-def absorb(vectors: np.ndarray, cells: Sequence[Cell]) -> list[Cell]:
+def absorb(vectors: np.ndarray, cells: Sequence[Cell], each: Mapper = map) -> list[Cell]:
     """Adds each vector to the cell with the nearest mean."""
     of_vectors = _nearest(vectors, np.array([cell.mean for cell in cells]))
-    return _pool_groups(vectors, of_vectors, cells, np.arange(len(cells)))
+    return _pool_groups(vectors, of_vectors, cells, np.arange(len(cells)), each)
 
 
 def _pool_groups(
-    vectors: np.ndarray, of_vectors: np.ndarray, cells: Sequence[Cell], of_cells: np.ndarray
+    vectors: np.ndarray, of_vectors: np.ndarray, cells: Sequence[Cell], of_cells: np.ndarray, each: Mapper
 ) -> list[Cell]:
-    return [
-        pool(vectors[of_vectors == group], list(compress(cells, of_cells == group)), rough=True)
-        for group in np.union1d(of_vectors, of_cells)
-    ]
+    def pool_group(group: int) -> Cell:
+        return pool(vectors[of_vectors == group], list(compress(cells, of_cells == group)), rough=True)
+
+    return list(each(pool_group, np.union1d(of_vectors, of_cells)))
 
 
 def _halves(cell: Cell) -> list[Cell]:

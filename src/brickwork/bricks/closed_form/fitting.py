@@ -10,6 +10,7 @@ from brickwork.bricks.closed_form.cells import RANK, absorb, pool, regroup
 from brickwork.bricks.closed_form.packing import MOST_CELLS, pack, precision, unpack
 from brickwork.bricks.closed_form.quadratics import strict_distance
 from brickwork.bricks.header import Header
+from brickwork.bricks.kind import THIS_THREAD, Hardware
 
 CELL_EXAMPLES = 150
 _TENSOR_BYTES = 3_900_000
@@ -18,14 +19,14 @@ _MOST_HELD_OUT = 400
 
 
 @small_products()
-def learn(header: Header, hashes: np.ndarray, vectors: np.ndarray, device: str | None = None) -> Brick:
+def learn(header: Header, hashes: np.ndarray, vectors: np.ndarray, hardware: Hardware = THIS_THREAD) -> Brick:
     hashes, vectors = _in_hash_order(header, hashes, vectors)
     if (groups := _cell_count(*vectors.shape)) == 1:
         return pack(header, hashes, [pool(vectors)], quantiles(_cross_validated(vectors)))
     # Hash order is random order, so the first few are a fair sample to hold out.
     held_out, rest = np.split(vectors, [min(_MOST_HELD_OUT, len(vectors) // 8)])
-    cells = regroup(rest, [], groups)
-    return pack(header, hashes, absorb(held_out, cells), quantiles(strict_distance(cells, held_out)))
+    cells = regroup(rest, [], groups, hardware.map)
+    return pack(header, hashes, absorb(held_out, cells, hardware.map), quantiles(strict_distance(cells, held_out)))
 
 
 @small_products()

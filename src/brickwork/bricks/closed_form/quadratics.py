@@ -56,7 +56,17 @@ class Quadratics:
     """
 
     def __init__(self, parts: Iterable[Block], cells_of_label: Sequence[int], power: float | None = None) -> None:
-        self._blocks, self._power = list(map(_BlockDistances, parts)), power
+        self._corrections, slopes, constants, counts = [], [], [], []
+        for block in parts:
+            rows = block.factors
+            rows[:] = _inverse_roots(rows @ rows.mT) @ rows  # G takes F's place, since both may take gigabytes.
+            self._corrections.append(rows)
+            slopes.append(block.means - ((rows @ block.means[:, :, None]).mT @ rows)[:, 0])
+            constants.append((slopes[-1] * block.means).sum(1))
+            counts.append(block.counts)
+        # Multiplied out, a cell's distance is |z|² − |Gz|² + slope·z + constant.
+        self._slopes, self._constants = -2 * np.concatenate(slopes), np.concatenate(constants)
+        self._shares, self._power = 1 / (1 + 1 / np.concatenate(counts)), power
         # Labels with equally many cells are pooled together.
         sizes = np.array(cells_of_label)
         firsts = sizes.cumsum() - sizes
@@ -64,8 +74,11 @@ class Quadratics:
         self._columns = sizes.argsort(kind="stable").argsort()
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
-        lengths = squared_length(vectors)[:, None]
-        to_cells = np.concatenate([block(vectors, lengths) for block in self._blocks], axis=1)
+        to_cells = vectors @ self._slopes.T
+        to_cells += self._constants
+        to_cells += squared_length(vectors)[:, None]
+        to_cells -= np.concatenate([_squared_projections(vectors, rows) for rows in self._corrections], axis=1)
+        to_cells = np.maximum(to_cells, NEAREST) * self._shares
         to_labels = [self._pool(np.take(to_cells, group, axis=1)) for group in self._groups]
         return np.take(np.concatenate(to_labels, axis=1), self._columns, axis=1)
 
@@ -78,21 +91,9 @@ class Quadratics:
         return nearest * closeness.mean(2) ** (-1 / self._power)
 
 
-class _BlockDistances:
-    """The distance is |z|² − |Gz|² + slope·z + constant. It takes the block's factors over, and writes G on them."""
-
-    def __init__(self, block: Block) -> None:
-        rows = block.factors
-        rows[:] = _inverse_roots(rows @ rows.mT) @ rows
-        slopes = block.means - ((rows @ block.means[:, :, None]).mT @ rows)[:, 0]
-        self._shape, self._rows = rows.shape[:2], rows.reshape(-1, rows.shape[2])
-        self._slopes, self._constants = -2 * slopes, (slopes * block.means).sum(1)
-        self._shares = 1 / (1 + 1 / block.counts)
-
-    def __call__(self, vectors: np.ndarray, squared_lengths: np.ndarray) -> np.ndarray:
-        corrections = squared_length((vectors @ self._rows.T).reshape(-1, *self._shape))
-        distances = vectors @ self._slopes.T + self._constants + squared_lengths - corrections
-        return np.maximum(distances, NEAREST) * self._shares
+def _squared_projections(vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """|Gz|², as vectors × cells."""
+    return squared_length((vectors @ rows.reshape(-1, rows.shape[2]).T).reshape(-1, *rows.shape[:2]))
 
 
 def strict(block: Block) -> Block:

@@ -9,7 +9,7 @@ from brickwork.base.errors import require_full_install
 from brickwork.bricks.brick import HIGH, Brick, Layout, held_out_shape
 from brickwork.bricks.gradient.network import FILTERS, KERNEL, POOLED, GradientDistances, settings_of
 from brickwork.bricks.header import Header
-from brickwork.bricks.kind import Kind, Scorer
+from brickwork.bricks.kind import THIS_THREAD, Hardware, Kind, Scorer
 
 _LARGEST = 1e12
 
@@ -29,11 +29,11 @@ class _Gradient:
         layout = {name: ("float32", shape, _LARGEST) for name, shape in shapes.items()}
         return layout | {"held_out": ("float64", held_out_shape(brick.examples), _LARGEST)}
 
-    def learn(self, header: Header, hashes: np.ndarray, vectors: np.ndarray, device: str | None = None) -> Brick:
+    def learn(self, header: Header, hashes: np.ndarray, vectors: np.ndarray, hardware: Hardware = THIS_THREAD) -> Brick:
         require_full_install("Training a gradient brick", "torch")
         from brickwork.bricks.gradient import training
 
-        return training.learn(header, hashes, vectors, device)
+        return training.learn(header, hashes, vectors, hardware.device)
 
     def extend(self, brick: Brick, hashes: np.ndarray, vectors: np.ndarray) -> Brick:
         raise NotImplementedError
