@@ -16,6 +16,7 @@ from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders import loading
 from brickwork.encoders.encoder import Encoder
 from brickwork.learning.study import digest_each
+from brickwork.storage.holding import Holding
 
 TITLES = {
     "mnist": "MNIST",
@@ -62,7 +63,7 @@ class Split:
         return Assembly(self.bricks())
 
     def save_model(self, folder: Path) -> Path:
-        Model(folder).assemble(*(("the benchmark", brick) for brick in self.bricks()))
+        Model(folder).assemble(*(("the benchmark", Holding.lone(brick)) for brick in self.bricks()))
         return folder
 
     def nearest(self, assembly: Assembly, with_mortar: bool = True) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import itertools
 import json
 import os
 import shutil
@@ -126,12 +127,25 @@ def scenario(*arguments):
 
 
 @posix_only
-def test_killed_at_every_file_operation_the_model_opens_and_the_job_finishes(model):
-    write_folder("more", digit_pairs([3, 4, 5], 50, 55))
-    Model("other").learn(digit_pairs([4, 6, 7], 60, 65))
-    kills = json.loads(scenario("kills").communicate()[0])
-    assert kills.keys() == {"learn", "assemble", "rename", "remove"}
-    assert all(count >= 4 for count in kills.values()), kills
+@pytest.mark.parametrize("job", ["learn", "assemble", "rename", "remove", "forget", "erase", "move", "mirror", "undo"])
+def test_killed_at_every_file_operation_the_model_opens_and_the_job_finishes(job):
+    Model("model").learn(digit_pairs([0, 1, 2], 0, 3))
+    Model("model").learn(write_folder("wrong", digit_pairs([0, 1], 50, 51)))
+    write_folder("more", digit_pairs([2, 5], 50, 52))
+    Model("other").learn(digit_pairs([2, 6], 60, 62))
+    assert int(scenario("kills", job).communicate()[0]) >= 10
+
+
+def test_a_prediction_never_sees_half_a_mirror_or_undo(model):
+    Model("other").learn(digit_pairs(range(2, 9), 50, 53))
+    whole, seen, flipping = [counts(model), counts(Model("other"))], [], scenario("flip")
+    try:
+        while sum(one != other for one, other in itertools.pairwise(seen)) < 30 and flipping.poll() is None:
+            seen.append({brick.label: brick.examples for brick in model.predictor().assembly.bricks})
+            assert seen[-1] in whole
+    finally:
+        Path("stop").touch()
+    assert flipping.wait() == 0
 
 
 @posix_only

@@ -116,7 +116,7 @@ def test_it_warns_when_new_examples_are_something_else(model, caplog):
 def test_assembling_never_counts_an_example_twice():
     ours, more, apart, overlapping = map(Model, ("ours", "more", "apart", "overlapping"))
     for model, span in ((ours, (0, 55)), (more, (0, 60)), (apart, (60, 120)), (overlapping, (100, 160))):
-        model.learn(digits(5, *span), label=5)
+        model.learn(digits(5, *span), label=5, album=False)
     assert ours.assemble(more).changes[0].action == "extended"
     assert ours.assemble(more).changes[0].action == "unchanged"
     with pytest.raises(BrickworkError, match="--combine"):

@@ -1,7 +1,6 @@
 """The other processes of test_folder.py. They run in its scratch folder, beside ./model."""
 
 import itertools
-import json
 import os
 import shutil
 import signal
@@ -13,11 +12,17 @@ from samples import counts, digits, files_of
 
 from brickwork import Model
 
+WRONG = ["wrong/0/0.png", "wrong/1/1.png"]
 JOBS = {
     "learn": lambda model: model.learn("more"),
     "assemble": lambda model: model.assemble("other", combine=True),
     "rename": lambda model: model.rename(1, "one"),
     "remove": lambda model: model.remove(0, 2),
+    "forget": lambda model: model.forget(*WRONG),
+    "erase": lambda model: model.forget(*WRONG, erase=True),
+    "move": lambda model: model.learn(WRONG, label="right", move=True),
+    "mirror": lambda model: model.assemble("other", mirror=True),
+    "undo": lambda model: model.undo(1),
 }
 
 
@@ -55,27 +60,39 @@ def was_killed(job, point):
     os._exit(0)
 
 
-def kills():
-    tally = {}
-    for name, job in JOBS.items():
-        before = counts(model := fresh_copy())
-        job(model)
-        after = counts(model)
-        assert after != before
-        for point in itertools.count():
-            model = fresh_copy()
-            if not was_killed(job, point):
-                break
-            assert counts(model).items() <= before.items() | after.items()
-            assert name == "learn" or counts(model) in (before, after)
-            assert len(model.labels) >= min(len(before), len(after))
-            model.predict(digits(0, 0, 1))
+def kills(name):
+    job, before = JOBS[name], counts(model := fresh_copy())
+    steps = len(model.log())
+    job(model)
+    after = counts(model)
+    assert after != before
+    for point in itertools.count():
+        model = fresh_copy()
+        if not was_killed(job, point):
+            break
+        seen = counts(model)
+        assert seen.items() <= before.items() | after.items()
+        assert seen in (before, after) or (name in ("learn", "move") and len(seen) >= len(before))
+        model.predict(digits(0, 0, 1))
+        model.remove("absent")  # Any command that writes mends the rest.
+        assert (counts(model), len(model.log())) == (seen, steps + (seen != before))
+        assert all(example.name for example in model.examples())
+        assert set(os.listdir("work")) >= set(files_of(model)) and not os.listdir("work/.brickwork/staged")
+        if seen != before and name == "erase":
+            assert not any(b"wrong/0" in file.read_bytes() for file in model.path.rglob("*") if file.is_file())
+        elif seen != before:
+            model.undo(steps)
+            assert files_of(model) == files_of(Model("model"))
+        if counts(model) != after:
             job(model)
-            assert counts(model) == after
-            assert set(os.listdir("work")) == {".brickwork", ".brickwork.lock", *files_of(model)}
-            assert not os.listdir("work/.brickwork/staged")
-        tally[name] = point
-    print(json.dumps(tally))
+        assert counts(model) == after
+    print(point)
+
+
+def flip():
+    while not Path("stop").exists():
+        Model("model").assemble("other", mirror=True)
+        Model("model").undo()
 
 
 def teach(number):
@@ -87,4 +104,4 @@ def teach(number):
 
 
 if __name__ == "__main__":
-    {"kills": kills, "teach": teach}[sys.argv[1]](*sys.argv[2:])
+    {"kills": kills, "flip": flip, "teach": teach}[sys.argv[1]](*sys.argv[2:])

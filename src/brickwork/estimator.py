@@ -16,7 +16,7 @@ from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders.identity import vector_space
-from brickwork.learning import assemble, managing
+from brickwork.learning import mirror
 from brickwork.sources.example import array_digest
 from brickwork.storage import brickfile
 from brickwork.storage.folder import Folder, require_model
@@ -62,16 +62,14 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Makes a model folder hold exactly these classes. Bricks of another space are never overwritten."""
         check_is_fitted(self)
-        folder, offers = Folder(user_path(path)), [("this classifier", brick) for brick in self._assembly.bricks]
-        assemble.assemble(folder, offers, replace=True, combine=False)
-        managing.remove(folder, sorted(folder.summaries().file_of.keys() - set(self._assembly.labels)))
+        mirror.save(Folder(user_path(path)), self._assembly.bricks)
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> Self:
         """Opens a folder of closed-form bricks. That of an image model takes the vectors of `Model.encode`."""
         require_model((folder := Folder(user_path(path))).path)
         scan = folder.bricks().sound()
-        if scan.recipe is None or not scan.recipe.kind.extends:
+        if scan.recipe is None or not scan.recipe.kind.refits:
             raise BrickworkError(f"{path} holds no closed-form bricks. Give a folder that `save` or `learn` wrote.")
         classifier = cls(scan.recipe.encoder.name)
         classifier.n_features_in_ = scan.recipe.encoder.dimension

@@ -2,22 +2,27 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from brickwork import sources
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, log
+from brickwork.base.errors import BrickworkError, command, log
 from brickwork.base.notices import Notices
+from brickwork.base.paths import BRICK_SUFFIX, user_path
 from brickwork.base.progress import Progress
 from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders import loading
 from brickwork.learning import plan
-from brickwork.learning.study import ThisMachine, study
+from brickwork.learning.study import ThisMachine, digest_each, study
 from brickwork.sources import Skipped
+from brickwork.storage.folder import Folder, require_model
+from brickwork.storage.holding import Holding
+from brickwork.storage.settings import example_id
 
 FOLDS = 5
 
@@ -28,6 +33,8 @@ class Suspect:
     label: str
     looks_like: str
     ratio: float  # Its distance to its own label, over that to `looks_like`.
+    id: str
+    command: str | None = None  # What would move it, if a model was checked.
 
 
 @dataclass(frozen=True)
@@ -64,7 +71,12 @@ def check(
     strict: bool = False,
     progress: Progress | None = None,
 ) -> Check:
-    """The accuracy to expect from `source`, with no test set and no model. Each image is encoded once."""
+    """The accuracy to expect from `source`, with no test set and no model. Each image is encoded once.
+
+    If `source` is a model's folder, its albums are checked, and nothing is encoded.
+    """
+    if model := _model_among(source):
+        return check_albums(Folder(model), only)
     examples, notices, machine = sources.read_labelled(source, only=only), Notices(strict), ThisMachine()
     loaded = loading.load_named(os.fspath(encoder or loading.suggest(examples)), fit, device)
     offered = plan.gather(examples, machine.digests(examples), notices)
@@ -75,6 +87,40 @@ def check(
     ]
     notices.finish(anything_read=bool(taught))
     return examine(taught, notices.skipped)
+
+
+def check_albums(folder: Folder, only: Iterable[object] | None = None) -> Check:
+    require_model(folder.path)
+    bricks, taught, lacking = folder.bricks().sound().files.values(), [], []
+    chosen = labels.renaming((brick.label for brick in bricks), only, "")
+    for brick in (brick for brick in bricks if brick.label in chosen):
+        album = Holding.read(folder.path, brick).known
+        if not album.vectors.size:
+            lacking.append(brick.label)
+            continue
+        names = [note.name or example_id(digest) for digest, note in album.by_id().items()]
+        rows = sorted(range(len(names)), key=lambda row: labels.natural_key(names[row]))
+        taught.append(Group(brick.header, [names[row] for row in rows], album.ids[rows], album.vectors[rows]))
+    if lacking:
+        log.warning(f"With no vectors kept, {labels.listing(lacking)} cannot be checked. Check the photos instead.")
+    result = examine(taught, [])
+    return replace(result, suspects=[replace(each, command=_moving(folder, each)) for each in result.suspects])
+
+
+def _model_among(source: Any) -> Path | None:
+    (path,) = source if isinstance(source, list | tuple) and len(source) == 1 else [source]
+    if isinstance(path, str | os.PathLike) and any((folder := user_path(path)).glob(f"*{BRICK_SUFFIX}")):
+        return None if sources.trees.holds_images(folder) else folder
+    return None
+
+
+def _moving(folder: Folder, suspect: Suspect) -> str:
+    """By its file while that is still the same, and otherwise by its id."""
+    (digest,) = digest_each([sources.Example(suspect.source, None, Path(suspect.source))])
+    same = isinstance(digest, int) and example_id(digest) == suspect.id and not suspect.source.startswith("-")
+    return command(
+        "learn", folder.path, suspect.source if same else suspect.id, "--label", suspect.looks_like, "--move"
+    )
 
 
 def examine(taught: Sequence[Group], skipped: list[Skipped]) -> Check:
@@ -89,9 +135,11 @@ def examine(taught: Sequence[Group], skipped: list[Skipped]) -> Check:
     # Mislabelled images vouch for one another, so the second round learns without the suspects.
     ratios, rivals = _cross_validate(taught, [ratio <= 1 for ratio in ratios])
     suspects = [
-        Suspect(name, label.header.label, taught[rival].header.label, ratio)
+        Suspect(name, label.header.label, taught[rival].header.label, ratio, example_id(digest))
         for label, its_ratios, its_rivals in zip(taught, ratios, rivals, strict=True)
-        for name, ratio, rival in zip(label.names, its_ratios.tolist(), its_rivals.tolist(), strict=True)
+        for name, digest, ratio, rival in zip(
+            label.names, label.hashes.tolist(), its_ratios.tolist(), its_rivals.tolist(), strict=True
+        )
         if ratio > 1
     ]
     suspects.sort(key=lambda suspect: -suspect.ratio)

@@ -47,6 +47,7 @@ class Evaluation:
     skipped: list[Skipped]
     labels: list[LabelScore]
     confusions: list[Confusion]  # Every confused pair, the commonest first.
+    version: str  # The model's.
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def collect(
     return Trials(with_brick, without_brick, learned, notices.skipped)
 
 
-def summarise(known: Sequence[str], trials: Trials) -> Evaluation:
+def summarise(known: Sequence[str], trials: Trials, version: str = "") -> Evaluation:
     scored = trials.with_brick
     pairs = Counter((trial.truth, trial.prediction.label) for trial in scored)
     truths, guesses = (Counter(trial.truth for trial in scored), Counter(trial.prediction.label for trial in scored))
@@ -127,6 +128,7 @@ def summarise(known: Sequence[str], trials: Trials) -> Evaluation:
             for label in known
         ],
         confusions=[Confusion(truth, guess, count) for (truth, guess), count in pairs.most_common() if truth != guess],
+        version=version,
     )
 
 

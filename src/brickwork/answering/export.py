@@ -36,9 +36,8 @@ def to_onnx(predictor: Predictor, question: Question) -> bytes:
         "resample": "bicubic",
         "background": images.BACKGROUND,
     }
-    onnx.helper.set_model_props(
-        model, {"labels": json.dumps(assembly.labels), "resize": json.dumps(resize), "encoder": encoder.identity.name}
-    )
+    about = {"labels": json.dumps(assembly.labels), "resize": json.dumps(resize), "encoder": encoder.identity.name}
+    onnx.helper.set_model_props(model, about | {"version": predictor.version})
     data = model.SerializeToString()
     del model
     _verify(data, probes, predictor, question)

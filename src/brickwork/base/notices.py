@@ -12,6 +12,7 @@ class Notices:
     def __init__(self, strict: bool = False) -> None:
         self.strict = strict
         self.skipped: list[Skipped] = []
+        self.left_out = False
         self._cropped: list[str] = []
 
     def skip(self, failure: Skipped) -> None:
@@ -19,6 +20,12 @@ class Notices:
             raise BrickworkError(str(failure))
         self.skipped.append(failure)
         log.warning(f"Skipped {failure}")
+
+    def leave_out(self, example: Skipped) -> None:
+        """Skips it on purpose, which is no failure."""
+        self.left_out = True
+        self.skipped.append(example)
+        log.warning(f"Skipped {example}")
 
     def cropped(self, names: Sequence[str]) -> None:
         self._cropped += names

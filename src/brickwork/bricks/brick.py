@@ -78,6 +78,7 @@ class Brick:
             tensor = self.tensors[name]
             if tensor.dtype.kind == "f" and not _magnitude(tensor) <= min(largest, float(np.finfo(tensor.dtype).max)):
                 raise ValueError(f"its tensor {name!r} holds impossible numbers")
+        self.kind.check(self)
 
 
 def held_out_shape(examples: int) -> tuple[int]:

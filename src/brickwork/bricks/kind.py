@@ -26,11 +26,18 @@ THIS_THREAD = Hardware()
 
 class Kind(Protocol):
     extends: bool  # Whether a brick can be taught more without its old examples.
+    refits: bool  # Whether an album may keep its vectors, and it may be fitted again from them.
     has_mortar: bool
     rows_at_once: int  # How many vectors a scorer should be given.
 
     def layout(self, brick: Brick) -> Layout:
         """The tensors that `brick` should have. Raises ValueError if they contradict one another."""
+
+    def check(self, brick: Brick) -> None:
+        """Raises ValueError unless the tensors, which fit the layout, could together have come from learning."""
+
+    def vectors(self, brick: Brick) -> np.ndarray | None:
+        """Its examples' vectors in the order of their hashes, if the brick itself still holds them."""
 
     def learn(self, header: Header, hashes: np.ndarray, vectors: np.ndarray, hardware: Hardware = THIS_THREAD) -> Brick:
         """The result depends on the set of examples, not on their order."""

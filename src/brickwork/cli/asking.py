@@ -1,13 +1,12 @@
 """The commands that classify images."""
 
-import csv
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from typer import Argument, Option
 
-from brickwork.base.errors import BrickworkError, Skipped
+from brickwork.base.errors import Skipped
 from brickwork.base.labels import counted, percent
 from brickwork.cli import console, options
 from brickwork.model import Model
@@ -27,7 +26,8 @@ def predict(
     no_mortar: options.NoMortar = False,
     tolerance: options.Tolerance = 1.0,
     as_json: Annotated[bool, Option("--json", help="Print one line of JSON for each image.")] = False,
-    as_csv: Annotated[bool, Option("--csv", help="Print CSV.")] = False,
+    as_csv: options.Csv = False,
+    explain: Annotated[bool, Option("--explain", help="Add the nearest taught examples of each label.")] = False,
     strict: options.Strict = False,
     encoder: options.Encoder = None,
     device: options.Device = None,
@@ -40,20 +40,24 @@ def predict(
       brickwork predict shop inbox --top 5 --json
       brickwork predict shop inbox --csv > answers.csv
     """
-    if as_json and as_csv:
-        raise BrickworkError("--json and --csv contradict each other. Give one of them.")
+    options.one_format(as_json, as_csv)
     with console.progress_bar("Predicting") as progress:
         predictor = Model(model, encoder=encoder, device=device).predictor()
-        stream = predictor.predict_each(sources, top=top, mortar=not no_mortar, tolerance=tolerance, progress=progress)
-        answers = _noting_failures(stream, strict)
+        stream = predictor.predict_each(
+            sources, top=top, mortar=not no_mortar, tolerance=tolerance, explain=explain, progress=progress
+        )
+        answers: Iterable[Answer] = _noting_failures(stream, strict)
         if as_json:
             for answer in answers:
                 console.show_json(asdict(answer))
         elif as_csv:
-            _show_csv(answers, min(top, len(predictor.labels)))
+            _show_csv(answers, min(top, len(predictor.labels)), explain)
         else:
             header = ["Image", "Label", ">Probability", ">Distance", "Unknown", "Next nearest"]
-            console.show_table(header, map(_table_row, answers))
+            console.show_table(header, map(_table_row, answers := list(answers) if explain else answers))
+            if explain:
+                console.show()
+                console.show_table(["Image", "Label", "Nearest example", ">Distance"], _neighbour_rows(answers))
 
 
 def evaluate(
@@ -96,7 +100,7 @@ def evaluate(
 
 
 def check(
-    sources: options.LabelledSources,
+    sources: Annotated[list[str], Argument(metavar="SOURCE", help="Any labelled source, or a model with albums.")],
     only: options.Only = None,
     top: Annotated[int, Option(metavar="K", min=1, help="How many suspects the table shows.")] = 100,
     as_json: options.Json = False,
@@ -111,6 +115,7 @@ def check(
     Examples:
       brickwork check photos
       brickwork check photos.csv --json
+      brickwork check shop
     """
     from brickwork.answering import checking
 
@@ -127,6 +132,9 @@ def check(
             ([each.source, each.label, each.looks_like, f"{each.ratio:,.2f}"] for each in shown),
         )
         console.show()
+    if commands := [each.command for each in shown if each.command]:
+        for line in ("If it is right, these would move each:", *commands, ""):
+            console.show(line)
     console.show(
         f"Expect an accuracy of about {percent(result.accuracy)}, by cross-validation on "
         f"{counted(result.count, 'image')}. {counted(len(result.suspects), 'image')} may be mislabelled."
@@ -159,19 +167,26 @@ def _table_row(answer: Answer) -> list[str]:
     ]
 
 
-def _show_csv(answers: Iterable[Answer], top: int) -> None:
-    ranks = range(2, top + 1)
-    others = [f"{key}_{rank}" for rank in ranks for key in ("label", "distance", "probability")]
-    columns = ["source", "label", "distance", "probability", "unknown", "remoteness", "error", *others]
-    writer = csv.DictWriter(console.in_utf8(), columns, extrasaction="ignore", lineterminator="\n")
-    writer.writeheader()
-    for answer in answers:
-        row = asdict(answer)
-        if not isinstance(answer, Skipped):
-            row["unknown"] = str(answer.unknown).lower()
-            for rank, candidate in zip(ranks, row["top"][1:], strict=False):
-                row |= {f"{key}_{rank}": value for key, value in candidate.items()}
-        writer.writerow({k: console.spreadsheet_text(v) if isinstance(v, str) else v for k, v in row.items()})
+def _neighbour_rows(answers: Iterable[Answer]) -> Iterator[list[str]]:
+    for answer in map(asdict, answers):
+        for candidate in answer.get("top", ()):
+            for each in candidate["examples"]:
+                yield [answer["source"], candidate["label"], each["name"] or each["id"], f"{each['distance']:.3f}"]
+
+
+def _show_csv(answers: Iterable[Answer], top: int, explain: bool) -> None:
+    keys = ["label", "distance", "probability", *(["examples"] if explain else [])]
+    others = [f"{key}_{rank}" for rank in range(2, top + 1) for key in keys]
+    columns = ["source", *keys[:3], "unknown", "remoteness", "error", *keys[3:], *others]
+    console.show_csv(columns, map(_csv_row, answers))
+
+
+def _csv_row(answer: Answer) -> dict[str, object]:
+    row = asdict(answer)
+    for rank, candidate in enumerate(row.get("top", ()), 1):
+        candidate["examples"] = "; ".join(each["name"] or each["id"] for each in candidate.get("examples", ()))
+        row |= {f"{key}_{rank}" if rank > 1 else key: value for key, value in candidate.items()}
+    return row
 
 
 def _show_evaluation(result: "Evaluation") -> None:
@@ -199,3 +214,4 @@ def _show_evaluation(result: "Evaluation") -> None:
             f"Of {counted(result.no_brick_count, 'image')} whose label has no brick, "
             f"{percent(result.no_brick_unknown_rate)} were flagged unknown."
         )
+    console.show(f"The model is version {result.version}.")

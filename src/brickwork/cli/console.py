@@ -1,14 +1,14 @@
 """What the terminal shows. Results go to standard output, and everything else to standard error."""
 
 import contextlib
+import csv
 import io
 import json
 import logging
 import re
 import shutil
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TextIO
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from brickwork.base.errors import log
 from brickwork.base.labels import printable
@@ -76,14 +76,22 @@ def _show_wrapped(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     Console().print(table)
 
 
-def in_utf8() -> TextIO:
-    """Standard output, for a table that programs will read. Windows would write a file in its local code page."""
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+def show_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():  # Windows would use its local code page.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    return sys.stdout
+    writer = csv.DictWriter(sys.stdout, columns, extrasaction="ignore", lineterminator="\n")
+    writer.writeheader()
+    for row in rows:
+        writer.writerow({key: _cell(value) for key, value in row.items()})
 
 
-def spreadsheet_text(text: str) -> str:
+def _cell(value: object) -> object:
+    return (
+        str(value).lower() if isinstance(value, bool) else _spreadsheet_text(value) if isinstance(value, str) else value
+    )
+
+
+def _spreadsheet_text(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"-[0-9]+", text)
     return printable(f"'{text}" if is_formula else text)

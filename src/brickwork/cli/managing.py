@@ -28,7 +28,8 @@ def list_labels(model: options.ModelFolder, as_json: options.Json = False) -> No
         rows = ([entry.label, f"{entry.examples:,}", entry.file] for entry in listing.entries)
         console.show_table(["Label", ">Examples", "File"], rows)
         made, examples = f"; {listing.recipe}" if listing.recipe else "", sum(e.examples for e in listing.entries)
-        console.show(f"{counted(len(listing.entries), 'label')}, {counted(examples, 'example')}{made}.")
+        totals = f"{counted(len(listing.entries), 'label')}, {counted(examples, 'example')}"
+        console.show(f"{totals}{made}; version {listing.version}.")
     for problem in listing.problems:
         console.say(f"Warning: {problem}")
 
@@ -39,18 +40,26 @@ def remove(
     file: Annotated[
         list[str] | None, Option(metavar="NAME", help="Delete this brick file, even if it is unreadable.")
     ] = None,
+    erase: options.Erase = False,
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
 ) -> None:
     """Forget labels exactly, by deleting their bricks.
 
     \b
     Examples:
       brickwork remove shop Kiwi Mango
+      brickwork remove shop Kiwi --erase
       brickwork remove shop --file Kiwi-copy.brick
     """
     if not labels and not file:
         raise BrickworkError("There is nothing to remove. Name a label, or a brick with --file.")
-    for name in Model(model).remove(*labels or (), files=file or ()):
-        console.show(f"Removed {name}.")
+    removed = Model(model).remove(*labels or (), files=file or (), erase=erase, dry_run=dry_run)
+    if as_json:
+        console.show_json({"removed": removed})
+        return
+    for name in removed:
+        console.show(f"{'Would remove' if dry_run else 'Erased' if erase else 'Removed'} {name}.")
 
 
 def rename(

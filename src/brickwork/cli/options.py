@@ -4,6 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from brickwork.base.errors import BrickworkError
+
 ModelFolder = Annotated[str, Argument(metavar="MODEL", help="A folder of bricks.")]
 LabelledSources = Annotated[
     list[str],
@@ -23,4 +25,12 @@ NoMortar = Annotated[
     bool, Option("--no-mortar", help="Use the paper's strict rule: no label affects another's distance.")
 ]
 Tolerance = Annotated[float, Option(metavar="X", help="Below 1 flags more images as unknown, and above 1 fewer.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show what would change, and change nothing.")]
+Erase = Annotated[bool, Option("--erase", help="Also remove it from the history, for good.")]
+Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+
+def one_format(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise BrickworkError("--json and --csv contradict each other. Give one of them.")

@@ -1,19 +1,14 @@
 """The commands that add bricks to a model."""
 
 import contextlib
-from collections import Counter
-from dataclasses import asdict
 from typing import Annotated
 
 from typer import Argument, Option
 
 from brickwork.base.errors import require_extra
-from brickwork.base.labels import counted
 from brickwork.cli import console, options
-from brickwork.learning.changes import Outcome
+from brickwork.cli.outcomes import show_outcome
 from brickwork.model import Model
-
-_MOST_ROWS = 30
 
 
 def learn(
@@ -23,6 +18,10 @@ def learn(
     only: options.Only = None,
     prefix: options.Prefix = "",
     replace: Annotated[bool, Option("--replace", help="Make each label hold exactly the source's examples.")] = False,
+    move: Annotated[bool, Option("--move", help="Take these images out of any other label.")] = False,
+    album: Annotated[bool | None, Option(help="Keep names and vectors, to forget and move by. On at first.")] = None,
+    thumbnails: Annotated[bool | None, Option(help="Keep a small picture of each example. Off at first.")] = None,
+    dry_run: options.DryRun = False,
     encoder: options.Encoder = None,
     fit: options.Fit = None,
     method: Annotated[str | None, Option(metavar="KIND", help="closed-form (the default) or gradient.")] = None,
@@ -52,6 +51,7 @@ def learn(
     Examples:
       brickwork learn shop photos
       brickwork learn shop kiwi-1.jpg kiwi-2.jpg --label Kiwi
+      brickwork learn shop lemon-7.jpg --label Lemon --move
       brickwork learn shop photos --only Kiwi --replace
       brickwork learn digits train-images-idx3-ubyte.gz --method gradient
     """
@@ -79,13 +79,17 @@ def learn(
             only=only,
             prefix=prefix,
             replace=replace,
+            move=move,
+            album=album,
+            thumbnails=thumbnails,
+            dry_run=dry_run,
             method=method,
             settings={name: value for name, value in gradient.items() if value is not None},
             strict=strict,
             client=client,
             progress=stack.enter_context(console.progress_bar("Learning")),
         )
-    _report(outcome, as_json)
+    show_outcome(outcome, as_json, dry_run)
 
 
 def assemble(
@@ -95,6 +99,8 @@ def assemble(
     prefix: options.Prefix = "",
     replace: Annotated[bool, Option("--replace", help="For a label on both sides, take theirs.")] = False,
     combine: Annotated[bool, Option("--combine", help="For a label on both sides, pool the two.")] = False,
+    mirror: Annotated[bool, Option("--mirror", help="Make MODEL equal OTHER, removals and settings included.")] = False,
+    dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
     """Copy in bricks that were learned elsewhere.
@@ -103,28 +109,9 @@ def assemble(
     Examples:
       brickwork assemble shop their-model --only Mango
       brickwork assemble shop north south --combine
+      brickwork assemble till-3 shop --mirror
     """
-    _report(Model(model).assemble(*others, only=only, prefix=prefix, replace=replace, combine=combine), as_json)
-
-
-def _report(outcome: Outcome, as_json: bool) -> None:
-    if as_json:
-        console.show_json(asdict(outcome))
-        return
-    changes = outcome.changes
-    if len(changes) > _MOST_ROWS:  # Among many labels, the routine rows would hide the others.
-        created = sum(change.action == "created" for change in changes)
-        routine = {"unchanged", "created"} if created > _MOST_ROWS else {"unchanged"}
-        changes = [change for change in changes if change.action not in routine or change.not_in_source]
-    if changes:
-        console.show_table(
-            ["Label", "Result", ">Examples", ">Added", ">Dropped", ">Not in source"],
-            (
-                [c.label, c.action, *(f"{n:,}" for n in (c.examples, c.added, c.dropped, c.not_in_source))]
-                for c in changes
-            ),
-        )
-    actions = Counter(change.action for change in outcome.changes)
-    summary = ", ".join(f"{counted(count, 'label')} {action}" for action, count in actions.items())
-    added, dropped = sum(c.added for c in outcome.changes), sum(c.dropped for c in outcome.changes)
-    console.show(f"{summary}; {counted(added, 'example')} added{f' and {dropped:,} dropped' if dropped else ''}.")
+    outcome = Model(model).assemble(
+        *others, only=only, prefix=prefix, replace=replace, combine=combine, mirror=mirror, dry_run=dry_run
+    )
+    show_outcome(outcome, as_json, dry_run)

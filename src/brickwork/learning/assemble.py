@@ -1,17 +1,19 @@
-"""`assemble`: bringing other bricks into a model, so that no example counts twice."""
+"""`assemble`: bringing other bricks into a model, so that no example counts twice or returns once forgotten."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TypeAlias
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, Conflict, log
-from brickwork.bricks.brick import Brick
-from brickwork.learning.changes import Action, Change, Outcome
+from brickwork.base.errors import BrickworkError, Conflict, command, log
+from brickwork.learning.changes import Action, Outcome, outcome, store
 from brickwork.storage import brickfile
 from brickwork.storage.folder import Folder
-from brickwork.storage.transaction import changing
+from brickwork.storage.holding import Holding
+from brickwork.storage.settings import example_id
+from brickwork.storage.transaction import Recording, Transaction
 
-Offer = tuple[str, Brick]  # Where a brick came from, and the brick.
+Offer: TypeAlias = tuple[str, Holding]  # Where a brick came from, and the brick with any album.
 
 
 def read_offers(others: Sequence[Path | Offer], only: Iterable[object] | None, prefix: str) -> list[Offer]:
@@ -19,66 +21,85 @@ def read_offers(others: Sequence[Path | Offer], only: Iterable[object] | None, p
     for other in others:
         if isinstance(other, tuple):
             offers.append(other)
-            continue
-        if not other.exists():
+        elif not other.exists():
             raise BrickworkError(f"{other} does not exist. Give a model folder or a brick file.")
-        bricks = list(Folder(other).bricks().sound().files.values()) if other.is_dir() else [brickfile.read(other)]
-        if not bricks:
+        elif not other.is_dir():
+            offers.append((str(other), Holding.lone(brickfile.read(other))))
+        elif bricks := Folder(other).bricks().sound().files.values():
+            offers += [(str(other), Holding.read(other, brick)) for brick in bricks]
+        else:
             raise BrickworkError(f"{other} holds no bricks. Give a model folder or a brick file.")
-        offers += [(str(other), brick) for brick in bricks]
-    names = labels.renaming((brick.label for _, brick in offers), only, prefix)
-    return [(origin, brick.renamed(names[brick.label])) for origin, brick in offers if brick.label in names]
+    names = labels.renaming((holding.label for _, holding in offers), only, prefix)
+    return [(origin, Holding(h.brick.renamed(names[h.label]), h.album)) for origin, h in offers if h.label in names]
 
 
-def assemble(folder: Folder, offers: Sequence[Offer], replace: bool, combine: bool) -> Outcome:
-    """Settles every label before writing any, so that a refusal changes nothing."""
+def assemble(folder: Folder, offers: Sequence[Offer], replace: bool, combine: bool, dry_run: bool) -> Outcome:
     if replace and combine:
         raise BrickworkError("--replace and --combine contradict each other. Give one of them.")
-    with changing(folder) as transaction:
+    with Recording(folder, "assemble", dry_run) as recording, recording.changing() as transaction:
         scan = folder.summaries().sound()
         file_of = scan.file_of
-        for origin, brick in offers:
+        for origin, offered in offers:
             recipe, holder = (
-                (scan.recipe, str(folder.path)) if scan.recipe else (offers[0][1].header.recipe, offers[0][0])
+                scan.recipe or offers[0][1].brick.header.recipe,
+                folder.path if scan.recipe else offers[0][0],
             )
-            recipe.require_same(brick.header.recipe, holder, origin, "Learn these labels again the model's way.")
-        before = {b.label: brickfile.read(folder.path / file_of[b.label]) for _, b in offers if b.label in file_of}
-        settled: dict[str, tuple[Brick, Action]] = {}
-        for origin, theirs in offers:
-            if replace and theirs.label in settled and not settled[theirs.label][0].has_same_examples(theirs):
+            recipe.require_same(
+                offered.brick.header.recipe, str(holder), origin, "Learn these labels again the model's way."
+            )
+        before = {h.label: brickfile.read(folder.path / file_of[h.label]) for _, h in offers if h.label in file_of}
+        held = {label: Holding.read(folder.path, brick) for label, brick in before.items()}
+        actions: dict[str, Action] = {}
+        for origin, offered in offers:
+            ours = held.get(label := offered.label)
+            if (theirs := _allowed(transaction, offered.informed_by(ours.album) if ours else offered, origin)) is None:
+                continue
+            if replace and label in actions and not held[label].brick.has_same_examples(theirs.brick):
                 raise Conflict(
-                    f"{origin} and an earlier source both offer {theirs.label!r}, so --replace cannot choose. "
+                    f"{origin} and an earlier source both offer {label!r}, so --replace cannot choose. "
                     "Assemble one at a time."
                 )
-            ours = settled[theirs.label][0] if theirs.label in settled else before.get(theirs.label)
-            brick, action = _settle(ours, theirs, origin, replace, combine)
-            if brick is not ours or theirs.label not in settled:
-                settled[theirs.label] = brick, action
-        changes = [Change.between(before.get(label), brick, action) for label, (brick, action) in settled.items()]
-        if scan.recipe is None:
+            held[label], action = _settle(ours, theirs, origin, replace, combine)
+            actions[label] = actions.get(label, action) if action == "unchanged" else action
+        if scan.recipe is None and not dry_run:
             log.info(f"Starting a new model at {folder.path}.")
-        for change in changes:
-            if change.action != "unchanged":
-                transaction.write(folder.find(change.label, file_of.get(change.label))[0], settled[change.label][0])
-    return Outcome(changes)
+        changes = [
+            store(transaction, folder.find(label, file_of.get(label))[0], before.get(label), held[label], action)
+            for label, action in actions.items()
+        ]
+    return outcome(recording, changes)
 
 
-def _settle(ours: Brick | None, theirs: Brick, origin: str, replace: bool, combine: bool) -> tuple[Brick, Action]:
+def _allowed(transaction: Transaction, theirs: Holding, origin: str) -> Holding | None:
+    """Without the examples that this model has forgotten or erased."""
+    banned = transaction.erased | transaction.forgotten.get(theirs.label, set())
+    if not (banned and (held := banned.intersection(theirs.brick.hashes.tolist()))):
+        return theirs
+    said = f"{theirs.label!r} in {origin} holds {labels.counted(len(held), 'example')} that this model has forgotten"
+    if not theirs.can_drop(held):
+        cure = command("forget", "THEIR-MODEL", *map(example_id, sorted(held)[:20]))
+        raise Conflict(
+            f"{said}, and has no whole album to take them out by. Nothing was changed. "
+            f"Assemble from its model's folder, or first run there: {cure}"
+        )
+    log.warning(f"{said}. What was forgotten stays out.")
+    return theirs.without(held)
+
+
+def _settle(ours: Holding | None, theirs: Holding, origin: str, replace: bool, combine: bool) -> tuple[Holding, Action]:
     if ours is None:
         return theirs, "created"
-    shared = int(ours.holds(theirs.hashes).sum())
-    if shared == theirs.examples and (shared == ours.examples or not replace):
-        return ours, "unchanged"
-    if shared == ours.examples:
-        return theirs, "extended"
-    if replace:
-        return theirs, "replaced"
+    here, there, shared = ours.brick.examples, theirs.brick.examples, int(ours.brick.holds(theirs.brick.hashes).sum())
+    if shared == there and (shared == here or not replace):
+        return ours.informed_by(theirs.album), "unchanged"
+    if shared == here or replace:
+        return theirs, "extended" if shared == here else "replaced"
     both = (
-        f"The label {ours.label!r} has {labels.counted(ours.examples, 'example')} here and {theirs.examples:,} "
+        f"The label {ours.label!r} has {labels.counted(here, 'example')} here and {there:,} "
         f"in {origin}, {shared:,} of them shared."
     )
-    if reason := ours.kind.why_not_combine(ours, theirs):
+    if reason := ours.why_not_combine(theirs):
         raise Conflict(f"{both} {reason}")
     if not combine:
         raise Conflict(f"{both} Add --combine to pool them, --replace to take theirs, or --prefix to keep both.")
-    return ours.kind.combine(ours, theirs), "combined"
+    return ours.combined(theirs), "combined"

@@ -1,14 +1,19 @@
-"""What `learn` and `assemble` report."""
+"""What a change to a model reports, and storing one label's part of it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
-from brickwork.base.errors import Skipped
+from brickwork.base import labels
+from brickwork.base.errors import Skipped, command, log
+from brickwork.storage.folder import album_name
+from brickwork.storage.transaction import Recording, Transaction
 
 if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
+    from brickwork.storage.holding import Holding
 
-Action = Literal["created", "extended", "replaced", "combined", "unchanged"]
+Action = Literal["created", "extended", "replaced", "combined", "reduced", "removed", "restored", "unchanged"]
 
 
 @dataclass(frozen=True)
@@ -21,25 +26,62 @@ class Change:
     not_in_source: int = 0
 
     @staticmethod
-    def between(before: "Brick | None", after: "Brick", action: Action, not_in_source: int = 0) -> "Change":
+    def between(before: "Brick | None", after: "Brick | None", action: Action) -> "Change":
+        if after is None:
+            assert before
+            return Change(before.label, "removed", 0, 0, before.examples)
         if before is None:
-            return Change(after.label, "created", after.examples, after.examples, 0, not_in_source)
+            return Change(after.label, "created", after.examples, after.examples)
         kept = int(after.holds(before.hashes).sum())
-        added, dropped = after.examples - kept, before.examples - kept
-        return Change(
-            after.label, action if added or dropped else "unchanged", after.examples, added, dropped, not_in_source
-        )
+        return Change(after.label, action, after.examples, after.examples - kept, before.examples - kept)
 
-    def after(self, earlier: "Change | None", afresh: bool) -> "Change":
+    def after(self, earlier: "Change | None", afresh: bool = False) -> "Change":
         """This and an `earlier` change of the same run, as one."""
         if earlier is None:
             return self
-        action = self.action if earlier.action == "unchanged" else earlier.action
-        not_in_source = 0 if afresh else earlier.not_in_source
-        return replace(self, action=action, added=earlier.added + self.added, not_in_source=not_in_source)
+        return replace(
+            self,
+            action=self.action if earlier.action == "unchanged" else earlier.action,
+            added=earlier.added + self.added,
+            dropped=earlier.dropped + self.dropped,
+            not_in_source=0 if afresh else max(0, earlier.not_in_source - self.dropped),
+        )
 
 
 @dataclass(frozen=True)
 class Outcome:
     changes: list[Change]
     skipped: list[Skipped] = field(default_factory=list)
+    step: int | None = None  # Its number in the history. None if nothing changed.
+    version: str | None = None  # Of the model afterwards.
+
+
+def outcome(recording: Recording, changes: Iterable[Change], skipped: Iterable[Skipped] = ()) -> Outcome:
+    """Call once the recording has ended."""
+    changes = list(changes)
+    replaced = [change for change in changes if change.action == "replaced" and change.dropped]
+    if replaced and recording.step:
+        log.warning(
+            f"Replacing {labels.listing(change.label for change in replaced)} dropped "
+            f"{labels.counted(sum(change.dropped for change in replaced), 'example')}. "
+            f"To take that back: {command('undo', recording.folder.path)}"
+        )
+    return Outcome(changes, list(skipped), recording.step, recording.version)
+
+
+def store(
+    transaction: Transaction, name: str, before: "Brick | None", after: "Holding | None", action: Action
+) -> Change:
+    """Makes the brick file `name` and its album hold `after`, or with None deletes them."""
+    unchanged = after is not None and after.brick is before
+    change = Change.between(before, after.brick if after else None, "unchanged" if unchanged else action)
+    if after is None:
+        transaction.put(name, None)
+        transaction.put(album_name(change.label), None)
+    else:
+        transaction.put_album(after)
+    if after and not unchanged:
+        transaction.put_brick(name, after.brick)
+    if not unchanged:
+        transaction.note(change.label, change.added, change.dropped)
+    return change

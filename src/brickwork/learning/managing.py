@@ -1,18 +1,19 @@
 """`remove` and `rename`."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, Conflict, command, log
 from brickwork.base.paths import BRICK_SUFFIX
-from brickwork.storage import brickfile
-from brickwork.storage.folder import Folder, brick_names, removal, require_model
+from brickwork.storage import brickfile, history
+from brickwork.storage.folder import Folder, album_name, brick_names, removal, require_model
 from brickwork.storage.journal import View
-from brickwork.storage.transaction import changing
+from brickwork.storage.transaction import Recording
 
 
-def remove(folder: Folder, wanted: Sequence[object], files: Sequence[str] = ()) -> list[str]:
+def remove(folder: Folder, wanted: Sequence[object], files: Sequence[str], erase: bool, dry_run: bool) -> list[str]:
     """Deletes labels, and files by name. Works in a damaged folder, which is how one is mended."""
     require_model(folder.path)
     for file in map(Path, files):
@@ -20,31 +21,40 @@ def remove(folder: Folder, wanted: Sequence[object], files: Sequence[str] = ()) 
         if not inside or not file.name.lower().endswith(BRICK_SUFFIX):
             raise BrickworkError(f"{file} is not a brick file of {folder.path}. Give a name that `list` shows.")
     removed = []
-    with changing(folder) as transaction:
+    with Recording(folder, "remove", dry_run) as recording, recording.changing() as transaction:
         scan, names = folder.summaries(), brick_names(View.of(folder.path))
         for label in dict.fromkeys(map(labels.normalise, wanted)):
             holding = [name for name, summary in scan.files.items() if summary.header.label == label]
             for name in holding:
-                transaction.delete(name)
-            if holding:
+                transaction.put(name, None)
+                transaction.note(label, dropped=scan.files[name].examples)
+            transaction.put(album_name(label), None)
+            if holding or (erase and history.mentions(folder.path, label)):
                 removed.append(label)
+            elif os.path.isfile(label) and not label.lower().endswith(BRICK_SUFFIX):
+                log.warning(
+                    f"{label} is a file, not a label. To take an example out: {command('forget', folder.path, label)}"
+                )
             elif label in names:
                 log.warning(f"{label} is a file, not a label. To delete it: {removal(folder.path, label)}")
             else:
                 log.warning(f"{folder.path} has no label {label!r}.{labels.suggestion(label, scan.file_of)}")
         for name in (Path(file).name for file in files):
             if name in names:
-                transaction.delete(name)
+                transaction.put(name, None)
                 removed.append(name)
             else:
                 log.warning(f"{folder.path} has no file {name!r}.{labels.suggestion(name, names)}")
+        if erase and removed:
+            transaction.put_forgotten({label: set() for label in removed})
+            transaction.erase(labels=set(removed) - set(names), files=set(removed) & set(names))
     return removed
 
 
 def rename(folder: Folder, old: object, new: object) -> None:
     old, new = labels.normalise(old), labels.normalise(new)
     require_model(folder.path)
-    with changing(folder) as transaction:
+    with Recording(folder, "rename") as recording, recording.changing() as transaction:
         file_of = folder.summaries().sound().file_of
         if old not in file_of and new not in file_of:
             raise BrickworkError(
@@ -54,7 +64,16 @@ def rename(folder: Folder, old: object, new: object) -> None:
         if old not in file_of:
             log.warning(f"{folder.path} has no label {old!r}, but has {new!r}, so it seems renamed already.")
         elif new not in file_of:
-            transaction.delete(file_of[old])
-            transaction.write(folder.find(new, None)[0], brickfile.read(folder.path / file_of[old]).renamed(new))
+            from brickwork.storage.holding import Holding
+
+            before = Holding.read(folder.path, brickfile.read(folder.path / file_of[old]))
+            transaction.put(file_of[old], None)
+            transaction.put(album_name(old), None)
+            transaction.put_brick(folder.find(new, None)[0], renamed := before.brick.renamed(new))
+            transaction.put_album(Holding(renamed, before.album))
+            if forgotten := transaction.forgotten.get(old):  # Copies elsewhere may have either name.
+                transaction.put_forgotten({new: forgotten | transaction.forgotten.get(new, set())})
+            transaction.note(old)
+            transaction.note(new)
         elif old != new:
             raise Conflict(f"{folder.path} already has a label {new!r}. Remove it first, or choose another name.")

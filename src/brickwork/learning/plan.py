@@ -1,5 +1,6 @@
 """Working out what a source offers each label, and which of that is new."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,15 +8,18 @@ from typing import TypeAlias
 
 import numpy as np
 
-from brickwork.base import labels
+from brickwork.base import labels, limits
 from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage, log
 from brickwork.base.notices import Notices
-from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header
 from brickwork.learning.changes import Change
+from brickwork.learning.forget import holders
 from brickwork.learning.study import Lesson
 from brickwork.sources import Example, images
+from brickwork.storage import settings
 from brickwork.storage.folder import Folder
+from brickwork.storage.holding import Holding
+from brickwork.storage.settings import Settings
 
 # A larger label is saved in parts, which bounds both memory and what an interruption loses.
 LESSON_EXAMPLES = 32_768
@@ -28,7 +32,8 @@ class Plan:
     """What is to be done for one label."""
 
     lessons: list[Lesson]
-    standing: Change | None = None  # What to report of an existing brick if nothing comes of the lessons.
+    standing: Change | None  # What to report of an existing brick if nothing comes of the lessons.
+    expected: Change  # What will come of them if every image can be read.
 
 
 def gather(examples: Sequence[Example], digests: Iterable[int | Skipped], notices: Notices) -> Offered:
@@ -52,38 +57,64 @@ def gather(examples: Sequence[Example], digests: Iterable[int | Skipped], notice
     return {label: offered[label] for label in sorted(offered, key=labels.natural_key)}
 
 
+def leave_out_erased(folder: Folder, offered: Offered, notices: Notices) -> None:
+    erased = settings.read_erased(path := folder.path / settings.ERASED)
+    for label, its in list(offered.items()):
+        for digest in sorted(erased & its.keys()):
+            cure = f"To allow it again, delete the line {settings.example_id(digest)} from {path}"
+            notices.leave_out(Skipped(its.pop(digest).name, f"it was erased from this model. {cure}"))
+        if not its:
+            del offered[label]
+
+
 def whole(header: Header, offered: dict[int, Example], afresh: bool = True) -> Lesson:
-    return Lesson(header, list(offered.values()), np.fromiter(offered, np.uint64, len(offered)), afresh)
+    examples = [example.pinned(digest) for digest, example in offered.items()]
+    return Lesson(header, examples, np.fromiter(offered, np.uint64, len(offered)), afresh)
 
 
 def for_label(
-    header: Header, offered: dict[int, Example], brick: Brick | None, replace: bool, notices: Notices
+    header: Header, offered: dict[int, Example], held: Holding | None, replace: bool, kept: Settings, notices: Notices
 ) -> Plan:
-    everything, from_nothing = whole(header, offered, replace), replace or not header.recipe.kind.extends
-    if brick is None:
-        return Plan([everything] if from_nothing else _in_parts(everything, np.arange(len(offered))))
-    new = np.flatnonzero(~brick.holds(everything.hashes))
-    lacking = brick.examples - (len(offered) - len(new))
-    standing = Change(header.label, "unchanged", brick.examples, not_in_source=lacking)
-    if not from_nothing or not (len(new) or (replace and lacking)):
-        return Plan(_in_parts(everything, new), standing)
-    if lacking and not replace:
+    label, everything = header.label, whole(header, offered, replace)
+    from_nothing = replace or not header.recipe.kind.extends
+    if held is None:
+        lessons = [everything] if from_nothing else _in_parts(everything, np.ones(len(offered), bool))
+        return Plan(lessons, None, Change(label, "created", len(offered), len(offered)))
+    new = ~held.brick.holds(everything.hashes)
+    added = int(new.sum())
+    lacking = held.brick.examples - (len(offered) - added)
+    if added and from_nothing and not lacking:
+        # A stray file that is no image must not make every run start the label again.
+        failures = (_failure(everything.examples[index]) for index in np.flatnonzero(new).tolist())
+        if len(strays := list(itertools.takewhile(bool, failures))) == added:
+            for failure in filter(None, strays):
+                notices.skip(failure)
+            new, added = np.zeros_like(new), 0
+    standing = Change(label, "unchanged", held.brick.examples, not_in_source=lacking)
+    if replace and (added or lacking):
+        return Plan([everything], standing, Change(label, "replaced", len(offered), added, lacking))
+    grown = Change(label, "extended", held.brick.examples + added, added, 0, lacking) if added else standing
+    if not (from_nothing and added):
+        wanted = new | _album_lacks(held, everything.hashes, grown.examples, kept)
+        return Plan(_in_parts(everything, wanted), standing, grown)
+    if lacking:
         raise BrickworkError(
             f"A {header.recipe.method.name} brick cannot be taught more without its old images, and the source lacks "
-            f"{lacking:,} of those of {header.label!r}. Give them all, or add --replace to start again."
+            f"{lacking:,} of those of {label!r}. Give them all, or add --replace to start again."
         )
-    # A stray file that is no image must not make every run start the label again.
-    if not lacking and all(_failure(everything.examples[index]) for index in new.tolist()):
-        for failure in filter(None, (_failure(everything.examples[index]) for index in new.tolist())):
-            notices.skip(failure)
-        return Plan([], standing)
-    return Plan([everything], standing)
+    return Plan([everything], standing, grown)
+
+
+def elsewhere(folder: Folder, file_of: dict[str, str], offered: Offered) -> dict[str, set[int]]:
+    """For each label, the examples that it holds, and that the source gives only to others."""
+    held = holders(folder, set[int]().union(*offered.values()), file_of)
+    return {label: moved for label, ids in held.items() if (moved := ids - offered.get(label, {}).keys())}
 
 
 def warn_of_other_bricks(folder: Folder, file_of: dict[str, str], lessons: Sequence[Lesson], offered: Offered) -> None:
     """Finds photos that were moved to another label, while their old one still holds them."""
     new = {digest: lesson.header.label for lesson in lessons for digest in lesson.hashes.tolist()}
-    for holder, held in folder.holders(np.sort(np.fromiter(new, np.uint64)), file_of) if new else ():
+    for holder, held in holders(folder, new, file_of).items():
         moved = [digest for digest in held if digest not in offered.get(holder, ())]
         for label, count in Counter(new[digest] for digest in moved).items():
             example = next(offered[label][digest] for digest in moved if new[digest] == label)
@@ -98,8 +129,19 @@ def warn_of_spellings(known: Iterable[str], offered: Iterable[str]) -> None:
             log.warning(f"{label!r} is a new label beside {other!r}. If you meant that one, remove {label!r}.")
 
 
+def _album_lacks(held: Holding, hashes: np.ndarray, examples: int, kept: Settings) -> np.ndarray:
+    """Which are held by the brick, and should be in its album but are not."""
+    if not kept.albums or examples > limits.ALBUM_EXAMPLES:
+        return np.zeros(len(hashes), bool)
+    whole_notes = [
+        digest for digest, n in held.album.by_id().items() if n.name and (n.thumbnail or not kept.thumbnails)
+    ]
+    return held.brick.holds(hashes) & ~np.isin(hashes, np.array(whole_notes, np.uint64))
+
+
 def _in_parts(lesson: Lesson, chosen: np.ndarray) -> list[Lesson]:
-    parts = np.array_split(chosen, -(-len(chosen) // LESSON_EXAMPLES)) if len(chosen) else []
+    rows = np.flatnonzero(chosen)
+    parts = np.array_split(rows, -(-len(rows) // LESSON_EXAMPLES)) if len(rows) else []
     return [Lesson(lesson.header, [lesson.examples[i] for i in p.tolist()], lesson.hashes[p], False) for p in parts]
 
 
@@ -114,5 +156,5 @@ def _failure(example: Example) -> Skipped | None:
 def _warn_of_shared(one: str, other: str, count: int, such_as: str) -> None:
     log.warning(
         f"The labels {one!r} and {other!r} share {labels.counted(count, 'image')}, such as {such_as}. "
-        "Both hold it; if that is a mistake, learn the wrong one again without it, with --replace."
+        "Both hold it; if that is a mistake, `forget` it in the wrong one, or run `learn --move` for the right one."
     )

@@ -17,6 +17,7 @@ from brickwork.model import Model
 from brickwork.server.live import LiveModel
 from brickwork.sources import Example, Skipped
 from brickwork.storage import brickfile
+from brickwork.storage.holding import Holding
 from brickwork.storage.listing import Entry
 
 Files = Annotated[list[UploadFile], File(description="One or more files.")]
@@ -28,6 +29,9 @@ class About:
     name: str
     read_only: bool
     problems: list[str]
+    version: str
+    albums: bool
+    thumbnails: bool
 
 
 def routes(model: Model, read_only: bool) -> APIRouter:
@@ -41,8 +45,11 @@ def routes(model: Model, read_only: bool) -> APIRouter:
 
     @router.get("/model")
     def describe_model() -> About:
-        """The model's name, whether it can be changed, and any damage in its folder."""
-        return About(model.path.absolute().name, read_only, model.describe(deep=True).problems)
+        """The model's name and version, whether it can be changed, what it keeps, and any damage in its folder."""
+        about = model.describe(deep=True)
+        return About(
+            model.path.absolute().name, read_only, about.problems, about.version, about.albums, about.thumbnails
+        )
 
     @router.get("/labels")
     def list_labels() -> list[Entry]:
@@ -67,7 +74,7 @@ def routes(model: Model, read_only: bool) -> APIRouter:
         files: Files,
         strict: Annotated[bool, Query(description="False skips unreadable files, and lists them.")] = True,
     ) -> Outcome:
-        """Teaches a label from images, which are not kept. An unreadable one is a 400, and nothing changes."""
+        """Teaches a label from images. An unreadable one is a 400, and nothing changes."""
         with live.changing(label):
             return model.learn(_examples(files), label, strict=strict)
 
@@ -104,7 +111,7 @@ def routes(model: Model, read_only: bool) -> APIRouter:
     ) -> Outcome:
         """Assembles brick files into the model. A label on both sides is a 409 unless you say what to do."""
         offers = [_offer(file) for file in files]
-        with live.changing(*(brick.label for _, brick in offers)):
+        with live.changing(*(holding.label for _, holding in offers)):
             return model.assemble(*offers, replace=replace, combine=combine)
 
     return router
@@ -125,4 +132,4 @@ def _content(file: UploadFile) -> bytes:
 
 def _offer(file: UploadFile) -> Offer:
     name = file.filename or "upload"
-    return name, brickfile.from_bytes(name, _content(file))
+    return name, Holding.lone(brickfile.from_bytes(name, _content(file)))

@@ -20,6 +20,10 @@ from brickwork.sources.spool import Spool
 __all__ = ["Example", "Skipped", "read_labelled", "read_unlabelled"]
 
 
+def exists(path: str) -> bool:
+    return os.path.exists(user_path(path))
+
+
 def read_unlabelled(source: Any) -> list[Example]:
     """Every image of `source`, in order. A missing file stays in the list, to fail when it is read."""
     return list(_read(source, labelled=False, testing=True))

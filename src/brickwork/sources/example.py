@@ -47,6 +47,23 @@ class Example:
                 return array_digest(np.asarray(image))
         return _first_64_bits(hashlib.sha256(picture).digest())
 
+    def pinned(self, digest: int) -> "Example":
+        """The same example, but unreadable if its file no longer has the bytes that were hashed."""
+        if not isinstance(self.content, Path):
+            return self
+        return Example(self.name, self.label, functools.partial(_read_unchanged, self.content.absolute(), digest))
+
+
+def _read_unchanged(path: Path, digest: int) -> bytes:
+    _check_file(path)
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise _cannot_open(error) from error
+    if _first_64_bits(hashlib.sha256(data).digest()) != digest:
+        raise UnreadableImage("it changed while it was being read. Once it is whole, run the command again.")
+    return data
+
 
 def array_digest(array: np.ndarray) -> int:
     return _first_64_bits(hashlib.sha256(_layout(array.dtype, array.shape) + array.tobytes()).digest())

@@ -35,6 +35,7 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_THUMBNAIL = 160
 _LARGE_PIXELS = 30_000_000
 _one_large_image = threading.Lock()
 
@@ -48,6 +49,16 @@ def decode(picture: Picture, side: int, fit: str, grey: bool) -> tuple[np.ndarra
         cropped = 1 - min(image.size) / max(image.size) if fit == "crop" else 0.0
         square = _fit(image.convert("L") if grey else image, side, fit)
     return np.asarray(square if grey else square.convert("RGB")).reshape(side, side, -1), cropped
+
+
+def thumbnail(picture: Picture) -> bytes:
+    """A small JPEG, with none of the photo's tags."""
+    with upright(picture, at_least=_THUMBNAIL) as image:
+        scale = min(1, _THUMBNAIL / max(image.size))
+        small = image.resize((max(1, round(scale * image.width)), max(1, round(scale * image.height))))
+    small.info.clear()
+    small.save(file := io.BytesIO(), "JPEG", quality=80)
+    return file.getvalue()
 
 
 @contextlib.contextmanager

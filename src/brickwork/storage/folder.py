@@ -1,6 +1,8 @@
 """Reading a model folder. Readers take no lock and write nothing."""
 
 import contextlib
+import functools
+import hashlib
 import itertools
 import os
 import threading
@@ -10,12 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, Conflict, command, first_line
+from brickwork.base.errors import BrickworkError, Conflict, command, first_line, log
 from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.bricks.header import Recipe
 from brickwork.storage import brickfile
 from brickwork.storage.brickfile import BadBrick, Summary
-from brickwork.storage.journal import View
+from brickwork.storage.journal import PRIVATE, View
+from brickwork.storage.settings import SETTINGS, Settings
 
 if TYPE_CHECKING:
     import numpy as np
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
 
 Content = TypeVar("Content", Summary, "Brick")
+ALBUMS, ALBUM_SUFFIX = f"{PRIVATE}/albums", ".album"
 _MOST_SCANS = 1000
 
 
@@ -32,6 +36,12 @@ class Scan(Generic[Content]):
 
     files: dict[str, Content] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    settings: Settings = field(default_factory=Settings)
+
+    @functools.cached_property
+    def version(self) -> str:
+        """Stands for everything that affects answers."""
+        return hashlib.sha256(" ".join(sorted(each.checksum for each in self.files.values())).encode()).hexdigest()[:12]
 
     def sound(self) -> "Scan[Content]":
         if self.problems:
@@ -42,7 +52,7 @@ class Scan(Generic[Content]):
     def recipe(self) -> Recipe | None:
         return next((content.header.recipe for content in self.files.values()), None)
 
-    @property
+    @functools.cached_property
     def file_of(self) -> dict[str, str]:
         return {content.header.label: name for name, content in self.files.items()}
 
@@ -55,6 +65,7 @@ class _Scanner(Generic[Content]):
         self._read: Callable[[Path], Content] = read
         self._kept: dict[str, tuple[tuple[int, ...], Content]] = {}
         self._last: Scan[Content] = Scan()
+        self._warned = ""
 
     def scan(self) -> Scan[Content]:
         for _ in range(_MOST_SCANS):
@@ -72,13 +83,23 @@ class _Scanner(Generic[Content]):
                 files[name] = self._content(name, view.place(name))
             except BadBrick as bad:
                 problems.append(f"{bad.path} {bad.problem}. {bad.advice}, or delete it: {removal(self._model, name)}")
-        last = self._last
-        if problems or last.problems or files != last.files:
+        scan: Scan = self._last
+        settings = self._settings(view)
+        if problems or scan.problems or files != scan.files or settings != scan.settings:
             files = dict(sorted(files.items(), key=lambda item: labels.natural_key(item[1].header.label)))
-            last = Scan(files, [*problems, *self._clashes(files)])
-            self._last = last
+            self._last = scan = Scan(files, [*problems, *self._clashes(files)], settings)
             self._kept = {name: kept for name, kept in self._kept.copy().items() if name in files}
-        return last
+        return scan
+
+    def _settings(self, view: View) -> Settings:
+        """Damage to them never stops a prediction."""
+        try:
+            return Settings.read(Path(view.place(SETTINGS))) if view.moves.get(SETTINGS, SETTINGS) else Settings()
+        except Conflict as error:
+            if self._warned != str(error):
+                self._warned = str(error)
+                log.warning(f"The default settings are used, since {error}")
+            return Settings()
 
     def _content(self, name: str, path: str) -> Content:
         try:
@@ -128,12 +149,10 @@ class Folder:
 
     def find(self, label: str, last_seen: str | None) -> tuple[str, Summary | None]:
         """The file that holds `label` now, or the free name for it, without scanning the whole folder."""
-        usual = Path(brickfile.file_name(label))
-        spares = (f"{usual.stem}-{number}{usual.suffix}" for number in itertools.count(2))
         with contextlib.suppress(FileNotFoundError):
             if last_seen and (summary := brickfile.peek(self.path / last_seen)).header.label == label:
                 return last_seen, summary
-        for name in itertools.chain([usual.name], spares):
+        for name in file_names(label):
             try:
                 if (summary := brickfile.peek(self.path / name)).header.label == label:
                     return name, summary
@@ -146,6 +165,16 @@ class Folder:
         with contextlib.suppress(FileNotFoundError):
             return brickfile.read(self.path / name) if summary else None
         return None
+
+
+def file_names(label: str) -> Iterator[str]:
+    """The usual name of a label's file, and then spares."""
+    yield (usual := brickfile.file_name(label))
+    yield from (f"{usual.removesuffix(BRICK_SUFFIX)}-{number}{BRICK_SUFFIX}" for number in itertools.count(2))
+
+
+def album_name(label: str) -> str:
+    return f"{ALBUMS}/{brickfile.file_name(label).removesuffix(BRICK_SUFFIX)}{ALBUM_SUFFIX}"
 
 
 def require_model(path: Path) -> None:

@@ -8,6 +8,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 import stat
 import time
 from collections.abc import Callable
@@ -17,7 +18,7 @@ from pathlib import Path
 from brickwork.base.paths import BRICK_SUFFIX
 
 PRIVATE = ".brickwork"
-_STAGED, _JOURNAL, _LAST = f"{PRIVATE}/staged", f"{PRIVATE}/journal", f"{PRIVATE}/journal.last"
+_STAGED, _JOURNAL, _MARK = f"{PRIVATE}/staged", f"{PRIVATE}/journal", f"{PRIVATE}/mark"
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 1, 2)
 # A model folder may come from a stranger, whose journal must not reach any file but ours.
 _OURS = re.compile(rf"[^/\\:]*(?i:\{BRICK_SUFFIX})|brickwork-\w+\.\w+|\{PRIVATE}(/(?!\.\./|\.\.$)[^/\\:]+)+")
@@ -29,7 +30,7 @@ class Journal:
     """One change. Use it under the model's lock."""
 
     def __init__(self, model: Path) -> None:
-        self._model, self.moves = model, Moves()
+        self.model, self.moves = model, Moves()
 
     def write(self, name: str, data: bytes, durable: bool = True) -> None:
         with self._stage(name).open("xb") as file:
@@ -38,22 +39,34 @@ class Journal:
                 file.flush()
                 os.fsync(file.fileno())
 
+    def link(self, name: str, source: Path) -> None:
+        """A copy that costs no time or room, where the file system allows."""
+        staged = self._stage(name)
+        try:
+            os.link(source.resolve(), staged)
+        except OSError:
+            shutil.copyfile(source, staged)
+
+    def will_have(self, name: str) -> bool:
+        return name in self.moves or os.path.exists(self.model / name)
+
     def delete(self, name: str) -> None:
         self.moves[name] = None
 
     def commit(self) -> None:
         if self.moves:
-            moves = dict(self.moves)
-            self.write(_JOURNAL, json.dumps(moves).encode(), durable=_shows_several(moves))
-            _move(self._model, _JOURNAL, self.moves[_JOURNAL])
+            if several := sum("/" not in name for name in self.moves) > 1:
+                self.write(_MARK, os.urandom(8).hex().encode(), durable=False)
+            self.write(_JOURNAL, json.dumps(self.moves).encode(), durable=several)
+            _move(self.model, _JOURNAL, self.moves[_JOURNAL])
 
     def _stage(self, name: str) -> Path:
-        if not (self._model / PRIVATE / ".gitignore").exists():
-            _make_folder(self._model, PRIVATE)
-            (self._model / PRIVATE / ".gitignore").write_text("*\n")
-        _make_folder(self._model, _STAGED)
+        if not (self.model / PRIVATE / ".gitignore").exists():
+            _make_folder(self.model, PRIVATE)
+            (self.model / PRIVATE / ".gitignore").write_text("*\n")
+        _make_folder(self.model, _STAGED)
         self.moves[name] = staged = os.urandom(8).hex()
-        return self._model / _STAGED / staged
+        return self.model / _STAGED / staged
 
 
 @dataclass(frozen=True)
@@ -62,20 +75,19 @@ class View:
 
     model: Path
     moves: Moves
-    last: tuple[int, ...] | None
+    mark: bytes  # It is drawn afresh by each change that a reader could see half of.
 
     @staticmethod
     def of(model: Path) -> "View":
         moves = {name: staged for name, staged in _read(model).items() if "/" not in name}
         try:
-            status = os.stat(model / _LAST)
+            return View(model, moves, (model / _MARK).read_bytes())
         except OSError:
-            return View(model, moves, None)
-        return View(model, moves, (status.st_ino, status.st_size, status.st_mtime_ns))
+            return View(model, moves, b"")
 
     def agrees_with(self, later: "View") -> bool:
         lone = len(self.moves) < 2 and len(later.moves) < 2  # One file is swapped whole, at any moment.
-        return self.last == later.last and (lone or self.moves == later.moves)
+        return self.mark == later.mark and (lone or self.moves == later.moves)
 
     def names(self) -> set[str]:
         return {name for name in (*os.listdir(self.model), *self.moves) if self.moves.get(name, name)}
@@ -90,19 +102,12 @@ class View:
 def finish(model: Path) -> None:
     """Carries out the journal, if there is one, and clears away whatever was staged and never committed."""
     if os.path.lexists(model / _JOURNAL):
-        for name, staged in (moves := _read(model)).items():
+        for name, staged in _read(model).items():
             _move(model, name, staged)
-        if _shows_several(moves):
-            _patiently(os.replace, model / _JOURNAL, model / _LAST)
-        else:
-            _move(model, _JOURNAL, None)
+        _move(model, _JOURNAL, None)
     with contextlib.suppress(FileNotFoundError):
         for name in os.listdir(model / _STAGED):
             _patiently(os.unlink, model / _STAGED / name)
-
-
-def _shows_several(moves: Moves) -> bool:
-    return sum("/" not in name for name in moves) > 1
 
 
 def _read(model: Path) -> Moves:

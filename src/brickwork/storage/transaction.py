@@ -1,55 +1,203 @@
-"""The one way to change a model. Every write, rename and delete happens whole or not at all."""
+"""The one way to change a model. Bricks, albums, settings and the history change together, or not at all."""
 
 import contextlib
 import errno
-from collections.abc import Iterator
+import functools
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from brickwork.base.errors import BrickworkError, first_line
-from brickwork.storage import brickfile, journal
-from brickwork.storage.folder import Folder
+from brickwork.base import limits
+from brickwork.base.errors import BrickworkError, Conflict, command, first_line
+from brickwork.storage import brickfile, history, journal, settings
+from brickwork.storage.folder import Folder, album_name
+from brickwork.storage.history import NEW, OLD, Record, Step
+from brickwork.storage.settings import ERASED, FORGOTTEN, SETTINGS, Settings
 
 if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
+    from brickwork.storage.holding import Holding
 
+ERASING = f"{journal.PRIVATE}/erasing"  # It exists until the history has been cleaned of what it names.
 _LOCK = ".brickwork.lock"
 _NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 
 class Transaction:
-    """The folder goes on showing the old model until the transaction ends."""
+    """The folder goes on showing the old model until the transaction ends. A dry run writes nothing."""
 
-    def __init__(self, folder: Folder) -> None:
-        self.folder, self.journal = folder, journal.Journal(folder.path)
+    def __init__(self, folder: Folder, record: Record, dry_run: bool) -> None:
+        self.folder, self.record, self._dry_run = folder, record, dry_run
+        self._journal = journal.Journal(folder.path)
 
-    def write(self, name: str, brick: "Brick") -> None:
+    @functools.cached_property
+    def settings(self) -> Settings:
+        return Settings.read(self.folder.path / SETTINGS)
+
+    @functools.cached_property
+    def forgotten(self) -> dict[str, set[int]]:
+        return settings.read_forgotten(self.folder.path / FORGOTTEN)
+
+    @functools.cached_property
+    def erased(self) -> set[int]:
+        return settings.read_erased(self.folder.path / ERASED)
+
+    def put_brick(self, name: str, brick: "Brick") -> None:
         brick.check()
-        self.journal.write(name, brickfile.to_bytes(brick))
+        self.require_not_erased(brick)
+        self.put(name, brickfile.to_bytes(brick))
 
-    def delete(self, name: str) -> None:
-        self.journal.delete(name)
+    def put_album(self, holding: "Holding") -> None:
+        """As much of it as the settings keep."""
+        album, brick = holding.album, holding.brick
+        if not (self.settings.albums and len(album.ids) and brick.examples <= limits.ALBUM_EXAMPLES):
+            return self.put(album_name(brick.label), None)
+        album = album if self.settings.thumbnails else album.without_thumbnails()
+        self.put(album_name(brick.label), album.to_bytes(brick.header.recipe.encoder.id))
+
+    def put_settings(self, wanted: Settings) -> None:
+        self.settings = wanted
+        self.put(SETTINGS, wanted.to_bytes())
+
+    def put_forgotten(self, changed: Mapping[str, set[int]]) -> None:
+        self.forgotten |= changed
+        self.put(FORGOTTEN, settings.forgotten_bytes(self.forgotten))
+
+    def erase(self, ids: Iterable[int] = (), labels: Iterable[str] = (), files: Iterable[str] = ()) -> None:
+        """Has the history cleaned of these once the transaction ends. No undo takes this back."""
+        if not self._dry_run:
+            if ids := set(ids):
+                self.erased |= ids
+                self._journal.write(ERASED, settings.erased_bytes(self.erased) or b"")
+            self._journal.write(ERASING, json.dumps({"labels": list(labels), "files": list(files)}).encode())
+
+    def require_not_erased(self, brick: "Brick") -> None:
+        if self.erased and (held := self.erased.intersection(brick.hashes.tolist())):
+            cure = command("forget", "MODEL", *map(settings.example_id, sorted(held)[:20]), "--erase")
+            raise Conflict(
+                f"The brick of {brick.label!r} holds examples that were erased from {self.folder.path}, so nothing "
+                f"was changed. Take them out of the model that it comes from: {cure}"
+            )
+
+    def put(self, name: str, data: bytes | None) -> None:
+        """Writes a file, or with None deletes it. The step keeps what lay there before."""
+        if self._dry_run:
+            return
+        path = self.folder.path / name
+        exists = os.path.lexists(path)
+        if name not in self._journal.moves and (_holds(path, data) if exists else data is None):
+            return
+        place = history.place_for(self.record.step.step, name)
+        if not any(self._journal.will_have(place + suffix) for suffix in (OLD, NEW)):
+            self.record.files += 1
+            if path.is_file():
+                self._journal.link(place + OLD, path)
+                self.record.total_bytes += path.stat().st_size
+            else:
+                self._journal.write(place + NEW, b"", durable=False)
+        if data is None:
+            self._journal.delete(name)
+        else:
+            self._journal.write(name, data, durable="/" not in name)  # An album can be lost, and filled again.
+
+    def note(self, label: str, added: int = 0, dropped: int = 0) -> None:
+        """For the log."""
+        step = self.record.step
+        step.added, step.dropped = step.added + added, step.dropped + dropped
+        if label not in step.labels:
+            step.labels, step.label_count = [*step.labels, label][: history.MOST_LABELS], step.label_count + 1
+
+    def commit(self) -> bool:
+        """Whether there was anything to commit."""
+        if self._dry_run or not (self._journal.moves or self.record.step.to is not None):
+            return False
+        self._journal.write(history.place_for(self.record.step.step, history.RECORD), self.record.to_bytes(), False)
+        self._journal.commit()
+        return True
+
+
+class Recording:
+    """One command, call or request. Its transactions make one step, unless another writer gets between them."""
+
+    def __init__(self, folder: Folder, action: str, dry_run: bool = False) -> None:
+        self.folder, self.dry_run, self._action = folder, dry_run, action
+        self._record: Record | None = None
+        self.version: str | None = None
+
+    @property
+    def step(self) -> int | None:
+        return self._record.step.step if self._record else None
+
+    def __enter__(self) -> "Recording":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Notes the version that the step left. That takes a look at every brick, so it is done once."""
+        self.version = self.folder.summaries().version
+        if self._record:
+            with contextlib.suppress(BrickworkError), _locked(self.folder):  # The change itself is safe by now.
+                if (record := self._own_record()) is not None:
+                    record.step.version = self.version = self.folder.summaries().version
+                    last = journal.Journal(self.folder.path)
+                    last.write(history.place_for(record.step.step, history.RECORD), record.to_bytes(), durable=False)
+                    last.commit()
+                history.prune(self.folder.path)
+
+    @contextlib.contextmanager
+    def changing(self) -> Iterator[Transaction]:
+        """An error inside changes nothing."""
+        with contextlib.nullcontext() if self.dry_run else _locked(self.folder):
+            yield (transaction := Transaction(self.folder, self._own_record() or self._new_record(), self.dry_run))
+            if transaction.commit():
+                self._record = transaction.record
+
+    def _own_record(self) -> Record | None:
+        """Our step as it is stored, while it is still the latest."""
+        if not self._record or history.numbers(self.folder.path)[-1:] != [self.step]:
+            return None
+        return history.read(self.folder.path, self._record.step.step)
+
+    def _new_record(self) -> Record:
+        latest = max(history.numbers(self.folder.path), default=0)
+        before = history.read(self.folder.path, latest)
+        return Record(Step(latest + 1, history.now(), self._action), 0, before.total_bytes if before else 0)
 
 
 @contextlib.contextmanager
-def changing(folder: Folder) -> Iterator[Transaction]:
-    """Excludes other writers, in this process and others. An error inside changes nothing."""
+def _locked(folder: Folder) -> Iterator[None]:
+    """Excludes other writers, in this process and others."""
     import filelock
 
     try:
         folder.path.mkdir(parents=True, exist_ok=True)
         with folder.writer, filelock.FileLock(folder.path / _LOCK, mode=0o666):  # Other accounts must open it too.
-            journal.finish(folder.path)
+            _settle(folder)  # After a writer that was killed.
             try:
-                yield (transaction := Transaction(folder))
-                transaction.journal.commit()
+                yield
             finally:
-                journal.finish(folder.path)
+                _settle(folder)
     except OSError as error:
         raise BrickworkError(
             f"{folder.path} cannot be changed ({first_line(error)}). Its bricks are whole. "
             f"{_advice(error)}, and run the command again."
         ) from error
+
+
+def _settle(folder: Folder) -> None:
+    journal.finish(folder.path)
+    if os.path.lexists(folder.path / ERASING):
+        from brickwork.storage import erasure
+
+        erasure.clean(folder, ERASING)
+
+
+def _holds(path: Path, data: bytes | None) -> bool:
+    with contextlib.suppress(OSError):
+        return data is not None and path.stat().st_size == len(data) and path.read_bytes() == data
+    return False
 
 
 def _advice(error: OSError) -> str:

@@ -10,10 +10,12 @@ from brickwork.bricks.kind import Kind, Scorer
 
 
 class _ClosedForm:
-    extends = has_mortar = True
+    extends = refits = has_mortar = True
     rows_at_once = 2048
 
     layout = staticmethod(packing.layout)
+    check = staticmethod(packing.check)
+    vectors = staticmethod(packing.vectors)
     learn = staticmethod(fitting.learn)
     extend = staticmethod(fitting.extend)
     why_not_combine = staticmethod(fitting.why_not_combine)

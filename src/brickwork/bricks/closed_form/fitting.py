@@ -53,7 +53,7 @@ def why_not_combine(one: Brick, other: Brick) -> str | None:
         return None
     return (
         f"Past {RANK} examples, the shared ones would count twice. "
-        "Use --replace, or `learn` their images, which skips those already held."
+        "Assemble from a model folder that has the label's album, use --replace, or `learn` their images."
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from brickwork.base.tracing import squared_length
 from brickwork.bricks.brick import Brick, Layout, held_out_shape
 from brickwork.bricks.closed_form.cells import RANK, Cell
 from brickwork.bricks.header import Header
@@ -34,6 +35,18 @@ def unpack(brick: Brick) -> list[Cell]:
     factors *= scales
     counts, ends = brick.tensors["counts"].tolist(), np.cumsum([0, *_ranks(brick)])
     return [Cell(n, means[at], factors[ends[at] : ends[at + 1]], leftovers[at] ** 2) for at, n in enumerate(counts)]
+
+
+def vectors(brick: Brick) -> np.ndarray | None:
+    return unpack(brick)[0].vectors().astype(np.float32) if brick.examples <= RANK else None
+
+
+def check(brick: Brick) -> None:
+    """The mean squared length of an encoder's vectors is 1. The halves of a cell that was cut may stray a little."""
+    for cell in unpack(brick) if brick.header.recipe.encoder.takes_images else ():
+        scatter = squared_length(cell.factor).sum() + cell.leftover.sum()
+        if squared_length(cell.mean) + scatter / cell.count > 2:
+            raise ValueError("its means, factors, scales or leftovers are wider than any vectors could make them")
 
 
 def precision(header: Header) -> type[np.floating]:

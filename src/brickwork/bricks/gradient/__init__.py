@@ -15,7 +15,7 @@ _LARGEST = 1e12
 
 
 class _Gradient:
-    extends = has_mortar = False
+    extends = refits = has_mortar = False
     rows_at_once = 64
 
     def layout(self, brick: Brick) -> Layout:
@@ -28,6 +28,12 @@ class _Gradient:
         }
         layout = {name: ("float32", shape, _LARGEST) for name, shape in shapes.items()}
         return layout | {"held_out": ("float64", held_out_shape(brick.examples), _LARGEST)}
+
+    def check(self, brick: Brick) -> None:
+        """Any weights within the layout's bounds could have been trained."""
+
+    def vectors(self, brick: Brick) -> None:
+        return None
 
     def learn(self, header: Header, hashes: np.ndarray, vectors: np.ndarray, hardware: Hardware = THIS_THREAD) -> Brick:
         require_full_install("Training a gradient brick", "torch")

@@ -1,0 +1,38 @@
+"""Showing what a command changed."""
+
+from collections import Counter
+from dataclasses import asdict
+
+from brickwork.base.labels import counted
+from brickwork.cli import console
+from brickwork.learning.changes import Outcome
+
+DRY_RUN = "This was a dry run, and nothing was changed."
+_MOST_ROWS = 30
+
+
+def show_outcome(outcome: Outcome, as_json: bool, dry_run: bool) -> None:
+    if as_json:
+        console.show_json(asdict(outcome))
+        return
+    changes = outcome.changes
+    if len(changes) > _MOST_ROWS:  # Among many labels, the routine rows would hide the others.
+        created = sum(change.action == "created" for change in changes)
+        routine = {"unchanged", "created"} if created > _MOST_ROWS and not dry_run else {"unchanged"}
+        changes = [change for change in changes if change.action not in routine or change.not_in_source]
+    if changes:
+        console.show_table(
+            ["Label", "Result", ">Examples", ">Added", ">Dropped", ">Not in source"],
+            (
+                [c.label, c.action, *(f"{n:,}" for n in (c.examples, c.added, c.dropped, c.not_in_source))]
+                for c in changes
+            ),
+        )
+    actions = Counter(change.action for change in outcome.changes)
+    summary = (
+        ", ".join(f"{counted(count, 'label')} {action}" for action, count in actions.items()) or "No label changed"
+    )
+    added, dropped = sum(c.added for c in outcome.changes), sum(c.dropped for c in outcome.changes)
+    console.show(f"{summary}; {counted(added, 'example')} added{f' and {dropped:,} dropped' if dropped else ''}.")
+    if dry_run:
+        console.show(DRY_RUN)

@@ -1,0 +1,121 @@
+"""`examples`: what a model was taught, and finding the examples that a user means."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from brickwork import sources
+from brickwork.base import labels
+from brickwork.base.errors import BrickworkError, Conflict, Skipped, command
+from brickwork.learning.study import ThisMachine
+from brickwork.storage import album as albums
+from brickwork.storage import history
+from brickwork.storage.album import Note
+from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS, Folder, require_model
+from brickwork.storage.holding import Holding
+from brickwork.storage.settings import example_id, parse_id
+
+
+@dataclass(frozen=True)
+class Taught:
+    """One example of one label. What no album recorded is None."""
+
+    label: str | None  # None for an image that was asked about, and that no label holds.
+    id: str
+    name: str | None
+    taught: str | None
+    thumbnail: bool
+    source: str | None = None  # The image that was asked about.
+
+
+def listed(folder: Folder, wanted: Sequence[Any]) -> list[Taught]:
+    """Every example, those of some labels, or the holders of some images."""
+    require_model(folder.path)
+    bricks = {brick.label: brick for brick in folder.bricks().sound().files.values()}
+    names = [labels.normalise(each) for each in wanted if isinstance(each, str | int)]
+    if len(names) == len(wanted) and bricks.keys() >= set(names):
+        rows = [row for name in names or bricks for row in _rows(Holding.read(folder.path, bricks[name])).values()]
+        return sorted(rows, key=lambda row: [labels.natural_key(text or "") for text in (row.label, row.name)])
+    found = Finder(folder).find(wanted, f"labels are {labels.listing(bricks)}")
+    ids = np.array([digest for _, digest in found], np.uint64)
+    holders = [_rows(Holding.read(folder.path, brick)) for brick in bricks.values() if brick.holds(ids).any()]
+    rows = []
+    for source, digest in found:
+        held = [its[digest] for its in holders if digest in its] or [
+            Taught(None, example_id(digest), None, None, False)
+        ]
+        rows += [Taught(row.label, row.id, row.name, row.taught, row.thumbnail, source) for row in held]
+    return rows
+
+
+def only_recorded(folder: Folder, source: Any) -> list[str]:
+    """The source's items, if none is a file and each is an example's id or recorded name."""
+    items, finder = source if isinstance(source, list | tuple) else [source], Finder(folder)
+    recorded = all(isinstance(i, str) and not sources.exists(i) and finder.recorded(i) is not None for i in items)
+    return list(items) if recorded else []
+
+
+def _rows(holding: Holding) -> dict[int, Taught]:
+    notes, rows = holding.album.by_id(), {}
+    for digest in holding.brick.hashes.tolist():
+        note = notes.get(digest, Note())
+        rows[digest] = Taught(holding.label, example_id(digest), note.name, note.taught, bool(note.thumbnail))
+    return rows
+
+
+class Finder:
+    """An example is given as an image or a source of images, as its id, or by the name that an album recorded."""
+
+    def __init__(self, folder: Folder, label: str | None = None, in_history: bool = False) -> None:
+        self._folder, self._label, self._in_history = folder, label, in_history
+        self._names: dict[str, set[int]] | None = None
+
+    def find(self, wanted: Iterable[Any], hint: str = "") -> list[tuple[str, int]]:
+        """What each is called, and its hash."""
+        return [pair for each in wanted for pair in self._find(each, hint)]
+
+    def recorded(self, text: str) -> int | None:
+        if (digest := parse_id(text)) is not None:
+            return digest
+        if self._names is None:
+            self._names = self._read_names()
+        if len(ids := self._names.get(text, set())) > 1:
+            raise Conflict(
+                f"{len(ids):,} examples are called {text}. Give --label, or one of their ids: "
+                f"{', '.join(sorted(map(example_id, ids))[:10])}"
+            )
+        return next(iter(ids), None)
+
+    def _find(self, wanted: Any, hint: str) -> Iterator[tuple[str, int]]:
+        text = os.fspath(wanted) if isinstance(wanted, str | os.PathLike) else None
+        if isinstance(wanted, int) or (text is not None and not sources.exists(text)):
+            if (digest := self.recorded(str(wanted))) is None:
+                raise BrickworkError(
+                    f"{wanted} is no file, and {self._folder.path} has no example of that name"
+                    f"{f'; its {hint}' if hint else ''}. See its examples: {command('examples', self._folder.path)}"
+                )
+            yield str(wanted), digest
+            return
+        examples = sources.read_unlabelled(wanted)
+        for example, found in zip(examples, ThisMachine().digests(examples), strict=True):
+            if isinstance(found, Skipped):
+                raise BrickworkError(str(found))
+            yield example.name, found
+
+    def _read_names(self) -> dict[str, set[int]]:
+        """By the whole name, and by its last part."""
+        path, bricks = self._folder.path, self._folder.bricks().files.values()
+        found = [Holding.read(path, brick).album for brick in bricks if self._label in (None, brick.label)]
+        if self._in_history:
+            files = [*(path / ALBUMS).glob("*"), *(path / history.HISTORY).glob(f"*/*{ALBUM_SUFFIX}{history.OLD}")]
+            found += [pair[1] for pair in map(albums.read_any, files) if pair] if self._label is None else []
+        whole, last = dict[str, set[int]](), dict[str, set[int]]()
+        for digest, note in (pair for album in found for pair in album.by_id().items()):
+            if note.name:
+                whole.setdefault(note.name, set()).add(digest)
+                last.setdefault(re.split(r"[/\\]", note.name)[-1], set()).add(digest)
+        return last | whole

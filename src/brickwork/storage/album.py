@@ -1,0 +1,104 @@
+"""An album is what is known of a label's examples. Only the brick says which it holds, so a stale one is harmless."""
+
+import io
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from brickwork.bricks.header import Recipe
+
+_FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Note:
+    """An example that was recovered from a brick has none of these."""
+
+    name: str | None = None
+    taught: str | None = None
+    thumbnail: bytes = b""  # A JPEG.
+
+
+@dataclass(frozen=True, eq=False)
+class Album:
+    ids: np.ndarray
+    vectors: np.ndarray  # Of no width, for a kind of brick that cannot be fitted again from them.
+    notes: Sequence[Note]
+
+    @staticmethod
+    def of(recipe: Recipe, ids: np.ndarray, vectors: np.ndarray, notes: Sequence[Note] | None = None) -> "Album":
+        return Album(ids, vectors[:, : _width(recipe)], [Note()] * len(ids) if notes is None else notes)
+
+    @staticmethod
+    def empty(recipe: Recipe) -> "Album":
+        return Album(np.empty(0, np.uint64), np.empty((0, _width(recipe)), np.float32), [])
+
+    def covers(self, ids: np.ndarray) -> bool:
+        return bool(np.isin(ids, self.ids).all())
+
+    def only(self, ids: np.ndarray) -> "Album":
+        kept = np.isin(self.ids, ids)
+        return self if kept.all() else self._rows(np.flatnonzero(kept))
+
+    def joined(self, other: "Album") -> "Album":
+        """Where both have an example, the entry that says more stays, or else ours."""
+        if not len(self.ids) or not len(other.ids):
+            return self if len(self.ids) else other
+        ids, notes = np.concatenate([self.ids, other.ids]), [*self.notes, *other.notes]
+        order = np.argsort([(note.name is None) + (not note.thumbnail) for note in notes], kind="stable")
+        rows = order[np.unique(ids[order], return_index=True)[1]]
+        if rows.max() < len(self.ids):
+            return self
+        return Album(ids, np.concatenate([self.vectors, other.vectors]), notes)._rows(rows)
+
+    def without_thumbnails(self) -> "Album":
+        return Album(self.ids, self.vectors, [Note(note.name, note.taught) for note in self.notes])
+
+    def by_id(self) -> dict[int, Note]:
+        return dict(zip(self.ids.tolist(), self.notes, strict=True))
+
+    def to_bytes(self, encoder: str) -> bytes:
+        """The same entries give the same bytes."""
+        album = self._rows(self.ids.argsort())
+        notes = [[note.name, note.taught, len(note.thumbnail)] for note in album.notes]
+        about = json.dumps({"format": _FORMAT, "encoder": encoder, "notes": notes}).encode()
+        thumbnails = b"".join(note.thumbnail for note in album.notes)
+        texts = {"about": np.frombuffer(about, np.uint8), "thumbnails": np.frombuffer(thumbnails, np.uint8)}
+        np.savez(file := io.BytesIO(), allow_pickle=False, ids=album.ids, vectors=album.vectors, **texts)
+        return file.getvalue()
+
+    def _rows(self, rows: np.ndarray) -> "Album":
+        return Album(self.ids[rows], self.vectors[rows], [self.notes[row] for row in rows.tolist()])
+
+
+def read(path: Path, recipe: Recipe) -> Album:
+    """Empty, if the file is missing, damaged or of another encoder."""
+    encoder, album = read_any(path) or (None, None)
+    if album is None or encoder != recipe.encoder.id or album.vectors.shape[1] != _width(recipe):
+        return Album.empty(recipe)
+    unit = not recipe.encoder.takes_images or (np.vecdot(album.vectors, album.vectors) < 1.002).all()
+    return album if unit else Album.empty(recipe)
+
+
+def read_any(path: Path) -> tuple[str, Album] | None:
+    """The id of an album's encoder, and the album."""
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            about, ids, vectors = json.loads(arrays["about"].tobytes()), arrays["ids"], arrays["vectors"]
+            thumbnails = io.BytesIO(arrays["thumbnails"].tobytes())
+        notes = [
+            Note(name and str(name), taught and str(taught), thumbnails.read(size))
+            for name, taught, size in about["notes"]
+        ]
+        layout = (about["format"], ids.dtype, vectors.dtype, ids.shape, vectors.shape[:-1])
+        sound = layout == (_FORMAT, np.uint64, np.float32, (len(notes),), (len(notes),)) and np.isfinite(vectors).all()
+        return (about["encoder"], Album(ids, vectors, notes)) if sound else None
+    except Exception:  # A damaged archive can fail in any way, and its checksums catch the rest.
+        return None
+
+
+def _width(recipe: Recipe) -> int:
+    return recipe.encoder.dimension if recipe.kind.refits else 0

@@ -1,0 +1,118 @@
+"""Cleaning the history and the albums of erased examples and labels. It can be killed and run again."""
+
+import json
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+
+from brickwork.base.errors import BrickworkError, log
+from brickwork.base.labels import counted
+from brickwork.base.paths import BRICK_SUFFIX
+from brickwork.storage import album as albums
+from brickwork.storage import brickfile, history, journal, settings
+from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS, Folder, album_name
+from brickwork.storage.history import NEW, OLD, Record
+from brickwork.storage.holding import Holding
+from brickwork.storage.journal import Journal
+
+
+def clean(folder: Folder, order: str) -> None:
+    """Call under the lock. The file `order` names the labels and files to erase, and is deleted at the end."""
+    model, erased = folder.path, settings.read_erased(folder.path / settings.ERASED)
+    try:
+        asked = json.loads((model / order).read_bytes())
+        labels, files = set(asked["labels"]), set(asked["files"])
+    except (OSError, ValueError, TypeError, KeyError):
+        labels, files = set(), set()
+    numbers, until = history.numbers(model), _other_names(folder, labels)
+    for number in reversed(numbers):
+        gone = labels | {name for name, last in until.items() if number <= last}
+        if not _clean_step(model, number, erased, gone, files):
+            # The model as it was before this step cannot be rebuilt, and so neither can any earlier one.
+            for older in (dropped := numbers[: numbers.index(number) + 1]):
+                history.drop(model, older)
+            log.warning(f"The history's oldest {counted(len(dropped), 'step')} could not be cleaned, and so had to go.")
+            break
+    change = Journal(model)
+    for file in (model / ALBUMS).glob("*"):  # That of a brick which was deleted by hand may be among them.
+        if not _clean_album(change, file, erased):
+            change.delete(f"{ALBUMS}/{file.name}")
+    change.delete(order)
+    change.commit()
+    journal.finish(model)
+
+
+def _other_names(folder: Folder, labels: set[str]) -> dict[str, float]:
+    """What these labels were called before or after a rename, with the last step in which each name meant them."""
+    until, in_use = dict[str, float](), folder.summaries().file_of
+    renames = [step for step in history.steps(folder.path) if step.action == "rename"]
+    for step in [*reversed(renames), *renames]:
+        if not (labels | until.keys()).isdisjoint(step.labels):
+            until |= {name: step.step if name in in_use else float("inf") for name in step.labels if name not in until}
+    return until
+
+
+def _clean_step(model: Path, number: int, erased: set[int], labels: set[str], files: set[str]) -> bool:
+    """False if the step keeps an erased example that cannot be taken out."""
+    change, record = Journal(model), history.read(model, number)
+    if record is None:
+        return False
+    kept = history.kept(model, number)
+    theirs = files | {name for label in labels for name in (brickfile.file_name(label), album_name(label))}
+    for name, file in kept.items():
+        try:
+            brick = (
+                brickfile.read(file)
+                if file.suffix == OLD and name.lower().endswith(BRICK_SUFFIX) and name not in theirs
+                else None
+            )
+            if name in theirs or (brick and brick.label in labels):
+                change.delete(_inside(model, file))
+                record.files -= 1
+            elif brick and not erased.isdisjoint(brick.hashes.tolist()):
+                holding = Holding.read(model, brick)
+                if album := kept.get(album_name(brick.label)):
+                    holding = holding.informed_by(albums.read(album, brick.header.recipe))
+                if not holding.can_drop(erased):
+                    return False
+                rest = holding.without(erased)
+                _replace(change, file, brickfile.to_bytes(rest.brick) if rest else None)
+            elif file.suffix == OLD and name.endswith(ALBUM_SUFFIX) and not _clean_album(change, file, erased):
+                _replace(change, file, None)
+            elif file.suffix == OLD and name == settings.FORGOTTEN and labels:
+                others = {label: ids for label, ids in settings.read_forgotten(file).items() if label not in labels}
+                _replace(change, file, settings.forgotten_bytes(others))
+        except BrickworkError:  # There is no telling what a damaged file holds.
+            return False
+    _finish_step(change, record, labels)
+    return True
+
+
+def _finish_step(change: Journal, record: Record, labels: Collection[str]) -> None:
+    if change.moves or any(label in labels for label in record.step.labels):
+        record.step.labels = [label for label in record.step.labels if label not in labels]
+        change.write(history.place_for(record.step.step, history.RECORD), record.to_bytes())
+        change.commit()
+        journal.finish(change.model)
+
+
+def _clean_album(change: Journal, file: Path, erased: set[int]) -> bool:
+    """False if nothing of the file can stay."""
+    if (found := albums.read_any(file)) is None:
+        return False
+    encoder, album = found
+    rest = album.only(np.setdiff1d(album.ids, np.fromiter(erased, np.uint64)))
+    if rest is not album and len(rest.ids):
+        change.write(_inside(change.model, file), rest.to_bytes(encoder))
+    return bool(len(rest.ids))
+
+
+def _replace(change: Journal, old: Path, data: bytes | None) -> None:
+    if data is None:
+        change.delete(_inside(change.model, old))
+    change.write(_inside(change.model, old.with_suffix(NEW) if data is None else old), data or b"")
+
+
+def _inside(model: Path, file: Path) -> str:
+    return file.relative_to(model).as_posix()

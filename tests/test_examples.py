@@ -1,0 +1,200 @@
+"""Albums: seeing what a label was taught, and taking one photo back."""
+
+import csv
+import io
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from samples import ROOT, counts, digit_pairs, digits, distances, files_of, write, write_folder
+
+from brickwork import BrickClassifier, BrickworkError, Model
+from brickwork.base import limits
+from brickwork.bricks.brick import Brick
+from brickwork.storage import brickfile
+
+FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
+POOL = np.concatenate([digits(digit, 0, 140) for digit in (3, 5, 8)])[np.random.default_rng(0).permutation(420)]
+STRAY = digits(7)[0]
+
+
+def taught(name, *lessons, **options):
+    for lesson in lessons:
+        Model(name).learn(list(lesson), label="x", **options)
+    return Model(name)
+
+
+@pytest.mark.parametrize("count", [20, 400])
+def test_a_brick_depends_only_on_the_set_of_its_examples(count):
+    images = POOL[:count]
+    at_once = files_of(taught("at once", images))
+    (mended := taught("mended", [STRAY, *images])).forget(STRAY)
+    (pooled := taught("north", images[: count * 3 // 4])).assemble(taught("south", images[count // 4 :]), combine=True)
+    assert files_of(mended) == files_of(pooled) == files_of(taught("gradual", *np.split(images[::-1], 5))) == at_once
+
+
+def test_examples_are_listed_by_label_and_found_by_image(cli, model, folders):
+    photo, stranger = folders / "train" / "2" / "41.png", write("stranger.png", STRAY)
+    rows = cli("examples", "model", "2", "--json").json()
+    assert [Path(row["name"]).name for row in rows] == [f"{number}.png" for number in range(40, 60)]
+    found, absent = cli("examples", "model", shutil.copy(photo, "copy.png"), stranger, "--json").json()
+    assert found == rows[1] | {"source": "copy.png"}
+    assert (absent["label"], absent["source"]) == (None, "stranger.png")
+    assert len(list(csv.DictReader(io.StringIO(cli("examples", "model", "--csv").out)))) == 100
+    assert rows[1]["id"] in cli("examples", "model", "2").out
+    assert "labels are '0', '1'" in cli("examples", "model", "22").err
+
+
+@pytest.mark.parametrize("by", ["file", "name", "last part", "id"])
+def test_forgetting_needs_no_other_photo(cli, by):
+    folder = write_folder("photos", digit_pairs([0], 0, 60))
+    (model := Model("model")).learn(folder)
+    row = model.examples(0)[7]
+    shutil.copy(row.name, "kept.png")
+    shutil.rmtree(folder)
+    example = {"file": "kept.png", "name": row.name, "last part": "7.png", "id": row.id}[by]
+    assert cli("forget", "model", example, "--dry-run", "--json").json()["changes"][0]["dropped"] == 1
+    assert counts(model) == {"0": 60}
+    assert "1 label reduced" in cli("forget", "model", example).out
+    assert (counts(model), model.examples("kept.png")[0].label) == ({"0": 59}, None)
+    assert cli("forget", "model", example).code == 1
+
+
+def test_one_example_that_is_not_held_stops_the_others(cli, model, folders):
+    before, held = files_of(model), folders / "train" / "0" / "0.png"
+    assert "stray.png" in cli("forget", "model", held, write("stray.png", STRAY)).err
+    assert "The label '1' does not hold" in cli("forget", "model", held, "--label", 1).err
+    assert "brickwork forget model" in cli("remove", "model", held).err
+    assert files_of(model) == before
+
+
+def test_a_name_that_two_examples_share_needs_a_label(cli):
+    for label in (0, 1):
+        Model("model").learn(write(f"{label}/a.png", digits(label)[0]), label=label)
+    assert "2 examples are called a.png" in cli("forget", "model", "a.png").err
+    assert "1 label removed" in cli("forget", "model", "a.png", "--label", 1).out
+    assert Model("model").labels == ["0"]
+
+
+@pytest.mark.parametrize("with_the_photo", [True, False])
+def test_moving_equals_having_taught_it_rightly(cli, with_the_photo):
+    right, wrong, photo = Model("right"), Model("wrong"), write("one.png", digits(1, 70, 71)[0])
+    right.learn([*digit_pairs([0, 1], 0, 60), (photo, 1)])
+    wrong.learn([*digit_pairs([0, 1], 0, 60), (photo, 0)])
+    if not with_the_photo:
+        photo.unlink()
+    outcome = cli("learn", "wrong", photo, "--label", 1, "--move", "--json").json()
+    assert [(c["label"], c["action"]) for c in outcome["changes"]] == [("1", "extended"), ("0", "reduced")]
+    assert files_of(wrong) == files_of(right)
+    assert [step.step for step in wrong.log()] == [1, 2]
+
+
+def test_a_stored_model_forgets_from_small_bricks_and_fills_its_albums_from_the_source(cli):
+    model = Model(shutil.copytree(FORMAT_1 / "closed-form", "model"))
+    before = files_of(model)
+    zeros, ones = (model.examples(label) for label in "01")
+    source = [(image, d) for d in (0, 1) for image in digits(d, 0, 180) if model.examples(image)[0].label]
+    assert len(source) == len(zeros) + len(ones) == 53
+    assert "Fill in the album" in cli("forget", "model", zeros[0].id, zeros[1].id, ones[0].id).err
+    with pytest.raises(BrickworkError, match="album"):
+        model.learn([image for image, _ in source[:2]], label="moved", move=True)
+    assert files_of(model) == before
+    model.forget(ones[0].id)
+    model.undo()
+    assert {change.action for change in model.learn(source).changes} == {"unchanged"}
+    assert files_of(model) == before
+    assert all(row.name for row in model.examples())
+    assert model.forget(zeros[0].id).changes[0].examples == 49
+
+
+def test_a_small_brick_with_no_album_forgets_all_but_exactly():
+    (mended := taught("mended", [STRAY, *POOL[:47]], album=False)).forget(STRAY)
+    assert not list(mended.path.glob(".brickwork/albums/*"))
+    for ours, theirs in zip(
+        *(distances(each, digits(0)) for each in (mended, taught("never", POOL[:47]))), strict=True
+    ):
+        assert ours == pytest.approx(theirs, rel=1e-3)
+
+
+def test_what_cannot_forget_says_why(monkeypatch):
+    gradient = Model(shutil.copytree(FORMAT_1 / "gradient", "gradient"))
+    with pytest.raises(BrickworkError, match=r"gradient bricks cannot.*--replace$"):
+        gradient.forget(gradient.examples(0)[0].id)
+    monkeypatch.setattr(limits, "ALBUM_EXAMPLES", 60)
+    with pytest.raises(BrickworkError, match=r"more than 60 examples.*--replace$"):
+        taught("large", POOL[:55], POOL[55:65]).forget(POOL[0])
+
+
+def test_a_forgotten_example_stays_out_until_it_is_taught_again(caplog):
+    ours, till = taught("ours", POOL[:60]), taught("till", POOL[:70])
+    ours.forget(POOL[0])
+    with pytest.raises(BrickworkError, match="forgotten"):
+        ours.assemble(next(till.path.glob("*.brick")))
+    ours.assemble(till)
+    assert "stays out" in caplog.text
+    assert files_of(ours) == files_of(taught("expected", POOL[1:70]))
+    ours.learn([POOL[0]], label="x")
+    assert ours.assemble(till).changes[0].action == "unchanged"
+    assert not (ours.path / "brickwork-forgotten.json").exists()
+
+
+def test_explanations_name_the_nearest_examples(cli, model, folders):
+    photo = folders / "train" / "3" / "65.png"
+    top = cli("predict", "model", photo, "--explain", "--json").json()["top"]
+    assert (top[0]["examples"][0]["name"], top[0]["examples"][0]["distance"]) == (str(photo), 0)
+    assert [{Path(each["name"]).parent.name for each in c["examples"]} for c in top] == [{c["label"]} for c in top]
+    assert top[1]["examples"][0]["name"] in cli("predict", "model", photo, "--explain").out
+    (row,) = csv.DictReader(io.StringIO(cli("predict", "model", photo, "--explain", "--csv").out))
+    assert row["examples"].startswith(str(photo))
+
+
+def test_checking_a_model_prints_the_command_that_mends_it(cli):
+    folder = write_folder("photos", [*digit_pairs([0, 1, 4], 0, 15), (digits(0, 50, 51)[0], 1)])
+    (model := Model("model")).learn(folder)
+    assert model.check().suspects[0].command == "brickwork learn model photos/1/45.png --label 0 --move"
+    shutil.rmtree(folder)
+    command = next(line for line in cli("check", "model").out.splitlines() if line.startswith("brickwork "))
+    assert cli(*shlex.split(command)[1:]).code == 0
+    assert counts(model) == {"0": 16, "1": 15, "4": 15}
+
+
+def test_thumbnails_are_kept_only_while_asked_for():
+    model = taught("model", POOL[:3])
+    assert not any(row.thumbnail for row in model.examples())
+    model.learn(list(POOL[:3]), label="x", thumbnails=True)
+    model.learn([STRAY], label="y")
+    assert all(row.thumbnail for row in model.examples())
+    with np.load(next(model.path.glob(".brickwork/albums/y-*"))) as album:
+        assert np.abs(np.asarray(Image.open(io.BytesIO(album["thumbnails"]))) - STRAY.astype(int)).mean() < 5
+    model.learn([STRAY], label="y", thumbnails=False)
+    assert not any(row.thumbnail for row in model.examples())
+
+
+def test_a_file_that_changes_while_it_is_learned_counts_once():
+    folder, model = write_folder("photos", digit_pairs([0])), Model("model")
+
+    def finish_copying(done, total):
+        write("photos/0/3.png", digits(0, 50, 51)[0])
+
+    assert "changed while" in model.learn(folder, progress=finish_copying).skipped[0].error
+    model.learn(folder)
+    assert counts(model) == {"0": 10}
+
+
+@pytest.mark.parametrize("tensor", ["scales", "leftovers"])
+def test_a_brick_wider_than_its_vectors_could_be_is_refused_by_name(tensor):
+    noise = np.random.default_rng(0).integers(0, 255, (1700, 28, 28), np.uint8)
+    brick = brickfile.read(next(taught("theirs", noise).path.glob("*.brick")))
+    wide = Brick(brick.header, {**brick.tensors, tensor: np.full_like(brick.tensors[tensor], 80)})
+    with pytest.raises(BrickworkError, match=r"wide\.brick is damaged.*wider"):
+        Model("ours").assemble(write("wide.brick", brickfile.to_bytes(wide)))
+
+
+def test_saving_a_classifier_renews_the_types_of_its_labels():
+    vectors, targets = np.random.default_rng(0).normal(size=(20, 4)), np.arange(20) % 2
+    for each in (targets, targets.astype(str), targets):
+        BrickClassifier().fit(vectors, each).save("model")
+        assert BrickClassifier.open("model").classes_.dtype.kind == each.dtype.kind
