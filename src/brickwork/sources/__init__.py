@@ -15,9 +15,10 @@ from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
 from brickwork.base.paths import BRICK_SUFFIX, user_path
 from brickwork.sources import arrays, images, manifests, parquet, trees
 from brickwork.sources.example import Example
+from brickwork.sources.source import Source
 from brickwork.sources.spool import Spool
 
-__all__ = ["Example", "Skipped", "read_labelled", "read_unlabelled"]
+__all__ = ["Example", "Skipped", "Source", "label_paths", "read_labelled", "read_unlabelled", "stream_unlabelled"]
 
 
 def exists(path: str) -> bool:
@@ -27,6 +28,28 @@ def exists(path: str) -> bool:
 def read_unlabelled(source: Any) -> list[Example]:
     """Every image of `source`, in order. A missing file stays in the list, to fail when it is read."""
     return list(_read(source, labelled=False, testing=True))
+
+
+def stream_unlabelled(source: Any) -> Iterator[list[Example]]:
+    """One list for an ordinary source. For a generator, one for each item as it arrives."""
+    if not isinstance(source, Iterator):
+        yield read_unlabelled(source)
+        return
+    for index, item in enumerate(source):
+        yield [Example(f"#{index}", None, e.content) if e.name == "#0" else e for e in read_unlabelled([item])]
+
+
+def label_paths(paths: list[str]) -> list[str | None]:
+    """The label that the rules for folders give to each of some relative paths."""
+    root = trees.Tree("The folder")
+    for path in paths:
+        if not any(map(trees._is_clutter, parts := path.split("/"))):
+            tree = root
+            for part in parts[:-1]:
+                tree = tree.folders.setdefault(part, trees.Tree(part))
+            tree.files.append(Example(path, None, b""))
+    found = {example.name: example.label for example in trees.labelled_examples(root)}
+    return [found.get(path) for path in paths]
 
 
 def read_labelled(
@@ -47,6 +70,8 @@ def read_labelled(
 
 
 def _read(source: Any, labelled: bool, testing: bool, must_exist: bool = False) -> Iterator[Example]:
+    while isinstance(source, Source):
+        source = source.source
     if isinstance(source, str | os.PathLike) or _is_one_picture(source):
         source = [source]
     if not isinstance(source, Iterable) and not hasattr(source, "__getitem__"):
@@ -59,6 +84,8 @@ def _read(source: Any, labelled: bool, testing: bool, must_exist: bool = False) 
     for index, item in enumerate(_items(source)):
         if isinstance(item, Example):
             yield dataclasses.replace(item)  # The caller's own is not to be relabelled.
+        elif isinstance(item, Source):
+            yield from _read(item, labelled, testing, must_exist)
         elif isinstance(item, str | os.PathLike):
             yield from _read_path(user_path(item), labelled, testing, must_exist)
         elif isinstance(item, tuple | list) and len(item) == 2:

@@ -3,9 +3,11 @@
 import functools
 import hashlib
 import stat
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from PIL import Image
@@ -15,12 +17,33 @@ from brickwork.base.errors import UnreadableImage, first_line
 from brickwork.sources import images
 from brickwork.sources.images import Picture
 
+Box: TypeAlias = tuple[int, int, int, int]  # Left, top, right and bottom, in the upright image's pixels.
+Content: TypeAlias = Picture | Callable[[], Picture] | UnreadableImage
+
+
+class Part(ABC):
+    """Content that is cut from a larger picture."""
+
+    __slots__ = ()
+    box: Box
+
+    @abstractmethod
+    def __call__(self) -> Picture: ...
+
+    @abstractmethod
+    def digest(self) -> int: ...
+
 
 @dataclass(slots=True)
 class Example:
     name: str
     label: str | None
-    content: Picture | Callable[[], Picture] | UnreadableImage
+    content: Content
+
+    @property
+    def box(self) -> Box | None:
+        """It belongs to the content, and so goes wherever that goes."""
+        return self.content.box if isinstance(self.content, Part) else None
 
     def picture(self) -> Picture:
         if isinstance(self.content, np.ndarray):
@@ -33,6 +56,8 @@ class Example:
 
     def digest(self) -> int:
         """64 bits that stand for the example's bytes, so that it never counts twice."""
+        if callable(self.content) and isinstance(self.content, Part):
+            return self.content.digest()
         picture = self.picture()
         if isinstance(picture, np.ndarray):
             return array_digest(picture)

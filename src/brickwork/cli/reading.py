@@ -1,0 +1,41 @@
+"""The options of every command that reads a source."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from typer import Option
+
+_OPTIONS = {
+    "path_column": ("NAME", "The table's column that names the images."),
+    "label_column": ("NAME", "The table's column that holds the labels, or the level of folders, from 1."),
+    "images": ("DIR", "The folder that holds the images of a table or of boxes."),
+    "split": ("NAME", "The part of the data set to take, such as train, test or all."),
+    "encoding": ("NAME", "The code page of a table or of an archive's names, such as cp1250 or gbk."),
+}
+
+
+def reads_sources(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options to a command, and hands it `sources` wrapped in a `Source` if any was given."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        given = {name: value for name in _OPTIONS if (value := arguments.pop(name, None)) is not None}
+        if given:
+            from brickwork.sources.source import Source
+
+            arguments["sources"] = Source(arguments["sources"], **given)
+        command(**arguments)
+
+    added: dict[str, Any] = {
+        name: Annotated[str | None, Option(metavar=metavar, help=text)] for name, (metavar, text) in _OPTIONS.items()
+    }
+    signature = inspect.signature(command, eval_str=True)
+    parameters = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in added.items()
+    ]
+    run.__signature__ = signature.replace(parameters=[*signature.parameters.values(), *parameters])  # type: ignore[attr-defined]
+    run.__annotations__ = command.__annotations__ | added
+    return run
