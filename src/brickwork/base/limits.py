@@ -1,9 +1,12 @@
 """The limits stated in docs/inputs.md. Each is checked before the work that it guards."""
 
 IMAGE_PIXELS = 300_000_000
+IMAGE_SIDE = 1_000_000
 IMAGE_FILE_BYTES = 2**30
 UNPACKED_BYTES = 64 * 2**30
-ARRAY_EXAMPLES = 20_000_000
+ARRAY_EXAMPLES = 2_000_000
+FOLDER_DEPTH = 100
+BOX_BYTES = 2 * 2**30
 MANIFEST_BYTES = 2**30
 LABEL_CHARACTERS = 1000
 BRICK_BYTES = 256 * 2**20

@@ -1,24 +1,30 @@
 """Whatever a user points at becomes a list of examples. No image is decoded here."""
 
 import dataclasses
+import glob
+import itertools
 import os
-import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
+from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage, log
 from brickwork.base.paths import BRICK_SUFFIX, user_path
-from brickwork.sources import arrays, images, manifests, parquet, trees
-from brickwork.sources.example import Example
-from brickwork.sources.source import Source
+from brickwork.sources import archives, boxes, causes, documents, layouts, names, objects, places, splits, tables, trees
+from brickwork.sources.example import Example, Recurring
+from brickwork.sources.memory import in_memory
+from brickwork.sources.places import Member, Place
+from brickwork.sources.source import Reading, Source
 from brickwork.sources.spool import Spool
 
 __all__ = ["Example", "Skipped", "Source", "label_paths", "read_labelled", "read_unlabelled", "stream_unlabelled"]
+
+_NAMED_ONE_BY_ONE = 3
+_NEEDING_A_READER = ("path_column", "label_column", "images", "split")
 
 
 def exists(path: str) -> bool:
@@ -27,149 +33,202 @@ def exists(path: str) -> bool:
 
 def read_unlabelled(source: Any) -> list[Example]:
     """Every image of `source`, in order. A missing file stays in the list, to fail when it is read."""
-    return list(_read(source, labelled=False, testing=True))
+    return list(_read(source, Reading(Source(None), labelled=False, testing=True)))
 
 
 def stream_unlabelled(source: Any) -> Iterator[list[Example]]:
     """One list for an ordinary source. For a generator, one for each item as it arrives."""
-    if not isinstance(source, Iterator):
+    options = Source(source)
+    while isinstance(options.source, Source):
+        options = options.source.within(options)
+    if not isinstance(options.source, Iterator):
         yield read_unlabelled(source)
         return
-    for index, item in enumerate(source):
-        yield [Example(f"#{index}", None, e.content) if e.name == "#0" else e for e in read_unlabelled([item])]
+    for index, item in enumerate(options.source):
+        is_rows = isinstance(item, list) and all(isinstance(each, Mapping) for each in item)
+        examples = read_unlabelled(dataclasses.replace(options, source=item if is_rows else [item]))
+        for example in examples:
+            if example.name == "#0" or example.name.startswith("#0#"):
+                example.name = f"#{index}{example.name[2:]}"
+        if examples:
+            yield examples
 
 
 def label_paths(paths: list[str]) -> list[str | None]:
     """The label that the rules for folders give to each of some relative paths."""
-    root = trees.Tree("The folder")
-    for path in paths:
-        if not any(map(trees._is_clutter, parts := path.split("/"))):
-            tree = root
-            for part in parts[:-1]:
-                tree = tree.folders.setdefault(part, trees.Tree(part))
-            tree.files.append(Example(path, None, b""))
-    found = {example.name: example.label for example in trees.labelled_examples(root)}
-    return [found.get(path) for path in paths]
+    root = Member("The folder")
+    members = [root.add(path, b"") for path in paths]
+    examples = layouts.read_layout(trees.read_tree(root), Reading(Source(None), labelled=True, testing=False))
+    found = {example.name: example.label for example in examples}
+    return [found.get(str(member)) for member in members]
 
 
 def read_labelled(
     source: Any, label: object = None, only: Iterable[object] | None = None, prefix: str = "", testing: bool = False
 ) -> list[Example]:
     """Examples under their labels in the model. Only an unreadable one may lack a label."""
-    examples = list(_read(source, labelled=label is None, testing=testing, must_exist=True))
+    examples = list(_read(source, Reading(Source(None), labelled=label is None, testing=testing, must_exist=True)))
     if label is not None:
         name = labels.normalise(label)
         for example in examples:
             example.label = name
     if not examples:
         raise BrickworkError("The source holds no images. Give at least one.")
-    if only is None and not prefix:
-        return examples
-    names = labels.renaming((e.label for e in examples if e.label is not None), only, prefix)
-    return [Example(e.name, names.get(e.label or ""), e.content) for e in examples if e.label in names or not e.label]
+    if only is not None or prefix:
+        new = labels.renaming((e.label for e in examples if e.label is not None), only, prefix)
+        examples = [
+            Example(e.name, new.get(e.label or ""), e.content) for e in examples if e.label in new or not e.label
+        ]
+    _warn_of_spellings(examples)
+    return _with_faults_summed(examples)
 
 
-def _read(source: Any, labelled: bool, testing: bool, must_exist: bool = False) -> Iterator[Example]:
-    while isinstance(source, Source):
-        source = source.source
-    if isinstance(source, str | os.PathLike) or _is_one_picture(source):
-        source = [source]
-    if not isinstance(source, Iterable) and not hasattr(source, "__getitem__"):
-        raise BrickworkError(f"{source!r:.60} is not a source. Give a path, images, or (image, label) pairs.")
-    if isinstance(source, np.ndarray) and source.dtype.kind in "buif" and source.ndim > 2 and not labelled:
+def _warn_of_spellings(examples: list[Example]) -> None:
+    usual: dict[str, str] = {}
+    counts = Counter(example.label for example in examples if example.label)
+    pairs = [(a, b) for a, _ in counts.most_common() if (b := usual.setdefault(a.strip().casefold(), a)) != a]
+    if pairs:
+        more = f", and {len(pairs) - 1:,} more differ from another only in case or spaces" if pairs[1:] else ""
+        log.warning(f"{pairs[0][0]!r} is a label beside {pairs[0][1]!r}{more}. If they are one, correct the source.")
+
+
+def _with_faults_summed(examples: list[Example]) -> list[Example]:
+    """The first of many rows with the same fault stands for them all."""
+    counts = Counter(type(example.content) for example in examples if isinstance(example.content, Recurring))
+    for kind, count in counts.items():
+        if count > _NAMED_ONE_BY_ONE:
+            first = next(example for example in examples if type(example.content) is kind)
+            first.content = UnreadableImage(f"like {count - 1:,} more ({count:,} in all), {first.content}")
+            examples = [example for example in examples if type(example.content) is not kind]
+    return examples
+
+
+def _read(source: Any, reading: Reading) -> Iterator[Example]:
+    if isinstance(source, Source):
+        yield from _read_with_options(source, reading)
+    elif table := objects.as_table(source):
+        yield from _read_table(table, reading)
+    elif isinstance(source, Mapping):
+        yield from _read_mapping(source, reading)
+    elif isinstance(source, str | os.PathLike) or objects.is_one_picture(source):
+        yield from _read_items([source], reading)
+    elif isinstance(source, np.ndarray) and source.dtype.kind in "buif" and source.ndim > 2 and not reading.labelled:
         yield from (Example(f"#{index}", None, picture) for index, picture in enumerate(source))  # Often thousands.
+    elif isinstance(source, Iterable) or hasattr(source, "__getitem__"):
+        yield from _read_items(source, reading)
+    else:
+        raise BrickworkError(f"{source!r:.60} is not a source. Give a path, images, or (image, label) pairs.")
+
+
+def _read_with_options(source: Source, outer: Reading) -> Iterator[Example]:
+    reading = dataclasses.replace(outer, options=source.within(outer.options), asked=set())
+    yield from _read(source.source, reading)
+    outer.asked |= reading.asked
+    for name in _NEEDING_A_READER:
+        is_idle = getattr(source, name) not in (None, splits.ALL) and name not in reading.asked
+        if is_idle and (reading.labelled or name != "label_column"):
+            log.warning(f"--{name.replace('_', '-')} has no effect on this source, and all of it is read.")
+
+
+def _read_mapping(source: Mapping[Any, Any], reading: Reading) -> Iterator[Example]:
+    """A Hugging Face DatasetDict, or one row."""
+    if not any(hasattr(each, "column_names") for each in source.values()):
+        yield from _read_items([source], reading)
         return
+    wanted = splits.choose("The data set", map(str, source), reading)
+    for split, dataset in source.items():
+        if str(split) in wanted:
+            yield from _read(dataset, reading.without("split"))
+
+
+def _read_items(source: Any, reading: Reading) -> Iterator[Example]:
     # What the caller already holds in memory is used in place; what is made on demand is spooled.
     spool = None if isinstance(source, list | tuple) or hasattr(source, "shape") else Spool()
-    for index, item in enumerate(_items(source)):
-        if isinstance(item, Example):
-            yield dataclasses.replace(item)  # The caller's own is not to be relabelled.
-        elif isinstance(item, Source):
-            yield from _read(item, labelled, testing, must_exist)
-        elif isinstance(item, str | os.PathLike):
-            yield from _read_path(user_path(item), labelled, testing, must_exist)
-        elif isinstance(item, tuple | list) and len(item) == 2:
-            yield _in_memory(index, item[0], labels.normalise(item[1]) if labelled else None, spool)
-        elif labelled:
-            raise BrickworkError("These images have no labels. Pass label=…, or give (image, label) pairs.")
-        else:
-            yield _in_memory(index, item, None, spool)
+    for are_rows, numbered in itertools.groupby(enumerate(objects.items(source)), lambda p: isinstance(p[1], Mapping)):
+        if are_rows:
+            yield from _read_table(tables.of_records(None, numbered), reading)
+            continue
+        for index, item in numbered:
+            if isinstance(item, Example):
+                yield dataclasses.replace(item)  # The caller's own is not to be relabelled.
+            elif isinstance(item, Source) or hasattr(item, "columns") or hasattr(item, "column_names"):
+                yield from _read(item, reading)
+            elif isinstance(item, str | os.PathLike):
+                yield from _read_path(user_path(item), reading)
+            elif isinstance(item, tuple | list) and len(item) == 2:
+                yield in_memory(f"#{index}", item[0], labels.normalise(item[1]) if reading.labelled else None, spool)
+            elif reading.labelled:
+                raise BrickworkError("These images have no labels. Pass label=…, or give (image, label) pairs.")
+            else:
+                yield in_memory(f"#{index}", item, None, spool)
 
 
-def _items(source: Any) -> Iterable[Any]:
-    if hasattr(source, "samples") and hasattr(source, "class_to_idx"):
-        # torchvision's ImageFolder numbers its classes by position, which shifts when one is missing.
-        return (
-            (source[index][0] if source.transform else file, source.classes[target])
-            for index, (file, target) in enumerate(source.samples)
-        )
-    if not isinstance(source, Iterable) and hasattr(source, "__len__"):
-        return (source[index] for index in range(len(source)))  # A Dataset need not raise IndexError.
-    return source
+def _read_table(table: tables.Table, reading: Reading) -> list[Example]:
+    examples = tables.read_table(table, reading := dataclasses.replace(reading, understood=[]))
+    if reading.labelled:
+        _say_understood("the table", examples, reading)
+    return examples
 
 
-def _is_one_picture(source: Any) -> bool:
-    shape: Any = getattr(source, "shape", ())
-    if len(shape) == 3:
-        if shape[2] in (1, 3, 4) or (shape[0] == 3 and hasattr(source, "detach")):
-            return True
-        if shape[0] == 3 and max(shape) > 32:
-            raise BrickworkError(
-                f"An array of shape {shape} may be one colour image or three grey ones. Pass [array] or list(array)."
-            )
-    return len(shape) == 2 or isinstance(source, bytes | Image.Image)
+def _say_understood(where: object, examples: list[Example], reading: Reading) -> None:
+    sound = [example for example in examples if not isinstance(example.content, UnreadableImage)]
+    summary = labels.counted(len(sound), "example")
+    if reading.labelled:
+        summary += f" of {labels.counted(len({example.label for example in sound}), 'label')}"
+    log.info(f"Read {where}: {'; '.join([summary, *reading.understood[:8]])}.")
 
 
-def _in_memory(index: int, picture: Any, label: str | None, spool: Spool | None) -> Example:
-    if isinstance(picture, str | os.PathLike):
-        return Example(str(picture), label, user_path(picture))
-    name = str(getattr(picture, "filename", "") or f"#{index}")
-    if hasattr(picture, "detach"):
-        picture = picture.detach().cpu()
-        if str(picture.dtype) == "torch.bfloat16":  # NumPy has no such type.
-            picture = picture.float()
-    try:
-        if spool and isinstance(picture, Image.Image):
-            with images.upright(picture) as image:
-                picture = np.asarray(image)
-        if not isinstance(picture, bytes | Image.Image):
-            picture = np.asarray(picture)
-            if picture.dtype.kind not in "buif":
-                raise UnreadableImage("it is not an image. Give a path, bytes, a PIL image or an array.")
-    except UnreadableImage as error:
-        return Example(name, label, error)
-    return Example(name, label, spool.keep(picture) if spool else picture)
-
-
-def _read_path(path: Path, labelled: bool, testing: bool, must_exist: bool) -> list[Example]:
-    suffix = path.suffix.lower()
-    archive = next((p for p in (path, *path.parents) if p.suffix.lower() == ".zip" and os.path.isfile(p)), None)
-    if archive or os.path.isdir(path):
-        tree = trees.read_zip(archive, path.relative_to(archive).parts) if archive else trees.read_folder(path)
-        examples = trees.labelled_examples(tree) if labelled else list(tree.walk())
-    elif not os.path.exists(path):
-        if must_exist:
-            raise BrickworkError(f"{path} does not exist. Check the path.")
-        examples = [Example(str(path), None, path)]
-    elif suffix in (".csv", ".tsv", ".txt"):
-        examples = manifests.read_manifest(path, labelled)
-    elif suffix == ".npz":
-        examples = arrays.read_npz(path, labelled, testing)
-    elif suffix == ".parquet":
-        examples = parquet.read_parquet(path, labelled)
-    elif re.search(r"(idx\d?|ubyte)(\.gz)?$", path.name.lower()):
-        examples = arrays.read_idx(path, labelled)
-    elif suffix in (".xls", ".xlsx", ".ods", ".numbers"):
-        raise BrickworkError(f"{path} is a workbook. Save its sheet as CSV, and give that.")
-    elif labelled:
-        raise BrickworkError(
-            f"{path} has no labels. Give a folder of label folders, or a CSV, TSV, ZIP, IDX, NPZ or Parquet "
-            "file. To give single images a label, use `learn --label NAME`, or label=… in Python."
-        )
+def _read_path(path: Path, reading: Reading) -> list[Example]:
+    if not (archive := archives.containing(path)) and not os.path.exists(path):
+        return _read_absent(path, reading)
+    reading = dataclasses.replace(reading, understood=[])
+    place: Place = path
+    if archive:
+        place = archives.read_archive(archive, reading) / path.relative_to(archive).as_posix()
+        if not places.is_file(place) and not places.is_folder(place):
+            raise BrickworkError(f"{archive} has no folder or file {str(path.relative_to(archive))!r}. Check the path.")
+    if places.is_folder(place):
+        examples = layouts.read_layout(trees.read_tree(place), reading, packed=path == archive)
     else:
-        examples = [Example(str(path), None, path)]
+        examples = _read_file(place, reading)
     if not examples and any(path.glob(f"*{BRICK_SUFFIX}")):
         raise BrickworkError(f"{path} is a model, and holds no images. Give the model first, and then the images.")
     if not examples:
         raise BrickworkError(f"{path} holds no images. Give a source with at least one.")
+    if reading.labelled or reading.understood:
+        _say_understood(path, examples, reading)
     return examples
+
+
+def _read_file(file: Place, reading: Reading) -> list[Example]:
+    if places.is_file(file) and (examples := documents.read_document(file, reading)) is not None:
+        return examples
+    if not reading.labelled:
+        return [places.example(file)]
+    if cause := causes.what_it_is(places.start_of(file), file.name) if not names.is_image(file.name) else None:
+        raise BrickworkError(f"{file} is {cause}")
+    unknown = "has no labels" if names.is_image(file.name) else "is in no format that we read labels from"
+    raise BrickworkError(
+        f"{file} {unknown}. Give a folder of label folders, an archive, a table, annotations, or an IDX or NPZ "
+        "file. To give single images a label, use `learn --label NAME`, or label=… in Python."
+    )
+
+
+def _read_absent(path: Path, reading: Reading) -> list[Example]:
+    """The name of a box, a pattern that no shell expanded, or a slip."""
+    picture, corners = boxes.split_name(str(path))
+    if corners and os.path.isfile(picture) and not reading.labelled:
+        return boxes.cut_out(picture, [(places.example(Path(picture)), boxes.Drawn(None, corners))])
+    if "*" in str(path) or "?" in str(path):
+        if matches := sorted(glob.glob(str(path).replace("[", "[[]"), recursive=True), key=labels.natural_key):
+            files = [
+                Path(match) for match in matches if os.path.exists(match) and not names.is_clutter(Path(match).name)
+            ]
+            return [example for file in files for example in _read_path(file, reading)]
+        if "*" in str(path):
+            raise BrickworkError(f"No file matches the * in {path}. Check the pattern, or give the folder.")
+    if os.path.isfile(path.parent / f".{path.name}.icloud"):
+        raise BrickworkError(f"{path}: {trees.NOT_DOWNLOADED}")
+    if reading.must_exist:
+        raise BrickworkError(f"{path} does not exist. Check the path.")
+    return [Example(str(path), None, path)]

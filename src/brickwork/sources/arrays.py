@@ -14,7 +14,10 @@ import numpy as np
 
 from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, first_line, log
+from brickwork.sources import causes, places, splits
 from brickwork.sources.example import Example
+from brickwork.sources.names import split_kind
+from brickwork.sources.source import Reading
 from brickwork.sources.spool import map_array
 
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
@@ -26,6 +29,13 @@ _NPZ_KEYS = (
     ("x_test", "y_test"),
     ("test_images", "test_labels"),
     ("arr_0", "arr_1"),
+    ("x_val", "y_val"),
+    ("x_valid", "y_valid"),
+    ("val_images", "val_labels"),
+)
+_VECTORS = (
+    "Rows of numbers are feature vectors, not images: give them to `BrickClassifier` in Python. "
+    "If they are flattened pixels, reshape them to count × height × width, and save them as `images`."
 )
 
 
@@ -37,6 +47,7 @@ def open_idx(path: Path) -> IO[bytes]:
 
 
 def read_idx_array(path: Path) -> np.ndarray:
+    causes.refuse_stand_in(path, places.start_of(path, 64))
     try:
         with open_idx(path) as stream:
             zeros, code, rank = struct.unpack(">HBB", stream.read(4))
@@ -52,6 +63,11 @@ def read_idx(path: Path, labelled: bool) -> list[Example]:
     pictures = read_idx_array(path)
     if pictures.ndim < 3:
         raise BrickworkError(f"{path} holds an array of shape {pictures.shape}, not images. Give the images file.")
+    if "emnist" in path.name.lower():
+        log.warning(
+            f"{path} is named as EMNIST's files are, whose images are stored transposed. They are read as stored, and "
+            "will not match upright writing. For that, save `images.transpose(0, 2, 1)` with the labels as an NPZ."
+        )
     if not labelled:
         return _examples(path, pictures, None)
     stem = re.sub(r"idx\d", "idx1", "labels".join(path.name.removesuffix(".gz").rsplit("images", 1)))
@@ -63,31 +79,46 @@ def read_idx(path: Path, labelled: bool) -> list[Example]:
     )
 
 
-def read_npz(path: Path, labelled: bool, testing: bool) -> list[Example]:
-    """A file with both splits gives its test split when `testing`, and its training split otherwise."""
+def read_npz(path: Path, reading: Reading) -> list[Example]:
+    """A file with several splits gives its test split when testing, and its training split otherwise."""
+    causes.refuse_stand_in(path, places.start_of(path, 64))
+    examples: list[Example] = []
     try:
         with zipfile.ZipFile(path) as archive:
             members = {name.removesuffix(".npy").lower(): name for name in archive.namelist()}
-            pairs = [pair for pair in _NPZ_KEYS if pair[0] in members and (pair[1] in members or not labelled)]
+            pairs = [pair for pair in _NPZ_KEYS if pair[0] in members and (pair[1] in members or not reading.labelled)]
             if not pairs:
-                found = ", ".join(f"{name} {_header(archive.open(name))[0]}" for name in archive.namelist()[:12])
-                raise BrickworkError(
-                    f"{path} holds {found or 'no arrays'}. Save the arrays as `images` and `labels`, "
-                    "or as `x_train` and `y_train`."
-                )
-            keys = min(pairs, key=lambda pair: ("test" in pair[0]) != testing)
-            if len(pairs) > 1:
-                log.info(f"{path} holds several sets of images; using {keys[0]}.")
-            pictures = _read_npy(path, archive, members[keys[0]])
-            targets = _read_npy(path, archive, members[keys[1]]) if labelled else None
+                shapes = {name: _header(archive.open(name))[0] for name in archive.namelist()[:12]}
+                found = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
+                flat = max(map(len, shapes.values()), default=0) == 2
+                cure = _VECTORS if flat else "Save the arrays as `images` and `labels`, or as `x_train` and `y_train`."
+                raise BrickworkError(f"{path} holds {found or 'no arrays'}. {cure}")
+            for keys in _chosen(path, pairs, reading):
+                pictures = _read_npy(path, archive, members[keys[0]])
+                _check_shape(path, keys[0], pictures)
+                targets = _read_npy(path, archive, members[keys[1]]) if reading.labelled else None
+                examples += _examples(path, pictures, targets, len(examples))
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, tokenize.TokenError) as error:
         raise BrickworkError(f"{path} is not a whole NPZ file ({first_line(error)}). Save it again.") from error
+    return examples
+
+
+def _chosen(path: Path, pairs: list[tuple[str, str]], reading: Reading) -> list[tuple[str, str]]:
+    by_split = {kind: pair for pair in pairs if (kind := split_kind(pair[0]))}
+    if by_split and (asked := splits.asked_for(path, by_split, reading)):
+        return [by_split[kind] for kind in asked]
+    keys = min(pairs, key=lambda pair: ("test" in pair[0]) != reading.testing)
+    if len(pairs) > 1:
+        reading.note(f"using {keys[0]}, of its several sets of images")
+    return [keys]
+
+
+def _check_shape(path: Path, key: str, pictures: np.ndarray) -> None:
     if pictures.ndim not in (3, 4) or (pictures.ndim == 4 and not {1, 3, 4} & set(pictures.shape[1::2])):
+        reshape = "Reshape it to count × height × width, with any channels first or last."
         raise BrickworkError(
-            f"{path} holds {keys[0]} of shape {pictures.shape}. "
-            "Reshape it to count × height × width, with any channels first or last."
+            f"{path} holds {key} of shape {pictures.shape}. {_VECTORS if pictures.ndim == 2 else reshape}"
         )
-    return _examples(path, pictures, targets)
 
 
 def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
@@ -107,7 +138,7 @@ def _read_npy(path: Path, archive: zipfile.ZipFile, member: str) -> np.ndarray:
         return map_array(f"{path}/{member}", stream, shape, dtype, fortran)
 
 
-def _examples(path: Path, pictures: np.ndarray, targets: np.ndarray | None) -> list[Example]:
+def _examples(path: Path, pictures: np.ndarray, targets: np.ndarray | None, first: int = 0) -> list[Example]:
     names: list[str | None] = [None] * len(pictures)
     if targets is not None:
         if targets.ndim == 0 or targets.size != len(targets):
@@ -121,4 +152,4 @@ def _examples(path: Path, pictures: np.ndarray, targets: np.ndarray | None) -> l
         distinct, which = np.unique(targets.ravel(), return_inverse=True)
         texts = [labels.normalise(v.decode(errors="surrogateescape") if isinstance(v, bytes) else v) for v in distinct]
         names = [texts[index] for index in which.tolist()]
-    return [Example(f"{path}#{index}", name, pictures[index]) for index, name in enumerate(names)]
+    return [Example(f"{path}#{first + index}", name, pictures[index]) for index, name in enumerate(names)]

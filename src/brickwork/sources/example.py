@@ -21,6 +21,22 @@ Box: TypeAlias = tuple[int, int, int, int]  # Left, top, right and bottom, in th
 Content: TypeAlias = Picture | Callable[[], Picture] | UnreadableImage
 
 
+class Recurring(UnreadableImage):
+    """A fault that often strikes thousands of rows alike. Each subclass is reported once when it does."""
+
+
+class Missing(Recurring):
+    pass
+
+
+class NoLabel(Recurring):
+    pass
+
+
+class NotDownloaded(Recurring):
+    pass
+
+
 class Part(ABC):
     """Content that is cut from a larger picture."""
 

@@ -4,18 +4,20 @@ import contextlib
 import functools
 import importlib.util
 import io
+import os
 import re
 import struct
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from brickwork.base import limits
-from brickwork.base.errors import UnreadableImage, first_line, install_advice
+from brickwork.base.errors import UnreadableImage, first_line, install_advice, log
+from brickwork.sources import causes, tiffs
 
 Picture: TypeAlias = Path | bytes | np.ndarray | Image.Image
 
@@ -35,9 +37,18 @@ _TURNS = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_NO_MEMORY = "there is not enough memory to decode it. Scale it down."
 _THUMBNAIL = 160
 _LARGE_PIXELS = 30_000_000
 _one_large_image = threading.Lock()
+
+
+class Frame(NamedTuple):
+    """The size of the upright picture, and the EXIF orientation that it was stored in."""
+
+    width: int
+    height: int
+    orientation: int
 
 
 def decode(picture: Picture, side: int, fit: str, grey: bool) -> tuple[np.ndarray, float]:
@@ -45,7 +56,7 @@ def decode(picture: Picture, side: int, fit: str, grey: bool) -> tuple[np.ndarra
     if grey and isinstance(picture, np.ndarray) and picture.dtype == np.uint8 and picture.shape == (side, side):
         return picture[:, :, None], 0.0
     # A JPEG can be decoded at 1/2, 1/4 or 1/8 size. Staying above the target keeps it sharp.
-    with upright(picture, at_least=max(256, side * 8 // 7)) as image:
+    with upright(picture, at_least=max(256, side * 8 // 7), warn=True) as image:
         cropped = 1 - min(image.size) / max(image.size) if fit == "crop" else 0.0
         square = _fit(image.convert("L") if grey else image, side, fit)
     return np.asarray(square if grey else square.convert("RGB")).reshape(side, side, -1), cropped
@@ -61,19 +72,31 @@ def thumbnail(picture: Picture) -> bytes:
     return file.getvalue()
 
 
+def cut(image: Image.Image, box: tuple[int, int, int, int]) -> np.ndarray:
+    """`Image.crop` would apply Pillow's own size limit."""
+    piece = Image.new(image.mode, (box[2] - box[0], box[3] - box[1]))
+    piece.paste(image, (-box[0], -box[1]))
+    return np.asarray(piece)
+
+
+def frame(picture: Picture) -> Frame:
+    """From the header, without decoding."""
+    with contextlib.ExitStack() as stack, _explained():
+        image = _enter(stack, picture)
+        if image.format == "PNG" and _ends_with_its_pixels(image):
+            orientation = _orientation(image, Image.Image.getexif)  # A PNG's own method would decode it.
+        else:
+            orientation = _orientation(image, type(image).getexif)
+        on_its_side = orientation > 4 and image.format != "TIFF"  # Pillow gives a TIFF's size as it will be.
+        return Frame(*(image.size[::-1] if on_its_side else image.size), orientation)
+
+
 @contextlib.contextmanager
-def upright(picture: Picture, at_least: int | None = None) -> Iterator[Image.Image]:
+def upright(picture: Picture, at_least: int | None = None, warn: bool = False) -> Iterator[Image.Image]:
     """The first frame, turned upright, in mode L or RGB. Only one very large image is open at a time."""
     with contextlib.ExitStack() as stack:
-        try:
-            if isinstance(picture, np.ndarray):
-                image = _from_array(picture)
-            elif isinstance(picture, Image.Image):
-                image = picture
-            else:
-                file = stack.enter_context(picture.open("rb") if isinstance(picture, Path) else io.BytesIO(picture))
-                image = stack.enter_context(contextlib.closing(_open(file)))
-            _check_pixels(image.width * image.height)
+        with _explained():
+            image = _enter(stack, picture)
             whole_size = image.width * image.height
             if at_least and image.format in ("JPEG", "MPO") and image is not picture:
                 image.draft(None, (at_least, at_least))
@@ -83,24 +106,71 @@ def upright(picture: Picture, at_least: int | None = None) -> Iterator[Image.Ima
                 if image is not picture:
                     stack.callback(image.close)
             layout = str(next((tile.args for tile in getattr(image, "tile", ())), ""))
-            key = _colour_key(image, layout)
+            key, stored = _colour_key(image, layout), image
+            remarks = list(tiffs.left_out(image)) if image.format == "TIFF" else []
             if image.format == "TIFF" and image is not picture:
                 _allocate(image)
             image.load()
-            if re.search("RGBA?;16", layout) and max(high for _, high in image.getextrema()[:3]) < 16:  # type: ignore[misc]
-                raise UnreadableImage("its 16-bit colours are too dark to read. Rescale it to the full range.")
-            if (turn := _turn(image)) is not None:
+            if re.search("RGB[AX]?;16", layout):
+                remarks += _judge_deep_colour(image, layout)
+            if (turn := _TURNS.get(_orientation(image, type(image).getexif))) is not None:
                 image = image.transpose(turn)
-            image = _flatten(image, key)
-        except UnreadableImage:
-            raise
-        except Image.DecompressionBombError as error:
-            raise UnreadableImage("it is past Pillow's limit for its format. Save it as JPEG or PNG.") from error
-        except Exception as error:  # Decoders raise almost anything on a damaged file.
-            raise UnreadableImage(
-                f"it is damaged or cut off ({first_line(error)}). Replace it with a whole copy."
-            ) from error
-        yield image
+            image = _flatten(image, key, stored, remarks)
+        for remark in remarks if warn else ():
+            log.warning(remark)
+        try:
+            yield image
+        except MemoryError as error:
+            raise UnreadableImage(_NO_MEMORY) from error
+
+
+@contextlib.contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except UnreadableImage:
+        raise
+    except MemoryError as error:
+        raise UnreadableImage(_NO_MEMORY) from error
+    except Image.DecompressionBombError as error:
+        raise UnreadableImage("it is past Pillow's limit for its format. Save it as JPEG or PNG.") from error
+    except Exception as error:  # Decoders raise almost anything on a damaged file.
+        raise UnreadableImage(
+            f"it is damaged or cut off ({first_line(error)}). Replace it with a whole copy."
+        ) from error
+
+
+def _enter(stack: contextlib.ExitStack, picture: Picture) -> Image.Image:
+    if isinstance(picture, np.ndarray):
+        return _from_array(picture)
+    if isinstance(picture, Image.Image):
+        image = picture
+    else:
+        file = stack.enter_context(picture.open("rb") if isinstance(picture, Path) else io.BytesIO(picture))
+        image = stack.enter_context(contextlib.closing(_open(file)))
+    _check_pixels(*image.size)
+    return image
+
+
+def _ends_with_its_pixels(png: Any) -> bool:
+    """Whether no chunk that could hold EXIF comes after them."""
+    if not png.tile or not png.fp:
+        return True
+    png.fp.seek(png.tile[0].offset - 8)
+    while len(head := png.fp.read(8)) == 8:
+        start = png.fp.read(16)
+        if head[4:] == b"eXIf" or start.startswith((b"Raw profile type", b"XML:com.adobe")):
+            return False
+        png.fp.seek(int.from_bytes(head[:4]) + 4 - len(start), os.SEEK_CUR)
+    return True
+
+
+def _judge_deep_colour(image: Any, layout: str) -> list[str]:
+    brightest = max(high for _, high in image.getextrema()[:3])
+    if brightest < 16 and "RGBX" not in layout:
+        raise UnreadableImage("its 16-bit colours are too dark to read. Rescale it to the full range.")
+    dim = "A 16-bit colour image uses under a quarter of its range, and is read dim. Rescale it to the full range."
+    return [dim] if brightest < 64 else []
 
 
 @functools.cache
@@ -117,9 +187,9 @@ def _allocate(tiff: Any) -> None:
 
 
 def _open(file: io.BufferedIOBase) -> Image.Image:
-    start = file.read(16)
+    start = file.read(causes.START)
     for opener, accepts in _readers():
-        if accepts(start) is True:
+        if accepts(start[:16]) is True:
             with contextlib.suppress(SyntaxError, IndexError, TypeError, struct.error):  # It only began like one.
                 file.seek(0)
                 return opener(file, "")
@@ -132,12 +202,19 @@ def _open(file: io.BufferedIOBase) -> Image.Image:
 
         file.seek(0)
         return HeifImageFile(file)
-    raise UnreadableImage("it is not an image in a format we read. Save it as JPEG or PNG, or move it away.")
+    if tiffs.is_tiff(start):
+        raise tiffs.explain_refusal(file)
+    unknown = "not an image in a format we read. Save it as JPEG or PNG, or move it away."
+    raise UnreadableImage(f"it is {causes.what_it_is(start, str(getattr(file, 'name', ''))) or unknown}")
 
 
-def _check_pixels(count: int) -> None:
-    if count > limits.IMAGE_PIXELS:
+def _check_pixels(width: int, height: int) -> None:
+    if (count := width * height) > limits.IMAGE_PIXELS:
         raise UnreadableImage(f"it has more than {limits.IMAGE_PIXELS:,} pixels. Scale it down.")
+    if max(width, height) > limits.IMAGE_SIDE:
+        raise UnreadableImage(
+            f"it is {width:,}×{height:,}, and a side may have {limits.IMAGE_SIDE:,} pixels. Cut it up."
+        )
     if count == 0:
         raise UnreadableImage("it has no pixels. Give an image of at least 1×1.")
 
@@ -153,7 +230,7 @@ def _from_array(array: np.ndarray) -> Image.Image:
             f"it is an array of {array.dtype} with shape {shape}. "
             "Give numbers as height × width, with 1, 3 or 4 channels first or last."
         )
-    _check_pixels(array.shape[0] * array.shape[1])
+    _check_pixels(array.shape[1], array.shape[0])
     return Image.fromarray(_eight_bits(array))
 
 
@@ -175,12 +252,12 @@ def _eight_bits(values: np.ndarray) -> np.ndarray:
     return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8)
 
 
-def _turn(image: Image.Image) -> Image.Transpose | None:
+def _orientation(image: Image.Image, exif: Callable[[Any], Image.Exif]) -> int:
     """Pillow's own `exif_transpose` also rewrites the tags, which fails on many cameras' malformed ones."""
     try:
-        return _TURNS.get(image.getexif().get(_ORIENTATION, 1))
+        return int(found) if (found := exif(image).get(_ORIENTATION, 1)) in _TURNS else 1
     except (SyntaxError, ValueError, struct.error):
-        return None
+        return 1
 
 
 def _colour_key(image: Image.Image, layout: str) -> Any:
@@ -194,14 +271,22 @@ def _colour_key(image: Image.Image, layout: str) -> Any:
     return key * {"L;2": 85, "L;4": 17}.get(layout, 1)
 
 
-def _flatten(image: Image.Image, key: Any) -> Image.Image:
+def _flatten(image: Image.Image, key: Any, stored: Image.Image, remarks: list[str]) -> Image.Image:
     opaque = None
     if key is not None:
         opaque = Image.fromarray((np.atleast_3d(np.asarray(image)) != key).any(axis=2))
     if image.mode.startswith(("I", "F")):
-        image = Image.fromarray(_eight_bits(np.asarray(image)))
+        shades = _eight_bits(values := np.asarray(image))
+        mended = tiffs.without_no_data(stored, values, shades, remarks)
+        image = Image.fromarray(shades if mended is None else _eight_bits(mended))
     if opaque is None and image.has_transparency_data:
         image = opaque = image if image.mode == "RGBA" else image.convert("RGBA")
+        alphas = image.getchannel("A").histogram()
+        if sum(alphas[8:240]) > sum(alphas) / 2 or not any(alphas[128:]):
+            remarks.append(
+                "An image's last band is taken as transparency, but hardly a pixel is opaque, so it fades to grey. "
+                "If that band is infrared or depth, save the image without it."
+            )
     if opaque is not None:
         ground = Image.new("RGB", image.size, BACKGROUND)
         ground.paste(image, mask=opaque)

@@ -1,142 +1,149 @@
-"""CSV and TSV manifests, as spreadsheets save them."""
+"""Tables in text: CSV and TSV as spreadsheets save them, lists as scripts write them, and JSON lines."""
 
 import csv
 import functools
 import io
 import itertools
-import os
+import json
 import re
-import unicodedata
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, TypeAlias
 
-from brickwork.base import labels, limits
-from brickwork.base.errors import BrickworkError, UnreadableImage, log
+from brickwork.base.errors import BrickworkError, first_line
+from brickwork.sources import columns, names, tables, texts
 from brickwork.sources.example import Example
+from brickwork.sources.finding import Finder
+from brickwork.sources.places import Place
+from brickwork.sources.source import Reading
+from brickwork.sources.tables import Table
 
-# In order of preference, without case, spaces or punctuation.
-_PATH_NAMES = ("path", "filepath", "imagepath", "imgpath", "file", "filename", "imagefile", "image", "photo")
-_LABEL_NAMES = ("label", "labels", "class", "classname", "category")
+_Row: TypeAlias = tuple[int, list[str]]
 _HEADER_ROWS = 30
-_REFORMATTED = re.compile(r"\d+[.,]0+|\d([.,]\d+)?E[+-]\d+|[０-９]+|#(N/A|[A-Z/0]+[!?])")
+_DELIMITERS = ",;\t|"
+_SPACES = " "
+_PATH_AND_REST = re.compile(rf"(.*?{names.IMAGE_SUFFIX})(?:\s+(.*))?", re.IGNORECASE)
 
 
-def read_manifest(path: Path, labelled: bool) -> list[Example]:
-    text = _read_text(path)
-    delimiter, header_line, header = _find_header(path, text)
-    path_column = _column(path, header, "path", _PATH_NAMES)
-    label_column = _column(path, header, "label", _LABEL_NAMES) if labelled else path_column
-    names_in = functools.cache(_names_by_spelling)
-    examples, reformatted = [], []
-    for line, row in _rows(path, text, delimiter):
-        if line <= header_line or row == header or (row[0].startswith("#") and not any(row[1:])):
-            continue
-        where = f"{path}, line {line}"
-        if any(row[len(header) :]):
-            raise BrickworkError(
-                f"{where} has more cells than the header's {len(header)}. Put quotes around a cell "
-                f"that contains {delimiter!r}."
-            )
-        row += [""] * (len(header) - len(row))
-        written, label = row[path_column], re.sub(r"[\t\n\xa0\u202f]", " ", row[label_column])
-        if labelled and _REFORMATTED.fullmatch(label):
-            reformatted.append(f"{where}: the label {label!r}")
-        if not written or not label:
-            blank = UnreadableImage(f"its {'label' if written else 'path'} is blank. Fill it in, or delete the row.")
-            examples.append(Example(where, None, blank))
-            continue
-        file = _locate(path.parent, written, names_in)
-        missing = UnreadableImage(f"there is no file {written!r}. Paths are relative to the manifest; correct it.")
-        name, content = (str(file), file) if file else (where, missing)
-        try:
-            examples.append(Example(name, labels.normalise(label) if labelled else None, content))
-        except BrickworkError as error:
-            raise BrickworkError(f"{where}: {error}") from error
-    if reformatted:
-        log.warning(
-            f"{reformatted[0]} looks rewritten by a spreadsheet ({labels.counted(len(reformatted), 'row')} like it). "
-            "It is kept as typed; if that is wrong, format the column as text."
-        )
-    return examples
+def read_manifest(place: Place, reading: Reading) -> list[Example]:
+    text, assumed = texts.decode(place, reading)
+    if names.suffix(place.name) in (".jsonl", ".ndjson"):
+        table = tables.of_records(place, _records(place, text), is_text=True)
+    else:
+        table = _delimited(place, text, reading)
+    table.encoding = assumed
+    return tables.read_table(table, reading)
 
 
-def _read_text(path: Path) -> str:
-    import charset_normalizer
+def _records(place: Place, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if line.strip():
+            try:
+                yield number, {**json.loads(line)}
+            except (ValueError, TypeError, RecursionError) as error:
+                raise BrickworkError(
+                    f"{place}, line {number} is not a JSON object ({first_line(error)}). Correct it."
+                ) from error
 
-    if path.stat().st_size > limits.MANIFEST_BYTES:
-        raise BrickworkError(f"{path} is larger than {limits.MANIFEST_BYTES:,} bytes. Split it.")
-    match = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None:
-        raise BrickworkError(f"{path} is not text that we can read. Save it as CSV UTF-8.")
-    return str(match)
+
+def _delimited(place: Place, text: str, reading: Reading) -> Table:
+    delimiter, header_line, header = _find_header(place, text)
+    finder = Finder(place, place.parent, reading)
+    is_data = any(map(names.mentions_image, header)) or (
+        not _likeness(header) and len(header) < 10 and finder.count_present(header[:1])
+    )
+    if is_data:
+        header_line, header = header_line - 1, [str(number + 1) for number in range(len(header))]
+
+    def rows() -> Iterator[_Row]:
+        for line, row in _rows(place, text, delimiter):
+            if line <= header_line or (row == header and not is_data) or _is_comment(row):
+                continue
+            if any(row[len(header) :]):
+                raise BrickworkError(
+                    f"{place}, line {line} has more cells than the header's {len(header)}. Put quotes around a cell "
+                    f"that contains {delimiter!r}."
+                )
+            yield line, row[: len(header)] + [""] * (len(header) - len(row))
+
+    return Table(place, header, rows(), is_text=True)
 
 
-def _rows(path: Path, text: str, delimiter: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
+def _is_comment(row: list[str]) -> bool:
+    return row[0].startswith("#") and not any(row[1:])
+
+
+def _rows(place: Place, text: str, delimiter: str, strict: bool = True) -> Iterator[_Row]:
     """Each row that is not empty, with its line number."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+    lines = io.StringIO(text, newline=None)
+    if delimiter == _SPACES:
+        yield from ((number, _at_spaces(line.strip())) for number, line in enumerate(lines, 1) if line.strip())
+        return
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    is_unclosed = functools.cache(lambda: text.count('"') % 2 == 1)
     try:
         line = 1
         for row in reader:
             cells = [cell.strip().strip("\ufeff\u200b\x1a\0") for cell in row]
-            if strict and any(cell.count("\n") and delimiter in cell for cell in cells) and _is_unclosed(text):
+            if strict and any("\n" in cell and delimiter in cell for cell in cells) and is_unclosed():
                 raise csv.Error("a quote is never closed")
             if any(cells):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         if strict:
-            raise BrickworkError(f"{path}, line {line} cannot be read ({error}). Check its quotes.") from error
+            cure = "Check its quotes." if is_unclosed() else "Shorten its longest cell, or drop that column."
+            raise BrickworkError(f"{place}, line {line} cannot be read ({error}). {cure}") from error
 
 
-@functools.lru_cache(maxsize=1)
-def _is_unclosed(text: str) -> bool:
-    return text.count('"') % 2 == 1
+def _at_spaces(line: str) -> list[str]:
+    """A path may have spaces in it, and so may the label after it."""
+    if line.startswith("#") or names.is_image(line):
+        return [line]
+    if found := _PATH_AND_REST.fullmatch(line):
+        path, rest = found[1], found[2]
+        return [path, *rest.split()] if re.fullmatch(r"[\d\s.,-]+", rest) else [path, rest]
+    return line.split(None, 1)
 
 
-def _find_header(path: Path, text: str) -> tuple[str, int, list[str]]:
-    """The row, under any delimiter, that names most of our columns. Titles and notes may stand above it."""
-    candidates = [
-        (delimiter, line, row)
-        for delimiter in ",;\t|"
-        for line, row in itertools.islice(_rows(path, text[:100_000], delimiter, strict=False), _HEADER_ROWS)
-    ]
+def _likeness(row: list[str]) -> int:
+    if any(map(names.mentions_image, row)):
+        return 0
+    found = set(map(columns.plain, row))
+    return sum(not found.isdisjoint(known) for known in (columns.PATH_NAMES, columns.LABEL_NAMES))
+
+
+def _find_header(place: Place, text: str) -> tuple[str, int, list[str]]:
+    """The delimiter and the first row of the table itself. Titles and notes may stand above it."""
+    start = "".join(itertools.islice(io.StringIO(text[: 2**22], newline=None), 20 * _HEADER_ROWS))
+    samples = {each: list(itertools.islice(_rows(place, start, each, False), _HEADER_ROWS)) for each in _DELIMITERS}
+    candidates = [(delimiter, line, row) for delimiter, rows in samples.items() for line, row in rows]
     if not candidates:
-        raise BrickworkError(f"{path} is empty. Give it a header `path,label` and one row for each image.")
-
-    def likeness(candidate: tuple[str, int, list[str]]) -> tuple[int, int]:
-        names = set(map(_plain, candidate[2]))
-        return sum(not names.isdisjoint(known) for known in (_PATH_NAMES, _LABEL_NAMES)), len(names - {""})
-
-    return max(candidates, key=likeness)
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
-def _column(path: Path, header: list[str], role: str, accepted: tuple[str, ...]) -> int:
-    names = [_plain(name) for name in header]
-    for name in accepted:
-        if names.count(name) > 1:
-            raise BrickworkError(f"{path} has two columns called {name!r}. Rename one of them.")
-        if name in names:
-            return names.index(name)
-    raise BrickworkError(
-        f"{path} has no {role} column; its columns are {labels.listing(header, 12)}. "
-        f"Name one of them {role!r} in a header row."
-    )
+        problem = "has no rows that we can read" if text.strip(_DELIMITERS + " \r\n") else "is empty"
+        raise BrickworkError(f"{place} {problem}. Give it a header `path,label` and one row for each image.")
+    best = max(candidates, key=lambda each: (_likeness(each[2]), len(set(map(columns.plain, each[2])) - {""})))
+    has_data_above = any(any(map(names.mentions_image, row)) for line, row in samples[best[0]] if line < best[1])
+    if _likeness(best[2]) == 2 or (_likeness(best[2]) and not has_data_above and _heads_paths(best[2])):
+        return best
+    # Without familiar names, the table is the rows that agree on how many cells they have.
+    samples[_SPACES] = list(itertools.islice(_rows(place, start, _SPACES), _HEADER_ROWS))
+    agreeing = {delimiter: _most_alike(rows) for delimiter, rows in samples.items() if rows}
+    several = [each for each, rows in agreeing.items() if len(rows[0][1]) > 1 and each != _SPACES]
+    delimiter = max(several, key=lambda each: (len(agreeing[each]), len(agreeing[each][0][1])), default=_SPACES)
+    rows = agreeing[delimiter]
+    first_data = next((i for i, (_, row) in enumerate(rows) if any(map(names.mentions_image, row))), None)
+    if first_data is not None:
+        above = [each for each in rows[:first_data] if sum(map(bool, each[1])) >= len(each[1]) - 1 and each[1][-1]]
+        return delimiter, *(above[-1] if above else rows[first_data])
+    return delimiter, *next((each for each in rows if all(each[1][1:])), rows[0])
 
 
-def _names_by_spelling(folder: Path) -> dict[str, str]:
-    names = os.listdir(folder) if os.path.isdir(folder) else []
-    return {unicodedata.normalize("NFC", name): name for name in names}
+def _heads_paths(row: list[str]) -> bool:
+    return not set(map(columns.plain, row)).isdisjoint(columns.PATH_NAMES)
 
 
-def _locate(base: Path, written: str, names_in: Callable[[Path], dict[str, str]]) -> Path | None:
-    """The file that a cell names, whichever system typed its slashes and accents."""
-    relative = Path(written.replace("\\", "/"))
-    if os.path.isfile(base / relative):
-        return base / relative
-    for part in relative.parts:
-        base /= names_in(base).get(unicodedata.normalize("NFC", part), part)
-    return base if os.path.isfile(base) else None
+def _most_alike(rows: list[_Row]) -> list[_Row]:
+    rows = [each for each in rows if not _is_comment(each[1]) and not each[1][0].startswith("sep=")] or rows
+    widths = Counter(len(row) for _, row in rows)
+    width = max(widths, key=lambda each: (widths[each], each))
+    return [each for each in rows if len(each[1]) == width]

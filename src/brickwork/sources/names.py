@@ -1,16 +1,27 @@
 """What the name of a file or folder says about it."""
 
 import re
+import unicodedata
 
 from brickwork.base.paths import BRICK_SUFFIX
 
 MARK = "brickwork-sorted.txt"
 IMAGE_SUFFIX = r"\.(?:jpe?g|jfif|png|webp|avif|hei[cf]|tiff?|bmp|gif|mpo|p[bgp]m|jp2)"
+TABLES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".lst")
+YAML = (".yaml", ".yml")
+WORKBOOKS = (".xls", ".xlsx", ".ods", ".numbers")
 
+_OTHER_DOCUMENTS = (".json", ".xml", ".parquet", ".md", ".cls", ".names", ".cache", ".py", ".npz", ".mat", ".html")
+_DOCUMENTS = {*TABLES, *YAML, *WORKBOOKS, *_OTHER_DOCUMENTS}
+_ARCHIVE = re.compile(r"\.(zip|tm|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
+_IDX = re.compile(r"(idx\d?|ubyte)(\.gz)?$", re.IGNORECASE)
+_PROSE = re.compile(r"(readme|licen[cs]e|copying|sample.?submission)\b", re.IGNORECASE)
 _IMAGE = re.compile(IMAGE_SUFFIX + "$", re.IGNORECASE)
 _CLUTTER = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycle.bin", MARK}
 _HOLDERS = {"image", "images", "img", "imgs", "jpegimages", "photos", "pictures", "pics", "data", "dataset"}
 _QUALIFIERS = {"all", "raw", "set", "obj", "jpeg", "jpg", "png"}
+_ABOUT_IMAGES = re.compile(r"(annotation|label|anno?|xml|meta|metadata|split|list|csv|json|manifest)s?")
+_BATCH = re.compile(r"(day|week|batch|session|shoot|take|run|part|cam|camera|set)[\W_]*\d+|\d{4}(\D?\d\d){2}\b.*")
 _SPLITS = {
     **dict.fromkeys(("train", "training", "trainval", "trainset"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev", "eval"), "val"),
@@ -20,6 +31,31 @@ _SPLITS = {
 
 def is_image(name: str) -> bool:
     return bool(_IMAGE.search(name))
+
+
+def is_archive(name: str) -> bool:
+    return bool(_ARCHIVE.search(name))
+
+
+def is_idx(name: str) -> bool:
+    return bool(_IDX.search(name))
+
+
+def is_prose(name: str) -> bool:
+    return bool(_PROSE.match(name))
+
+
+def may_be_image(name: str) -> bool:
+    """Images are read by content, so only a name that says otherwise rules one out."""
+    return is_image(name) or not (suffix(name) in _DOCUMENTS or is_archive(name) or is_idx(name) or is_prose(name))
+
+
+def stem(name: str) -> str:
+    return name.rpartition(".")[0] or name
+
+
+def folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def without_image_suffix(name: str) -> str:
@@ -58,5 +94,20 @@ def is_holder(name: str) -> bool:
     return not _HOLDERS.isdisjoint(_words(name)) and not apart_from_split(name)
 
 
+def is_about_images(name: str) -> bool:
+    """A folder such as `annotations`, whose files speak of images that lie beside it."""
+    return any(map(_ABOUT_IMAGES.fullmatch, _words(name)))
+
+
+def is_batch(name: str) -> bool:
+    """A name such as `day 2` or a date, which says when pictures were taken and not what they show."""
+    return bool(_BATCH.fullmatch(name.casefold()))
+
+
 def _words(name: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def mentions_image(cell: object) -> bool:
+    """Whether a cell holds an image's path, its address, or the name of a box in it."""
+    return bool(re.search(IMAGE_SUFFIX + r"($|[#?])", str(cell), re.IGNORECASE))

@@ -1,7 +1,7 @@
 """A source, with the answers to whatever it leaves open."""
 
 import os
-from dataclasses import KW_ONLY, dataclass, fields, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import Any
 
 from brickwork.base.errors import command
@@ -24,10 +24,40 @@ class Source:
 
     def within(self, outer: "Source") -> "Source":
         """Takes from the wrapper around it each option that it does not set itself."""
-        unset = [field.name for field in fields(self)[1:] if getattr(self, field.name) is None]
+        unset = [each.name for each in fields(self)[1:] if getattr(self, each.name) is None]
         return replace(self, **{name: getattr(outer, name) for name in unset})
 
 
 def option(flag: str, value: object) -> str:
     """A flag with its value, safe to paste into a shell."""
     return command(f"--{flag}", value).removeprefix("brickwork ")
+
+
+@dataclass
+class Reading:
+    """What a source is being read for, and what the readers have made of it so far."""
+
+    options: Source
+    labelled: bool
+    testing: bool
+    must_exist: bool = False
+    asked: set[str] = field(default_factory=set)
+    understood: list[str] = field(default_factory=list)
+
+    @property
+    def predicting(self) -> bool:
+        return self.testing and not self.labelled
+
+    def ask(self, name: str) -> Any:
+        """An option's value. One that no reader asks for is reported as having had no effect."""
+        self.asked.add(name)
+        return getattr(self.options, name)
+
+    def without(self, name: str) -> "Reading":
+        """For the inside of what an option has already chosen."""
+        unset: dict[str, Any] = {name: None}
+        return replace(self, options=replace(self.options, **unset))
+
+    def note(self, finding: str) -> None:
+        if finding not in self.understood:
+            self.understood.append(finding)

@@ -1,18 +1,43 @@
 """Pixels that can be read only once or in order wait in a temporary file, not in memory."""
 
+import contextlib
 import math
 import tempfile
 import threading
 import weakref
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
 
 from brickwork.base import limits
-from brickwork.base.errors import BrickworkError
+from brickwork.base.errors import BrickworkError, first_line
 
 _BLOCK = 2**22
+
+
+@contextlib.contextmanager
+def _needing_room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BrickworkError(
+            f"The temporary folder {tempfile.tempdir or ''} cannot take the unpacked images ({first_line(error)}). "
+            "Free some space there, or set TMPDIR to a folder that has room."
+        ) from error
+
+
+def _temporary_file() -> IO[bytes]:
+    with _needing_room():
+        return tempfile.TemporaryFile(buffering=0)  # A buffer would put off a failure until it is read or closed.
+
+
+def _write(file: IO[bytes], data: bytes) -> None:
+    with _needing_room():
+        rest = memoryview(data)
+        while rest:
+            rest = rest[file.write(rest) :]
 
 
 def map_array(
@@ -27,15 +52,14 @@ def map_array(
         )
     if promised <= 0:
         raise BrickworkError(f"{name} holds an empty array, of shape {shape}. Give a source with images in it.")
-    with tempfile.TemporaryFile() as file:
+    with _temporary_file() as file:
         while file.tell() < promised + _BLOCK and (block := stream.read(_BLOCK)):
-            file.write(block)
+            _write(file, block)
         if (found := file.tell()) != promised:
             raise BrickworkError(
                 f"{name} should hold {promised:,} bytes of data for its shape {shape}, but holds "
                 f"{'at least ' if found >= promised + _BLOCK else ''}{found:,}. Get a whole copy."
             )
-        file.flush()
         return np.asarray(np.memmap(file, dtype, "r", shape=shape, order="F" if fortran else "C"))
 
 
@@ -43,7 +67,8 @@ class Spool:
     """Keeps pictures one at a time, and hands back a way to read each again."""
 
     def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 - It lives as long as its examples.
+        self._file = _temporary_file()
+        self.size = 0
         weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()
 
@@ -55,8 +80,9 @@ class Spool:
                 raise BrickworkError(
                     f"These images pass {limits.UNPACKED_BYTES:,} bytes. Give paths, or fewer at once."
                 )
-            size = self._file.write(picture.tobytes() if isinstance(picture, np.ndarray) else picture)
-        return Kept(self, start, size, layout)
+            _write(self._file, data := picture.tobytes() if isinstance(picture, np.ndarray) else picture)
+            self.size = start + len(data)
+        return Kept(self, start, len(data), layout)
 
     def read(self, start: int, size: int) -> bytes:
         with self._lock:
@@ -74,6 +100,13 @@ class Kept:
     def __call__(self) -> bytes | np.ndarray:
         data = self.spool.read(self.start, self.size)
         return np.frombuffer(data, self.layout[0]).reshape(self.layout[1]) if self.layout else data
+
+    def rows(self, top: int, bottom: int) -> np.ndarray:
+        """Some rows of a kept array, without reading the rest."""
+        assert self.layout
+        dtype, (height, *row) = self.layout
+        step = self.size // height
+        return np.frombuffer(self.spool.read(self.start + top * step, (bottom - top) * step), dtype).reshape(-1, *row)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Another machine cannot see our temporary file, so the picture itself travels.

@@ -1,0 +1,37 @@
+"""A picture that the caller holds, or that a file holds among others."""
+
+import os
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from brickwork.base.errors import UnreadableImage
+from brickwork.base.paths import user_path
+from brickwork.sources import images
+from brickwork.sources.example import Example
+from brickwork.sources.spool import Spool
+
+
+def in_memory(name: str, picture: Any, label: str | None, spool: Spool | None) -> Example:
+    """`name` is for a picture that has none of its own."""
+    if isinstance(picture, str | os.PathLike):
+        return Example(str(picture), label, user_path(picture))
+    name = str(getattr(picture, "filename", "") or name)
+    if hasattr(picture, "detach"):
+        picture = picture.detach().cpu()
+        if str(picture.dtype) == "torch.bfloat16":  # NumPy has no such type.
+            picture = picture.float()
+    try:
+        if spool and isinstance(picture, Image.Image):
+            with images.upright(picture) as image:
+                picture = np.asarray(image)
+        if not isinstance(picture, bytes | Image.Image):
+            picture = np.asarray(picture)
+            if picture.dtype.kind not in "buif":
+                raise ValueError("not numbers")
+    except UnreadableImage as error:
+        return Example(name, label, error)
+    except ValueError:
+        return Example(name, label, UnreadableImage("it is not an image. Give a path, bytes, a PIL image or an array."))
+    return Example(name, label, spool.keep(picture) if spool else picture)

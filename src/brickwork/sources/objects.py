@@ -1,0 +1,120 @@
+"""Other libraries' data sets, known by their attributes so that none of the libraries is imported."""
+
+import bisect
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from PIL import Image
+
+from brickwork.base.errors import BrickworkError, log
+from brickwork.sources.tables import Table
+
+
+def as_table(source: Any) -> Table | None:
+    if hasattr(source, "column_names") and hasattr(source, "cast_column") and not isinstance(source, Mapping):
+        return _hugging_face(source)
+    if hasattr(source, "itertuples"):  # pandas
+        return Table(None, list(map(str, source.columns)), enumerate(source.itertuples(index=False, name=None)))
+    if hasattr(source, "iter_rows") and hasattr(source, "columns"):  # Polars
+        return Table(None, source.columns, enumerate(source.iter_rows()))
+    if hasattr(source, "to_batches") and hasattr(source, "column_names"):  # Arrow
+        rows = (list(row.values()) for batch in source.to_batches(16) for row in batch.to_pylist())
+        return Table(None, source.column_names, enumerate(rows))
+    if hasattr(source, "batch_sampler") and hasattr(source, "dataset"):
+        return _part_of(source.dataset, _sampled(source))
+    return _part_of(source.dataset, source.indices) if _is_subset(source) else None
+
+
+def _part_of(dataset: Any, indices: Iterable[int] | None) -> Table | None:
+    if not hasattr(dataset, "cast_column"):
+        return None
+    return _hugging_face(dataset if indices is None else dataset.select(list(map(int, indices))))
+
+
+def _hugging_face(dataset: Any) -> Table | None:
+    if not (features := dataset.features):
+        return None
+    dataset = dataset.with_format(None)
+    for name, feature in features.items():
+        if type(feature).__name__ == "Image":  # Undecoded, an image is the same example as its file.
+            dataset = dataset.cast_column(name, type(feature)(decode=False))
+    listed = {name: getattr(feature, "feature", feature) for name, feature in features.items()}
+    classes = {name: feature.names for name, feature in listed.items() if hasattr(feature, "names")}
+    return Table(None, list(features), enumerate([row[name] for name in features] for row in dataset), classes)
+
+
+def items(source: Any) -> Iterable[Any]:
+    if hasattr(source, "batch_sampler") and hasattr(source, "dataset"):  # A DataLoader. Its batches hold only numbers.
+        indices = _sampled(source)
+        return items(source.dataset) if indices is None else (_item(source.dataset, index) for index in indices)
+    if _is_image_folder(source) or (not isinstance(source, Iterable) and hasattr(source, "__len__")):
+        count = len(source.samples if _is_image_folder(source) else source)
+        return (_item(source, index) for index in range(count))  # A Dataset need not raise IndexError.
+    return source
+
+
+def _sampled(loader: Any) -> list[int] | None:
+    """The indices that a DataLoader is limited to. Shuffling and weighting limit nothing."""
+    if isinstance(loader.dataset, Iterable) and not hasattr(loader.dataset, "__len__"):
+        return None
+    sampler = getattr(loader.batch_sampler, "sampler", None if loader.batch_sampler else loader.sampler)
+    if sampler is None:
+        return sorted({int(index) for batch in loader.batch_sampler for index in batch})
+    if hasattr(sampler, "replacement") or not hasattr(sampler, "__len__"):
+        return None
+    return sorted(set(map(int, sampler)))
+
+
+def _is_subset(dataset: Any) -> bool:
+    return hasattr(dataset, "dataset") and hasattr(dataset, "indices")
+
+
+def _is_image_folder(dataset: Any) -> bool:
+    return hasattr(dataset, "samples") and hasattr(dataset, "class_to_idx")
+
+
+def _item(dataset: Any, index: int) -> Any:
+    """torchvision's ImageFolder numbers its classes by position, so its names are looked up through any wrapper."""
+    if _is_image_folder(dataset):
+        file, target = dataset.samples[index]
+        return dataset[index][0] if dataset.transform else file, dataset.classes[target]
+    if _is_subset(dataset):
+        inner = _item(dataset.dataset, int(dataset.indices[index]))
+    elif hasattr(dataset, "cumulative_sizes"):
+        part = bisect.bisect_right(dataset.cumulative_sizes, index)
+        inner = _item(dataset.datasets[part], index - (dataset.cumulative_sizes[part - 1] if part else 0))
+    else:
+        return dataset[index]
+    if type(dataset).__module__.startswith("torch."):
+        return inner
+    # The user's own wrapper may change the picture or the label. A class number that it kept still gets its name.
+    own, folder = dataset[index], getattr(dataset, "dataset", None)
+    while _is_subset(folder):
+        folder = folder.dataset  # type: ignore[union-attr]
+    if _is_image_folder(folder) and len(own) == 2 and own[1] == folder.class_to_idx.get(inner[1]):  # type: ignore[union-attr]
+        return own[0], inner[1]
+    return own
+
+
+def is_one_picture(source: Any) -> bool:
+    shape: Any = getattr(source, "shape", ())
+    if len(shape) == 3:
+        if shape[2] in (1, 3, 4) or (shape[0] == 3 and hasattr(source, "detach")):
+            return True
+        if shape[0] == 3 and max(shape) > 32:
+            raise BrickworkError(
+                f"An array of shape {shape} may be one colour image or three grey ones. Pass [array] or list(array)."
+            )
+    if len(shape) == 2:
+        _warn_of_flat_rows(*shape)
+    return len(shape) == 2 or isinstance(source, bytes | Image.Image)
+
+
+def _warn_of_flat_rows(rows: int, width: int) -> None:
+    side = next((math.isqrt(width // n) for n in (1, 3) if n * math.isqrt(width // n) ** 2 == width), 0)
+    if side >= 8 and (width == 784 != rows or not 1 / 4 <= rows / width <= 4):
+        log.warning(
+            f"An array of shape ({rows}, {width}) is taken as one picture. If each row is a flattened image, "
+            f"reshape it to count × {side} × {side}, with any channels. If it is one picture, pass [array]."
+        )

@@ -1,0 +1,88 @@
+"""What a TIFF may hold beyond one picture of one, three or four bands."""
+
+import contextlib
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from brickwork.base.errors import UnreadableImage
+
+_KIND, _WIDTH, _HEIGHT, _BITS, _PHOTOMETRIC, _BANDS, _SUB_IMAGES = 254, 256, 257, 258, 262, 277, 330
+_NO_DATA, _DNG = 42113, 50706
+_REDUCED, _MASK = 1, 4
+_SENSOR_DATA = (32803, 34892)
+_FEWEST_SHADES = 16
+
+
+def is_tiff(start: bytes) -> bool:
+    return start[:4] in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+
+def _directory(file: Any, offset: int | None = None) -> Any:
+    from PIL.TiffImagePlugin import ImageFileDirectory_v2
+
+    file.seek(0)
+    header = file.read(16)
+    tags = ImageFileDirectory_v2(header if b"+" in header[2:4] else header[:8])
+    file.seek(tags.next if offset is None else offset)
+    tags.load(file)
+    return tags
+
+
+def explain_refusal(file: io.BufferedIOBase) -> UnreadableImage:
+    """Why Pillow would not open it."""
+    with contextlib.suppress(Exception):  # Its tags may be as broken as the rest.
+        tags = _directory(file)
+        if _DNG in tags or tags.get(_PHOTOMETRIC) in _SENSOR_DATA:
+            return UnreadableImage("it is a camera's RAW file, which we do not read. Export it as JPEG.")
+        bands, bits = tags.get(_BANDS, 1), tags[_BITS][0]
+        if bands not in (1, 3):
+            return UnreadableImage(f"it is a TIFF of {bands} bands. Keep 1 or 3, as with `gdal_translate -b`.")
+        return UnreadableImage(
+            f"it is a TIFF of {bands} × {bits}-bit values, in a layout that we do not read. "
+            "Save it as 8-bit or 16-bit grey or RGB."
+        )
+    return UnreadableImage("it is a TIFF that is damaged or cut off. Replace it with a whole copy.")
+
+
+def left_out(image: Any) -> Iterator[str]:
+    """Warnings of what the first page does not show. To be asked before it is loaded."""
+    tags = image.tag_v2
+    if _DNG in tags or (tags.get(_KIND, 0) & _REDUCED and _SUB_IMAGES in tags):
+        yield "Of a camera's RAW file, only the thumbnail is read. Export RAW files as JPEG."
+    elif tags.next and image.fp and _is_another_page(image):
+        yield (
+            "Of a TIFF with several pages or channels, only the first is read, and the rest are dropped. "
+            "If they matter, merge them into one RGB image, or save each as a file."
+        )
+    if (bands := tags.get(_BANDS, 1)) > (used := len(image.mode.replace("X", "")) if image.mode[0] not in "IF" else 1):
+        yield f"Of a TIFF of {bands} bands, only the first {used} can be used. If the rest matter, keep the best 3."
+
+
+def _is_another_page(image: Any) -> bool:
+    """Smaller copies and masks do not count."""
+    position = image.fp.tell()
+    try:
+        return not _directory(image.fp, image.tag_v2.next).get(_KIND, 0) & (_REDUCED | _MASK)
+    except Exception:  # A broken second page does not spoil the first.
+        return True
+    finally:
+        image.fp.seek(position)
+
+
+def without_no_data(image: Any, values: np.ndarray, shades: np.ndarray, remarks: list[str]) -> np.ndarray | None:
+    """The values with their declared gaps made black, if the gaps left too few `shades` to show anything."""
+    try:
+        declared = float(str(image.tag_v2[_NO_DATA]).strip("\0 "))
+    except (AttributeError, KeyError, ValueError):
+        return None
+    with np.errstate(all="ignore"):
+        gaps = np.isclose(values, declared, rtol=1e-6, atol=0)
+    if not declared or not gaps.any() or gaps.all():
+        return None
+    if np.ptp(shades[~gaps]) < _FEWEST_SHADES:
+        return np.where(gaps, min(values[~gaps].min(), 0), values)
+    remarks.append(f"A TIFF's no-data value, {declared:g}, is read as a shade, and sets its scale. Replace it with 0.")
+    return None
