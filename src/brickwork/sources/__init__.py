@@ -15,7 +15,7 @@ from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage, log
 from brickwork.base.paths import BRICK_SUFFIX, user_path
 from brickwork.sources import archives, boxes, causes, documents, layouts, names, objects, places, splits, tables, trees
-from brickwork.sources.example import Example, Recurring
+from brickwork.sources.example import Example, NotDownloaded, Recurring
 from brickwork.sources.memory import in_memory
 from brickwork.sources.places import Member, Place
 from brickwork.sources.source import Reading, Source
@@ -68,6 +68,7 @@ def read_labelled(
 ) -> list[Example]:
     """Examples under their labels in the model. Only an unreadable one may lack a label."""
     examples = list(_read(source, Reading(Source(None), labelled=label is None, testing=testing, must_exist=True)))
+    objects.warn_of_class_numbers(source, (example.label for example in examples))
     if label is not None:
         name = labels.normalise(label)
         for example in examples:
@@ -98,7 +99,7 @@ def _with_faults_summed(examples: list[Example]) -> list[Example]:
     for kind, count in counts.items():
         if count > _NAMED_ONE_BY_ONE:
             first = next(example for example in examples if type(example.content) is kind)
-            first.content = UnreadableImage(f"like {count - 1:,} more ({count:,} in all), {first.content}")
+            first.content = UnreadableImage(f"{first.content} The same goes for {count - 1:,} more, {count:,} in all.")
             examples = [example for example in examples if type(example.content) is not kind]
     return examples
 
@@ -182,17 +183,18 @@ def _read_path(path: Path, reading: Reading) -> list[Example]:
     if not (archive := archives.containing(path)) and not os.path.exists(path):
         return _read_absent(path, reading)
     reading = dataclasses.replace(reading, understood=[])
+    reading.made.pop(Spool, None)  # The limit on unpacked bytes is each source's own.
     place: Place = path
     if archive:
         place = archives.read_archive(archive, reading) / path.relative_to(archive).as_posix()
         if not places.is_file(place) and not places.is_folder(place):
             raise BrickworkError(f"{archive} has no folder or file {str(path.relative_to(archive))!r}. Check the path.")
     if places.is_folder(place):
-        examples = layouts.read_layout(trees.read_tree(place), reading, packed=path == archive)
+        if not (tree := trees.read_tree(place)).has_images and any(path.glob(f"*{BRICK_SUFFIX}")):
+            raise BrickworkError(f"{path} is a model, and holds no images. Give the model first, and then the images.")
+        examples = layouts.read_layout(tree, reading, packed=path == archive)
     else:
         examples = _read_file(place, reading)
-    if not examples and any(path.glob(f"*{BRICK_SUFFIX}")):
-        raise BrickworkError(f"{path} is a model, and holds no images. Give the model first, and then the images.")
     if not examples:
         raise BrickworkError(f"{path} holds no images. Give a source with at least one.")
     if reading.labelled or reading.understood:
@@ -218,9 +220,10 @@ def _read_absent(path: Path, reading: Reading) -> list[Example]:
     """The name of a box, a pattern that no shell expanded, or a slip."""
     picture, corners = boxes.split_name(str(path))
     if corners and os.path.isfile(picture) and not reading.labelled:
-        return boxes.cut_out(picture, [(places.example(Path(picture)), boxes.Drawn(None, corners))])
+        return boxes.cut_out(picture, [(places.example(Path(picture)), boxes.Drawn(None, corners))], reading)
     if "*" in str(path) or "?" in str(path):
-        if matches := sorted(glob.glob(str(path).replace("[", "[[]"), recursive=True), key=labels.natural_key):
+        if matches := glob.glob(str(path).replace("[", "[[]"), recursive=True):
+            matches.sort(key=labels.natural_key)
             files = [
                 Path(match) for match in matches if os.path.exists(match) and not names.is_clutter(Path(match).name)
             ]
@@ -228,7 +231,7 @@ def _read_absent(path: Path, reading: Reading) -> list[Example]:
         if "*" in str(path):
             raise BrickworkError(f"No file matches the * in {path}. Check the pattern, or give the folder.")
     if os.path.isfile(path.parent / f".{path.name}.icloud"):
-        raise BrickworkError(f"{path}: {trees.NOT_DOWNLOADED}")
+        return [Example(str(path), None, NotDownloaded(trees.NOT_DOWNLOADED))]
     if reading.must_exist:
         raise BrickworkError(f"{path} does not exist. Check the path.")
     return [Example(str(path), None, path)]

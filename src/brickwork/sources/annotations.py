@@ -53,7 +53,7 @@ def examples_of(where: object, annotated: Sequence[Annotated], finder: Finder, r
             else:
                 pairs.append((Example(each.where, None, NoLabel("a box has no class. Give it one.")), drawn))
     finder.require_any(pictures)
-    return boxes.cut_out(where, pairs)
+    return boxes.cut_out(where, pairs, reading)
 
 
 @contextlib.contextmanager
@@ -81,8 +81,8 @@ def read_json(place: Place, reading: Reading) -> list[Example]:
             records = [_task(place, each) if isinstance(each.get("data"), dict) else each for each in data]
         return tables.read_table(tables.of_records(place, enumerate(records)), reading)
     if not isinstance(data, dict) or not isinstance(data.get("images"), list):
-        raise BrickworkError(
-            f"{place} is JSON, but not COCO, MegaDetector, Label Studio or a list of rows. "
+        raise texts.Unrecognised(
+            "JSON, but not COCO, MegaDetector, Label Studio or a list of rows. "
             "Export one of those, or a CSV with the columns path and label."
         )
     is_coco = "annotations" in data or "detection_categories" not in data

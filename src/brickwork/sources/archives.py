@@ -29,6 +29,10 @@ def containing(path: Path) -> Path | None:
 
 
 def read_archive(path: Path, reading: Reading) -> Member:
+    return reading.once((path, reading.options.encoding), lambda: _read(path, reading))
+
+
+def _read(path: Path, reading: Reading) -> Member:
     causes.refuse_stand_in(path, start := places.start_of(path, 64))
     is_zip = start.startswith(b"PK") or path.suffix.lower() in (".zip", ".tm")
     entries = (_zip_entries if is_zip else _tar_entries)(path, texts.chosen_encoding(reading))
@@ -94,7 +98,7 @@ def _read_member(archive: _Zip, index: int) -> bytes:
 
 
 def _tar_entries(path: Path, encoding: str | None) -> Iterator[_Entry]:
-    spool, size, kept = Spool(), 0, dict[str, Content]()
+    spool, size, kept, assumed = Spool(), 0, dict[str, Content](), list[str]()
     try:
         with tarfile.open(path, encoding=encoding or "utf-8") as archive:
             for count, member in enumerate(archive, 1):
@@ -102,8 +106,7 @@ def _tar_entries(path: Path, encoding: str | None) -> Iterator[_Entry]:
                 name = member.name
                 if not encoding and name != name.encode(errors="replace").decode():
                     name = name.encode(errors="surrogateescape").decode("latin-1")
-                    if not any(not each.isascii() for each in kept):
-                        texts.warn_of_encoding(f"the names of {path}", "latin-1", name.split("/"))
+                    assumed += name.split("/")
                 if member.isdir():
                     yield f"{name}/", None
                 else:
@@ -111,6 +114,7 @@ def _tar_entries(path: Path, encoding: str | None) -> Iterator[_Entry]:
                     yield name, content
     except (tarfile.TarError, EOFError, OSError, zlib.error, lzma.LZMAError, ValueError) as error:
         raise _damaged(path, error) from error
+    texts.warn_of_encoding(f"the names of {path}", "latin-1" if assumed else None, assumed)
 
 
 def _unpack(archive: tarfile.TarFile, member: tarfile.TarInfo, spool: Spool, kept: dict[str, Content]) -> Content:

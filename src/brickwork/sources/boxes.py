@@ -16,6 +16,7 @@ from brickwork.base import labels, limits, workers
 from brickwork.base.errors import UnreadableImage, log
 from brickwork.sources import images
 from brickwork.sources.example import Box, Content, Example, Part, Recurring
+from brickwork.sources.source import Reading
 from brickwork.sources.spool import Kept, Spool
 
 Corners: TypeAlias = tuple[float, float, float, float]
@@ -135,12 +136,13 @@ class _Cut(Part):
         return int.from_bytes(hashlib.sha256(place).digest()[:8], "little")
 
 
-def cut_out(where: object, drawn: Sequence[tuple[Example, Drawn]]) -> list[Example]:
+def cut_out(where: object, drawn: Sequence[tuple[Example, Drawn]], reading: Reading) -> list[Example]:
     """An example for each box, in order. Pictures are told apart by name, and only their headers are read."""
     pictures = {picture.name: picture for picture, box in drawn if box.corners}
     measured = workers.map_ahead(lambda some: list(map(_frame, some)), workers.chunks(list(pictures.values()), 64))
     frames = dict(zip(pictures, (frame for some in measured for frame in some), strict=True))
-    store, scenes, remarks = _Store(), dict[str, tuple[_Scene, list[Box]]](), dict[str, list[str]]()
+    store = reading.once(_Store, _Store)
+    scenes, remarks = dict[str, tuple[_Scene, list[Box]]](), dict[str, list[str]]()
     examples = []
     for picture, each in drawn:
         frame = frames[picture.name] if each.corners else None

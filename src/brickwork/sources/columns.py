@@ -95,6 +95,8 @@ class Chooser:
             columns.label, columns.one_hot = (label, ()) if label is not None else self._label(free)
             which = [columns.label] if columns.label is not None else columns.one_hot
             self._reading.note(f"labels from {'one-hot columns' if columns.one_hot else 'column'} {self._shown(which)}")
+        if not columns.box:
+            self._warn_of_unread_boxes()
         return columns
 
     def _shown(self, indexes: Iterable[int], most: int = 5) -> str:
@@ -181,6 +183,8 @@ class Chooser:
                     if len(found) == 2 and set(found).isdisjoint(columns.box):
                         columns.size = columns.size or found
                 return
+
+    def _warn_of_unread_boxes(self) -> None:
         packed = [index for index, name in enumerate(self._names) if re.fullmatch("(b|bounding)?box(es)?", name)]
         if packed or (self._names[0] == "1" and len(self._names) > 4):
             log.warning(
@@ -190,7 +194,11 @@ class Chooser:
 
     def _split(self, used: set[int | None]) -> int | None:
         for index, name in enumerate(self._names):
-            if index in used or name in LABEL_NAMES or any(map(is_picture, cells := self._cells(index))):
+            if (
+                index in used
+                or re.match("label|class|category", name)
+                or any(map(is_picture, cells := self._cells(index)))
+            ):
                 continue
             values = set(map(str, cells))
             kinds = {names.split_kind(value) for value in values}
@@ -230,5 +238,6 @@ class Chooser:
         if rivals:
             log.warning(
                 f"The labels of {self._where} are taken from the column {self._header[chosen]!r}, but "
-                f"{self._shown(rivals)} may hold them too. To choose, add {option('label-column', self._header[rivals[0]])}"
+                f"{self._shown(rivals)} may hold them too. "
+                f"To choose, add {option('label-column', self._header[rivals[0]])}"
             )

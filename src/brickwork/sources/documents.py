@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError
-from brickwork.sources import annotations, arrays, manifests, names, parquet, places, splits, yolo
+from brickwork.base.errors import BrickworkError, UnreadableImage
+from brickwork.sources import annotations, arrays, causes, manifests, names, parquet, places, splits, texts, yolo
 from brickwork.sources.example import Example
 from brickwork.sources.places import Place
 from brickwork.sources.source import Reading
@@ -18,6 +18,15 @@ _SNIFFED = 50
 
 def read_document(file: Place, reading: Reading) -> list[Example] | None:
     """None for a file that can only be an image."""
+    try:
+        return _read(file, reading)
+    except texts.Unrecognised as error:
+        if reading.labelled:
+            raise BrickworkError(f"{file} is {error}") from error
+        return [Example(str(file), None, UnreadableImage(f"it is {error}"))]  # A stray among images stops nothing.
+
+
+def _read(file: Place, reading: Reading) -> list[Example] | None:
     suffix = names.suffix(file.name)
     if yolo.is_boxes(file) and not reading.options.path_column and not reading.options.label_column:
         return yolo.read_files(file, [file], reading)
@@ -29,7 +38,8 @@ def read_document(file: Place, reading: Reading) -> list[Example] | None:
         return annotations.read_json(file, reading)
     if suffix == ".xml":
         if not annotations.is_voc(file):
-            raise BrickworkError(f"{file} is XML, but not Pascal VOC. Export it as VOC, COCO or YOLO.")
+            causes.refuse_stand_in(file, places.start_of(file))
+            raise texts.Unrecognised("XML, but not Pascal VOC. Export it as VOC, COCO or YOLO.")
         return annotations.read_voc(file, [file], reading)
     if suffix in names.YAML:
         return yolo.read_description(file, reading)
@@ -48,8 +58,8 @@ def has_description(tree: Tree) -> bool:
 
 def has_boxes(tree: Tree) -> bool:
     """Whether a folder has a data.yaml, or a file of boxes for each picture."""
-    texts = tree.having(".txt")
-    return has_description(tree) or _has_voc(tree) or any(map(yolo.is_boxes, texts[:: 1 + len(texts) // 1000]))
+    files = tree.having(".txt")
+    return has_description(tree) or _has_voc(tree) or any(map(yolo.is_boxes, files[:: 1 + len(files) // 1000]))
 
 
 def _has_voc(tree: Tree) -> bool:
@@ -80,7 +90,9 @@ def tables_in(tree: Tree, pictures: Tree | None = None) -> list[Place]:
 
 def _speaks_of_images(file: Place, stems: set[bytes]) -> bool:
     start = places.start_of(file).replace(b"\0", b"")
-    if names.suffix(file.name) == ".json" and re.search(rb'"(image_id|detections)"', start):
+    if names.suffix(file.name) == ".json" and re.search(
+        rb'"(image_id|detections|supercategory|detection_categories)"', start
+    ):
         return True
     if re.search(names.IMAGE_SUFFIX.encode() + rb"\b", start, re.IGNORECASE):
         return True
@@ -93,11 +105,13 @@ def read_tables(tree: Tree, files: Sequence[Place], reading: Reading) -> list[Ex
     for file in files:
         by_split.setdefault(split_of(tree, file), []).append(file)
     examples = []
-    wanted = splits.choose(tree, by_split, reading) if len(by_split) > 1 else by_split
+    is_parquet = names.suffix(files[0].name) == ".parquet"
+    # A lone table may have a column of splits, which --split then refers to.
+    wanted = splits.choose(tree, by_split, reading) if len(by_split) > 1 or is_parquet else by_split
     for split, its in by_split.items():
         if split in wanted:
             are_shards = len({re.sub(r"\d+|-[0-9a-f]{16}", "", str(file)) for file in its}) == 1
-            for file in its if are_shards and names.suffix(its[0].name) == ".parquet" else [_only(tree, its)]:
+            for file in its if are_shards and is_parquet else [_only(tree, its)]:
                 reading.note(f"from {its[0]}{f' and {len(its) - 1} more' if its[1:] else ''}")
                 examples += read_document(file, reading) or []
     return examples

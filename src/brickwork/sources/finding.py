@@ -21,6 +21,7 @@ from brickwork.sources.source import Reading, option
 Parts: TypeAlias = tuple[str, ...]
 _SEARCH_DEPTH = 8
 _SEARCH_FILES = 300_000  # And more for a long table. One that lies in a home folder must not start a search of it all.
+_ROWS_TO_A_SEARCH = 150_000
 
 
 class Wanted(NamedTuple):
@@ -48,9 +49,8 @@ class Finder:
             self._roots.append(places.above(parent))
             self._title = title if names.split_kind(title) else places.name_of(folder)
         self._other_bases: list[Place] = [] if given is not None else [Path(), places.above(folder)]
-        self._entries = functools.cache(_entries)
-        self._archive = functools.cache(lambda path: archives.read_archive(path, reading))
-        self._indexes: dict[tuple[Place, int], dict[Parts, list[_File]]] = {}
+        self._entries = reading.once(_entries, lambda: functools.cache(_entries))
+        self._indexes = reading.once(_index, lambda: functools.cache(_index))
 
     def find(self, wanted: Sequence[Wanted], here_first: bool = False) -> list[Place | None]:
         """`here_first` is for paths that we wrote ourselves, which start at the working folder."""
@@ -112,7 +112,7 @@ class Finder:
             base, relative = Path(Path(relative).anchor), relative[len(Path(relative).anchor) :]
         for part in filter(None, relative.split("/")):
             if isinstance(base, Path) and names.is_archive(base.name) and os.path.isfile(base):
-                base = self._archive(base)
+                base = archives.read_archive(base, self._reading)
             spellings = self._entries(base).get(names.folded(part), [])
             if len(spellings) > 1:  # A file beside its namesake: another accent's spelling, capital or extension.
                 spellings = [each for each in spellings if normalize("NFC", each) == normalize("NFC", part)]
@@ -158,7 +158,9 @@ class Finder:
             files = index.get((names.folded(hint), *ending), files)
         if written := _split_of(_parts(wanted.written)[:-1]):
             files = [file for file in files if _split_of(file.parts[:-1]) in (None, written)]
-        split = _split_of((*wanted.hints[1:], self._title))
+        split = _split_of((self._title, *wanted.hints[1:]))
+        if split == "train":  # Rows for validation often lie in `train`, but never those for training in `test`.
+            files = [file for file in files if _split_of(file.parts[:-1]) != "test"]
         preferences = (
             lambda file: split and _split_of(file.parts[:-1]) == split,
             lambda file: any(map(names.is_holder, file.parts[:-1])),
@@ -175,28 +177,29 @@ class Finder:
         return files[0] if files else None
 
     def _index(self, root: Place, rows: int) -> dict[Parts, list[_File]]:
-        """Each image below a folder, under every ending of its path, with and without its extension."""
-        room = _SEARCH_FILES * (1 + 4 * rows // _SEARCH_FILES)
-        if (index := self._indexes.get((root, room))) is not None:
-            return index
-        index = self._indexes[root, room] = {}
-        waiting, seen = deque[tuple[Place, Parts]]([(root, ())]), set[str]()
-        while waiting and room > 0:
-            folder, above = waiting.popleft()
-            if (real := str(folder) if isinstance(folder, Member) else os.path.realpath(folder)) in seen:
-                continue
-            seen.add(real)
-            for name, is_folder in sorted(places.listing(folder)):
-                room -= 1
-                parts = (*above, names.folded(name))
-                if is_folder and len(parts) < _SEARCH_DEPTH and not names.is_clutter(name):
-                    waiting.append((folder / name, parts))
-                elif not is_folder and names.is_image(name) and not names.is_clutter(name):
-                    file = _File(folder, name, parts)
-                    for last in (parts[-1], names.stem(parts[-1])):
-                        for start in range(len(parts)):
-                            index.setdefault((*above[start:], last), []).append(file)
-        return index
+        return self._indexes(root, _SEARCH_FILES * (1 + rows // _ROWS_TO_A_SEARCH))
+
+
+def _index(root: Place, room: int) -> dict[Parts, list[_File]]:
+    """Each image below a folder, under every ending of its path, with and without its extension."""
+    index: dict[Parts, list[_File]] = {}
+    waiting, seen = deque[tuple[Place, Parts]]([(root, ())]), set[str]()
+    while waiting and room > 0:
+        folder, above = waiting.popleft()
+        if (real := str(folder) if isinstance(folder, Member) else os.path.realpath(folder)) in seen:
+            continue
+        seen.add(real)
+        for name, is_folder in sorted(places.listing(folder)):
+            room -= 1
+            parts = (*above, names.folded(name))
+            if is_folder and len(parts) < _SEARCH_DEPTH and not names.is_clutter(name):
+                waiting.append((folder / name, parts))
+            elif not is_folder and names.is_image(name) and not names.is_clutter(name):
+                file = _File(folder, name, parts)
+                for last in (parts[-1], names.stem(parts[-1])):
+                    for start in range(len(parts)):
+                        index.setdefault((*above[start:], last), []).append(file)
+    return index
 
 
 def _entries(folder: Place) -> dict[str, list[str]]:

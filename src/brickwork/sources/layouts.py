@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, log
-from brickwork.sources import documents, names, places, splits, texts
+from brickwork.sources import boxes, documents, names, places, splits, texts
 from brickwork.sources import sorted as sorting
 from brickwork.sources.example import Example, NoLabel
 from brickwork.sources.places import Place
@@ -27,8 +27,6 @@ def read_layout(tree: Tree, reading: Reading, packed: bool = False) -> list[Exam
     tree = inner
     if tree.marked and reading.labelled:
         return _sorted(tree, reading)
-    if reading.labelled and not wants_table and options.label_column is not None and not _is_plain(tree):
-        return _at_level(tree, int(reading.ask("label_column")))
     parts = _splits(tree)
     is_described = reading.labelled or wants_table or not tree.has_images
     if is_described and (found := _described(tree, reading, bool(parts), bool(wants_table))) is not None:
@@ -44,10 +42,10 @@ def read_layout(tree: Tree, reading: Reading, packed: bool = False) -> list[Exam
         _refuse_other_sources(tree)
     if not reading.labelled:
         return _examples(_without_sidecars(tree), None)
+    if options.label_column is not None and not wants_table:
+        return _at_level(tree, int(reading.ask("label_column")))
     if parts:
         raise _holds_splits(tree, parts)
-    if reading.labelled and options.label_column is not None and not wants_table:
-        return _at_level(tree, int(reading.ask("label_column")))
     return _named_by_files(tree, reading) or _label_folders(tree)
 
 
@@ -75,14 +73,19 @@ def _unwrapped(tree: Tree, reading: Reading, packed: bool) -> Tree:
         has_labels = packed and not _is_plain(inner)
         if not has_labels and (documents.has_boxes(beside) or documents.tables_in(beside, inner)):
             break
-        says_nothing = packed or names.is_holder(inner.name) or names.is_split(inner.name) or inner.name == tree.name
+        says_nothing = (
+            (packed and not beside.folders)
+            or names.is_holder(inner.name)
+            or names.is_split(inner.name)
+            or inner.name == tree.name
+        )
         has_documents = any(not names.may_be_image(f.name) and not names.is_prose(f.name) for f in inner.walk())
         is_data_set = has_documents and (says_nothing or inner.holds_only_folders()) and _describes(inner)
         if not (inner.marked or is_data_set or (says_nothing and inner.is_mostly_folders())):
             break
         if not is_data_set and not inner.has_images:
             break
-        tree, packed = Tree(inner.place, inner.files + tree.files, inner.folders, inner.marked), False
+        tree, packed = Tree(inner.place, [*inner.files, *beside.walk()], inner.folders, inner.marked), False
     return tree
 
 
@@ -95,17 +98,17 @@ def _described(tree: Tree, reading: Reading, has_splits: bool, wants_table: bool
     holders = [name for name in tree.image_folders if names.is_holder(name)]
     is_plain = _is_plain(tree) and not has_splits
     if (is_plain or holders or documents.has_description(tree)) and documents.has_boxes(tree):
-        return documents.read_boxes(tree, reading)
-    if (is_plain or wants_table) and (files := documents.tables_in(tree)):
+        examples = documents.read_boxes(tree, reading)
+    elif (is_plain or wants_table) and (files := documents.tables_in(tree)):
         examples = documents.read_tables(tree, files, reading)
-        listed = {example.name.rpartition("#")[0] if example.box else example.name for example in examples}
-        unlisted = [file for file in tree.images() if str(file) not in listed and names.is_image(file.name)]
-        if unlisted and not any(example.box for example in examples):
-            log.warning(
-                f"Left out {labels.counted(len(unlisted), 'image')} that no used row names, such as {unlisted[0]}."
-            )
-        return examples
-    return None
+    else:
+        return None
+    used = {boxes.split_name(example.name)[0] for example in examples}
+    if unused := [file for file in tree.walk() if names.is_image(file.name) and str(file) not in used]:
+        # A picture with nothing in it is ordinary among boxes.
+        tell = reading.note if any(example.box for example in examples) else log.warning
+        tell(f"{labels.counted(len(unused), 'image')} left out, with no row or box in use, such as {unused[0]}")
+    return examples
 
 
 def _splits(tree: Tree) -> list[str]:
@@ -177,8 +180,8 @@ def _holds_splits(tree: Tree, parts: list[str]) -> BrickworkError:
     else:
         cure = f"Put the images of {folder} in a folder for each label, or list them in a CSV of path and label."
     return BrickworkError(
-        f"{tree} holds splits of a data set ({labels.listing(parts)}), not labels, as it seems. "
-        f"If they are the labels, add --label-column 1. {cure}"
+        f"{tree} holds splits of a data set ({labels.listing(parts)}), not labels. "
+        f"(If they really are labels, add --label-column 1.) {cure}"
     )
 
 

@@ -98,6 +98,7 @@ def _rows(place: Place, text: str, delimiter: str, strict: bool = True) -> Itera
 
 def _at_spaces(line: str) -> list[str]:
     """A path may have spaces in it, and so may the label after it."""
+    line = line.replace('"', "")
     if line.startswith("#") or names.is_image(line):
         return [line]
     if found := _PATH_AND_REST.fullmatch(line):
@@ -135,7 +136,7 @@ def _find_header(place: Place, text: str) -> tuple[str, int, list[str]]:
     if first_data is not None:
         above = [each for each in rows[:first_data] if sum(map(bool, each[1])) >= len(each[1]) - 1 and each[1][-1]]
         return delimiter, *(above[-1] if above else rows[first_data])
-    return delimiter, *next((each for each in rows if all(each[1][1:])), rows[0])
+    return delimiter, *max(rows, key=lambda each: (all(each[1][1:]), _likeness(each[1])))
 
 
 def _heads_paths(row: list[str]) -> bool:

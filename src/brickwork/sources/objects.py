@@ -89,12 +89,24 @@ def _item(dataset: Any, index: int) -> Any:
     if type(dataset).__module__.startswith("torch."):
         return inner
     # The user's own wrapper may change the picture or the label. A class number that it kept still gets its name.
-    own, folder = dataset[index], getattr(dataset, "dataset", None)
-    while _is_subset(folder):
-        folder = folder.dataset  # type: ignore[union-attr]
-    if _is_image_folder(folder) and len(own) == 2 and own[1] == folder.class_to_idx.get(inner[1]):  # type: ignore[union-attr]
-        return own[0], inner[1]
-    return own
+    own, folder = dataset[index], _image_folder_in(dataset)
+    return (own[0], inner[1]) if folder and len(own) == 2 and own[1] == folder.class_to_idx.get(inner[1]) else own
+
+
+def _image_folder_in(dataset: Any, depth: int = 4) -> Any:
+    if _is_image_folder(dataset):
+        return dataset
+    inside = [each for each in getattr(dataset, "__dict__", {}).values() if depth and hasattr(each, "__getitem__")]
+    return next(filter(None, (_image_folder_in(each, depth - 1) for each in inside)), None)
+
+
+def warn_of_class_numbers(source: Any, found: Iterable[str | None]) -> None:
+    """A wrapper of the user's own may renumber the classes, so their names cannot be put back."""
+    if (folder := _image_folder_in(source)) and any(each and each not in folder.classes for each in set(found)):
+        log.warning(
+            "This data set wraps an ImageFolder, but its labels are not the folders' names. Class numbers shift "
+            "between folders, so return `classes[target]` as the label."
+        )
 
 
 def is_one_picture(source: Any) -> bool:

@@ -1,10 +1,13 @@
 """A source, with the answers to whatever it leaves open."""
 
 import os
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from brickwork.base.errors import command
+
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Reading:
     must_exist: bool = False
     asked: set[str] = field(default_factory=set)
     understood: list[str] = field(default_factory=list)
+    made: dict[object, Any] = field(default_factory=dict)
 
     @property
     def predicting(self) -> bool:
@@ -52,6 +56,12 @@ class Reading:
         """An option's value. One that no reader asks for is reported as having had no effect."""
         self.asked.add(name)
         return getattr(self.options, name)
+
+    def once(self, key: object, make: Callable[[], Made]) -> Made:
+        """What a thousand files of one source must not each pay for, such as a listing or an open file."""
+        if key not in self.made:
+            self.made[key] = make()
+        return self.made[key]
 
     def without(self, name: str) -> "Reading":
         """For the inside of what an option has already chosen."""

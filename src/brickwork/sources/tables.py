@@ -5,7 +5,7 @@ import functools
 import itertools
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -81,9 +81,14 @@ def read_table(table: Table, reading: Reading) -> list[Example]:
     finder = Finder(table, folder, reading, title)
     sample = [[_value(cell) for cell in cells] for _, cells in first]
     chosen = columns.Chooser(str(table), table.header, sample, table.classes, reading).choose(finder)
-    numbered = itertools.chain(first, rest)
-    rows = list(_rows(table, chosen, _reviewed(table, numbered) if table.is_ours and reading.labelled else numbered))
-    texts.warn_of_encoding(table, table.encoding, [*(row.label or "" for row in rows), *(str(r.picture) for r in rows)])
+    numbered: Iterable[tuple[int, Sequence[Any]]] = itertools.chain(first, rest)
+    if table.is_ours and reading.labelled:
+        numbered = _reviewed(table, numbered)
+    # The shards of a folder share a temporary file, since there may be more of them than can be open.
+    spool = functools.partial(reading.once, Spool, Spool)
+    rows = list(_rows(table, chosen, numbered, spool))
+    shown = itertools.chain((row.label or "" for row in rows), (str(row.picture) for row in rows), table.header)
+    texts.warn_of_encoding(table, table.encoding, shown)
     wanted = splits.choose(table, (row.split for row in rows), reading)
     rows = [row for row in rows if row.split in wanted]
     _warn_of_labels(table, rows)
@@ -94,7 +99,7 @@ def read_table(table: Table, reading: Reading) -> list[Example]:
     coordinates = [value for row in rows for value in row.corners or ()]
     shares = max(coordinates) < 2 and any(value % 1 for value in coordinates)
     drawn = [Drawn(row.label, row.corners, shares, row.size) for row in rows]
-    return boxes.cut_out(table, list(zip(pictures, drawn, strict=True)))
+    return boxes.cut_out(table, list(zip(pictures, drawn, strict=True)), reading)
 
 
 def _value(cell: Any) -> Any:
@@ -133,8 +138,10 @@ def _reviewed(table: Table, rows: Iterable[tuple[int, Sequence[Any]]]) -> Iterat
         )
 
 
-def _rows(table: Table, chosen: Columns, numbered: Iterable[tuple[int, Sequence[Any]]]) -> Iterator[_Row]:
-    spool, last = functools.cache(Spool), None
+def _rows(
+    table: Table, chosen: Columns, numbered: Iterable[tuple[int, Sequence[Any]]], spool: Callable[[], Spool]
+) -> Iterator[_Row]:
+    last: tuple[Any, Example] | None = None
     for number, cells in numbered:
         cell = _value(cells[chosen.path])
         if columns.is_picture(cell):

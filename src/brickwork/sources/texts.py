@@ -14,6 +14,10 @@ from brickwork.sources.source import Reading
 _CODE_PAGES = "such as --encoding cp1250, cp1251, gbk or shift_jis"
 
 
+class Unrecognised(BrickworkError):
+    """A file that describes no data set. Its message is the words that follow "it is"."""
+
+
 def chosen_encoding(reading: Reading) -> str | None:
     if (name := reading.ask("encoding")) is not None:
         try:
@@ -65,7 +69,7 @@ def read_json(place: Place, reading: Reading) -> Any:
     try:
         return json.loads(read_text(place, reading))
     except (ValueError, RecursionError) as error:
-        raise BrickworkError(f"{place} is not whole JSON ({first_line(error)}). Export it again.") from error
+        raise Unrecognised(f"not whole JSON ({first_line(error)}). Export it again.") from error
 
 
 def warn_of_encoding(where: object, assumed: str | None, results: Iterable[str]) -> None:

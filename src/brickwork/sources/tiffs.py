@@ -52,17 +52,19 @@ def left_out(image: Any) -> Iterator[str]:
     tags = image.tag_v2
     if _DNG in tags or (tags.get(_KIND, 0) & _REDUCED and _SUB_IMAGES in tags):
         yield "Of a camera's RAW file, only the thumbnail is read. Export RAW files as JPEG."
-    elif tags.next and image.fp and _is_another_page(image):
+    elif tags.next and not image.tell() and _is_another_page(image):
         yield (
             "Of a TIFF with several pages or channels, only the first is read, and the rest are dropped. "
             "If they matter, merge them into one RGB image, or save each as a file."
         )
-    if (bands := tags.get(_BANDS, 1)) > (used := len(image.mode.replace("X", "")) if image.mode[0] not in "IF" else 1):
+    if (bands := tags.get(_BANDS, 1)) > (used := len(set(image.getbands()) - {"X"})):
         yield f"Of a TIFF of {bands} bands, only the first {used} can be used. If the rest matter, keep the best 3."
 
 
 def _is_another_page(image: Any) -> bool:
     """Smaller copies and masks do not count."""
+    if image.fp is None or image.fp.closed:
+        return True
     position = image.fp.tell()
     try:
         return not _directory(image.fp, image.tag_v2.next).get(_KIND, 0) & (_REDUCED | _MASK)

@@ -94,7 +94,7 @@ def _description(file: Place, reading: Reading) -> dict[str, Any]:
     except (yaml.YAMLError, RecursionError) as error:
         raise BrickworkError(f"{file} is not sound YAML ({first_line(error)}). Correct it.") from error
     if not isinstance(found, dict) or "names" not in found:
-        raise BrickworkError(f"{file} is YAML, but has no `names` as YOLO's data.yaml does. Give that file.")
+        raise texts.Unrecognised("YAML, but has no `names` as YOLO's data.yaml does. Give that file.")
     return {key: value for key, value in found.items() if value not in ("null", "~")}
 
 
