@@ -9,6 +9,7 @@ import re
 import struct
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +17,11 @@ import safetensors.numpy
 from PIL import Image, ImageOps
 from sklearn.datasets import load_digits
 
+from brickwork.sources import Source, read_labelled
+
 ROOT = Path(__file__).parent.parent
 SHARED = Path(os.environ.get("BRICKWORK_TEST_DATA", ROOT.parent / "shared")).absolute()
+PETS = {"cat": 2, "dog": 1}
 BRICKWORK = [sys.executable, "-m", "brickwork"]
 
 
@@ -53,6 +57,34 @@ def write(path, content):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_bytes(content if isinstance(content, bytes) else encoded(content))
     return Path(path)
+
+
+def write_text(path, *lines):
+    return write(path, "".join(f"{line}\n" for line in lines).encode())
+
+
+def write_flat(folder, start=0):
+    """Two cats and a dog, as 0.png, 1.png and 2.png. Gives each file's stem with its label."""
+    for index in range(3):
+        write(Path(folder, f"{index}.png"), digits(index // 2, start + index)[0])
+    return [("0", "cat"), ("1", "cat"), ("2", "dog")]
+
+
+def write_pets(folder, start=0):
+    """The same three images in label folders."""
+    for index, label in enumerate(("cat", "cat", "dog")):
+        write(Path(folder, label, f"{index}.png"), digits(index // 2, start + index)[0])
+    return Path(folder)
+
+
+def found(source, testing=False, **options):
+    """The number of usable examples of each label in a source."""
+    examples = read_labelled(Source(source, **options), testing=testing)
+    return Counter(example.label for example in examples if not isinstance(example.content, Exception))
+
+
+def warnings_in(caplog):
+    return [record.getMessage() for record in caplog.records if record.levelname == "WARNING"]
 
 
 def write_folder(root, pairs):

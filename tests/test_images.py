@@ -1,16 +1,18 @@
 """The one decoder, on generated files and on the public samples."""
 
+import io
 import struct
 import subprocess
 import sys
 import zlib
+from unittest.mock import Mock
 
 import numpy as np
 import pillow_heif
 import png
 import pytest
 from PIL import Image
-from samples import colours, digits, encoded, write
+from samples import colours, digits, encoded, warnings_in, write
 
 from brickwork import BrickworkError, Model
 from brickwork.sources import images
@@ -131,11 +133,8 @@ def test_200_megapixel_photos_are_decoded_one_at_a_time(shared, model, monkeypat
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_too_many_pixels_are_refused_from_the_header(model):
-    file = bytearray(encoded(digits(0)[0]))
-    file[16:24] = struct.pack(">II", 20_000, 20_000)
-    file[29:33] = struct.pack(">I", zlib.crc32(file[12:29]))
     with pytest.raises(BrickworkError, match="300,000,000 pixels"):
-        model.predict(bytes(file))
+        model.predict(declaring(20_000, 20_000))
 
 
 @pytest.mark.parametrize("kind", ["BMP", "GIF", "TIFF", "PPM"])
@@ -183,3 +182,83 @@ def test_sixteen_bit_colour_that_would_be_black_is_reported(model):
         png.Writer(2, 1, greyscale=False, bitdepth=16).write(file, [[291, 400, 694] * 2])
     with pytest.raises(BrickworkError, match="too dark"):
         model.predict("dark.png")
+
+
+def tiff_with(values, **tags):
+    """A TIFF with further tags, each given as `t` and its number."""
+    return encoded(Image.fromarray(values), "TIFF", tiffinfo={int(name[1:]): value for name, value in tags.items()})
+
+
+def with_bands(count):
+    """Pillow writes no such file, so this is one of 3 bands with its count changed."""
+    three = struct.pack("<HHIH", 277, 3, 1, 3)
+    return encoded(colours((9, 9, 9))[0], "TIFF").replace(three, three[:-2] + struct.pack("<H", count))
+
+
+def deep_colour(values):
+    rows = np.repeat(values, 3, axis=1).tolist()
+    png.Writer(*values.shape[::-1], greyscale=False, bitdepth=16).write(file := io.BytesIO(), rows)
+    return file.getvalue()
+
+
+DIGIT = digits(3)[0]
+
+
+@pytest.mark.parametrize(
+    ("content", "warning"),
+    [
+        (encoded(DIGIT, "TIFF", save_all=True, append_images=[Image.fromarray(DIGIT)]), "only the first is read"),
+        (encoded(Image.fromarray(DIGIT).convert("RGBX"), "TIFF"), "4 bands"),
+        (encoded(np.dstack([DIGIT] * 3 + [np.full_like(DIGIT, 20)]), "TIFF"), "opaque"),
+        (tiff_with(DIGIT, t50706=b"\1\4\0\0"), "RAW"),
+        (tiff_with(DIGIT.astype("f4") * 50 - 9999 * (DIGIT == 0).astype("f4"), t42113="-9999"), "no-data"),
+        (deep_colour(DIGIT.astype(int) * 20), "dim"),
+    ],
+    ids=["pages", "band", "alpha", "raw", "no data", "dim"],
+)
+def test_pixels_that_may_be_misread_are_remarked(model, caplog, content, warning):
+    model.predict([encoded(DIGIT, "TIFF"), deep_colour(DIGIT.astype(int) * 257), encoded(np.dstack([DIGIT, DIGIT]))])
+    assert not warnings_in(caplog)
+    model.predict(content)
+    assert warning in caplog.text
+
+
+@pytest.mark.parametrize("gap", [-9999, -3.4028235e38])
+def test_a_declared_gap_does_not_wash_out_the_picture(gap):
+    values = DIGIT.astype("f4") / 255
+    values[:3, :3] = gap
+    assert difference(tiff_with(values, t42113=str(gap)), DIGIT) == 0
+
+
+def declaring(width, height):
+    file = bytearray(encoded(DIGIT))
+    file[16:24] = struct.pack(">II", width, height)
+    file[29:33] = struct.pack(">I", zlib.crc32(file[12:29]))
+    return bytes(file)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (encoded(DIGIT).replace(b"\r\n", b"\n"), "damaged by a transfer as text"),
+        (encoded(DIGIT).replace(b"\n", b"\r\n"), "damaged by a transfer as text"),
+        (b"\n<!DOCTYPE html>", "web page"),
+        (bytes(128) + b"DICM", "DICOM"),
+        (with_bands(5), "TIFF of 5 bands"),
+        (declaring(100_000_000, 1), "a side may have 1,000,000"),
+    ],
+    ids=["lfs", "to unix", "to windows", "page", "dicom", "bands", "long"],
+)
+def test_an_unreadable_image_has_its_true_cause_and_fails_alone(model, content, cause):
+    failure, answer = model.predict_each([content, DIGIT])
+    assert cause in failure.error
+    assert answer.label == "3"
+
+
+@pytest.mark.parametrize("step", ["load", "resize"])
+def test_running_out_of_memory_is_one_images_failure(model, monkeypatch, step):
+    monkeypatch.setattr(Image.Image, step, Mock(side_effect=MemoryError))
+    failure, answer = model.predict_each([colours((9, 9, 9))[0], DIGIT])
+    assert "memory" in failure.error
+    assert answer.label == "3"

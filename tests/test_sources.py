@@ -105,7 +105,7 @@ def test_a_spreadsheets_manifest_equals_the_clean_one(content):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("path,kind\n0.png,a\n", "no label column.*'path', 'kind'"),
+        ("path,kind,size\n0.png,a,b\n", "no label column.*'path', 'kind', 'size'.*--label-column kind"),
         ("path,label\n0.png,a\n0.png,\n", "line 3.*label is blank"),
         ("path,label\n\n9.png,a\n0.png,a\n", r"line 3.*9\.png"),
         ("path,label\n0.png,red, ripe\n", "line 2.*quotes"),
@@ -205,9 +205,9 @@ def test_a_labelled_train_folder_beside_a_flat_test_folder_is_refused():
 
 
 def test_a_folder_that_only_wraps_the_labels_is_reported(caplog):
-    write_folder("photos/photos", digit_pairs(range(2), 0, 2))
-    write("photos/photos/cover.png", IMAGES[0])
-    assert learned("photos") == {"photos": 5}
+    write_folder("photos/digits", digit_pairs(range(2), 0, 2))
+    write("photos/digits/cover.png", IMAGES[0])
+    assert learned("photos") == {"digits": 5}
     assert "give that path" in caplog.text
     assert learned(shutil.make_archive("photos", "zip", "photos"), "zipped") == {"0": 2, "1": 2}
 
