@@ -24,7 +24,7 @@ BOXES = {"no": (3, 5, 31, 33), "007": (60, 30, 88, 58)}  # Names that YAML would
 def scene(number=0):
     pixels = np.zeros((HEIGHT, WIDTH), np.uint8)
     for digit, (left, top, right, bottom) in enumerate(BOXES.values()):
-        pixels[top:bottom, left:right] = digits(digit, number)[0]
+        pixels[top:bottom, left:right] = digits(digit, number, 20)[0]
     return pixels
 
 
@@ -54,7 +54,9 @@ def write_set(form, root="set"):
         write(f"{root}/images/{n}.png", scene(n))
     rows = [(n, k, name, box) for n in range(2) for k, (name, box) in enumerate(BOXES.items())]
     if form == "voc":
-        return [write_text(f"{root}/Annotations/{n}.xml", voc("stale.png")) for n in range(2)][0].parent
+        for n in range(2):
+            write_text(f"{root}/Annotations/{n}.xml", voc("stale.png"))
+        return Path(root, "Annotations")
     if form in ("yolo", "yaml"):
         write_yolo(f"{root}/labels")
         if form == "yaml":
@@ -230,3 +232,8 @@ def test_a_detector_feeds_frames_with_their_boxes():
     _, second = stream_unlabelled(detections())
     assert [example.name for example in second] == ["#1#3,5,31,33", "#1#60,30,88,58"]
     assert np.array_equal(second[1].picture(), digits(1, 1)[0])
+
+
+def test_blood_cells_from_their_voc_files(shared, dinov2):
+    (model := Model("model")).learn(shared / "data/blood/train")
+    assert model.evaluate(shared / "data/blood/test").accuracy >= 0.99

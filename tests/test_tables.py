@@ -162,7 +162,7 @@ def test_our_own_answers_go_back_into_learn(cli):
     sources = [write_pets("inbox"), shutil.make_archive("packed", "zip", write_pets("other", 5)), "more.npz"]
     answers = write("out/answers.csv", cli("predict", "first", *sources, "--csv").out.encode())
     Model("second").learn(answers, strict=True)
-    assert counts(Model("second")) == {"=1+1": 4, "b": 3}
+    assert counts(Model("second")) == {"=1+1": 4, "b": 4}
 
 
 def test_the_rows_of_sort_go_back_into_learn(caplog):

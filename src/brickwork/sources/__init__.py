@@ -99,7 +99,9 @@ def _with_faults_summed(examples: list[Example]) -> list[Example]:
     for kind, count in counts.items():
         if count > _NAMED_ONE_BY_ONE:
             first = next(example for example in examples if type(example.content) is kind)
-            first.content = UnreadableImage(f"{first.content} The same goes for {count - 1:,} more, {count:,} in all.")
+            first.content = UnreadableImage(
+                f"{first.content!s} The same goes for {count - 1:,} more, {count:,} in all."
+            )
             examples = [example for example in examples if type(example.content) is not kind]
     return examples
 

@@ -60,7 +60,7 @@ def _zip_entries(path: Path, encoding: str | None) -> list[_Entry]:
     archive = (path.absolute(), status.st_mtime_ns, status.st_size, encoding)
     members = (opened := _open_zip(*archive)).infolist()
     _check_size(path, sum(member.file_size for member in members), len(members))
-    if opened.metadata_encoding is None:
+    if opened.metadata_encoding is None:  # type: ignore[attr-defined]
         parts = (part for each in members if not each.flag_bits & _UTF8_FLAG for part in each.filename.split("/"))
         texts.warn_of_encoding(f"the names of {path}", "cp437", parts)
     return [(member.filename, functools.partial(_read_member, archive, index)) for index, member in enumerate(members)]

@@ -88,7 +88,7 @@ class Finder:
         if examples and all(isinstance(example.content, Missing) for example in examples):
             raise BrickworkError(
                 f"None of the {labels.counted(len(examples), 'image')} of {self._document} was found. "
-                f"{examples[0].name}: {examples[0].content}"
+                f"{examples[0].name}: {examples[0].content!s}"
             )
 
     def _given_folder(self, beside: Place, given: str | os.PathLike[str]) -> Place:

@@ -128,7 +128,7 @@ def _reviewed(table: Table, rows: Iterable[tuple[int, Sequence[Any]]]) -> Iterat
         yield number, cells
     if left_out:
         log.warning(
-            f"Left out {labels.counted(len(left_out), 'row')} that are unsure or have no label, such as "
+            f"Left out {labels.counted(len(left_out), 'row')} with no label or the status `unsure`, such as "
             f"{table.where(left_out[0])}. To use one, give it a label, and change any status to `sure`."
         )
     if doubtful:

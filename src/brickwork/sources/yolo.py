@@ -141,7 +141,8 @@ def _locate(root: Place, base: str, written: str) -> Place | None:
     ends = [root / "/".join(parts[start:]) for start in range(len(parts))]
     # A bare `images` must not stand in for a missing `valid/images`.
     ends = [end for start, end in enumerate(ends) if not (start and names.is_split(parts[start - 1]))]
-    return next((p for p in (*ends, root / base / written) if places.is_folder(p) or places.is_file(p)), None)
+    found = next((p for p in (*ends, root / base / written) if places.is_folder(p) or places.is_file(p)), None)
+    return found or next(filter(None, (_swapped(end, "images", "labels") for end in ends)), None)
 
 
 def _label_files(place: Place, reading: Reading) -> list[Place]:
