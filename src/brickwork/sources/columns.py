@@ -202,7 +202,11 @@ class Chooser:
                 continue
             values = set(map(str, cells))
             kinds = {names.split_kind(value) for value in values}
-            if name == "split" or (name in _SPLIT_NAMES and kinds - {None}) or _SPLIT_FLAG.fullmatch(name):
+            if (
+                name == "split"
+                or (name in _SPLIT_NAMES and any(map(names.is_split, values)))
+                or _SPLIT_FLAG.fullmatch(name)
+            ):
                 return index
             if len(kinds) > 1 and all(map(names.is_split, values)):
                 return index

@@ -21,7 +21,9 @@ _CLUTTER = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@e
 _HOLDERS = {"image", "images", "img", "imgs", "jpegimages", "photos", "pictures", "pics", "data", "dataset"}
 _QUALIFIERS = {"all", "raw", "set", "obj", "jpeg", "jpg", "png"}
 _ABOUT_IMAGES = re.compile(r"(annotation|label|anno?|xml|meta|metadata|split|list|csv|json|manifest)s?")
-_BATCH = re.compile(r"(day|week|batch|session|shoot|take|run|part|cam|camera|set)[\W_]*\d+|\d{4}(\D?\d\d){2}\b.*")
+_BATCH = re.compile(
+    r"(day|week|batch|session|shoot|take|run|part|cam|camera|set)[\W_]*\d+|(19|20)\d\d(\D?\d\d){0,2}(\D.*)?"
+)
 _SPLITS = {
     **dict.fromkeys(("train", "training", "trainval", "trainset"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev", "eval"), "val"),
