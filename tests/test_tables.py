@@ -177,7 +177,7 @@ def test_tables_in_memory():
     pairs = [(f"set/{n}.png", pet) for n, pet in [*write_flat("set"), ("0", float("nan"))]]
     frame = SimpleNamespace(columns=["file", "pet"], shape=(4, 2), itertuples=lambda index, name: iter(pairs))
     pictures = [{"image": Image.open(row["file"]).copy(), "label": row["pet"]} for row in rows]
-    for source in (rows, iter(rows), frame, pyarrow.Table.from_pylist(rows), pictures):
+    for source in (rows, iter(rows), dict(pairs[:3]), frame, pyarrow.Table.from_pylist(rows), pictures):
         assert found(source) == PETS
 
 

@@ -134,7 +134,10 @@ def _read_with_options(source: Source, outer: Reading) -> Iterator[Example]:
 
 
 def _read_mapping(source: Mapping[Any, Any], reading: Reading) -> Iterator[Example]:
-    """A Hugging Face DatasetDict, or one row."""
+    """A label for each path, one row, or a Hugging Face DatasetDict."""
+    if all(map(names.mentions_image, source)):
+        yield from _read_items(list(source.items()), reading)
+        return
     if not any(hasattr(each, "column_names") for each in source.values()):
         yield from _read_items([source], reading)
         return

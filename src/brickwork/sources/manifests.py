@@ -116,7 +116,9 @@ def _likeness(row: list[str]) -> int:
 
 def _find_header(place: Place, text: str) -> tuple[str, int, list[str]]:
     """The delimiter and the first row of the table itself. Titles and notes may stand above it."""
-    start = "".join(itertools.islice(io.StringIO(text[: 2**22], newline=None), 20 * _HEADER_ROWS))
+    start = "".join(
+        itertools.islice(io.StringIO(text[: max(2**17, 3 * text.find("\n"))], newline=None), 20 * _HEADER_ROWS)
+    )
     samples = {each: list(itertools.islice(_rows(place, start, each, False), _HEADER_ROWS)) for each in _DELIMITERS}
     candidates = [(delimiter, line, row) for delimiter, rows in samples.items() for line, row in rows]
     if not candidates:

@@ -41,7 +41,14 @@ def _hugging_face(dataset: Any) -> Table | None:
             dataset = dataset.cast_column(name, type(feature)(decode=False))
     listed = {name: getattr(feature, "feature", feature) for name, feature in features.items()}
     classes = {name: feature.names for name, feature in listed.items() if hasattr(feature, "names")}
-    return Table(None, list(features), enumerate([row[name] for name in features] for row in dataset), classes)
+    rows = ([_on_this_machine(row[name], feature) for name, feature in features.items()] for row in dataset)
+    return Table(None, list(features), enumerate(rows), classes)
+
+
+def _on_this_machine(cell: Any, feature: Any) -> Any:
+    """Only Hugging Face's own library can open a path such as `zip://a.jpg::photos.zip`."""
+    is_address = isinstance(cell, Mapping) and not cell.get("bytes") and "://" in str(cell.get("path"))
+    return type(feature)().decode_example(cell) if is_address and hasattr(feature, "decode_example") else cell
 
 
 def items(source: Any) -> Iterable[Any]:

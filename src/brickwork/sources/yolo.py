@@ -68,7 +68,8 @@ def read_files(
         known = described or _described_near(folder, reading)
         with annotations.expecting(where, "YOLO YAML"):
             listed = known.get("names") or {}
-            classes = {int(k): v for k, v in (listed.items() if isinstance(listed, dict) else enumerate(listed))}
+            numbered = listed.items() if isinstance(listed, dict) else enumerate(listed)
+            classes = {int(number): name.strip() for number, name in numbered}
         if not classes and reading.labelled:
             reading.note("classes by number, since there is no data.yaml or classes.txt")
         annotated = [_annotated(file, classes if reading.labelled else {}, known, reading) for file in its]
