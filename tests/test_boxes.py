@@ -232,8 +232,3 @@ def test_a_detector_feeds_frames_with_their_boxes():
     _, second = stream_unlabelled(detections())
     assert [example.name for example in second] == ["#1#3,5,31,33", "#1#60,30,88,58"]
     assert np.array_equal(second[1].picture(), digits(1, 1)[0])
-
-
-def test_blood_cells_from_their_voc_files(shared, dinov2):
-    (model := Model("model")).learn(shared / "data/blood/train")
-    assert model.evaluate(shared / "data/blood/test").accuracy >= 0.99

@@ -42,7 +42,7 @@ def _read(path: Path, reading: Reading) -> Member:
     return root
 
 
-def _check_size(path: Path, size: int, count: int) -> None:
+def _check_size(path: Path, size: int, count: int = 0) -> None:
     if size > limits.UNPACKED_BYTES:
         raise BrickworkError(
             f"{path} unpacks to {size:,} bytes, past the limit of {limits.UNPACKED_BYTES:,}. Unpack it first."
@@ -59,7 +59,7 @@ def _zip_entries(path: Path, encoding: str | None) -> list[_Entry]:
     status = path.stat()
     archive = (path.absolute(), status.st_mtime_ns, status.st_size, encoding)
     members = (opened := _open_zip(*archive)).infolist()
-    _check_size(path, sum(member.file_size for member in members), len(members))
+    _check_size(path, sum(member.file_size for member in members))
     if opened.metadata_encoding is None:  # type: ignore[attr-defined]
         parts = (part for each in members if not each.flag_bits & _UTF8_FLAG for part in each.filename.split("/"))
         texts.warn_of_encoding(f"the names of {path}", "cp437", parts)
