@@ -2,13 +2,13 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import platformdirs
 
-from benchmarks.measuring import WORK
 from brickwork import Model, sources
 from brickwork.bricks.assembly import Assembly, Prediction, Question
 from brickwork.bricks.brick import Brick
@@ -27,6 +27,9 @@ TITLES = {
     "eurosat": "EuroSAT",
 }
 PHOTOS = ("grocery", "eurosat")
+CIFAR = "cifar-100"
+VECTORS = platformdirs.user_cache_path("brickwork") / "benchmark-vectors"
+_CACHED_TOGETHER = 500
 
 
 @dataclass(frozen=True)
@@ -77,21 +80,29 @@ class Split:
 
 
 def examples(data: Path, name: str, split: str) -> list[sources.Example]:
-    if name in PHOTOS:
+    if name in (*PHOTOS, CIFAR):
         return sorted(sources.read_labelled(data / name / split), key=lambda e: (e.label, e.name))
     idx = f"{'train' if split == 'train' else 't10k'}-images-idx3-ubyte.gz"
     return sources.read_labelled(data / name / (f"{split}.npz" if name == "omniglot" else idx))
 
 
-def load(data: Path, name: str, split: str) -> Split:
-    """In float32, whatever the processor, so that accuracies compare between machines."""
-    found = examples(data, name, split)
-    encoder = loading.load_named(loading.suggest(found), None, "cpu", "float32")
-    hashes = np.array(digest_each(found), np.uint64)
-    key = hashlib.sha256(encoder.identity.id.encode() + hashes.tobytes()).hexdigest()[:16]
-    if not (cache := WORK / f"{name}-{split}-{key}.npy").exists():
-        np.save(cache, encoder.encode(found).vectors)
-    return Split(encoder, np.load(cache), np.array([e.label for e in found]), hashes)
+def load(data: Path, name: str, split: str, encoder_name: str | None = None, only: Collection[str] = ()) -> Split:
+    """In float32, so that accuracies compare between machines, except where that would take an hour."""
+    found = [example for example in examples(data, name, split) if not only or example.label in only]
+    precision = None if encoder_name or name == CIFAR else "float32"
+    encoder = loading.load_named(encoder_name or loading.suggest(found), None, "cpu", precision)
+    hashes, size = np.array(digest_each(found), np.uint64), _CACHED_TOGETHER if name == CIFAR else len(found)
+
+    def vectors(start: int) -> np.ndarray:
+        key = hashlib.sha256(encoder.identity.id.encode() + hashes[start : start + size].tobytes()).hexdigest()[:16]
+        if not (cache := VECTORS / f"{name}-{split}-{key}.npy").exists():
+            VECTORS.mkdir(parents=True, exist_ok=True)
+            np.save(partial := cache.with_suffix(".partial.npy"), encoder.encode(found[start : start + size]).vectors)
+            partial.replace(cache)
+        return np.load(cache)
+
+    encoded = np.concatenate([vectors(start) for start in range(0, len(found), size)])
+    return Split(encoder, encoded, np.array([example.label for example in found]), hashes)
 
 
 def subsets(name: str, train: Split) -> Iterator[tuple[str, np.ndarray | slice]]:

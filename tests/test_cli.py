@@ -35,7 +35,17 @@ def test_predictions_keep_their_order_and_unreadable_images_their_line(cli, mode
     finished = cli("predict", "model", *files, "--json", "--top", 2)
     first, bad, last, gone = finished.lines()
     assert (finished.code, first["label"], last["label"]) == (0, "2", "0")
-    assert first.keys() == {"source", "label", "distance", "probability", "unknown", "remoteness", "top"}
+    assert first.keys() == {
+        "source",
+        "label",
+        "distance",
+        "probability",
+        "unknown",
+        "remoteness",
+        "top",
+        "box",
+        "warnings",
+    }
     assert [each.keys() for each in first["top"]] == [{"label", "distance", "probability"}] * 2
     assert bad.keys() == gone.keys() == {"source", "error"}
     assert cli("predict", "model", *files, "--strict").code == 1

@@ -86,7 +86,7 @@ def test_a_strangers_brick_cannot_steer_a_write_or_a_download(model, monkeypatch
             "theirs.brick", brickfile.to_bytes(Brick(dataclasses.replace(brick.header, recipe=recipe), brick.tensors))
         )
     )
-    assert [file.parent for file in tmp_path.rglob("*escaped*")] == [tmp_path / "deep" / "ours"]
+    assert [file.parent for file in tmp_path.rglob("*escaped*.brick")] == [tmp_path / "deep" / "ours"]
     with pytest.raises(BrickworkError, match="--encoder"):
         ours.predict(digits(0))
 

@@ -13,7 +13,6 @@ from brickwork import Model
 from brickwork.base import limits
 from brickwork.server.app import create_app
 from brickwork.server.live import LiveModel
-from brickwork.sources import read_unlabelled
 
 
 def upload(images):
@@ -163,7 +162,8 @@ def test_a_change_in_progress_hides_only_itself(model):
     live = LiveModel(model)
 
     def nearest(digit):
-        return live.predict(read_unlabelled(digits(digit, 0, 1)), 1, 1.0)[0].label
+        with live.answering() as predictor:
+            return next(predictor.predict_each(digits(digit, 0, 1))).label
 
     with live.changing("7"):
         model.learn(digits(7), label=7)

@@ -9,6 +9,7 @@ from samples import ROOT, digits
 from sklearn.datasets import load_digits
 
 from brickwork import BrickClassifier, Model
+from brickwork.bricks.closed_form import mortar
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
 ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())
@@ -17,11 +18,19 @@ X, Y = load_digits(return_X_y=True)
 
 @pytest.mark.parametrize("rule", ["mortar", "strict"])
 @pytest.mark.parametrize("kind", ["closed-form", "gradient"])
-def test_image_models_of_format_1(kind, rule):
+def test_image_models_of_format_1(kind, rule, monkeypatch):
+    monkeypatch.setattr(
+        mortar, "full_weight", lambda bricks: 200
+    )  # The one constant that is now judged from the bricks.
     answers = Model(FORMAT_1 / kind).predict([digits(each, 90, 91)[0] for each in (0, 1, 7)], mortar=rule == "mortar")
     assert [answer.label for answer in answers[:2]] == ["0", "1"]
     figures = [[a.remoteness, a.probability, *(each.distance for each in a.top)] for a in answers]
     assert np.array(figures) == pytest.approx(np.array(ANSWERS[f"{kind}, {rule}"]), rel=1e-3)
+
+
+def test_todays_scoring_gives_a_stored_model_the_same_labels():
+    answers = Model(FORMAT_1 / "closed-form").predict([digits(each, 90, 91)[0] for each in (0, 1)])
+    assert [(answer.label, answer.unknown) for answer in answers] == [("0", False), ("1", False)]
 
 
 def assert_is_the_stored_classifier(classifier):

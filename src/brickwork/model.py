@@ -9,27 +9,32 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from brickwork.base.errors import BrickworkError, Conflict, command, log, require_extra
+from brickwork.base.notices import with_warnings
 from brickwork.base.paths import user_path
 from brickwork.bricks.header import Recipe, choose_method
-from brickwork.bricks.methods import ClosedForm, Method
 from brickwork.learning import managing
+from brickwork.learning.choice import EncoderChoice
 from brickwork.storage import history
-from brickwork.storage.folder import Folder, require_model
+from brickwork.storage.folder import Folder, Scan, require_model
 from brickwork.storage.listing import Difference, Listing, diff
 
 if TYPE_CHECKING:
     import numpy as np
 
+    from brickwork.answering.calibration import Calibrated
     from brickwork.answering.checking import Check
     from brickwork.answering.evaluation import Evaluation
+    from brickwork.answering.inspection import Inspection
     from brickwork.answering.predictor import Predictor
+    from brickwork.answering.rows import Intake
+    from brickwork.answering.sorting import Pile, Sorted
     from brickwork.base.progress import Progress
     from brickwork.bricks.assembly import Prediction
-    from brickwork.encoders.encoder import Encoder
+    from brickwork.bricks.brick import Brick
     from brickwork.learning.assemble import Offer
     from brickwork.learning.changes import Outcome
     from brickwork.learning.examples import Taught
-    from brickwork.sources import Example, Skipped
+    from brickwork.sources import Skipped
 
 StrPath = str | os.PathLike[str]
 
@@ -46,8 +51,7 @@ class Model:
     ) -> None:
         self.path = user_path(path)
         self._folder = Folder(self.path)
-        self._encoder_name, self._fit, self._device = os.fspath(encoder) if encoder else None, fit, device
-        self._loaded: Encoder | None = None
+        self._choice = EncoderChoice(os.fspath(encoder) if encoder else None, fit, device)
         self._predictor: Predictor | None = None
         self._refreshing = threading.Lock()
 
@@ -68,6 +72,7 @@ class Model:
         """The labels, and any damage. Every checksum is verified, and with `deep` every number too."""
         return Listing.of(self._folder.bricks() if deep else self._folder.verified())
 
+    @with_warnings
     def learn(
         self,
         source: Any,
@@ -96,12 +101,12 @@ class Model:
         scan = self._folder.summaries().sound()
         chosen = choose_method(scan.recipe, method, settings or {}, str(self.path))
         examples = sources.read_labelled(source, label, only, prefix)
-        encoder = self._encoder(scan.recipe, examples, chosen)
+        encoder = self._choice.load(scan.recipe, examples, chosen)
         workplace: study.Workplace = study.ThisMachine()
         if client is not None:
             from brickwork.learning.cluster import Cluster
 
-            workplace = Cluster(client, self._device)
+            workplace = Cluster(client, self._choice.device)
         if scan.recipe is None and not dry_run:
             log.info(f"Starting a new model, with the encoder {encoder.identity.name}.")
             if sources.trees.holds_images(self.path):
@@ -109,21 +114,17 @@ class Model:
                     f"{self.path} holds images, and will get bricks too. If it was meant as a source, "
                     "delete its .brick files, and give a new model folder first."
                 )
-        options = teach.Options(replace, move, strict, dry_run, album, thumbnails, self._device, progress)
+        options = teach.Options(replace, move, strict, dry_run, album, thumbnails, self._choice.device, progress)
         return teach.teach(self._folder, Recipe(encoder.identity, chosen), encoder, examples, workplace, options)
 
     def predict(
-        self, source: Any, *, top: int = 3, mortar: bool = True, tolerance: float = 1.0, explain: bool = False
+        self, source: Any, *, top: int = 3, mortar: bool = True, tolerance: float | None = None, explain: bool = False
     ) -> list[Prediction]:
         """One prediction for each image, in order. An unreadable image raises."""
-        from brickwork.sources import Skipped
+        from brickwork.answering.rows import Intake, all_read
 
-        predictions = []
-        for answer in self.predict_each(source, top=top, mortar=mortar, tolerance=tolerance, explain=explain):
-            if isinstance(answer, Skipped):
-                raise BrickworkError(str(answer))
-            predictions.append(answer)
-        return predictions
+        intake = Intake.of(source, whole=True)
+        return all_read(self.predict_each(intake, top=top, mortar=mortar, tolerance=tolerance, explain=explain))
 
     def predict_each(
         self,
@@ -131,31 +132,77 @@ class Model:
         *,
         top: int = 3,
         mortar: bool = True,
-        tolerance: float = 1.0,
+        tolerance: float | None = None,
         explain: bool = False,
         progress: Progress | None = None,
     ) -> Iterator[Prediction | Skipped]:
         """Like `predict`, as a stream, with a `source` and `error` record in an unreadable image's place."""
-        return self.predictor().predict_each(
-            source, top=top, mortar=mortar, tolerance=tolerance, explain=explain, progress=progress
+        intake, missing = self._take_in(source)
+        return (
+            iter(missing)
+            if missing
+            else self.predictor().predict_each(
+                intake, top=top, mortar=mortar, tolerance=tolerance, explain=explain, progress=progress
+            )
         )
+
+    def inspect(self, source: Any, *, maps: StrPath | None = None) -> list[Inspection]:
+        """For each picture: its part, whether it is flawed, and where. `maps` names a folder for heat maps."""
+        from brickwork.answering.rows import Intake, all_read
+
+        return all_read(self.inspect_each(Intake.of(source, whole=True), maps=maps))
+
+    def inspect_each(
+        self, source: Any, *, maps: StrPath | None = None, progress: Progress | None = None
+    ) -> Iterator[Inspection | Skipped]:
+        intake, missing = self._take_in(source)
+        return iter(missing) if missing else self.predictor().inspect_each(intake, maps=maps, progress=progress)
+
+    def sort(
+        self,
+        source: Any,
+        *,
+        into: StrPath | None = None,
+        groups: int | None = None,
+        tolerance: float | None = None,
+        strict: bool = False,
+        progress: Progress | None = None,
+    ) -> list[Sorted | Skipped]:
+        """Answers each image as sure, unsure or unknown, and groups the unknown ones. `into` gets copies."""
+        from brickwork.answering import sorting
+
+        self._recipe()
+        intake = sorting.take_in(source, into, groups)
+        return sorting.finish(intake, sorting.pile(self.predictor(), intake, tolerance, progress), into, groups, strict)
+
+    def pile(self, source: Any, tolerance: float | None = None) -> Pile:
+        """The first half of `sort`, for a pile that comes in parts. With no labels yet, every image is unknown."""
+        from brickwork.answering import sorting
+
+        if self.labels:
+            return sorting.pile(self.predictor(), source, tolerance)
+        intake = sorting.take_in(source, None, None)
+        return sorting.unknown_pile(intake, self._choice.load(None, intake.examples))
 
     def predictor(self) -> Predictor:
         """The model as it is now, which later changes do not touch."""
         from brickwork.answering.predictor import Predictor
         from brickwork.bricks.assembly import Assembly
 
-        require_model(self.path)
         with self._refreshing:
-            scan = self._folder.bricks().sound()
-            bricks = list(scan.files.values())
-            if not bricks:
-                raise Conflict(f"{self.path} has no labels yet. Teach it some: {command('learn', self.path, 'SOURCE')}")
-            if self._predictor is None or self._predictor.version != scan.version:
-                assembly = Assembly(bricks, self._predictor.assembly if self._predictor else None)
-                self._predictor = Predictor(self._encoder(assembly.recipe), assembly, scan.version, self.path)
-            return self._predictor
+            scan = self._with_labels(self._folder.bricks())
+            if not (old := self._predictor) or (old.version, old.calibration) != (
+                scan.version,
+                scan.settings.calibration,
+            ):
+                assembly = Assembly(scan.files.values(), old.assembly if old else None)
+                encoder = self._choice.load(assembly.recipe)
+                old = self._predictor = Predictor(encoder, assembly, scan.version, self.path, scan.settings.calibration)
+                for caution in old.cautions:
+                    log.warning(caution)
+            return old
 
+    @with_warnings
     def evaluate(
         self,
         source: Any,
@@ -163,29 +210,33 @@ class Model:
         only: Iterable[object] | None = None,
         prefix: str = "",
         mortar: bool = True,
-        tolerance: float = 1.0,
+        tolerance: float | None = None,
         strict: bool = False,
         report: StrPath | None = None,
         progress: Progress | None = None,
-    ) -> Evaluation:
-        """Scores the model on labelled images. `report` names an HTML page to write."""
-        from brickwork import sources
-        from brickwork.answering import evaluation
-        from brickwork.base import outputs
-        from brickwork.bricks.assembly import Question
+    ) -> Evaluation | Any:
+        """Scores the model on labelled images. `report` names an HTML page. One that inspects has other figures."""
+        from brickwork.answering import evaluating
 
-        question, predictor = Question(5, mortar, tolerance), self.predictor()
-        page = None if report is None else outputs.checked(report, ".html", ".htm")
-        examples = sources.read_labelled(source, None, only, prefix, testing=True)
-        trials = evaluation.collect(
-            predictor.assembly, examples, predictor.answers(examples, question, progress), strict
-        )
-        result = evaluation.summarise(predictor.labels, trials, predictor.version)
-        if page:
-            from brickwork.answering.report import render
+        examples = evaluating.read(self._recipe(), source, only, prefix)
+        return evaluating.evaluate(self.predictor(), examples, mortar, tolerance, strict, report, progress)
 
-            outputs.write(page, render(self.path.absolute().name, result, trials))
-        return result
+    @with_warnings
+    def calibrate(
+        self,
+        source: Any,
+        keep: float = 0.95,
+        *,
+        only: Iterable[object] | None = None,
+        prefix: str = "",
+        strict: bool = False,
+        progress: Progress | None = None,
+    ) -> Calibrated:
+        """Stores the tolerance that keeps this share of fresh images or, for parts, the lines that pass it."""
+        from brickwork.answering import evaluating
+
+        examples = evaluating.read(self._recipe(), source, only, prefix, all_good=True)
+        return evaluating.calibrate(self._folder, self.predictor(), examples, keep, strict, progress)
 
     def encode(self, source: Any) -> np.ndarray:
         """The encoder's vectors, one row for each image. An unreadable image raises."""
@@ -193,12 +244,14 @@ class Model:
 
         if not (examples := sources.read_unlabelled(source)):
             raise BrickworkError("The source holds no images. Give at least one.")
-        encoder = self._encoder(self._folder.summaries().sound().recipe, examples)
-        encoded = encoder.encode(examples)
+        encoded = self._choice.load(self._folder.summaries().sound().recipe, examples).encode(examples)
+        for index, remarks in encoded.warnings.items():
+            log.warning(f"{examples[index].name}: {' '.join(remarks)}")
         if encoded.failures:
             raise BrickworkError(str(next(iter(encoded.failures.values()))))
         return encoded.vectors
 
+    @with_warnings
     def check(self, *, only: Iterable[object] | None = None) -> Check:
         """Finds the examples that look mislabelled, from the albums alone."""
         from brickwork.answering import checking
@@ -211,6 +264,7 @@ class Model:
 
         return examples.listed(self._folder, wanted)
 
+    @with_warnings
     def forget(self, *examples: Any, label: object = None, erase: bool = False, dry_run: bool = False) -> Outcome:
         """Takes examples out. Each is an image, a recorded name or an id."""
         from brickwork.learning import forget
@@ -222,6 +276,7 @@ class Model:
         require_model(self.path)
         return history.steps(self.path)
 
+    @with_warnings
     def undo(self, to: int | None = None, *, dry_run: bool = False) -> Outcome:
         """Takes back the latest step that still stands, or returns to the model as it was after the step `to`."""
         from brickwork.learning import undo
@@ -240,6 +295,7 @@ class Model:
     def rename(self, old: object, new: object) -> None:
         managing.rename(self._folder, old, new)
 
+    @with_warnings
     def assemble(
         self,
         *others: StrPath | Model | Offer,
@@ -261,31 +317,30 @@ class Model:
             raise BrickworkError("A mirror is a whole copy of one model. Give one folder, and no other option.")
         return mirroring.mirror(self._folder, Folder(given[0]), dry_run)
 
-    def export(self, file: StrPath, *, mortar: bool = True, tolerance: float = 1.0) -> None:
+    def export(self, file: StrPath, *, mortar: bool = True, tolerance: float | None = None) -> None:
         """Writes one ONNX file, after checking that it agrees with this model."""
         require_extra("export", "Exporting to ONNX", "onnxruntime")
         from brickwork.answering import export
         from brickwork.base import outputs
-        from brickwork.bricks.assembly import Question
-        from brickwork.encoders import devices, loading
 
-        question, path = Question(1, mortar, tolerance), outputs.checked(file, ".onnx")
-        predictor = self.predictor()
-        encoder = loading.load_recorded(predictor.encoder.identity, self._encoder_name, None, devices.CPU, "float32")
-        outputs.write(path, export.to_onnx(replace(predictor, encoder=encoder), question))
+        path, predictor = outputs.checked(file, ".onnx"), self.predictor()
+        exact = replace(predictor, encoder=self._choice.load_exact(predictor.assembly.recipe))
+        outputs.write(path, export.to_onnx(exact, predictor.question(1, mortar, tolerance)))
 
-    def _encoder(
-        self, recipe: Recipe | None, examples: Sequence[Example] = (), method: Method | None = None
-    ) -> Encoder:
-        from brickwork.encoders import loading
+    def _take_in(self, source: Any) -> tuple[Intake, list[Skipped]]:
+        """Whatever is wrong with the model or the source shows before the encoder is loaded."""
+        from brickwork.answering.rows import Intake
 
-        if recipe:
-            if not (loaded := self._loaded) or loaded.identity != recipe.encoder:
-                loaded = loading.load_recorded(recipe.encoder, self._encoder_name, self._fit, self._device)
-            self._loaded = loaded
-            return loaded
-        method = method or ClosedForm()
-        name = self._encoder_name or method.own_encoder or loading.suggest(examples)
-        if not method.suits(name):
-            raise BrickworkError(f"The encoder {name} does not go with {method.name} bricks. Leave --encoder out.")
-        return loading.load_named(name, self._fit, self._device)
+        self._recipe()
+        return (intake := Intake.of(source)), intake.all_missing()
+
+    def _recipe(self) -> Recipe:
+        recipe = self._with_labels(self._folder.bricks()).recipe
+        assert recipe
+        return recipe
+
+    def _with_labels(self, scan: Scan[Brick]) -> Scan[Brick]:
+        require_model(self.path)
+        if not scan.sound().files:
+            raise Conflict(f"{self.path} has no labels yet. Teach it some: {command('learn', self.path, 'SOURCE')}")
+        return scan

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from brickwork import sources
 from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, command, log
-from brickwork.base.notices import Notices
+from brickwork.base.notices import Notices, with_warnings
 from brickwork.base.paths import BRICK_SUFFIX, user_path
 from brickwork.base.progress import Progress
 from brickwork.bricks.assembly import Assembly
@@ -20,6 +20,8 @@ from brickwork.encoders import loading
 from brickwork.learning import plan
 from brickwork.learning.study import ThisMachine, digest_each, study
 from brickwork.sources import Skipped
+from brickwork.sources.boxes import split_name
+from brickwork.sources.example import Box
 from brickwork.storage.folder import Folder, require_model
 from brickwork.storage.holding import Holding
 from brickwork.storage.settings import example_id
@@ -35,6 +37,7 @@ class Suspect:
     ratio: float  # Its distance to its own label, over that to `looks_like`.
     id: str
     command: str | None = None  # What would move it, if a model was checked.
+    box: Box | None = None
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class Check:
     count: int
     suspects: list[Suspect]  # Every image that lies nearer another label, the most suspect first.
     skipped: list[Skipped]
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,7 @@ class Group:
         return np.arange(count) * FOLDS // count if count > 1 else np.array([-1])
 
 
+@with_warnings
 def check(
     source: Any,
     *,
@@ -135,7 +140,9 @@ def examine(taught: Sequence[Group], skipped: list[Skipped]) -> Check:
     # Mislabelled images vouch for one another, so the second round learns without the suspects.
     ratios, rivals = _cross_validate(taught, [ratio <= 1 for ratio in ratios])
     suspects = [
-        Suspect(name, label.header.label, taught[rival].header.label, ratio, example_id(digest))
+        Suspect(
+            name, label.header.label, taught[rival].header.label, ratio, example_id(digest), box=split_name(name)[1]
+        )
         for label, its_ratios, its_rivals in zip(taught, ratios, rivals, strict=True)
         for name, digest, ratio, rival in zip(
             label.names, label.hashes.tolist(), its_ratios.tolist(), its_rivals.tolist(), strict=True

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
 import numpy as np
@@ -48,6 +48,7 @@ class Evaluation:
     labels: list[LabelScore]
     confusions: list[Confusion]  # Every confused pair, the commonest first.
     version: str  # The model's.
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -88,11 +89,7 @@ def collect(
             assert example.label is not None
             (with_brick if example.label in known else without_brick).append(Trial(example, example.label, answer))
     notices.finish(anything_read=bool(with_brick or without_brick))
-    digests = ThisMachine().digests([trial.example for trial in with_brick + without_brick])
-    hashes = np.array([digest for digest in digests if isinstance(digest, int)], np.uint64)
-    learned = int(np.isin(hashes, np.concatenate([brick.hashes for brick in assembly.bricks])).sum())
-    if learned:
-        log.warning(f"The model learned from {learned:,} of these test images, so its scores are too kind.")
+    learned = count_learned(assembly, [trial.example for trial in with_brick + without_brick])
     if without_brick:
         absent = labels.listing(dict.fromkeys(trial.truth for trial in without_brick))
         log.warning(
@@ -101,6 +98,13 @@ def collect(
     if with_brick and (untested := known - {trial.truth for trial in with_brick}):
         log.warning(f"The source has no examples of {labels.listing(sorted(untested, key=labels.natural_key))}.")
     return Trials(with_brick, without_brick, learned, notices.skipped)
+
+
+def count_learned(assembly: Assembly, examples: Sequence[Example]) -> int:
+    hashes = np.array([digest for digest in ThisMachine().digests(examples) if isinstance(digest, int)], np.uint64)
+    if learned := int(np.isin(hashes, np.concatenate([brick.hashes for brick in assembly.bricks])).sum()):
+        log.warning(f"The model learned from {learned:,} of these test images, so its scores are too kind.")
+    return learned
 
 
 def summarise(known: Sequence[str], trials: Trials, version: str = "") -> Evaluation:
@@ -142,6 +146,18 @@ def reliability(trials: Sequence[Trial]) -> list[Bin]:
         for held in bins
         if held
     ]
+
+
+def trade_off(trials: Trials) -> list[tuple[float, float, float]]:
+    """For a range of tolerances: the tolerance, the share of known images kept, and that of the others caught."""
+    known, others = (
+        np.sort([t.prediction.remoteness for t in each]) for each in (trials.with_brick, trials.without_brick)
+    )
+    if not len(known) or not len(others):
+        return []
+    tolerances = np.quantile(np.concatenate([known, others]), np.linspace(0, 1, 201))
+    kept, passed = (each.searchsorted(tolerances, side="right") / len(each) for each in (known, others))
+    return list(zip(tolerances.tolist(), kept.tolist(), (1 - passed).tolist(), strict=True))
 
 
 def _unknown_rate(trials: Sequence[Trial]) -> float | None:

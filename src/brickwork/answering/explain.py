@@ -7,6 +7,8 @@ import numpy as np
 
 from brickwork.base.tracing import squared_length
 from brickwork.bricks.assembly import Candidate, Prediction
+from brickwork.sources.boxes import split_name
+from brickwork.sources.example import Box
 from brickwork.storage.album import Album
 from brickwork.storage.settings import example_id
 
@@ -19,6 +21,7 @@ class Neighbour:
     name: str | None
     distance: float  # The plain distance between the two vectors, from 0 to 2.
     thumbnail: bool
+    box: Box | None
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,12 @@ def _nearest(album: Album, vector: np.ndarray) -> list[Neighbour]:
     distances = np.sqrt(squared_length(album.vectors - vector))
     rows = [(row, album.notes[row]) for row in distances.argsort(kind="stable")[:_SHOWN]]
     return [
-        Neighbour(example_id(album.ids[row]), note.name, float(distances[row]), bool(note.thumbnail))
+        Neighbour(
+            example_id(album.ids[row]),
+            note.name,
+            float(distances[row]),
+            bool(note.thumbnail),
+            split_name(note.name or "")[1],
+        )
         for row, note in rows
     ]

@@ -1,8 +1,10 @@
 """HTML from the templates that ship with the package. Every value is escaped."""
 
+import re
 from typing import Any
 
 import jinja2
+from markupsafe import Markup, escape
 
 from brickwork.base import labels
 
@@ -13,7 +15,12 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-_templates.filters |= {"percent": labels.percent, "counted": labels.counted}
+_templates.filters |= {
+    "percent": labels.percent,
+    "counted": labels.counted,
+    "file_name": lambda name: re.split(r"[/\\]", name)[-1],
+    "with_code": lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text)))),
+}
 
 
 def render(template: str, **values: Any) -> bytes:

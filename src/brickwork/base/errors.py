@@ -1,13 +1,46 @@
 """Errors that a user can mend. Each message ends with what to do."""
 
+import contextlib
 import importlib.util
 import logging
 import re
 import shlex
 import sys
+from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
+from typing import Any
 
-log = logging.getLogger("brickwork")
+_listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
+_held_back = ContextVar("held_back", default=False)
+
+
+class _Log(logging.LoggerAdapter):
+    """A warning is part of a result, whatever the host does with our logger."""
+
+    def warning(self, msg: object, *args: object, **options: Any) -> None:
+        for heard in _listeners.get():
+            heard.append(str(msg))
+        if not _held_back.get():
+            self.logger.warning(msg, *args, **options)
+
+
+log = _Log(logging.getLogger("brickwork"))
+
+
+@contextlib.contextmanager
+def listening(hold_back: bool = False) -> Iterator[list[str]]:
+    """The warnings given inside, by this thread and the workers that serve it. With `hold_back`, no one else hears."""
+    heard: list[str] = []
+    tokens = (
+        _listeners.set((heard,) if hold_back else (*_listeners.get(), heard)),
+        _held_back.set(hold_back or _held_back.get()),
+    )
+    try:
+        yield heard
+    finally:
+        _listeners.reset(tokens[0])
+        _held_back.reset(tokens[1])
 
 
 class BrickworkError(Exception):

@@ -7,9 +7,7 @@ Progress: TypeAlias = Callable[[int, int], None]  # Done, and total.
 Advance: TypeAlias = Callable[[int], None]
 
 
-def counter(progress: Progress | None, total: int) -> Advance:
-    done = 0
-
+def counter(progress: Progress | None, total: int, done: int = 0) -> Advance:
     def advance(count: int) -> None:
         nonlocal done
         done += count

@@ -5,6 +5,7 @@ The first axis is the batch. A stand-in carries an empty batch, on which NumPy w
 """
 
 import functools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -29,10 +30,12 @@ class Graph:
         self.nodes: list[tuple[str, list[str], list[str], dict[str, Any]]] = []
         self.constants: dict[str, np.ndarray] = {}
         self._inputs: list[Traced] = []
+        self._any_length = False
 
-    def input(self, name: str, shape: Sequence[int], dtype: type) -> Any:
-        """`shape` is that of one item of the batch."""
-        self._inputs.append(Traced(self, name, np.empty((0, *shape), dtype)))
+    def input(self, name: str, shape: Sequence[int | None], dtype: type) -> Any:
+        """`shape` is that of one item of the batch. Its first length may be None, if the code only passes it on."""
+        self._any_length |= shape[0] is None
+        self._inputs.append(Traced(self, name, np.empty((0, *(length or 1 for length in shape)), dtype)))
         return self._inputs[-1]
 
     def add(self, operator: str, inputs: Sequence[Any], sample: np.ndarray, **attributes: Any) -> "Traced":
@@ -58,7 +61,8 @@ class Graph:
         from onnx import helper, numpy_helper
 
         def declared(name: str, value: Traced) -> "onnx.ValueInfoProto":
-            return helper.make_tensor_value_info(name, _onnx_type(value.dtype), ["batch", *value.shape[1:]])
+            lengths = ["length", *value.shape[2:]] if self._any_length else value.shape[1:]
+            return helper.make_tensor_value_info(name, _onnx_type(value.dtype), ["batch", *lengths])
 
         renamings = [("Identity", [value.name], [name], dict[str, Any]()) for name, value in outputs.items()]
         graph = helper.make_graph(
@@ -119,7 +123,10 @@ class Traced(NDArrayOperatorsMixin):
         return self.graph.add("Reshape", [cut, [-1, *sample.shape[1:]]], sample)
 
     def reshape(self, *shape: int) -> "Traced":
-        return self.graph.add("Reshape", [self, shape], self.sample.reshape(shape))
+        # To ONNX, 0 means "as it was", which holds for any number of tokens.
+        keeps_two = shape[1:2] == self.shape[1:2] and math.prod(shape[1:]) == math.prod(self.shape[1:])
+        asked = (0, 0, *shape[2:]) if keeps_two and len(shape) > 1 else shape
+        return self.graph.add("Reshape", [self, asked], self.sample.reshape(shape))
 
     def transpose(self, *axes: int) -> "Traced":
         return self.graph.add("Transpose", [self], self.sample.transpose(axes), perm=axes)

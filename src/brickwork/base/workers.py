@@ -1,6 +1,7 @@
 """The threads that decode and encode images, and the number that matrix products may use."""
 
 import contextlib
+import contextvars
 import functools
 import os
 import threading
@@ -70,7 +71,7 @@ def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iter
     ahead = 2 * count()
     try:
         for item in items:
-            pending.append(_threads.pool.submit(function, item))
+            pending.append(_threads.pool.submit(contextvars.copy_context().run, function, item))
             if len(pending) > ahead:
                 yield pending.popleft().result()
         while pending:

@@ -1,1 +1,1 @@
-"""One label's worth of learning, in two kinds: closed form and gradient."""
+"""One label's worth of learning, in three kinds: closed form, gradient and patches."""

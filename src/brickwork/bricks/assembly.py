@@ -3,7 +3,7 @@
 import math
 import threading
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -32,6 +32,8 @@ class Prediction:
     unknown: bool
     remoteness: float  # The image is unknown when this passes the tolerance.
     top: list[Candidate]
+    box: tuple[int, int, int, int] | None = None  # Where it was cut from a larger picture.
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -75,40 +77,51 @@ class Assembly:
         self.recipe = self.bricks[0].header.recipe
         self.kind = self.recipe.kind
         # Scoring is fastest with bricks of like size together, and this order does not depend on their names.
-        order = sorted(range(len(self.bricks)), key=lambda at: (self.bricks[at].examples, self.bricks[at].hashes[0]))
-        by_size, self._columns = [self.bricks[position] for position in order], np.argsort(order)
+        self._order = np.lexsort(([b.hashes[0] for b in self.bricks], [b.examples for b in self.bricks]))
+        by_size, self._columns = [self.bricks[position] for position in self._order], self._order.argsort()
         self._scorers: _Scorers = earlier._scorers if earlier and earlier._scorers.suit(by_size) else _Scorers(by_size)
         self._sharpness = {each: self.kind.sharpness(self.bricks, each) for each in (True, False)}
 
-    def scorer(self, with_mortar: bool = True) -> Scorer:
-        """The map from a few vectors to their distance from each label. The first call builds it."""
-        score = self._scorers.get(with_mortar and self.kind.has_mortar)
-        return lambda vectors: np.take(score(vectors), self._columns, axis=1)
+    def prepare(self, with_mortar: bool = True) -> None:
+        self._scorer(with_mortar)
+
+    def measure(self, vectors: np.ndarray, with_mortar: bool = True) -> np.ndarray:
+        """`distances` for a few vectors. It can be traced."""
+        return np.take(self._scorer(with_mortar)(vectors), self._columns, axis=1)
 
     def distances(self, vectors: np.ndarray, with_mortar: bool = True) -> np.ndarray:
         """Vectors × labels."""
-        score, rows = self.scorer(with_mortar), self.kind.rows_at_once
-        distances = np.empty((len(vectors), len(self.labels)), np.float32)
+        rows, distances = self.kind.rows_at_once, np.empty((len(vectors), len(self.labels)), np.float32)
         for start in range(0, len(vectors), rows):
-            distances[start : start + rows] = score(vectors[start : start + rows])
+            distances[start : start + rows] = self.measure(vectors[start : start + rows], with_mortar)
         return distances
 
     def probabilities(self, distances: np.ndarray, with_mortar: bool = True) -> np.ndarray:
         return confidence.probabilities(distances, self._sharpness[with_mortar])
 
+    def remoteness(self, own: np.ndarray, vectors: np.ndarray, distances: np.ndarray, with_mortar: bool) -> np.ndarray:
+        """From each vector's `own` remoteness to its nearest brick. It can be traced."""
+        return self._scorer(with_mortar).remoteness(own, vectors, np.take(distances, self._order, axis=1))
+
+    def whitened(self, vectors: np.ndarray) -> np.ndarray:
+        """Vectors whose plain distances say how unlike their images are, even if no label knows them."""
+        return self._scorer(True).whitened(vectors)
+
     def predict(self, vectors: np.ndarray, sources: Sequence[str], question: Question) -> list[Prediction]:
         distances = self.distances(vectors, question.mortar)
-        nearest = distances.argsort(axis=1, kind="stable")[:, : max(2, question.top)]
-        ranked, remoteness = np.take_along_axis(distances, nearest, axis=1), np.empty(len(vectors))
+        nearest, own = distances.argsort(axis=1, kind="stable")[:, : question.top], np.empty(len(vectors))
         for position in set(nearest[:, 0].tolist()):
             won = nearest[:, 0] == position
-            remoteness[won] = self.bricks[position].remoteness(vectors[won])
-        remoteness *= confidence.contest(ranked)
-        probabilities = np.take_along_axis(self.probabilities(distances, question.mortar), nearest, axis=1)
-        columns = (column[:, : question.top].tolist() for column in (nearest, ranked, probabilities))
+            own[won] = self.bricks[position].remoteness(vectors[won])
+        remoteness = self.remoteness(own, vectors, distances, question.mortar)
+        figures = distances, self.probabilities(distances, question.mortar)
+        columns = nearest.tolist(), *(np.take_along_axis(each, nearest, axis=1).tolist() for each in figures)
         predictions = []
         for source, remote, *row in zip(sources, remoteness.tolist(), *columns, strict=True):
             top = [Candidate(self.labels[position], d, p) for position, d, p in zip(*row, strict=True)]
             best, unknown = top[0], remote > question.tolerance
             predictions.append(Prediction(source, best.label, best.distance, best.probability, unknown, remote, top))
         return predictions
+
+    def _scorer(self, with_mortar: bool) -> Scorer:
+        return self._scorers.get(with_mortar and self.kind.has_mortar)

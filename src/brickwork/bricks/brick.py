@@ -1,7 +1,7 @@
 """A brick is a header and some arrays. This module knows those that every kind has."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -87,6 +87,16 @@ def held_out_shape(examples: int) -> tuple[int]:
 
 def quantiles(distances: np.ndarray) -> np.ndarray:
     return np.quantile(distances.astype(np.float64), np.linspace(0, 1, QUANTILES))
+
+
+def mixed_quantiles(each: Sequence[np.ndarray], counts: Sequence[int]) -> np.ndarray:
+    """The quantiles of several samples together, from those of each. A sample of one has none."""
+    if not (known := [at for at, its in enumerate(each) if len(its)]):
+        return np.zeros(QUANTILES)
+    levels, values = np.linspace(0, 1, QUANTILES), np.sort(np.concatenate(each))
+    shares = [np.interp(values, each[at], levels) for at in known]
+    below = np.average(shares, axis=0, weights=[counts[at] for at in known])
+    return np.maximum.accumulate(np.interp(levels, below, values))
 
 
 def _magnitude(tensor: np.ndarray) -> float:

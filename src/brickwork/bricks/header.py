@@ -30,7 +30,7 @@ class Recipe:
         if self == other:
             return
         first, second = str(self), str(other)
-        if (self.method.name, self.encoder) == (other.method.name, other.encoder):
+        if self.method.name == other.method.name and self.method != other.method:
             settings = asdict(self.method), asdict(other.method)
             names = [name for name in settings[0] if settings[0][name] != settings[1][name]]
             first, second = (", ".join(f"{name}={each[name]}" for name in names) for each in settings)
@@ -47,7 +47,7 @@ class Header:
 def choose_method(recipe: Recipe | None, name: str | None, settings: Mapping[str, Any], model: str) -> Method:
     """What was asked for, with the gaps filled from the `recipe` of the model's own bricks."""
     if name is not None and name not in METHODS:
-        raise BrickworkError(f"There is no method {name!r}. Give {' or '.join(METHODS)}.")
+        raise BrickworkError(f"There is no method {name!r}. Give {', or '.join(METHODS)}.")
     start, advice = recipe.method if recipe else METHODS[name or ClosedForm.name](), "learn into a new model folder."
     if name not in (None, start.name):
         raise BrickworkError(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
 from brickwork.base.errors import BrickworkError
+from brickwork.encoders.identity import FITS, MOST_PATCHES, VECTORS, patch_fit
 
 if TYPE_CHECKING:
     from brickwork.bricks.kind import Kind
@@ -21,9 +22,15 @@ class Method:
     def kind(self) -> "Kind":
         return importlib.import_module(f"brickwork.bricks.{self.name.replace('-', '_')}").KIND
 
-    def suits(self, encoder: str) -> bool:
+    @property
+    def own_fit(self) -> str | None:
+        """A way of looking at pictures that goes with this method, and with no other."""
+        return None
+
+    def suits(self, encoder: str, fit: str | None) -> bool:
         owner = next((method for method in METHODS.values() if method.own_encoder == encoder), None)
-        return isinstance(self, owner) if owner else self.own_encoder is None
+        fits = fit == self.own_fit if self.own_fit else fit in (None, *FITS, VECTORS)
+        return fits and (isinstance(self, owner) if owner else self.own_encoder is None)
 
 
 @dataclass(frozen=True)
@@ -63,4 +70,21 @@ class Gradient(Method):
                 raise BrickworkError(f"The setting {name} is {getattr(self, name)!r}. Give True or False.")
 
 
-METHODS: dict[str, type[Method]] = {method.name: method for method in (ClosedForm, Gradient)}
+@dataclass(frozen=True)
+class Patches(Method):
+    name = "patches"
+
+    detail: int = 1024  # About how many patches a picture is cut into.
+
+    def __post_init__(self) -> None:
+        if type(self.detail) is not int or not 64 <= self.detail <= MOST_PATCHES:
+            raise BrickworkError(
+                f"The setting detail is {self.detail!r}. Give a whole number from 64 to {MOST_PATCHES}."
+            )
+
+    @property
+    def own_fit(self) -> str:
+        return patch_fit(self.detail)
+
+
+METHODS: dict[str, type[Method]] = {method.name: method for method in (ClosedForm, Gradient, Patches)}

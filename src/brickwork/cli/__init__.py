@@ -11,11 +11,12 @@ from typer.core import TyperGroup
 from brickwork.base import process
 from brickwork.base.errors import BrickworkError, first_line
 from brickwork.base.release import version
-from brickwork.cli import asking, console, correcting, managing, running, teaching
+from brickwork.cli import asking, console, correcting, managing, measuring, running, teaching
 
 JOBS: dict[str, list[Callable[..., None]]] = {
     "Teach": [teaching.learn, teaching.assemble, managing.rename, managing.remove],
-    "Ask": [asking.predict, asking.evaluate, asking.check],
+    "Ask": [asking.predict, asking.sort, asking.inspect],
+    "Measure": [measuring.evaluate, measuring.calibrate, measuring.check],
     "Look and correct": [
         managing.list_labels,
         correcting.examples,

@@ -1,31 +1,36 @@
-"""The commands that classify images."""
+"""The commands that give a row for each image."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
-from typer import Argument, Option
+from typer import Option
 
-from brickwork.base.errors import Skipped
+from brickwork.base.errors import BrickworkError, Skipped, command
 from brickwork.base.labels import counted, percent
+from brickwork.base.notices import Notices
 from brickwork.cli import console, options
+from brickwork.cli.reading import reads_sources
 from brickwork.model import Model
 
 if TYPE_CHECKING:
-    from brickwork.answering.evaluation import Evaluation
+    from brickwork.answering.inspection import Inspection
+    from brickwork.answering.sorting import Sorted
     from brickwork.bricks.assembly import Prediction
 
 Answer: TypeAlias = "Prediction | Skipped"
-_MOST_ROWS = 20
+Row = TypeVar("Row")
 
 
+@reads_sources
 def predict(
     model: options.ModelFolder,
-    sources: Annotated[list[str], Argument(metavar="SOURCE", help="Images, folders of them, or any labelled source.")],
+    sources: options.Images,
     top: Annotated[int, Option(metavar="K", help="How many of the nearest labels to give.")] = 3,
     no_mortar: options.NoMortar = False,
-    tolerance: options.Tolerance = 1.0,
-    as_json: Annotated[bool, Option("--json", help="Print one line of JSON for each image.")] = False,
+    tolerance: options.Tolerance = None,
+    as_json: options.JsonLines = False,
     as_csv: options.Csv = False,
     explain: Annotated[bool, Option("--explain", help="Add the nearest taught examples of each label.")] = False,
     strict: options.Strict = False,
@@ -42,8 +47,7 @@ def predict(
     """
     options.one_format(as_json, as_csv)
     with console.progress_bar("Predicting") as progress:
-        predictor = Model(model, encoder=encoder, device=device).predictor()
-        stream = predictor.predict_each(
+        stream = (opened := Model(model, encoder=encoder, device=device)).predict_each(
             sources, top=top, mortar=not no_mortar, tolerance=tolerance, explain=explain, progress=progress
         )
         answers: Iterable[Answer] = _noting_failures(stream, strict)
@@ -51,99 +55,108 @@ def predict(
             for answer in answers:
                 console.show_json(asdict(answer))
         elif as_csv:
-            _show_csv(answers, min(top, len(predictor.labels)), explain)
+            _show_csv(answers, min(top, len(opened.labels)), explain)
         else:
             header = ["Image", "Label", ">Probability", ">Distance", "Unknown", "Next nearest"]
-            console.show_table(header, map(_table_row, answers := list(answers) if explain else answers))
+            answers, alone = list(answers) if explain else answers, len(opened.labels) == 1
+            console.show_table(header, (_table_row(answer, alone) for answer in answers))
             if explain:
                 console.show()
                 console.show_table(["Image", "Label", "Nearest example", ">Distance"], _neighbour_rows(answers))
 
 
-def evaluate(
-    model: options.ModelFolder,
-    sources: options.LabelledSources,
-    only: options.Only = None,
-    prefix: options.Prefix = "",
-    no_mortar: options.NoMortar = False,
-    tolerance: options.Tolerance = 1.0,
-    as_json: options.Json = False,
-    report: Annotated[str | None, Option(metavar="FILE", help="Also write one HTML page.")] = None,
-    strict: options.Strict = False,
-    encoder: options.Encoder = None,
-    device: options.Device = None,
-) -> None:
-    """Score a model on labelled images, and show where it goes wrong.
-
-    \b
-    Examples:
-      brickwork evaluate shop test-photos
-      brickwork evaluate shop test.csv --report report.html
-    """
-    with console.progress_bar("Evaluating") as progress:
-        result = Model(model, encoder=encoder, device=device).evaluate(
-            sources,
-            only=only,
-            prefix=prefix,
-            mortar=not no_mortar,
-            tolerance=tolerance,
-            strict=strict,
-            report=report,
-            progress=progress,
-        )
-    if as_json:
-        console.show_json(asdict(result))
-    else:
-        _show_evaluation(result)
-    if report:
-        console.say(f"Wrote {report}.")
-
-
-def check(
-    sources: Annotated[list[str], Argument(metavar="SOURCE", help="Any labelled source, or a model with albums.")],
-    only: options.Only = None,
-    top: Annotated[int, Option(metavar="K", min=1, help="How many suspects the table shows.")] = 100,
-    as_json: options.Json = False,
+@reads_sources
+def sort(
+    sources: options.Images,
+    model: Annotated[
+        str | None, Option("--model", metavar="MODEL", help="Without one, every image is grouped.")
+    ] = None,
+    into: Annotated[str | None, Option(metavar="DIR", help="Copy them to a folder for each label and group.")] = None,
+    groups: Annotated[int | None, Option(metavar="N", help="How many groups. The default is to choose.")] = None,
+    tolerance: options.Tolerance = None,
+    words: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="Sort by these words. Give it once for each.")
+    ] = None,
+    as_json: options.JsonLines = False,
+    as_csv: options.Csv = False,
     strict: options.Strict = False,
     encoder: options.Encoder = None,
     fit: options.Fit = None,
     device: options.Device = None,
 ) -> None:
-    """Estimate accuracy with no test set, and find mislabelled images.
+    """Sort a pile into sure, unsure and unknown, and group the unknown.
 
     \b
     Examples:
-      brickwork check photos
-      brickwork check photos.csv --json
-      brickwork check shop
+      brickwork sort inbox --model shop --into sorted
+      brickwork sort inbox --groups 12 --csv
+      brickwork sort camera --words "red fox" --words badger --into sorted
     """
-    from brickwork.answering import checking
+    from brickwork.answering import sorting
 
-    with console.progress_bar("Checking") as progress:
-        result = checking.check(
-            sources, only=only, encoder=encoder, fit=fit, device=device, strict=strict, progress=progress
-        )
+    options.one_format(as_json, as_csv)
+    if model and words:
+        raise BrickworkError("A model has labels of its own. Give --model or --words, not both.")
+    with console.progress_bar("Sorting") as progress:
+        how: dict[str, Any] = {
+            "into": into,
+            "groups": groups,
+            "tolerance": tolerance,
+            "strict": strict,
+            "progress": progress,
+        }
+        if model:
+            found = Model(model, encoder=encoder, fit=fit, device=device).sort(sources, **how)
+        else:
+            found = sorting.sort(sources, words=words or (), encoder=encoder, fit=fit, device=device, **how)
+    ranked = sorted((row for row in found if not isinstance(row, Skipped)), key=lambda row: row.sureness)
     if as_json:
-        console.show_json(asdict(result))
-        return
-    if shown := result.suspects[:top]:
-        console.show_table(
-            ["Image", "Labelled", "Looks like", ">Times nearer"],
-            ([each.source, each.label, each.looks_like, f"{each.ratio:,.2f}"] for each in shown),
-        )
-        console.show()
-    if commands := [each.command for each in shown if each.command]:
-        for line in ("If it is right, these would move each:", *commands, ""):
-            console.show(line)
-    console.show(
-        f"Expect an accuracy of about {percent(result.accuracy)}, by cross-validation on "
-        f"{counted(result.count, 'image')}. {counted(len(result.suspects), 'image')} may be mislabelled."
-    )
+        for row in found:
+            console.show_json(asdict(row))
+    elif as_csv:
+        columns = ["source", "status", "label", "group", "probability", "remoteness", "copy", "error"]
+        console.show_csv(columns, [*map(asdict, ranked), *(asdict(row) for row in found if isinstance(row, Skipped))])
+    else:
+        _show_sorted(ranked, alone=len(Model(model).labels if model else words or ()) == 1)
+    if into:
+        learn = command("learn", model or "MODEL", into)
+        console.say(f"The copies are in {into}. Rename the groups that you want as labels, and then: {learn}")
 
 
-def _noting_failures(answers: Iterable[Answer], strict: bool) -> Iterator[Answer]:
-    from brickwork.base.notices import Notices
+@reads_sources
+def inspect(
+    model: options.ModelFolder,
+    sources: options.Images,
+    maps: Annotated[str | None, Option(metavar="DIR", help="Write each picture with its heat map.")] = None,
+    as_json: options.JsonLines = False,
+    as_csv: options.Csv = False,
+    strict: options.Strict = False,
+    encoder: options.Encoder = None,
+    device: options.Device = None,
+) -> None:
+    """Say which part each picture shows, whether it is flawed, and where.
 
+    \b
+    Examples:
+      brickwork inspect line todays-pictures --maps maps
+      brickwork inspect line picture.png --json
+    """
+    options.one_format(as_json, as_csv)
+    with console.progress_bar("Inspecting") as progress:
+        stream = Model(model, encoder=encoder, device=device).inspect_each(sources, maps=maps, progress=progress)
+        found: Iterable[Inspection | Skipped] = _noting_failures(stream, strict)
+        rows = (asdict(each if isinstance(each, Skipped) else replace(each, heat=[])) for each in found)
+        if as_json:
+            for row in rows:
+                console.show_json({key: value for key, value in row.items() if key != "heat"})
+        elif as_csv:
+            columns = ["source", "label", "score", "flawed", "unknown", "regions", "map", "error"]
+            console.show_csv(columns, (row | {"regions": _boxes(row)} for row in rows))
+        else:
+            console.show_table(["Picture", "Part", ">Score", "Verdict", "Regions"], map(_inspection_row, rows))
+
+
+def _noting_failures(answers: Iterable[Row | Skipped], strict: bool) -> Iterator[Row | Skipped]:
     notices, anything_read = Notices(strict), False
     for answer in answers:
         yield answer
@@ -154,17 +167,45 @@ def _noting_failures(answers: Iterable[Answer], strict: bool) -> Iterator[Answer
     notices.finish(anything_read)
 
 
-def _table_row(answer: Answer) -> list[str]:
+def _table_row(answer: Answer, alone: bool) -> list[str]:
+    """A probability only compares labels, so it says nothing of a lone label or an unknown image."""
     if isinstance(answer, Skipped):
         return [answer.source, "", "", "", "", "(unreadable)"]
+    others = (each.label + ("" if answer.unknown else f" {percent(each.probability)}") for each in answer.top[1:])
     return [
         answer.source,
         answer.label,
-        percent(answer.probability),
+        percent(None if alone or answer.unknown else answer.probability),
         f"{answer.distance:.4g}",
         "unknown" if answer.unknown else "no",
-        ", ".join(f"{other.label} {percent(other.probability)}" for other in answer.top[1:]),
+        ", ".join(others),
     ]
+
+
+def _show_sorted(ranked: "list[Sorted]", alone: bool) -> None:
+    cells = (
+        [r.source, r.status, r.label or f"(group {r.group})", percent(None if alone else r.probability)] for r in ranked
+    )
+    console.show_table(["Image", "Status", "Label", ">Probability"], cells)
+    counts, groups = (
+        Counter(row.status for row in ranked),
+        counted(len({row.group for row in ranked} - {None}), "group"),
+    )
+    console.show(
+        f"{counts['sure']:,} sure, {counts['unsure']:,} unsure, and {counts['unknown']:,} unknown in {groups}."
+    )
+
+
+def _inspection_row(row: dict[str, Any]) -> list[str]:
+    if "error" in row:
+        return [row["source"], "", "", "(unreadable)", ""]
+    if row["unknown"]:
+        return [row["source"], "-", f"{row['score']:.2f}", "no known part", ""]
+    return [row["source"], row["label"], f"{row['score']:.2f}", "flawed" if row["flawed"] else "good", _boxes(row)]
+
+
+def _boxes(row: dict[str, Any]) -> str:
+    return "; ".join(" ".join(map(str, region["box"])) for region in row.get("regions", ()))
 
 
 def _neighbour_rows(answers: Iterable[Answer]) -> Iterator[list[str]]:
@@ -187,31 +228,3 @@ def _csv_row(answer: Answer) -> dict[str, object]:
         candidate["examples"] = "; ".join(each["name"] or each["id"] for each in candidate.get("examples", ()))
         row |= {f"{key}_{rank}" if rank > 1 else key: value for key, value in candidate.items()}
     return row
-
-
-def _show_evaluation(result: "Evaluation") -> None:
-    if tested := [score for score in result.labels if score.count]:
-        if len(tested) > _MOST_ROWS:
-            console.show(f"The {_MOST_ROWS} weakest of {len(tested):,} labels (--json and --report have all):")
-            tested = sorted(tested, key=lambda score: score.recall or 0)[:_MOST_ROWS]
-        console.show_table(
-            ["Label", ">Images", ">Precision", ">Recall"],
-            ([s.label, f"{s.count:,}", percent(s.precision), percent(s.recall)] for s in tested),
-        )
-        console.show()
-    if result.confusions:
-        rows = ([pair.label, pair.predicted, f"{pair.count:,}"] for pair in result.confusions[:5])
-        console.show_table(["Most confused", "Taken for", ">Times"], rows)
-        console.show()
-    if result.count:
-        console.show(
-            f"Accuracy {percent(result.accuracy, 2)} on {counted(result.count, 'image')}; "
-            f"top-5 {percent(result.top5_accuracy, 2)}; calibration error {result.calibration_error:.3f}; "
-            f"{percent(result.unknown_rate)} flagged unknown."
-        )
-    if result.no_brick_count:
-        console.show(
-            f"Of {counted(result.no_brick_count, 'image')} whose label has no brick, "
-            f"{percent(result.no_brick_unknown_rate)} were flagged unknown."
-        )
-    console.show(f"The model is version {result.version}.")

@@ -3,15 +3,20 @@
 import contextlib
 import csv
 import io
+import itertools
 import json
 import logging
 import re
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from brickwork.base.errors import log
 from brickwork.base.labels import printable
+
+_CORNERS = "left", "top", "right", "bottom"
+_ROWS_SEEN_FIRST = 32  # To tell whether there are boxes. A box's name holds its place in any case.
 
 
 class _Notes(logging.Handler):
@@ -25,12 +30,12 @@ def attached() -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    log.addHandler(handler := _Notes())
+    log.logger.addHandler(handler := _Notes())
     log.setLevel(logging.INFO)
     try:
         yield
     finally:
-        log.removeHandler(handler)
+        log.logger.removeHandler(handler)
 
 
 def say(message: str) -> None:
@@ -76,13 +81,17 @@ def _show_wrapped(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     Console().print(table)
 
 
-def show_csv(columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
+def show_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():  # Windows would use its local code page.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    writer = csv.DictWriter(sys.stdout, columns, extrasaction="ignore", lineterminator="\n")
+    rows = iter(rows)
+    first = [*itertools.islice(rows, _ROWS_SEEN_FIRST)]
+    corners = _CORNERS if any(row.get("box") for row in first) else ()
+    writer = csv.DictWriter(sys.stdout, [*columns, *corners], extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
-    for row in rows:
-        writer.writerow({key: _cell(value) for key, value in row.items()})
+    for row in itertools.chain(first, rows):
+        box = dict(zip(corners, row.get("box") or (), strict=False))
+        writer.writerow({key: _cell(value) for key, value in {**row, **box}.items()})
 
 
 def _cell(value: object) -> object:

@@ -37,7 +37,7 @@ def examples(
     if as_json:
         console.show_json(list(map(asdict, rows)))
     elif as_csv:
-        console.show_csv([field.name for field in fields(Taught)], map(asdict, rows))
+        console.show_csv([field.name for field in fields(Taught) if field.name != "box"], map(asdict, rows))
     else:
         asked = ["Image"] if any(row.source for row in rows) else []
         cells = (

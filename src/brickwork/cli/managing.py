@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from brickwork.base.errors import BrickworkError
+from brickwork.base.errors import BrickworkError, listening
 from brickwork.base.labels import counted
 from brickwork.cli import console, options
 from brickwork.model import Model
@@ -29,6 +29,7 @@ def list_labels(model: options.ModelFolder, as_json: options.Json = False) -> No
         console.show_table(["Label", ">Examples", "File"], rows)
         made, examples = f"; {listing.recipe}" if listing.recipe else "", sum(e.examples for e in listing.entries)
         totals = f"{counted(len(listing.entries), 'label')}, {counted(examples, 'example')}"
+        made += f"; calibrated, with the tolerance {listing.tolerance:.3g}" if listing.tolerance else ""
         console.show(f"{totals}{made}; version {listing.version}.")
     for problem in listing.problems:
         console.say(f"Warning: {problem}")
@@ -54,9 +55,10 @@ def remove(
     """
     if not labels and not file:
         raise BrickworkError("There is nothing to remove. Name a label, or a brick with --file.")
-    removed = Model(model).remove(*labels or (), files=file or (), erase=erase, dry_run=dry_run)
+    with listening() as warnings:
+        removed = Model(model).remove(*labels or (), files=file or (), erase=erase, dry_run=dry_run)
     if as_json:
-        console.show_json({"removed": removed})
+        console.show_json({"removed": removed, "warnings": warnings})
         return
     for name in removed:
         console.show(f"{'Would remove' if dry_run else 'Erased' if erase else 'Removed'} {name}.")

@@ -9,12 +9,14 @@ from brickwork.base.errors import BrickworkError
 ModelFolder = Annotated[str, Argument(metavar="MODEL", help="A folder of bricks.")]
 LabelledSources = Annotated[
     list[str],
-    Argument(metavar="SOURCE", help="A folder or ZIP of label folders, or a CSV, TSV, IDX, NPZ or Parquet file."),
+    Argument(metavar="SOURCE", help="A folder or archive of label folders, a table, annotations, IDX or NPZ."),
 ]
+Images = Annotated[list[str], Argument(metavar="SOURCE", help="Images, folders of them, or any labelled source.")]
+JsonLines = Annotated[bool, Option("--json", help="Print one line of JSON for each image.")]
 Only = Annotated[list[str] | None, Option(metavar="LABEL", help="Take this label alone. Give it once for each.")]
 Prefix = Annotated[str, Option(metavar="TEXT", help="Put this text before each label.", show_default=False)]
 Encoder = Annotated[
-    str | None, Option(metavar="NAME", help="edges, a Hugging Face name, or a folder that holds the weights.")
+    str | None, Option(metavar="NAME", help="edges, best, a Hugging Face name, or a folder that holds the weights.")
 ]
 Fit = Annotated[str | None, Option(metavar="HOW", help="How images become square: crop, pad or stretch.")]
 Device = Annotated[
@@ -24,7 +26,9 @@ Strict = Annotated[bool, Option("--strict", help="Fail on an unreadable image, i
 NoMortar = Annotated[
     bool, Option("--no-mortar", help="Use the paper's strict rule: no label affects another's distance.")
 ]
-Tolerance = Annotated[float, Option(metavar="X", help="Below 1 flags more images as unknown, and above 1 fewer.")]
+Tolerance = Annotated[
+    float | None, Option(metavar="X", help="Lower flags more as unknown. The default is the calibrated one, or 1.")
+]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would change, and change nothing.")]
 Erase = Annotated[bool, Option("--erase", help="Also remove it from the history, for good.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]

@@ -42,7 +42,7 @@ def export(
     model: options.ModelFolder,
     file: Annotated[str, Argument(metavar="FILE.onnx", help="The file to write.")],
     no_mortar: options.NoMortar = False,
-    tolerance: options.Tolerance = 1.0,
+    tolerance: options.Tolerance = None,
     encoder: options.Encoder = None,
 ) -> None:
     """Write one ONNX file that runs without Brickwork.

@@ -8,9 +8,11 @@ from typer import Argument, Option
 from brickwork.base.errors import require_extra
 from brickwork.cli import console, options
 from brickwork.cli.outcomes import show_outcome
+from brickwork.cli.reading import reads_sources
 from brickwork.model import Model
 
 
+@reads_sources
 def learn(
     model: options.ModelFolder,
     sources: options.LabelledSources,
@@ -24,7 +26,12 @@ def learn(
     dry_run: options.DryRun = False,
     encoder: options.Encoder = None,
     fit: options.Fit = None,
-    method: Annotated[str | None, Option(metavar="KIND", help="closed-form (the default) or gradient.")] = None,
+    method: Annotated[
+        str | None, Option(metavar="KIND", help="closed-form (the default), patches or gradient.")
+    ] = None,
+    detail: Annotated[
+        int | None, Option(metavar="PATCHES", help="Patches: how many to a picture. 1024 at first.")
+    ] = None,
     strict: options.Strict = False,
     device: options.Device = None,
     cluster: Annotated[
@@ -53,9 +60,11 @@ def learn(
       brickwork learn shop kiwi-1.jpg kiwi-2.jpg --label Kiwi
       brickwork learn shop lemon-7.jpg --label Lemon --move
       brickwork learn shop photos --only Kiwi --replace
+      brickwork learn line good-bottles --label bottle --method patches
       brickwork learn digits train-images-idx3-ubyte.gz --method gradient
     """
-    gradient = {
+    settings = {
+        "detail": detail,
         "epsilon": epsilon,
         "nodes": nodes,
         "epochs": epochs,
@@ -84,7 +93,7 @@ def learn(
             thumbnails=thumbnails,
             dry_run=dry_run,
             method=method,
-            settings={name: value for name, value in gradient.items() if value is not None},
+            settings={name: value for name, value in settings.items() if value is not None},
             strict=strict,
             client=client,
             progress=stack.enter_context(console.progress_bar("Learning")),

@@ -16,12 +16,12 @@ from brickwork.base import workers
 from brickwork.base.errors import BrickworkError, first_line, log
 from brickwork.base.paths import user_path
 from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, EncoderIdentity, fingerprint
+from brickwork.encoders.known import KNOWN
 
-DEFAULT_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
-DEFAULT_WEIGHTS = "6a971851a954fbe45a1c63c16a7f5483"
 _REAL = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _FILES = ["config.json", "preprocessor_config.json", "model*.safetensors", "model.safetensors.index.json"]
+_TOKENISER = ["tokenizer.json", "tokenizer_config.json"]
 
 
 def find_named(name: str) -> Path:
@@ -29,9 +29,9 @@ def find_named(name: str) -> Path:
     path = user_path(name)
     if path.is_dir():
         return path.resolve()
-    if not _HUB_NAME.fullmatch(name) or (path.parent.is_dir() and name != DEFAULT_PHOTO_ENCODER):
+    if not _HUB_NAME.fullmatch(name) or (path.parent.is_dir() and name not in KNOWN):
         raise BrickworkError(
-            f"There is no encoder {name!r}. Give edges, a folder that holds a model, "
+            f"There is no encoder {name!r}. Give edges, best, a folder that holds a model, "
             f"or a Hugging Face name such as {DEFAULT_PHOTO_ENCODER}."
         )
     return _cached(name) or _download(name)
@@ -53,6 +53,11 @@ def find_recorded(identity: EncoderIdentity) -> Path:
         f"These bricks need the encoder {identity.name!r}, which is not on this machine. "
         "If you trust it, name it or its folder with --encoder."
     )
+
+
+def find_tokeniser(name: str, folder: Path) -> Path:
+    """It is large, and so is downloaded only for words."""
+    return folder if all((folder / file).is_file() for file in _TOKENISER) else _download(name, _TOKENISER)
 
 
 def remember(identity: EncoderIdentity, folder: Path) -> None:
@@ -103,7 +108,7 @@ def _note(identity: EncoderIdentity) -> Path:
 
 
 def _revision(name: str) -> str | None:
-    return DEFAULT_REVISION if name == DEFAULT_PHOTO_ENCODER else None
+    return KNOWN[name].revision if name in KNOWN else None
 
 
 def _cached(name: str) -> Path | None:
@@ -115,14 +120,14 @@ def _cached(name: str) -> Path | None:
     return Path(config).parent if isinstance(config, str) and weight_files(Path(config).parent) else None
 
 
-def _download(name: str) -> Path:
+def _download(name: str, files: list[str] = _FILES) -> Path:
     from huggingface_hub import snapshot_download
 
     log.info(f"Downloading {name} from Hugging Face. It works offline afterwards.")
     try:
-        return Path(snapshot_download(name, revision=_revision(name), allow_patterns=_FILES))
+        return Path(snapshot_download(name, revision=_revision(name), allow_patterns=files))
     except Exception as error:  # The hub client passes on its HTTP library's errors too.
         raise BrickworkError(
             f"{name} could not be downloaded ({first_line(error)}). Check the name and the connection, or copy "
-            "its config.json, preprocessor_config.json and model.safetensors to a folder and pass --encoder FOLDER."
+            f"its {', '.join(files[:3]).replace('*', '')} to a folder and pass --encoder FOLDER."
         ) from error

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
 from brickwork.base import workers
-from brickwork.base.errors import Skipped, UnreadableImage
+from brickwork.base.errors import Skipped, UnreadableImage, listening
 from brickwork.encoders.identity import EncoderIdentity
 from brickwork.sources import Example, images
 
@@ -20,6 +21,8 @@ class Encoded:
     vectors: np.ndarray
     failures: dict[int, Skipped] = field(default_factory=dict)
     mostly_cropped: list[str] = field(default_factory=list)
+    warnings: dict[int, list[str]] = field(default_factory=dict)  # What decoding each said, by position.
+    sizes: list[tuple[int, int]] = field(default_factory=list)  # One for each vector, if the encoder notes them.
 
     def __len__(self) -> int:
         return len(self.vectors) + len(self.failures)
@@ -32,16 +35,19 @@ class Encoded:
     def join(parts: Iterable["Encoded"], examples: int) -> "Encoded":
         """Copies each part in as it comes, so that they need not all be held at once."""
         failures: dict[int, Skipped] = {}
-        start, mostly_cropped = 0, []
+        start, mostly_cropped, warnings = 0, [], dict[int, list[str]]()
+        sizes = []
         for part in parts:
             if start == 0:
-                vectors = np.empty((examples, part.vectors.shape[1]), np.float32)
+                vectors = np.empty((examples, *part.vectors.shape[1:]), part.vectors.dtype)
             row = start - len(failures)
             vectors[row : row + len(part.vectors)] = part.vectors
             failures |= {start + index: failure for index, failure in part.failures.items()}
             mostly_cropped += part.mostly_cropped
+            sizes += part.sizes
+            warnings |= {start + index: heard for index, heard in part.warnings.items()}
             start += len(part)
-        return Encoded(vectors[: start - len(failures)], failures, mostly_cropped)
+        return Encoded(vectors[: start - len(failures)], failures, mostly_cropped, warnings, sizes)
 
 
 @dataclass(eq=False)
@@ -56,10 +62,11 @@ class Encoder:
     batch_size: int
     prepare: Callable[[], None] = lambda: None  # Makes `network` as fast as it can be, which may take seconds.
     _expected: int = 0
+    cost: ClassVar[int] = 1  # Of one image, in photos.
 
     def expect(self, count: int) -> None:
         """Prepares once enough images have come to repay it, so that a first answer does not wait."""
-        self._expected += count
+        self._expected += count * self.cost
         if self._expected > _WORTH_COMPILING:
             self.prepare()
 
@@ -67,19 +74,27 @@ class Encoder:
         return workers.chunks(examples, self.batch_size)
 
     def encode_batch(self, examples: Sequence[Example]) -> Encoded:
-        encoded, squares = Encoded(np.empty((0, self.identity.dimension), np.float32)), []
+        encoded, pictures = Encoded(np.empty(0)), []
         for index, example in enumerate(examples):
             try:
-                square, cropped = images.decode(example.picture(), self.side, self.identity.fit, self.grey)
+                with listening(hold_back=True) as heard:
+                    pictures.append(self._pixels(example, encoded))
             except UnreadableImage as error:
                 encoded.failures[index] = Skipped(example.name, str(error))
                 continue
-            squares.append(square)
-            if cropped > 0.5:
-                encoded.mostly_cropped.append(example.name)
-        if squares:
-            encoded.vectors = self.network(np.array(squares))
+            if heard:
+                encoded.warnings[index] = heard
+        encoded.vectors = self._vectors(pictures)
         return encoded
+
+    def _pixels(self, example: Example, notes: Encoded) -> np.ndarray:
+        square, cropped = images.decode(example.picture(), self.side, self.identity.fit, self.grey)
+        if cropped > 0.5:
+            notes.mostly_cropped.append(example.name)
+        return square
+
+    def _vectors(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
+        return self.network(np.array(pictures)) if pictures else np.empty((0, self.identity.dimension), np.float32)
 
     def encode(self, examples: Sequence[Example]) -> Encoded:
         self.prepare()

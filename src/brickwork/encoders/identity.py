@@ -2,10 +2,12 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass, field
 
 FITS = ("crop", "pad", "stretch")
 VECTORS = "none"  # The `fit` of a user's own vector space, which takes no images.
+MOST_PATCHES = 2**16  # Of one picture.
 DEFAULT_PHOTO_ENCODER = "facebook/dinov2-small"
 
 
@@ -27,6 +29,15 @@ class EncoderIdentity:
         return (
             f"{self.name} ({f'fit {self.fit}' if self.takes_images else f'{self.dimension} values'}, id {self.id[:8]})"
         )
+
+
+def patch_fit(detail: int) -> str:
+    """The `fit` of an encoder that gives a vector for each patch of the whole picture."""
+    return f"{detail} patches"
+
+
+def detail_of(fit: str) -> int | None:
+    return int(found[1]) if (found := re.fullmatch("([1-9][0-9]*) patches", fit)) else None
 
 
 def fingerprint(*parts: object) -> str:

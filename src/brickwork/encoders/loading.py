@@ -4,18 +4,20 @@ import functools
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from brickwork.base.errors import BrickworkError, UnreadableImage
+from brickwork.base.errors import BrickworkError, UnreadableImage, log
 from brickwork.base.paths import user_path
-from brickwork.encoders import checkpoints, devices, glyphs, pretrained
+from brickwork.encoders import checkpoints, devices, glyphs, known, pretrained
 from brickwork.encoders.encoder import Encoder
-from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, FITS, EncoderIdentity, fingerprint
+from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, FITS, EncoderIdentity, detail_of, fingerprint
 from brickwork.sources import Example, images
 
 _BUILT_IN = {"edges": (glyphs.edges, glyphs.EDGE_VALUES), "pixels": (glyphs.pixels, glyphs.SIDE**2)}
-_VERSION = 1
+_VERSION = 1  # Of those two.
+_BEST = "best"
 _loading = threading.Lock()
 
 
@@ -38,15 +40,20 @@ def suggest(examples: Sequence[Example]) -> str:
     return "edges"
 
 
-def load_named(name: str, fit: str | None, device: str | None, precision: str | None = None) -> Encoder:
-    if fit not in (None, *FITS):
+def load_named(
+    name: str, fit: str | None, device: str | None, precision: str | None = None, version: int | None = None
+) -> Encoder:
+    if fit is not None and fit not in FITS and not detail_of(fit):
         raise BrickworkError(f"There is no fit {fit!r}. Give crop, pad or stretch.")
+    if fit and detail_of(fit) and name in _BUILT_IN:
+        raise BrickworkError(f"Patch bricks need a DINOv2 encoder, and {name} is not one. Leave --encoder out.")
+    name = known.BEST if name == _BEST and not user_path(name).is_dir() else name
     if name in _BUILT_IN:
         devices.choose(device or devices.CPU)  # They always run on the processor, but a mistyped name is an error.
         return _built_in(name, fit or "pad")
     folder = checkpoints.find_named(name)
     local = user_path(name).is_dir()
-    encoder = _pretrained(folder, folder.name if local else name, fit or "crop", device, precision)
+    encoder = _pretrained(folder, folder.name if local else name, fit or "crop", version, device, precision)
     if name != DEFAULT_PHOTO_ENCODER:
         checkpoints.remember(encoder.identity, folder)
     return encoder
@@ -61,14 +68,17 @@ def load_recorded(
             f"These bricks hold vectors of the space {identity.name!r}, not images. "
             "Open them with brickwork.BrickClassifier.open."
         )
-    if identity.version != _VERSION:
+    if identity.name in _BUILT_IN and identity.version != _VERSION:
         raise BrickworkError(f"These bricks need version {identity.version} of {identity.name}. Upgrade Brickwork.")
+    if name == _BEST and not user_path(name).is_dir():  # It may have meant another when the model was started.
+        name = identity.name if identity.name in known.KNOWN else None
+        if name != known.BEST:
+            log.warning(f"This model keeps its encoder, {identity.name}. For the best one, learn a new model.")
     if name or identity.name in _BUILT_IN:
-        encoder = load_named(name or identity.name, fit or identity.fit, device, precision)
+        encoder = load_named(name or identity.name, fit or identity.fit, device, precision, identity.version)
     else:
-        encoder = _pretrained(
-            checkpoints.find_recorded(identity), identity.name, fit or identity.fit, device, precision
-        )
+        folder = checkpoints.find_recorded(identity)
+        encoder = _pretrained(folder, identity.name, fit or identity.fit, identity.version, device, precision)
     if encoder.identity != identity:
         raise BrickworkError(
             f"The model's bricks were learned with {identity}, not {encoder.identity}. "
@@ -83,15 +93,17 @@ def _built_in(name: str, fit: str) -> Encoder:
     return Encoder(identity, network, glyphs.SIDE, grey=True, origin=name, batch_size=256)
 
 
-def _pretrained(folder: Path, name: str, fit: str, device: str | None, precision: str | None) -> Encoder:
+def _pretrained(
+    folder: Path, name: str, fit: str, version: int | None, device: str | None, precision: str | None
+) -> Encoder:
     # The files' times are in the key so that an overwritten checkpoint is noticed.
     times = tuple(file.stat().st_mtime_ns for file in checkpoints.weight_files(folder))
     with _loading:
-        return _cached_pretrained(folder, name, fit, devices.choose(device), precision or devices.precision(), times)
+        return _cached_pretrained(
+            times, folder, name, fit, version, devices.choose(device), precision or devices.precision()
+        )
 
 
 @functools.lru_cache(maxsize=2)
-def _cached_pretrained(
-    folder: Path, name: str, fit: str, device: str, precision: str | None, _times: tuple[int, ...]
-) -> Encoder:
-    return pretrained.load(folder, name, fit, device, precision)
+def _cached_pretrained(_times: tuple[int, ...], *arguments: Any) -> Encoder:
+    return pretrained.load(*arguments)

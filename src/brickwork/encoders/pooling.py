@@ -1,18 +1,25 @@
-"""From a backbone's tokens to one unit vector. Stored bricks depend on every constant here."""
+"""From a backbone's tokens to unit vectors. Stored bricks depend on every constant here."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from brickwork.base.tracing import squared_length
 
 
-def middle_block(depth: int) -> int:
-    return max(1, 2 * depth // 3)
+@dataclass(frozen=True)
+class Pooling:
+    twelfths: tuple[int, ...]  # How far up the backbone each layer is taken.
+    pool: Callable[[Sequence[np.ndarray]], np.ndarray]
+    with_head: bool = False  # Whether the model's own pooled output follows those layers.
+
+    def blocks(self, depth: int) -> list[int]:
+        return [max(1, twelfths * depth // 12) for twelfths in self.twelfths]
 
 
-def pool(layers: Sequence[np.ndarray]) -> np.ndarray:
+def _centred(layers: Sequence[np.ndarray]) -> np.ndarray:
     """`layers` is a vision transformer's middle and last tokens, or another model's last tokens or maps."""
     if len(layers) == 1:
         return _unit(layers[0].mean((2, 3) if layers[0].ndim == 4 else 1))
@@ -22,8 +29,18 @@ def pool(layers: Sequence[np.ndarray]) -> np.ndarray:
     return _unit(np.concatenate(parts, axis=1))
 
 
+def _by_own_head(layers: Sequence[np.ndarray]) -> np.ndarray:
+    middle, pooled = layers
+    return _unit(np.concatenate([_unit(pooled), 0.5 * _unit(middle.mean(1))], axis=1))
+
+
+def _each_token(layers: Sequence[np.ndarray]) -> np.ndarray:
+    return _unit(sum(map(_unit, layers[1:]), _unit(layers[0])))
+
+
 def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.sqrt(squared_length(vectors)), 1e-12)[:, None]
+    lengths = np.maximum(np.sqrt(squared_length(vectors)), 1e-12)
+    return vectors / lengths.reshape(-1, *lengths.shape[1:], 1)
 
 
 def _centre_mean(tokens: np.ndarray) -> np.ndarray:
@@ -31,3 +48,8 @@ def _centre_mean(tokens: np.ndarray) -> np.ndarray:
     grid = math.isqrt(tokens.shape[1])
     bell = np.exp(-0.5 * (((np.arange(grid, dtype=np.float32) + 0.5) / grid - 0.5) / 0.25) ** 2)
     return (tokens[:, -grid * grid :] * np.outer(bell, bell).reshape(-1, 1)).sum(1)
+
+
+# By the encoder's version. A stored model keeps the one that it was learned with.
+OF_IMAGES = {1: Pooling((8, 12), _centred), 2: Pooling((8,), _by_own_head, with_head=True)}
+OF_PATCHES = {1: Pooling((7, 9, 12), _each_token)}

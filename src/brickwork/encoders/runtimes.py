@@ -17,6 +17,7 @@ import numpy as np
 from brickwork.base import workers
 from brickwork.base.tracing import Graph, Traced
 
+Shape: TypeAlias = Sequence[int | None]  # Of one item. None stands for any length.
 Function: TypeAlias = Callable[[np.ndarray], Sequence[np.ndarray]]
 
 _every_openvino: "weakref.WeakSet[_OpenVino]" = weakref.WeakSet()
@@ -26,7 +27,7 @@ _openvino_process: int | None = None
 class Tuned:
     """Calls `function` until `compile` is called, and its compiled graph from then on."""
 
-    def __init__(self, function: Function, shape: Sequence[int], precision: str | None) -> None:
+    def __init__(self, function: Function, shape: Shape, precision: str | None) -> None:
         self._function, self._shape, self._precision = function, shape, precision
         self._compiled: dict[int, Function] = {}  # By process: a forked one lacks the runtime's threads.
         self._compiling = threading.Lock()
@@ -41,10 +42,11 @@ class Tuned:
             self._compiled[os.getpid()] = runtime(model.SerializeToString(), self._shape, self._precision)
 
     def __call__(self, batch: np.ndarray) -> Sequence[np.ndarray]:
-        if isinstance(batch, Traced) or not (compiled := self._compiled.get(os.getpid())):
+        if isinstance(batch, Traced) or not len(batch):
             return self._function(batch)
         # One at a time fits a core's cache, and gives an image the same vector in any batch.
-        return [np.concatenate(parts) for parts in zip(*(compiled(item[None]) for item in batch), strict=True)]
+        run = self._compiled.get(os.getpid(), self._function)
+        return [np.concatenate(parts) for parts in zip(*(run(item[None]) for item in batch), strict=True)]
 
 
 def onnx_session(model: bytes, threads: int = 0) -> Any:
@@ -70,14 +72,14 @@ def import_openvino() -> ModuleType:
     return openvino
 
 
-def _runtime() -> Callable[[bytes, Sequence[int], str | None], Function] | None:
+def _runtime() -> Callable[[bytes, Shape, str | None], Function] | None:
     usable = _openvino_process in (None, os.getpid()) and platform.machine() in ("x86_64", "AMD64")
     if usable and find_spec("openvino"):
         return _OpenVino
     return _onnx_runtime if find_spec("onnxruntime") else None
 
 
-def _onnx_runtime(model: bytes, _shape: Sequence[int], _precision: str | None) -> Function:
+def _onnx_runtime(model: bytes, _shape: Shape, _precision: str | None) -> Function:
     session = onnx_session(model, threads=1)
     return lambda tokens: session.run(None, {"tokens": tokens})
 
@@ -85,7 +87,7 @@ def _onnx_runtime(model: bytes, _shape: Sequence[int], _precision: str | None) -
 class _OpenVino:
     """Each calling thread is served by one thread of OpenVINO's."""
 
-    def __init__(self, model: bytes, shape: Sequence[int], precision: str | None) -> None:
+    def __init__(self, model: bytes, shape: Shape, precision: str | None) -> None:
         global _openvino_process
         _openvino_process = os.getpid()
         _every_openvino.add(self)
@@ -97,7 +99,7 @@ class _OpenVino:
             "INFERENCE_NUM_THREADS": workers.count(),
             "ENABLE_CPU_PINNING": False,  # Other processes would pin themselves to the same cores.
         }
-        (network := core.read_model(model)).reshape([1, *shape])
+        (network := core.read_model(model)).reshape([1, *(length or -1 for length in shape)])
         compiled = core.compile_model(network, "CPU", settings)
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for _ in range(workers.count()):

@@ -15,16 +15,17 @@ from torch import Tensor, nn
 
 from brickwork.base.errors import BrickworkError, first_line, require_extra
 from brickwork.base.tracing import OPSET, Traced
-from brickwork.encoders import devices, pooling
+from brickwork.encoders import devices
+from brickwork.encoders.pooling import Pooling
 
 _one_batch = threading.Lock()  # PyTorch spreads each over every core, or fills the GPU with it.
 
 
 class TorchBackbone:
-    def __init__(self, folder: Path, device: str, precision: str | None) -> None:
+    def __init__(self, folder: Path, pooling: Pooling, device: str, precision: str | None) -> None:
         self._device = torch.device(device)
         self._in_bfloat16 = precision == "bfloat16" if precision else _has_bfloat16(self._device)
-        self._layers = _Layers(folder).eval().requires_grad_(False).to(self._device)
+        self._layers = _Layers(folder, pooling).eval().requires_grad_(False).to(self._device)
         self.batch_size = 4 if device == devices.CPU else 32
 
     def prepare(self) -> None:
@@ -36,7 +37,9 @@ class TorchBackbone:
         # Autocast is set either way, since the host's own may be on.
         rounding = torch.autocast(self._device.type, torch.bfloat16, enabled=self._in_bfloat16)
         with _one_batch, torch.inference_mode(), rounding:
-            return [layer.cpu().numpy() for layer in self._layers(torch.from_numpy(pixels).to(self._device))]
+            batches = torch.from_numpy(pixels).split(self.batch_size)  # A large picture comes as many tiles.
+            parts = [[layer.cpu().numpy() for layer in self._layers(batch.to(self._device))] for batch in batches]
+        return list(map(np.concatenate, zip(*parts, strict=True)))
 
     def _splice(self, pixels: Traced) -> list[Any]:
         require_extra("export", "Exporting this encoder", "onnxscript")
@@ -62,13 +65,10 @@ class TorchBackbone:
 class _Layers(nn.Module):
     """Only a plain vision transformer has middle tokens to offer."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, pooling: Pooling) -> None:
         super().__init__()
-        with _quiet("transformers"), _no_progress_bar():
-            model = transformers.AutoModel.from_pretrained(
-                folder, use_safetensors=True, trust_remote_code=False, local_files_only=True, dtype=torch.float32
-            )
-        self.model = getattr(model, "vision_model", model)
+        model = read_model(folder)
+        self.model, self.pooling = getattr(model, "vision_model", model), pooling
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         output = self.model(pixel_values=pixels.permute(0, 3, 1, 2), output_hidden_states=True)
@@ -76,7 +76,25 @@ class _Layers(nn.Module):
         if last.ndim == 4 or not states or states[0].shape != last.shape:
             return (last,)
         norm = getattr(self.model, "layernorm", None) or nn.Identity()
-        return norm(states[pooling.middle_block(len(states) - 1)].float()), last
+        depth, head = len(states) - 1, [output.pooler_output.float()] if self.pooling.with_head else []
+        return (*(last if at == depth else norm(states[at].float()) for at in self.pooling.blocks(depth)), *head)
+
+
+def read_model(folder: Path) -> Any:
+    with _quiet("transformers"), _no_progress_bar():
+        return transformers.AutoModel.from_pretrained(
+            folder, use_safetensors=True, trust_remote_code=False, local_files_only=True, dtype=torch.float32
+        )
+
+
+def encode_texts(folder: Path, tokeniser: Path, texts: list[str], length: int) -> tuple[np.ndarray, float, float]:
+    """Unit vectors, and the scale and bias that make their products with an image's into logits."""
+    model = read_model(folder)
+    tokenise = transformers.AutoTokenizer.from_pretrained(tokeniser, trust_remote_code=False, local_files_only=True)
+    tokens = tokenise(texts, padding="max_length", max_length=length, truncation=True, return_tensors="pt")
+    with torch.inference_mode(), torch.autocast("cpu", enabled=False):
+        pooled = torch.cat([model.text_model(input_ids=ids).pooler_output for ids in tokens.input_ids.split(32)])
+        return nn.functional.normalize(pooled).numpy(), float(model.logit_scale.exp()), float(model.logit_bias)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

@@ -54,6 +54,7 @@ class Outcome:
     skipped: list[Skipped] = field(default_factory=list)
     step: int | None = None  # Its number in the history. None if nothing changed.
     version: str | None = None  # Of the model afterwards.
+    warnings: list[str] = field(default_factory=list)
 
 
 def outcome(recording: Recording, changes: Iterable[Change], skipped: Iterable[Skipped] = ()) -> Outcome:

@@ -1,6 +1,5 @@
 """Saving a studied lesson. Its brick is fitted outside the folder's lock, and swapped in under it."""
 
-from dataclasses import replace
 
 from brickwork.base import labels, limits
 from brickwork.base.errors import BrickworkError, UnreadableImage, log
@@ -10,6 +9,7 @@ from brickwork.bricks.header import Recipe
 from brickwork.bricks.kind import Hardware
 from brickwork.learning.changes import Change, store
 from brickwork.learning.forget import welcome_back
+from brickwork.learning.managing import keep
 from brickwork.learning.study import Studied
 from brickwork.sources import Example, images
 from brickwork.storage import history
@@ -40,14 +40,12 @@ class Committer:
                 self.keep_settings(transaction)
                 if again := welcome_back(transaction, header.label, album.ids):
                     log.warning(f"{header.label!r} is taught {labels.counted(again, 'example')} that it had forgotten.")
+                if after.brick is not before and (caution := after.brick.kind.caution(after.brick)):
+                    log.warning(caution)
                 return store(transaction, name, before, after, "replaced" if studied.lesson.afresh else "extended")
 
     def keep_settings(self, transaction: Transaction) -> None:
-        stored = transaction.settings
-        if (wanted := replace(stored, albums=self._kept.albums, thumbnails=self._kept.thumbnails)) != stored:
-            transaction.put_settings(wanted)
-            for brick in self._folder.bricks().files.values() if stored.thumbnails and not wanted.thumbnails else ():
-                transaction.put_album(Holding.read(self._folder.path, brick))
+        keep(transaction, self._kept.albums, self._kept.thumbnails)
 
     def _album(self, studied: Studied) -> Album:
         recipe, examples, notes = studied.lesson.header.recipe, studied.examples, None
@@ -79,6 +77,8 @@ class Committer:
             )
         if studied.brick and new.all() and len(hashes) > held.brick.examples / 4 and not held.refits():
             return Holding(kind.combine(held.brick, studied.brick), held.album.joined(album))
+        if not kind.refits:  # The album has no vectors to offer.
+            return Holding(kind.extend(held.brick, hashes, vectors), held.album.joined(album))
         return held.informed_by(album).with_more(album, self._hardware)
 
     def _settle(self, recipe: Recipe) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from brickwork import sources
 from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, Conflict, Skipped, command
 from brickwork.learning.study import ThisMachine
+from brickwork.sources.boxes import split_name
+from brickwork.sources.example import Box
 from brickwork.storage import album as albums
 from brickwork.storage import history
 from brickwork.storage.album import Note
@@ -30,6 +32,7 @@ class Taught:
     taught: str | None
     thumbnail: bool
     source: str | None = None  # The image that was asked about.
+    box: Box | None = None
 
 
 def listed(folder: Folder, wanted: Sequence[Any]) -> list[Taught]:
@@ -48,7 +51,7 @@ def listed(folder: Folder, wanted: Sequence[Any]) -> list[Taught]:
         held = [its[digest] for its in holders if digest in its] or [
             Taught(None, example_id(digest), None, None, False)
         ]
-        rows += [Taught(row.label, row.id, row.name, row.taught, row.thumbnail, source) for row in held]
+        rows += [replace(row, source=source, box=split_name(source)[1]) for row in held]
     return rows
 
 
@@ -63,7 +66,8 @@ def _rows(holding: Holding) -> dict[int, Taught]:
     notes, rows = holding.album.by_id(), {}
     for digest in holding.brick.hashes.tolist():
         note = notes.get(digest, Note())
-        rows[digest] = Taught(holding.label, example_id(digest), note.name, note.taught, bool(note.thumbnail))
+        box = split_name(note.name or "")[1]
+        rows[digest] = Taught(holding.label, example_id(digest), note.name, note.taught, bool(note.thumbnail), box=box)
     return rows
 
 

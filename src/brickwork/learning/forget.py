@@ -1,6 +1,7 @@
 """`forget`, and moving examples from one label to another, with none of the other photos at hand."""
 
 import contextlib
+import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -16,7 +17,6 @@ from brickwork.storage import brickfile, history
 from brickwork.storage.album import Album
 from brickwork.storage.folder import Folder, Scan, require_model
 from brickwork.storage.holding import Holding
-from brickwork.storage.settings import parse_id
 from brickwork.storage.transaction import Recording, Transaction
 
 
@@ -114,7 +114,7 @@ def _require_held(
 ) -> None:
     for digest in found.keys() - set(also).union(*held.values()):
         name, holder = found[digest], folder.path if label is None else f"The label {label!r}"
-        former = None if parse_id(name) is not None else Finder(folder, label).recorded(name)
+        former = Finder(folder, label).recorded(name) if os.path.isfile(name) else None
         if former not in (None, digest):
             raise BrickworkError(
                 f"{name} has changed since it was taught. To mean the old one, give its id: {former:016x}"

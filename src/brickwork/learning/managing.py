@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from brickwork.base import labels
@@ -10,7 +11,7 @@ from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.storage import brickfile, history
 from brickwork.storage.folder import Folder, album_name, brick_names, removal, require_model
 from brickwork.storage.journal import View
-from brickwork.storage.transaction import Recording
+from brickwork.storage.transaction import Recording, Transaction
 
 
 def remove(folder: Folder, wanted: Sequence[object], files: Sequence[str], erase: bool, dry_run: bool) -> list[str]:
@@ -77,3 +78,21 @@ def rename(folder: Folder, old: object, new: object) -> None:
             transaction.note(new)
         elif old != new:
             raise Conflict(f"{folder.path} already has a label {new!r}. Remove it first, or choose another name.")
+
+
+def keep(transaction: Transaction, albums: bool, thumbnails: bool) -> None:
+    """Sets what is kept from now on. Turning thumbnails off also takes out those that there are."""
+    from brickwork.storage.holding import Holding
+
+    stored, folder = transaction.settings, transaction.folder
+    if (wanted := replace(stored, albums=albums, thumbnails=thumbnails)) != stored:
+        transaction.put_settings(wanted)
+        for brick in folder.bricks().files.values() if stored.thumbnails and not thumbnails else ():
+            transaction.put_album(Holding.read(folder.path, brick))
+
+
+def keep_thumbnails(folder: Folder, wanted: bool) -> int | None:
+    """The step, if anything changed. Thumbnails lie in albums, so wanting them turns those on."""
+    with Recording(folder, "settings") as recording, recording.changing() as transaction:
+        keep(transaction, transaction.settings.albums or wanted, wanted)
+    return recording.step

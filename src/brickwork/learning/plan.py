@@ -21,9 +21,6 @@ from brickwork.storage.folder import Folder
 from brickwork.storage.holding import Holding
 from brickwork.storage.settings import Settings
 
-# A larger label is saved in parts, which bounds both memory and what an interruption loses.
-LESSON_EXAMPLES = 32_768
-
 Offered: TypeAlias = dict[str, dict[int, Example]]  # For each label in natural order, its distinct examples by hash.
 
 
@@ -141,7 +138,7 @@ def _album_lacks(held: Holding, hashes: np.ndarray, examples: int, kept: Setting
 
 def _in_parts(lesson: Lesson, chosen: np.ndarray) -> list[Lesson]:
     rows = np.flatnonzero(chosen)
-    parts = np.array_split(rows, -(-len(rows) // LESSON_EXAMPLES)) if len(rows) else []
+    parts = np.array_split(rows, -(-len(rows) // lesson.header.recipe.kind.lesson_size)) if len(rows) else []
     return [Lesson(lesson.header, [lesson.examples[i] for i in p.tolist()], lesson.hashes[p], False) for p in parts]
 
 

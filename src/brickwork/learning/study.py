@@ -79,6 +79,8 @@ def study(
     for studied in workplace.study(lessons, encoder, advance):
         for failure in studied.encoded.failures.values():
             notices.skip(failure)
+        for index, remarks in studied.encoded.warnings.items():
+            notices.remark(studied.lesson.examples[index].name, remarks)
         notices.cropped(studied.encoded.mostly_cropped)
         if len(studied.encoded.vectors):
             yield studied

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from brickwork.base.notices import Notices
 from brickwork.base.progress import Progress
@@ -43,7 +44,7 @@ def teach(
         folder.summaries().sound().file_of,
         Settings.read(folder.path / SETTINGS),
     )
-    asked = {"albums": options.album, "thumbnails": options.thumbnails}
+    asked: dict[str, Any] = {"albums": options.album, "thumbnails": options.thumbnails}
     kept = replace(stored, **{name: value for name, value in asked.items() if value is not None})
     offered = plan.gather(examples, workplace.digests(examples), notices)
     plan.leave_out_erased(folder, offered, notices)

@@ -14,10 +14,11 @@ from brickwork.base import limits
 from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.base.release import version
 from brickwork.model import Model
-from brickwork.server import api
+from brickwork.server import asking, correcting, labels, teaching
 from brickwork.server.guard import Guard
+from brickwork.server.live import LiveModel
 
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".txt": "text/plain"}
 
 
 class _Page(StaticFiles):
@@ -37,7 +38,12 @@ def create_app(model: Model, token: str | None = None, read_only: bool = False) 
     # FastAPI's own documentation pages load scripts from another host.
     app = FastAPI(title="Brickwork", version=version(), description=description, docs_url=None, redoc_url=None)
     app.add_middleware(Guard, token=token, read_only=read_only)
-    app.include_router(api.routes(model, read_only))
+    live = LiveModel(model)
+    for routes in (
+        labels.routes(model, live, read_only),
+        *(each.routes(model, live) for each in (asking, teaching, correcting)),
+    ):
+        app.include_router(routes, prefix="/api")
 
     @app.get("/health")
     async def health() -> dict[str, str]:

@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from brickwork.base import limits
 
 _TOO_LARGE = f"The upload is larger than {limits.UPLOAD_BYTES:,} bytes. Send fewer files at a time."
+_ONLY_ASKING = {f"/api/{name}" for name in ("predict", "inspect", "sort", "groups", "previews", "folders", "offers")}
 _RESPONSE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; "
     "style-src 'self' 'unsafe-inline'; base-uri 'none'; frame-ancestors 'none'",
@@ -77,7 +78,7 @@ class Guard:
         scheme, _, given = headers.get("authorization", "").partition(" ")
         if self.token and not (scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), self.token.encode())):
             return 401, "The token is missing or wrong. Send the header `Authorization: Bearer TOKEN`."
-        if self.read_only and method not in ("GET", "HEAD") and path != "/api/predict":
+        if self.read_only and method not in ("GET", "HEAD") and path not in _ONLY_ASKING:
             return 403, "This server is read-only. To change the model, start it without --read-only."
         if int(headers.get("content-length", 0)) > limits.UPLOAD_BYTES:
             return 413, _TOO_LARGE

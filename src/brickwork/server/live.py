@@ -6,15 +6,13 @@ answered, predictions may still use the old predictor, so the new one is prepare
 
 import contextlib
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from brickwork.answering.predictor import Predictor
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, Skipped
-from brickwork.bricks.assembly import Prediction
+from brickwork.base.errors import BrickworkError
 from brickwork.model import Model
-from brickwork.sources import Example
 
 
 @dataclass(frozen=True)
@@ -26,7 +24,9 @@ class _Standby:
 
     def stands_in_for(self, latest: Predictor) -> bool:
         differing = set(latest.assembly.bricks) ^ set(self.predictor.assembly.bricks)
-        return {brick.label for brick in differing} <= self.changing
+        return {
+            brick.label for brick in differing
+        } <= self.changing and latest.calibration == self.predictor.calibration
 
 
 class LiveModel:
@@ -36,12 +36,11 @@ class LiveModel:
         self._asked = self._answered = 0
         self._lock = threading.Lock()
 
-    def predict(self, examples: Sequence[Example], top: int, tolerance: float) -> list[Prediction | Skipped]:
+    @contextlib.contextmanager
+    def answering(self) -> Iterator[Predictor]:
         with self._counted():
-            predictor = self._model.predictor()
-            if (standby := self._standby) and standby.stands_in_for(predictor):
-                predictor = standby.predictor
-            return list(predictor.predict_each(examples, top=top, tolerance=tolerance))
+            predictor, standby = self._model.predictor(), self._standby
+            yield standby.predictor if standby and standby.stands_in_for(predictor) else predictor
 
     @contextlib.contextmanager
     def changing(self, *changed: str) -> Iterator[None]:

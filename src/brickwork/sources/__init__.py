@@ -55,7 +55,16 @@ def stream_unlabelled(source: Any) -> Iterator[list[Example]]:
 
 
 def label_paths(paths: list[str]) -> list[str | None]:
-    """The label that the rules for folders give to each of some relative paths."""
+    """The label that the rules for folders give to each of some relative paths.
+
+    A lone top folder is taken as the source, unless its images lie straight in it or in batches. Then it is the label.
+    """
+    parts = [path.split("/") for path in paths]
+    if len({each[0] for each in parts}) == 1 and min(map(len, parts)) > 1:
+        inner = [each[1] for each in parts if len(each) > 2]
+        if 2 * len(inner) <= len(parts) or all(map(names.is_batch, inner)):
+            return [labels.normalise(parts[0][0])] * len(paths)
+        paths = ["/".join(each[1:]) for each in parts]
     root = Member("The folder")
     members = [root.add(path, b"") for path in paths]
     examples = layouts.read_layout(trees.read_tree(root), Reading(Source(None), labelled=True, testing=False))

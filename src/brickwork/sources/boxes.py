@@ -57,7 +57,7 @@ def numbers(values: Iterable[Any]) -> list[float]:
     return found
 
 
-def split_name(name: str) -> tuple[str, Corners | None]:
+def split_name(name: str) -> tuple[str, Box | None]:
     """The picture and the place that a box's name holds."""
     if found := _IN_A_NAME.fullmatch(name):
         return found[1], (int(found[2]), int(found[3]), int(found[4]), int(found[5]))

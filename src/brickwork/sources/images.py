@@ -62,10 +62,10 @@ def decode(picture: Picture, side: int, fit: str, grey: bool) -> tuple[np.ndarra
     return np.asarray(square if grey else square.convert("RGB")).reshape(side, side, -1), cropped
 
 
-def thumbnail(picture: Picture) -> bytes:
+def thumbnail(picture: Picture, side: int = _THUMBNAIL) -> bytes:
     """A small JPEG, with none of the photo's tags."""
-    with upright(picture, at_least=_THUMBNAIL) as image:
-        scale = min(1, _THUMBNAIL / max(image.size))
+    with upright(picture, at_least=side) as image:
+        scale = min(1, side / max(image.size))
         small = image.resize((max(1, round(scale * image.width)), max(1, round(scale * image.height))))
     small.info.clear()
     small.save(file := io.BytesIO(), "JPEG", quality=80)

@@ -30,7 +30,8 @@ class Album:
 
     @staticmethod
     def of(recipe: Recipe, ids: np.ndarray, vectors: np.ndarray, notes: Sequence[Note] | None = None) -> "Album":
-        return Album(ids, vectors[:, : _width(recipe)], [Note()] * len(ids) if notes is None else notes)
+        kept = vectors if _width(recipe) else np.empty((len(ids), 0), np.float32)
+        return Album(ids, kept, [Note()] * len(ids) if notes is None else notes)
 
     @staticmethod
     def empty(recipe: Recipe) -> "Album":

@@ -19,7 +19,7 @@ from brickwork.base.errors import BrickworkError, first_line
 from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.bricks.header import Header, Recipe
 from brickwork.bricks.methods import METHODS
-from brickwork.encoders.identity import FITS, VECTORS, EncoderIdentity
+from brickwork.encoders.identity import VECTORS, EncoderIdentity
 
 if TYPE_CHECKING:
     import numpy as np
@@ -186,10 +186,10 @@ def _header(metadata: dict[str, Any]) -> Header:
         and labels.normalise(header.label) == header.label
         and labels.normalise(encoder.name) == encoder.name
         and re.fullmatch("[0-9a-f]{32}", encoder.id)
-        and encoder.fit in (*FITS, VECTORS)
+        and isinstance(encoder.fit, str)
         and type(encoder.version) is type(encoder.dimension) is int
         and 0 < encoder.dimension <= limits.VECTOR_VALUES
-        and header.recipe.method.suits(encoder.name if encoder.takes_images else VECTORS)
+        and header.recipe.method.suits(encoder.name if encoder.takes_images else VECTORS, encoder.fit)
     ):
         raise ValueError("its label, kind or encoder is not valid")
     return header

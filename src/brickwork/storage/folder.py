@@ -37,11 +37,17 @@ class Scan(Generic[Content]):
     files: dict[str, Content] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     settings: Settings = field(default_factory=Settings)
+    at_fault: list[str] = field(default_factory=list)  # The files whose removal would mend a problem.
 
     @functools.cached_property
     def version(self) -> str:
         """Stands for everything that affects answers."""
-        return hashlib.sha256(" ".join(sorted(each.checksum for each in self.files.values())).encode()).hexdigest()[:12]
+        parts, calibration = sorted(each.checksum for each in self.files.values()), self.settings.calibration
+        parts += [repr((calibration.tolerance, sorted(calibration.lines.items())))] if calibration else []
+        return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
+
+    def is_of(self, files: dict[str, Content], settings: Settings) -> bool:
+        return not self.problems and files == self.files and settings == self.settings
 
     def sound(self) -> "Scan[Content]":
         if self.problems:
@@ -77,19 +83,29 @@ class _Scanner(Generic[Content]):
         raise Conflict(f"{self._model} lists a brick that cannot be opened. Move the folder to a shorter, local path.")
 
     def _scan_once(self, view: View) -> Scan[Content]:
-        files, problems = {}, []
-        for name in brick_names(view):
+        names = _names(view)
+        files, faults = dict[str, Content](), dict.fromkeys(self._placeholders(names), "")
+        for name in _bricks_among(names):
             try:
                 files[name] = self._content(name, view.place(name))
             except BadBrick as bad:
-                problems.append(f"{bad.path} {bad.problem}. {bad.advice}, or delete it: {removal(self._model, name)}")
-        scan: Scan = self._last
-        settings = self._settings(view)
-        if problems or scan.problems or files != scan.files or settings != scan.settings:
+                faults[f"{bad.path} {bad.problem}. {bad.advice}, or delete it: {removal(self._model, name)}"] = name
+        last, settings = self._last, self._settings(view)
+        if faults or not last.is_of(files, settings):
             files = dict(sorted(files.items(), key=lambda item: labels.natural_key(item[1].header.label)))
-            self._last = scan = Scan(files, [*problems, *self._clashes(files)], settings)
+            faults.update(self._clashes(files))
+            self._last = last = Scan(files, list(faults), settings, [name for name in faults.values() if name])
             self._kept = {name: kept for name, kept in self._kept.copy().items() if name in files}
-        return scan
+        return last
+
+    def _placeholders(self, names: set[str]) -> Iterator[str]:
+        """iCloud leaves `.NAME.icloud` in the place of a file that it has taken off the disk."""
+        for name in sorted(name for name in names if name.endswith(f"{BRICK_SUFFIX}.icloud")):
+            if (brick := name.removeprefix(".").removesuffix(".icloud")) not in names:
+                yield (
+                    f"{self._model / brick} is in iCloud, and not on this disk. "
+                    "In the Finder, choose Keep Downloaded for the model's folder."
+                )
 
     def _settings(self, view: View) -> Settings:
         """Damage to them never stops a prediction."""
@@ -112,21 +128,23 @@ class _Scanner(Generic[Content]):
             kept = self._kept[name] = stamp, self._read(Path(path))
         return kept[1]
 
-    def _clashes(self, files: dict[str, Content]) -> Iterator[str]:
+    def _clashes(self, files: dict[str, Content]) -> Iterator[tuple[str, str]]:
+        """Each problem, with the file to remove."""
         for (first, one), (second, other) in itertools.pairwise(files.items()):
             if (label := one.header.label) == other.header.label:
                 spare = first if second == brickfile.file_name(label) else second
                 yield (
                     f"{first} and {second} in {self._model} both hold the label {label!r}. To keep the examples "
                     f"of both, move {spare} out and run `assemble --combine` on it. "
-                    f"To drop it: {removal(self._model, spare)}"
+                    f"To drop it: {removal(self._model, spare)}",
+                    spare,
                 )
             try:
                 if one.header.recipe != other.header.recipe:
                     advice = f"Delete the one that does not belong, as in: {removal(self._model, second)}"
                     one.header.recipe.require_same(other.header.recipe, str(self._model / first), second, advice)
             except BrickworkError as error:
-                yield str(error)
+                yield str(error), second
 
 
 class Folder:
@@ -183,12 +201,19 @@ def require_model(path: Path) -> None:
 
 
 def brick_names(view: View) -> list[str]:
+    return _bricks_among(_names(view))
+
+
+def _names(view: View) -> set[str]:
     try:
-        names = view.names()
+        return view.names()
     except FileNotFoundError:
-        return []
+        return set()
     except OSError as error:
         raise BrickworkError(f"{view.model} cannot be read ({first_line(error)}). Check the path.") from error
+
+
+def _bricks_among(names: set[str]) -> list[str]:
     return sorted(name for name in names if name.lower().endswith(BRICK_SUFFIX) and not name.startswith("._"))
 
 

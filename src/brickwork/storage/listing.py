@@ -25,6 +25,8 @@ class Listing:
     version: str
     albums: bool
     thumbnails: bool
+    tolerance: float | None  # The calibrated one.
+    at_fault: list[str]  # The files whose removal would mend a problem.
 
     @staticmethod
     def of(scan: Scan) -> "Listing":
@@ -32,8 +34,11 @@ class Listing:
         for name, content in scan.files.items():
             label, its = content.header.label, content.header.recipe
             entries.append(Entry(label, content.examples, its.encoder.name, its.method.name, name, scan.version))
-        kept = scan.settings.albums, scan.settings.thumbnails
-        return Listing(entries, list(scan.problems), str(recipe) if recipe else None, scan.version, *kept)
+        settings = scan.settings
+        kept = settings.albums, settings.thumbnails, settings.calibration.tolerance if settings.calibration else None
+        return Listing(
+            entries, list(scan.problems), str(recipe) if recipe else None, scan.version, *kept, list(scan.at_fault)
+        )
 
 
 @dataclass(frozen=True)

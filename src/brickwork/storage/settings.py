@@ -1,9 +1,10 @@
 """The three small files beside the bricks: settings, and the ids of what was forgotten and erased."""
 
 import json
+import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,19 +18,39 @@ _ERASED_HEAD = f"# Brickwork's erased examples, format {_FORMAT}. To let one be 
 
 
 @dataclass(frozen=True)
+class Calibration:
+    """What `calibrate` set, and enough of the model as it was then to tell when it has changed much."""
+
+    keep: float
+    scoring: int  # The revision of the scoring.
+    labels: int
+    examples: int
+    sample: list[str]  # The ids of a few examples.
+    tolerance: float = 1.0
+    # A part's line, under the id of one of its good pictures: that follows a rename, and lapses with the brick.
+    lines: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        numbers = (self.keep, self.scoring, self.labels, self.examples, self.tolerance, *self.lines.values())
+        if not all(0 < number < math.inf for number in numbers) or None in map(parse_id, [*self.sample, *self.lines]):
+            raise ValueError("its calibration holds an impossible number")
+
+
+@dataclass(frozen=True)
 class Settings:
     albums: bool = True
     thumbnails: bool = False
+    calibration: Calibration | None = None
 
     def to_bytes(self) -> bytes | None:
-        return None if self == Settings() else _json(asdict(self))
+        return None if self == Settings() else _json({k: v for k, v in asdict(self).items() if v is not None})
 
     @staticmethod
     def read(path: Path) -> "Settings":
-        def parse(albums: bool = True, thumbnails: bool = False) -> Settings:
+        def parse(albums: bool = True, thumbnails: bool = False, calibration: Any = None) -> Settings:
             if not type(albums) is type(thumbnails) is bool:
                 raise ValueError("albums and thumbnails must be true or false")
-            return Settings(albums, thumbnails)
+            return Settings(albums, thumbnails, None if calibration is None else Calibration(**calibration))
 
         return _read(path, lambda text: parse(**_fields(text)), Settings())
 

@@ -1,6 +1,7 @@
 """Closed-form bricks, the default kind. docs/method.md has their equations."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from brickwork.bricks.kind import Kind, Scorer
 class _ClosedForm:
     extends = refits = has_mortar = True
     rows_at_once = 2048
+    lesson_size = 32_768
+    flaws: Any = None
 
     layout = staticmethod(packing.layout)
     check = staticmethod(packing.check)
@@ -25,6 +28,9 @@ class _ClosedForm:
 
     def scorer(self, bricks: Sequence[Brick], with_mortar: bool) -> Scorer:
         return mortar.MortarDistances(bricks) if with_mortar else mortar.strict_distances(bricks)
+
+    def caution(self, brick: Brick) -> None:
+        return None
 
     def own_distance(self, brick: Brick, vectors: np.ndarray) -> np.ndarray:
         return quadratics.strict_distance(packing.unpack(brick), vectors)

@@ -14,7 +14,8 @@ from brickwork.bricks.kind import Mapper
 RANK = 48  # The most rows in a cell's factor. Up to this many examples, a brick is exact.
 _KMEANS_ROUNDS = 3  # More gave no accuracy.
 _SAMPLE_PER_GROUP = 64  # Likewise.
-_MOST_ROWS_EXACTLY = 2 * RANK
+_MOST_ROWS_EXACTLY = 2 * (RANK + 1)  # Those of two cells, with their means.
+_SHORT_VECTORS = 256  # For these, the exact way is as quick.
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,26 @@ def regroup(vectors: np.ndarray, cells: Sequence[Cell], groups: int, each: Mappe
     return _pool_groups(vectors, of_vectors, cells, of_cells, each)
 
 
+def merge(cells: Sequence[Cell], groups: int) -> list[Cell]:
+    """At most `groups` cells of like size, by joining the pair that is smallest and nearest, again and again.
+
+    Cells that each sample a whole label have nearly one mean, and k-means would heap most of them on one centre.
+    """
+    members = [[cell] for cell in cells]
+    counts, means = np.array([cell.count for cell in cells], float), np.array([cell.mean for cell in cells], float)
+    while len(members) > groups:
+        lengths = squared_length(means)
+        apart = np.maximum(lengths[:, None] + lengths - 2 * means @ means.T, 1e-300)
+        costs = apart * np.outer(counts, counts) * (counts[:, None] + counts) ** 2
+        np.fill_diagonal(costs, np.inf)
+        one, other = sorted(np.unravel_index(costs.argmin(), costs.shape))
+        means[one] = np.average(means[[one, other]], axis=0, weights=counts[[one, other]])
+        counts[one] += counts[other]
+        members[one] += members.pop(other)
+        counts, means = np.delete(counts, other), np.delete(means, other, axis=0)
+    return [pool(cells[0].factor[:0], its) for its in members]
+
+
 def absorb(vectors: np.ndarray, cells: Sequence[Cell], each: Mapper = map) -> list[Cell]:
     """Adds each vector to the cell with the nearest mean."""
     of_vectors = _nearest(vectors, np.array([cell.mean for cell in cells]))
@@ -107,7 +128,7 @@ def _loosen(vectors: np.ndarray, cells: Sequence[Cell]) -> tuple[np.ndarray, lis
 
 def _principal_rows(rows: np.ndarray, rough: bool) -> np.ndarray:
     """The top of an SVD, as singular value × direction. Subspace iteration comes near it in a fraction of the time."""
-    if len(rows) >= rows.shape[1]:
+    if len(rows) >= rows.shape[1] and not (rough and rows.shape[1] > _SHORT_VECTORS):
         values, directions = _top_eigenpairs(rows.T @ rows)
         return (directions * np.sqrt(np.maximum(values, 0))).T
     if len(rows) <= _MOST_ROWS_EXACTLY and not rough:

@@ -1,19 +1,19 @@
 """Learning a closed-form brick, teaching it more, and combining two."""
 
-from collections.abc import Sequence
+import math
 
 import numpy as np
 
 from brickwork.base.workers import small_products
-from brickwork.bricks.brick import QUANTILES, Brick, quantiles
-from brickwork.bricks.closed_form.cells import RANK, absorb, pool, regroup
-from brickwork.bricks.closed_form.packing import MOST_CELLS, pack, precision, unpack
+from brickwork.bricks.brick import Brick, mixed_quantiles, quantiles
+from brickwork.bricks.closed_form.cells import RANK, absorb, merge, pool, regroup
+from brickwork.bricks.closed_form.packing import most_cells, pack, precision, unpack
 from brickwork.bricks.closed_form.quadratics import strict_distance
 from brickwork.bricks.header import Header
 from brickwork.bricks.kind import THIS_THREAD, Hardware
 
 CELL_EXAMPLES = 150
-_TENSOR_BYTES = 3_900_000
+_BROAD_CELL_EXAMPLES = 300
 _FOLDS = 4
 _MOST_HELD_OUT = 400
 
@@ -42,7 +42,7 @@ def extend(brick: Brick, hashes: np.ndarray, vectors: np.ndarray) -> Brick:
         return combine(brick, learn(brick.header, hashes, vectors))
     # The old cells never saw the new vectors, so these distances are held out.
     distances = strict_distance(cells, vectors[:_MOST_HELD_OUT])
-    held_out = _mix([brick.tensors["held_out"], quantiles(distances)], [brick.examples, len(hashes)])
+    held_out = mixed_quantiles([brick.tensors["held_out"], quantiles(distances)], [brick.examples, len(hashes)])
     cells = regroup(vectors, cells, _cell_count(len(all_hashes), vectors.shape[1]))
     return pack(brick.header, np.sort(all_hashes), cells, held_out)
 
@@ -64,9 +64,14 @@ def combine(one: Brick, other: Brick) -> Brick:
     if smaller.examples <= RANK:
         return extend(larger, smaller.hashes, unpack(smaller)[0].vectors())
     hashes, cells = np.union1d(one.hashes, other.hashes), unpack(larger) + unpack(smaller)
-    no_vectors = cells[0].factor[:0]
-    cells = regroup(no_vectors, cells, _cell_count(len(hashes), no_vectors.shape[1]))
-    held_out = _mix([larger.tensors["held_out"], smaller.tensors["held_out"]], [larger.examples, smaller.examples])
+    groups = _cell_count(len(hashes), size := len(cells[0].mean))
+    if len(smaller.tensors["counts"]) == 1:
+        # Such a cell spans its whole label, so it needs more examples than one that k-means made of a part.
+        groups = max(len(cells) - 1, min(math.ceil(len(hashes) / _BROAD_CELL_EXAMPLES), most_cells(size)))
+    cells = merge(cells, groups)
+    held_out = mixed_quantiles(
+        [larger.tensors["held_out"], smaller.tensors["held_out"]], [larger.examples, smaller.examples]
+    )
     return pack(one.header, hashes, cells, held_out)
 
 
@@ -76,8 +81,7 @@ def _in_hash_order(header: Header, hashes: np.ndarray, vectors: np.ndarray) -> t
 
 
 def _cell_count(examples: int, dimension: int) -> int:
-    room = _TENSOR_BYTES // (dimension * (2 * RANK + 2 * 4))
-    return max(1, min(examples // CELL_EXAMPLES, room, MOST_CELLS))
+    return max(1, min(examples // CELL_EXAMPLES, most_cells(dimension)))
 
 
 def _cross_validated(vectors: np.ndarray) -> np.ndarray:
@@ -86,10 +90,3 @@ def _cross_validated(vectors: np.ndarray) -> np.ndarray:
     fold_of = np.arange(len(vectors)) % _FOLDS
     folds = (fold_of == fold for fold in range(min(_FOLDS, len(vectors))))
     return np.concatenate([strict_distance([pool(vectors[~fold])], vectors[fold]) for fold in folds])
-
-
-def _mix(each: Sequence[np.ndarray], counts: Sequence[int]) -> np.ndarray:
-    """The quantiles of two samples together, from those of each."""
-    levels, values = np.linspace(0, 1, QUANTILES), np.sort(np.concatenate(each))
-    below = np.average([np.interp(values, its, levels) for its in each], axis=0, weights=counts)
-    return np.maximum.accumulate(np.interp(levels, below, values))

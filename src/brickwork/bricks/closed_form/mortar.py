@@ -1,72 +1,99 @@
 """Mortar: the covariance that closed-form bricks share, derived afresh from those present."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import scipy
 
 from brickwork.base.tracing import squared_length
 from brickwork.base.workers import small_products
-from brickwork.bricks.brick import Brick
+from brickwork.bricks.brick import MEDIAN, Brick
 from brickwork.bricks.closed_form import packing, quadratics
+from brickwork.bricks.closed_form.cells import RANK
+from brickwork.bricks.closed_form.novelty import Novelty, applies_to
 from brickwork.bricks.closed_form.quadratics import Block, Quadratics
+from brickwork.bricks.closed_form.whitening import Whitening
+from brickwork.bricks.kind import Scorer
 
 RIDGE, SCARCE_RIDGE = 0.01, 0.05
 RIDGE_SHARE = 0.1
-FULL_WEIGHT_EXAMPLES = 200
 # A mean over cells, and not the nearest alone, so that having many cells does not make a label win.
 CELL_POWER = 15.0
 _FEW_VALUES = 128  # A user's vectors this short lie near their means, where float32 rounds badly, and cost little.
+_JUDGES = 64  # So many bricks, of every size, are enough to judge by.
+_STRAY = 3.0
+_STRAYS_MATTER_UNDER = 4000  # Examples in all.
 
 
-class MortarDistances:
-    """(x−μ)ᵀ (P + w·S + R)⁻¹ (x−μ) / (1 + 1/n) for each cell, where w = min(1, n/200)."""
+class MortarDistances(Scorer):
+    """(x−μ)ᵀ (P + w·S + R)⁻¹ (x−μ) / (1 + 1/n) for each cell, where w = min(1, n/`full_weight`)."""
 
     def __init__(self, bricks: Sequence[Brick]) -> None:
         encoder = bricks[0].header.recipe.encoder
-        self._type = np.float32 if encoder.takes_images or encoder.dimension > _FEW_VALUES else np.float64
-        self._centre, self._unit = (each.astype(self._type) for each in _centre_and_unit(bricks))
-        blocks = list(map(self._in_units, _blocks(bricks)))
-        self._whitening = _whitening(blocks)
-        for block in blocks:
-            self._whiten(block)
+        precision = np.float32 if encoder.takes_images or encoder.dimension > _FEW_VALUES else np.float64
+        self._bricks, (centre, self._unit) = bricks, (each.astype(precision) for each in _centre_and_unit(bricks))
+        self._whitening = Whitening(_blocks(bricks), centre, self._unit, _strays(bricks))
+        blocks = self._whitening.take_blocks(full_weight(bricks))
         with small_products():
             self._cells = Quadratics(blocks, _cell_counts(bricks), CELL_POWER)
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
-        return self._cells((vectors - self._centre) / self._unit @ self._whitening.T)
+        return self._cells(self._whitening(vectors))
 
-    def _in_units(self, block: Block) -> Block:
-        """In these units the ridge R is the identity."""
-        parts = block.counts, (block.means - self._centre) / self._unit, block.factors / self._unit
-        leftover = block.leftovers.sum(0, keepdims=True) / self._unit / self._unit  # Only their total matters here.
-        return Block(*(part.astype(self._type, copy=False) for part in (*parts, leftover)))
+    def whitened(self, vectors: np.ndarray) -> np.ndarray:
+        return self._whitening(vectors)
 
-    def _whiten(self, block: Block) -> None:
-        """In place, since the blocks of a large model take gigabytes."""
-        # w·S is w/n times the scatter.
-        block.factors[:] *= np.maximum(block.counts, FULL_WEIGHT_EXAMPLES)[:, None, None] ** -0.5
-        multiply = scipy.linalg.get_blas_funcs("trmm", (self._whitening,))
-        for rows in (block.means, block.factors.reshape(-1, len(self._unit))):
-            rows[:] = multiply(1, self._whitening, rows.T, lower=True, overwrite_b=True).T
+    def remoteness(self, own: np.ndarray, vectors: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        return (self._novelty or super().remoteness)(own, vectors, distances)
+
+    @functools.cached_property
+    def _novelty(self) -> Novelty | None:
+        return Novelty(self._bricks, self._whitening, float(self._unit[0]) ** 2) if applies_to(self._bricks) else None
+
+
+def full_weight(bricks: Sequence[Brick]) -> float:
+    """How many examples a cell needs for its own covariance to count in full.
+
+    That depends on the share of an example's variance that its label's own covariance fails to explain.
+    """
+    judges = [brick for brick in bricks[:: -(-len(bricks) // _JUDGES)] if brick.examples > 1]
+    # A small label has little say, since its own covariance counts for little in any case.
+    share = np.average(list(map(_unexplained, judges)), weights=[b.examples**2 for b in judges]) if judges else 1
+    return 200 * float(np.clip(share / 0.2, 1, 10**0.25)) ** 4
+
+
+def _unexplained(brick: Brick) -> float:
+    """From its held-out distances. Those overstate it for vectors far from the origin, and leftovers do not."""
+    cells = packing.unpack(brick)
+    left = sum(float(cell.leftover.sum()) for cell in cells)
+    scatter = max(left + sum(float(squared_length(cell.factor).sum()) for cell in cells), 1e-300)
+    cut = 1 - RANK * len(cells) / brick.examples  # The share of their directions that the cells had no room for.
+    held_out = min(1, float(brick.tensors["held_out"][MEDIAN]) * brick.examples / scatter)
+    return min(held_out, 1.5 * left / scatter / cut) if cut >= 0.5 else held_out
+
+
+def _strays(bricks: Sequence[Brick]) -> np.ndarray | None:
+    """The scatter owed to each small label's worst example, where that lies far nearer another label than its own.
+
+    It runs from one label to the other, and would teach the mortar that the difference between them does not matter.
+    """
+    if not bricks[0].header.recipe.encoder.takes_images or sum(b.examples for b in bricks) > _STRAYS_MATTER_UNDER:
+        return None
+    means, rows = np.array(list(map(packing.mean, bricks)), np.float32), []
+    with small_products():
+        for at, brick in enumerate(bricks):
+            if (count := brick.examples) > 3 and (vectors := packing.vectors(brick)) is not None:
+                to_all = squared_length(vectors)[:, None] + squared_length(means) - 2 * vectors @ means.T
+                to_own, to_all[:, at] = to_all[:, at] * (count / (count - 1)) ** 2, np.inf
+                worst = (excess := to_own - _STRAY * to_all.min(1)).argmax()
+                rows += [(vectors[worst] - means[at]) * (count / (count - 1)) ** 0.5] if excess[worst] > 1e-4 else []
+    return np.array(rows, np.float32)
 
 
 def strict_distances(bricks: Sequence[Brick]) -> Quadratics:
     """The paper's rule, without mortar: no label can move another's distance."""
     with small_products():
         return Quadratics(map(quadratics.strict, _blocks(bricks)), _cell_counts(bricks))
-
-
-def _whitening(blocks: Sequence[Block]) -> np.ndarray:
-    """L⁻¹, where LLᵀ = P + I."""
-    leftover = np.sum([block.leftovers[0] for block in blocks], axis=0)
-    scatter, add_scatter = np.diag(leftover).T, scipy.linalg.get_blas_funcs("syrk", (leftover,))
-    for block in blocks:
-        rows = block.factors.reshape(-1, len(scatter))
-        scatter = add_scatter(1, rows.T, beta=1, c=scatter, lower=True, overwrite_c=True)
-    scatter /= max(sum(float((block.counts - 1).sum()) for block in blocks), 1)
-    scatter[np.diag_indices_from(scatter)] += 1
-    return quadratics.inverse_root(scatter)
 
 
 def _blocks(bricks: Sequence[Brick]) -> Iterator[Block]:

@@ -11,21 +11,26 @@ from brickwork.bricks.closed_form.cells import RANK, Cell
 from brickwork.bricks.header import Header
 
 MOST_CELLS = 64
+_TENSOR_BYTES = 3_900_000
 
 
 def pack(header: Header, hashes: np.ndarray, cells: Sequence[Cell], held_out: np.ndarray) -> Brick:
-    factors, exact = np.concatenate([cell.factor for cell in cells]), len(hashes) <= RANK
+    tensors = tensors_of(cells, exact=len(hashes) <= RANK)
+    return Brick(header, {**tensors, "hashes": hashes, "held_out": held_out if len(hashes) > 1 else held_out[:0]})
+
+
+def tensors_of(cells: Sequence[Cell], exact: bool) -> dict[str, np.ndarray]:
+    factors = np.concatenate([cell.factor for cell in cells])
     # Each column is scaled into ±1, so that half precision suits vectors of any size.
     scales = np.ones_like(factors[0]) if exact else np.maximum(abs(factors).max(0), 1e-37)
     factors /= scales
-    tensors = {
+    return {
         "counts": np.array([cell.count for cell in cells], np.int64),
         "means": np.array([cell.mean for cell in cells], np.float32),
         "factors": factors.astype(np.float32 if exact else np.float16, order="C"),
         "scales": scales.astype(np.float32),
         "leftovers": np.sqrt([cell.leftover for cell in cells]).astype(np.float32),
     }
-    return Brick(header, {**tensors, "hashes": hashes, "held_out": held_out if len(hashes) > 1 else held_out[:0]})
 
 
 def unpack(brick: Brick) -> list[Cell]:
@@ -35,6 +40,15 @@ def unpack(brick: Brick) -> list[Cell]:
     factors *= scales
     counts, ends = brick.tensors["counts"].tolist(), np.cumsum([0, *_ranks(brick)])
     return [Cell(n, means[at], factors[ends[at] : ends[at + 1]], leftovers[at] ** 2) for at, n in enumerate(counts)]
+
+
+def most_cells(dimension: int) -> int:
+    """As many as keep a brick under 4 MB."""
+    return min(MOST_CELLS, _TENSOR_BYTES // (dimension * (2 * RANK + 2 * 4)))
+
+
+def mean(brick: Brick) -> np.ndarray:
+    return np.average(brick.tensors["means"], axis=0, weights=brick.tensors["counts"])
 
 
 def vectors(brick: Brick) -> np.ndarray | None:
@@ -55,20 +69,26 @@ def precision(header: Header) -> type[np.floating]:
 
 
 def layout(brick: Brick) -> Layout:
-    counts, encoder, examples = brick.tensors["counts"], brick.header.recipe.encoder, brick.examples
-    if counts.ndim != 1 or not 0 < len(counts) <= (MOST_CELLS if examples > RANK else 1):
-        raise ValueError("it has an impossible number of cells")
-    if counts.min() < 1 or sum(counts.tolist()) != examples:
+    examples, unit = brick.examples, 1 if brick.header.recipe.encoder.takes_images else math.inf
+    cells = cell_layout(brick, exact=examples <= RANK)
+    if sum(brick.tensors["counts"].tolist()) != examples:
         raise ValueError("its cells do not add up to its examples")
+    return cells | {"held_out": ("float64", held_out_shape(examples), 4.01 * unit)}
+
+
+def cell_layout(brick: Brick, exact: bool) -> Layout:
+    counts, encoder = brick.tensors["counts"], brick.header.recipe.encoder
+    if counts.ndim != 1 or not 0 < len(counts) <= (1 if exact else MOST_CELLS) or counts.min() < 1:
+        raise ValueError("it has an impossible number of cells, or an empty one")
     # An encoder's vectors are of unit length, which bounds every number, so one brick cannot overflow the mortar.
     unit, cells, size = 1 if encoder.takes_images else math.inf, len(counts), encoder.dimension
+    total = sum(counts.tolist())
     return {
-        "counts": ("int64", (cells,), examples),
+        "counts": ("int64", (cells,), total),
         "means": ("float32", (cells, size), 1.001 * unit),
-        "factors": ("float16" if examples > RANK else "float32", (sum(_ranks(brick)), size), 2 * unit),
-        "scales": ("float32", (size,), 2 * examples**0.5 * unit),
-        "leftovers": ("float32", (cells, size), 2 * examples**0.5 * unit),
-        "held_out": ("float64", held_out_shape(examples), 4.01 * unit),
+        "factors": ("float32" if exact else "float16", (sum(_ranks(brick)), size), 2 * unit),
+        "scales": ("float32", (size,), 2 * total**0.5 * unit),
+        "leftovers": ("float32", (cells, size), 2 * total**0.5 * unit),
     }
 
 

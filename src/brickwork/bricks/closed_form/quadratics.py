@@ -13,6 +13,7 @@ import scipy
 from brickwork.base.tracing import squared_length
 from brickwork.bricks.closed_form.cells import Cell
 from brickwork.bricks.confidence import NEAREST
+from brickwork.bricks.kind import Scorer
 
 STRICT_RIDGE = 0.1
 _BLOCK_CELLS = 32
@@ -49,7 +50,7 @@ def blocks(labels: Iterable[Sequence[Cell]]) -> Iterator[Block]:
         yield Block.of(cells)
 
 
-class Quadratics:
+class Quadratics(Scorer):
     """Maps vectors to their distance from each label. A cell's distance is divided by `1 + 1/n`.
 
     A label's is that of its nearest cell or, with a `power` p, the mean of order −p over its cells.

@@ -8,26 +8,28 @@ from collections.abc import Sequence
 from statistics import median
 
 from brickwork.bricks.brick import HIGH, MEDIAN, Brick
+from brickwork.encoders.known import scale_of
 
 _USUAL_SPREAD = 1.1
-_UNRELATED_PHOTO = 0.6  # About the least strict distance from a label to a photo of something else.
+_LEAST_EXPERIENCE = 0.26
 
 
 def reach(brick: Brick) -> float:
-    examples, glyphs = brick.examples, brick.header.recipe.encoder.name == "edges"
+    examples, scale = brick.examples, scale_of(brick.header.recipe.encoder)
     high = float(brick.tensors["held_out"][HIGH]) if examples > 1 else 0.0
     # A label of a few examples does not know its own range, and borrows that of a typical one.
-    high = (high * (examples - 1) + 2 * (0.17 if glyphs else 0.25)) / (examples + 1)
+    high = (high * (examples - 1) + 2 * scale.typical) / (examples + 1)
     # Glyphs crowd together. Photos leave a gap before unrelated ones, and the line goes halfway, by ratio.
-    return 1.15 * high if glyphs else max(high, math.sqrt(high * _UNRELATED_PHOTO))
+    return 1.15 * high if scale.unrelated is None else max(high, math.sqrt(high * scale.unrelated))
 
 
 def sharpness(bricks: Sequence[Brick], with_mortar: bool) -> float:
     """A small lead means more when a label's own distances vary little."""
-    examples = median(brick.examples for brick in bricks)
+    examples, encoder = median(brick.examples for brick in bricks), bricks[0].header.recipe.encoder
     experience = examples / (examples + 4)
-    sharp = 24 * experience / median(map(_spread, bricks)) if with_mortar else 5 + 5 * experience
-    return min(sharp, 1 + bricks[0].header.recipe.encoder.dimension / 2)
+    # With one example a label, the mortar has nothing to learn from, and distances are plain ones.
+    sharp = scale_of(encoder).sharpness * max(experience, _LEAST_EXPERIENCE) / median(map(_spread, bricks))
+    return min(sharp if with_mortar else 5 + 5 * experience, 1 + encoder.dimension / 2)
 
 
 def _spread(brick: Brick) -> float:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,8 @@ _LARGEST = 1e12
 class _Gradient:
     extends = refits = has_mortar = False
     rows_at_once = 64
+    lesson_size = 2**31  # It cannot be learned in parts.
+    flaws: Any = None
 
     def layout(self, brick: Brick) -> Layout:
         nodes = settings_of(brick.header).nodes
@@ -56,6 +59,9 @@ class _Gradient:
     def own_distance(self, brick: Brick, vectors: np.ndarray) -> np.ndarray:
         parts = np.array_split(vectors, 1 + len(vectors) // self.rows_at_once)
         return np.concatenate([GradientDistances([brick])(part)[:, 0] for part in parts])
+
+    def caution(self, brick: Brick) -> None:
+        return None
 
     def reach(self, brick: Brick) -> float:
         if brick.examples == 1:

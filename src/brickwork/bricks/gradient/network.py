@@ -7,6 +7,7 @@ import numpy as np
 
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header
+from brickwork.bricks.kind import Scorer
 from brickwork.bricks.methods import Gradient
 
 FILTERS, KERNEL, POOLED = 32, 5, 32 * 6 * 6
@@ -37,7 +38,7 @@ def distance(features: Any, parameters: Parameters, activation: bool) -> Any:
     return ((predicted - parameters["beta"] * parameters["characteristic"]) ** 2).mean(1)
 
 
-class GradientDistances:
+class GradientDistances(Scorer):
     """The assembled network: each brick's distance. The nearest wins (equations 3 and 6)."""
 
     def __init__(self, bricks: Sequence[Brick]) -> None:

@@ -1,0 +1,57 @@
+"""Noticing a new label that resembles the known ones, by what the mortar knows. docs/method.md has the reasoning."""
+
+from collections.abc import Sequence
+from statistics import median
+
+import numpy as np
+
+from brickwork.base.tracing import squared_length
+from brickwork.bricks.brick import Brick
+from brickwork.bricks.closed_form import packing, ranges
+from brickwork.bricks.closed_form.whitening import Whitening
+from brickwork.bricks.confidence import contest
+from brickwork.encoders.known import scale_of
+
+_TINY = 1e-6
+_LABELS_AT_ONCE = 1024
+
+
+def applies_to(bricks: Sequence[Brick]) -> bool:
+    """Two labels make no angle, and on glyphs a label's own distance does better."""
+    encoder = bricks[0].header.recipe.encoder
+    return len(bricks) > 2 and encoder.takes_images and scale_of(encoder).unrelated is not None
+
+
+class Novelty:
+    """Joins the distance under the mortar with the angle to the winner's mean, in the span of the labels' means."""
+
+    def __init__(self, bricks: Sequence[Brick], whitening: Whitening, ridge: float) -> None:
+        count, reach = len(bricks), median(map(ranges.reach, bricks))
+        scale = scale_of(bricks[0].header.recipe.encoder)
+        means = np.array(list(map(packing.mean, bricks)), np.float32)
+        self._centre, size = means.mean(0), means.shape[1]
+        span = np.eye(size, dtype=np.float32) if count > size else np.linalg.qr(np.diff(whitening(means), axis=0).T)[0]
+        self._axes = whitening.along(span)
+        self._directions = _unit((means - self._centre) @ self._axes)
+        # Each is about the 95th percentile for known images. A label with a close neighbour gets a narrower angle.
+        self._usual_angles = scale.angle * reach**0.8 * (count * _gaps(self._directions)) ** 0.4
+        self._usual_distance = scale.distance * reach / ridge * (1 + whitening.freedom / 20) ** -0.45
+        self._weight = (count - 2) / (count + 6)  # Of the angle, which means more among more labels.
+
+    def __call__(self, own: np.ndarray, vectors: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        angles = (1 - _unit((vectors - self._centre) @ self._axes) @ self._directions.T) / self._usual_angles
+        angle = np.take_along_axis(angles, distances.argmin(1, keepdims=True), axis=1)[:, 0]
+        distance = distances.min(1) / self._usual_distance * contest(distances)
+        joined = distance ** (1 - self._weight) * np.maximum(angle, _TINY) ** (self._weight / 2)
+        return np.maximum(joined, own / 1.5)  # An unrelated image may point at a label by chance.
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.sqrt(squared_length(vectors) + _TINY)[:, None]
+
+
+def _gaps(directions: np.ndarray) -> np.ndarray:
+    """1 − cos of the angle from each to its nearest neighbour."""
+    parts = np.array_split(directions, -(-len(directions) // _LABELS_AT_ONCE))
+    nearest = np.concatenate([np.partition(part @ directions.T, -2, axis=1)[:, -2] for part in parts])
+    return np.maximum(1 - nearest, 0.02)  # The same photos under two labels must not leave them no room at all.

@@ -1,0 +1,48 @@
+"""Which part a picture shows."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from brickwork.base.tracing import squared_length
+from brickwork.bricks.brick import HIGH, Brick
+from brickwork.bricks.closed_form.cells import Cell
+from brickwork.bricks.kind import Scorer
+
+_SAMPLE = 97  # Patches of a picture. A prime falls in step with no row.
+_LEAST_REACH = 0.6  # Even a badly flawed picture of the part lies within this.
+
+
+class PartDistances(Scorer):
+    """The mean squared distance of a patch to the nearest cell's mean, plus that between the two overall means.
+
+    The second term notices a picture that shows only some of the part, such as its bare ground.
+    """
+
+    def __init__(self, parts: Iterable[Sequence[Cell]]) -> None:
+        self._means, centres = [], []
+        for cells in parts:
+            self._means.append(np.array([cell.mean for cell in cells]))
+            centres.append(np.average(self._means[-1], axis=0, weights=[cell.count for cell in cells]))
+        self._centres = np.array(centres, np.float32)
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        if vectors.dtype == object:
+            return np.array([self(grid[None])[0] for grid in vectors], np.float32).reshape(-1, len(self._means))
+        count = vectors.shape[1] * vectors.shape[2]
+        patches = vectors.reshape(-1, count, vectors.shape[3])
+        sample, middle = np.take(patches, np.arange(_SAMPLE) * count // _SAMPLE, axis=1), patches.mean(1)
+        nearest = [
+            (1 + squared_length(means) - 2 * (sample @ means.T)).min(2).mean(1)[:, None] for means in self._means
+        ]
+        apart = squared_length(middle)[:, None] + squared_length(self._centres) - 2 * (middle @ self._centres.T)
+        return np.maximum(np.concatenate(nearest, axis=1) + apart, 0)
+
+    def remoteness(self, own: np.ndarray, vectors: np.ndarray, distances: np.ndarray) -> np.ndarray:
+        """No part affects another's, and so there is no contest."""
+        return own
+
+
+def reach(brick: Brick) -> float:
+    held_out = brick.tensors["held_out"]
+    return max(_LEAST_REACH, 1.5 * float(held_out[HIGH]) if len(held_out) else 0)

@@ -1,0 +1,181 @@
+"""The commands that measure a model or a source."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from brickwork.base.labels import counted, percent
+from brickwork.cli import console, options
+from brickwork.cli.reading import reads_sources
+from brickwork.model import Model
+
+if TYPE_CHECKING:
+    from brickwork.answering.evaluation import Evaluation
+    from brickwork.answering.flaw_evaluation import FlawEvaluation
+
+_MOST_ROWS = 20
+
+
+@reads_sources
+def evaluate(
+    model: options.ModelFolder,
+    sources: options.LabelledSources,
+    only: options.Only = None,
+    prefix: options.Prefix = "",
+    no_mortar: options.NoMortar = False,
+    tolerance: options.Tolerance = None,
+    as_json: options.Json = False,
+    report: Annotated[str | None, Option(metavar="FILE", help="Also write one HTML page.")] = None,
+    strict: options.Strict = False,
+    encoder: options.Encoder = None,
+    device: options.Device = None,
+) -> None:
+    """Score a model on labelled images, and show where it goes wrong.
+
+    \b
+    Examples:
+      brickwork evaluate shop test-photos
+      brickwork evaluate shop test.csv --report report.html
+    """
+    from brickwork.answering.evaluation import Evaluation
+
+    with console.progress_bar("Evaluating") as progress:
+        result = Model(model, encoder=encoder, device=device).evaluate(
+            sources,
+            only=only,
+            prefix=prefix,
+            mortar=not no_mortar,
+            tolerance=tolerance,
+            strict=strict,
+            report=report,
+            progress=progress,
+        )
+    if as_json:
+        console.show_json(asdict(result))
+    elif isinstance(result, Evaluation):
+        _show_evaluation(result)
+    else:
+        _show_flaws(result)
+    if report:
+        console.say(f"Wrote {report}.")
+
+
+@reads_sources
+def calibrate(
+    model: options.ModelFolder,
+    sources: Annotated[list[str], Argument(metavar="SOURCE", help="Labelled images that it has not learned from.")],
+    keep: Annotated[float, Option(metavar="SHARE", help="The share of known images, or good parts, to pass.")] = 0.95,
+    only: options.Only = None,
+    prefix: options.Prefix = "",
+    as_json: options.Json = False,
+    strict: options.Strict = False,
+    encoder: options.Encoder = None,
+    device: options.Device = None,
+) -> None:
+    """Set and store how readily images are called unknown, or parts flawed.
+
+    \b
+    Examples:
+      brickwork calibrate shop test-photos
+      brickwork calibrate line fresh-good-pictures --keep 0.99
+    """
+    with console.progress_bar("Calibrating") as progress:
+        opened = Model(model, encoder=encoder, device=device)
+        result = opened.calibrate(sources, keep, only=only, prefix=prefix, strict=strict, progress=progress)
+    if as_json:
+        console.show_json(asdict(result))
+        return
+    if result.lines:
+        rows = ([each.label, f"{each.count:,}", f"{each.line:.2f}×"] for each in result.lines)
+        console.show_table(["Part", ">Pictures", ">Line, to the brick's own"], rows)
+    else:
+        console.show(f"The tolerance is now {result.tolerance:.3g}.")
+    console.show(f"That keeps {percent(result.kept_rate)} of these {counted(result.count, 'image')}.")
+    if result.no_brick_count:
+        others = "with a flaw" if result.lines else "whose label has no brick"
+        console.show(f"It catches {percent(result.no_brick_unknown_rate)} of the {result.no_brick_count:,} {others}.")
+
+
+@reads_sources
+def check(
+    sources: Annotated[list[str], Argument(metavar="SOURCE", help="Any labelled source, or a model with albums.")],
+    only: options.Only = None,
+    top: Annotated[int, Option(metavar="K", min=1, help="How many suspects the table shows.")] = 100,
+    as_json: options.Json = False,
+    strict: options.Strict = False,
+    encoder: options.Encoder = None,
+    fit: options.Fit = None,
+    device: options.Device = None,
+) -> None:
+    """Estimate accuracy with no test set, and find mislabelled images.
+
+    \b
+    Examples:
+      brickwork check photos
+      brickwork check photos.csv --json
+      brickwork check shop
+    """
+    from brickwork.answering import checking
+
+    with console.progress_bar("Checking") as progress:
+        result = checking.check(
+            sources, only=only, encoder=encoder, fit=fit, device=device, strict=strict, progress=progress
+        )
+    if as_json:
+        console.show_json(asdict(result))
+        return
+    if shown := result.suspects[:top]:
+        console.show_table(
+            ["Image", "Labelled", "Looks like", ">Times nearer"],
+            ([each.source, each.label, each.looks_like, f"{each.ratio:,.2f}"] for each in shown),
+        )
+        console.show()
+    if commands := [each.command for each in shown if each.command]:
+        for line in ("If it is right, these would move each:", *commands, ""):
+            console.show(line)
+    console.show(
+        f"Expect an accuracy of about {percent(result.accuracy)}, by cross-validation on "
+        f"{counted(result.count, 'image')}. {counted(len(result.suspects), 'image')} may be mislabelled."
+    )
+
+
+def _show_evaluation(result: "Evaluation") -> None:
+    if tested := [score for score in result.labels if score.count]:
+        if len(tested) > _MOST_ROWS:
+            console.show(f"The {_MOST_ROWS} weakest of {len(tested):,} labels (--json and --report have all):")
+            tested = sorted(tested, key=lambda score: score.recall or 0)[:_MOST_ROWS]
+        console.show_table(
+            ["Label", ">Images", ">Precision", ">Recall"],
+            ([s.label, f"{s.count:,}", percent(s.precision), percent(s.recall)] for s in tested),
+        )
+        console.show()
+    if result.confusions:
+        rows = ([pair.label, pair.predicted, f"{pair.count:,}"] for pair in result.confusions[:5])
+        console.show_table(["Most confused", "Taken for", ">Times"], rows)
+        console.show()
+    if result.count:
+        console.show(
+            f"Accuracy {percent(result.accuracy, 2)} on {counted(result.count, 'image')}; "
+            f"top-5 {percent(result.top5_accuracy, 2)}; calibration error {result.calibration_error:.3f}; "
+            f"{percent(result.unknown_rate)} flagged unknown."
+        )
+    if result.no_brick_count:
+        console.show(
+            f"Of {counted(result.no_brick_count, 'image')} whose label has no brick, "
+            f"{percent(result.no_brick_unknown_rate)} were flagged unknown."
+        )
+    console.show(f"The model is version {result.version}.")
+
+
+def _show_flaws(result: "FlawEvaluation") -> None:
+    if result.flaws:
+        rows = ([f.label, f"{f.count:,}", percent(f.caught_rate), percent(f.image_auroc)] for f in result.flaws)
+        console.show_table(["Flaw", ">Pictures", ">Caught", ">Image AUROC"], rows)
+        console.show()
+    console.show(
+        f"Caught {percent(result.caught_rate)} of {counted(result.count - result.good_count, 'flawed picture')}, with "
+        f"{percent(result.false_alarm_rate)} false alarms on {counted(result.good_count, 'good one')}."
+    )
+    console.show(f"Image AUROC {percent(result.image_auroc)}; pixel AUROC {percent(result.pixel_auroc)}.")
+    console.show(f"The model is version {result.version}.")

@@ -1,0 +1,50 @@
+"""Which encoder a model gets: its own if it has bricks, and otherwise what the user or the images call for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from brickwork.base.errors import BrickworkError
+from brickwork.bricks.header import Recipe
+from brickwork.bricks.methods import Method
+from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER
+
+if TYPE_CHECKING:
+    from brickwork.encoders.encoder import Encoder
+    from brickwork.sources import Example
+
+
+@dataclass
+class EncoderChoice:
+    name: str | None
+    fit: str | None
+    device: str | None
+    _loaded: "Encoder | None" = None
+
+    def load(
+        self, recipe: Recipe | None, examples: "Sequence[Example]" = (), method: Method | None = None
+    ) -> "Encoder":
+        from brickwork.encoders import loading
+
+        if recipe:
+            if not (loaded := self._loaded) or loaded.identity != recipe.encoder:
+                loaded = loading.load_recorded(recipe.encoder, self.name, self.fit, self.device)
+            self._loaded = loaded
+            return loaded
+        method = method or Recipe.method
+        name = (
+            self.name or method.own_encoder or (DEFAULT_PHOTO_ENCODER if method.own_fit else loading.suggest(examples))
+        )
+        if self.fit and method.own_fit:
+            raise BrickworkError(f"{method.name} bricks look at the whole picture. Leave --fit out.")
+        if not method.suits(name, method.own_fit):
+            raise BrickworkError(f"The encoder {name} does not go with {method.name} bricks. Leave --encoder out.")
+        if not method.suits(name, method.own_fit or self.fit):
+            raise BrickworkError(f"There is no fit {self.fit!r}. Give crop, pad or stretch.")
+        return loading.load_named(name, method.own_fit or self.fit, self.device)
+
+    def load_exact(self, recipe: Recipe) -> "Encoder":
+        """In float32 on the processor, whatever the model runs in."""
+        from brickwork.encoders import devices, loading
+
+        return loading.load_recorded(recipe.encoder, self.name, None, devices.CPU, "float32")
