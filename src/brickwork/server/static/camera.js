@@ -1,33 +1,37 @@
-import { byId, element } from "./ui.js";
+// The webcam, which one panel has at a time.
+import { jpegOf } from "./files.js";
+import { html, useLayoutEffect, useRef } from "./preact.js";
+import { state, update } from "./state.js";
 
-// A video element and the button that turns it on and off.
-export function camera(videoId, buttonId, changed) {
-  const video = byId(videoId);
-  const isOn = () => Boolean(video.srcObject);
+export const hasCamera = (panel) => state.camera?.panel === panel;
 
-  async function turn(on) {
-    if (on === isOn()) return;
-    if (on && !navigator.mediaDevices) throw new Error("Browsers allow the webcam only on localhost or over HTTPS. Choose photos instead.");
-    const stream = on ? await navigator.mediaDevices.getUserMedia({ video: { facingMode: "environment" } }).catch(refused) : null;
-    video.srcObject?.getTracks().forEach((track) => track.stop());
-    video.srcObject = stream;
-    video.hidden = !on;
-    byId(buttonId).setAttribute("aria-pressed", on);
-    if (on) await video.play();
-    await changed(on);
-  }
-
-  async function snapshot() {
-    const canvas = element("canvas", { width: video.videoWidth, height: video.videoHeight });
-    canvas.getContext("2d").drawImage(video, 0, 0);
-    const blob = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95));
-    return new File([blob], "webcam.jpg", { type: blob.type });
-  }
-
-  byId(buttonId).onclick = () => turn(!isOn());
-  return { isOn, turn, snapshot };
+export function stopCamera() {
+  state.camera?.stream.getTracks().forEach((track) => track.stop());
+  update({ camera: null, paused: false });
 }
 
-function refused(error) {
-  throw new Error(`The webcam could not start (${error.message}). Allow it in the browser, or choose photos instead.`);
+export async function startCamera(panel) {
+  if (!navigator.mediaDevices) throw new Error("Browsers allow the webcam only on localhost or over HTTPS. Choose photos instead.");
+  const stream = await navigator.mediaDevices.getUserMedia({ video: { facingMode: "environment" } }).catch(() => {
+    throw new Error("The webcam could not start. Allow it in the browser, or choose photos instead.");
+  });
+  stopCamera();
+  update({ camera: { panel, stream } });
+}
+
+export async function snapshot() {
+  const video = document.querySelector("video");
+  await video.play();
+  return { file: await jpegOf(video, video.videoWidth, video.videoHeight), path: "webcam.jpg" };
+}
+
+export function Video({ id }) {
+  const video = useRef();
+  useLayoutEffect(() => void (video.current.srcObject = state.camera.stream), [state.camera]);
+  return html`<video id=${id} ref=${video} muted autoplay playsinline></video>`;
+}
+
+export function CameraButton({ id, panel, start = () => startCamera(panel) }) {
+  const on = hasCamera(panel);
+  return html`<button id=${id} onClick=${on ? stopCamera : start}>${on ? "Stop webcam" : "Webcam"}</button>`;
 }
