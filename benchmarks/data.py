@@ -1,8 +1,8 @@
 """The data sets as vectors, encoded once and cached, and bricks learned from such vectors."""
 
-import hashlib
+import io
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import numpy as np
 import platformdirs
 
 from brickwork import Model, sources
+from brickwork.base import outputs, workers
 from brickwork.bricks.assembly import Assembly, Prediction, Question
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
@@ -86,23 +87,33 @@ def examples(data: Path, name: str, split: str) -> list[sources.Example]:
     return sources.read_labelled(data / name / (f"{split}.npz" if name == "omniglot" else idx))
 
 
-def load(data: Path, name: str, split: str, encoder_name: str | None = None, only: Collection[str] = ()) -> Split:
+def load(
+    data: Path, name: str, split: str, encoder_name: str | None = None, choose: Callable[[list], list] = list
+) -> Split:
     """In float32, so that accuracies compare between machines, except where that would take an hour."""
-    found = [example for example in examples(data, name, split) if not only or example.label in only]
+    found = choose(examples(data, name, split))
     precision = None if encoder_name or name == CIFAR else "float32"
     encoder = loading.load_named(encoder_name or loading.suggest(found), None, "cpu", precision)
-    hashes, size = np.array(digest_each(found), np.uint64), _CACHED_TOGETHER if name == CIFAR else len(found)
+    hashes = digest_each(found)
+    cache = VECTORS / f"{name}-{split}-{encoder.identity.id}"
+    vectors = _encoded(encoder, dict(zip(hashes, found, strict=True)), cache)
+    labels = np.array([example.label for example in found])
+    return Split(encoder, np.array([vectors[digest] for digest in hashes]), labels, np.array(hashes, np.uint64))
 
-    def vectors(start: int) -> np.ndarray:
-        key = hashlib.sha256(encoder.identity.id.encode() + hashes[start : start + size].tobytes()).hexdigest()[:16]
-        if not (cache := VECTORS / f"{name}-{split}-{key}.npy").exists():
-            VECTORS.mkdir(parents=True, exist_ok=True)
-            np.save(partial := cache.with_suffix(".partial.npy"), encoder.encode(found[start : start + size]).vectors)
-            partial.replace(cache)
-        return np.load(cache)
 
-    encoded = np.concatenate([vectors(start) for start in range(0, len(found), size)])
-    return Split(encoder, encoded, np.array([example.label for example in found]), hashes)
+def _encoded(encoder: Encoder, wanted: dict[int, sources.Example], cache: Path) -> dict[int, np.ndarray]:
+    """Saved a batch at a time, so that a run that is stopped goes on where it was."""
+    cache.mkdir(parents=True, exist_ok=True)
+    vectors = {}
+    for file in cache.glob("*.npz"):
+        with np.load(file) as saved:
+            vectors |= zip(saved["hashes"].tolist(), saved["vectors"], strict=True)
+    for hashes in workers.chunks([digest for digest in wanted if digest not in vectors], _CACHED_TOGETHER):
+        made = encoder.encode([wanted[digest] for digest in hashes]).vectors
+        np.savez(content := io.BytesIO(), hashes=np.array(hashes, np.uint64), vectors=made)
+        outputs.write(cache / f"{hashes[0]:016x}.npz", content.getvalue())
+        vectors |= zip(hashes, made, strict=True)
+    return vectors
 
 
 def subsets(name: str, train: Split) -> Iterator[tuple[str, np.ndarray | slice]]:

@@ -99,11 +99,14 @@ def dinov2():
 
 
 @pytest.fixture(scope="session")
-def browser():
-    sync_playwright = pytest.importorskip("playwright.sync_api").sync_playwright
+def playwright_driver():
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
+        yield driver
 
+
+@pytest.fixture(scope="session")
+def browser(playwright_driver):
     if not (program := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
         pytest.skip("Chromium is not on the PATH")
     flags = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream", "--disable-quic"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=flags)
+    return playwright_driver.chromium.launch(executable_path=program, args=flags)

@@ -14,12 +14,13 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 from sklearn.datasets import load_digits
 
 from brickwork.sources import Source, read_labelled
 
 ROOT = Path(__file__).parent.parent
+SCRATCH = 0.66, 0.25, 0.77, 0.36
 SHARED = Path(os.environ.get("BRICKWORK_TEST_DATA", ROOT.parent / "shared")).absolute()
 PETS = {"cat": 2, "dog": 1}
 BRICKWORK = [sys.executable, "-m", "brickwork"]
@@ -46,6 +47,21 @@ def colours(colour, count=4, seed=0):
     """Noisy colour pictures that any encoder can tell apart."""
     noise = np.random.default_rng(seed).integers(-25, 25, (count, 48, 64, 3))
     return list((np.array(colour) + noise).clip(0, 255).astype(np.uint8))
+
+
+def washer(seed, scratched=False, side=336):
+    """A drawn metal washer on a dark ground. Its scratch lies within SCRATCH, as shares of the side."""
+    random = np.random.default_rng(seed)
+    down, across = np.mgrid[:side, :side] / side - 0.5 + random.normal(0, 0.006, (2, 1, 1))
+    radius = np.hypot(down, across)
+    metal = 165 + 30 * np.cos(2 * np.arctan2(down, across) + random.normal(0, 0.2)) + 5 * np.sin(260 * radius)
+    share = np.clip((0.13 - abs(radius - 0.3)) * side / 2, 0, 1)
+    grey = 35 + share * (metal - 35) + random.normal(0, 2, radius.shape)
+    picture = Image.fromarray((grey[..., None] * (1, 0.97, 0.88)).clip(0, 255).astype(np.uint8))
+    if scratched:
+        path = [(0.66, 0.25), (0.7, 0.31), (0.71, 0.29), (0.77, 0.36)]
+        ImageDraw.Draw(picture).line([(x * side, y * side) for x, y in path], (70, 60, 55), side // 100)
+    return np.asarray(picture)
 
 
 def encoded(image, kind="PNG", **options):

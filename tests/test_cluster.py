@@ -45,6 +45,15 @@ def test_the_command_line_learns_photos_on_the_workers(cli, cluster, tiny_encode
     assert "1 label unchanged" in cli("learn", "model", "photos").out
 
 
+def test_a_part_is_learned_on_the_workers(cli, cluster, tiny_encoder):
+    write_folder("parts", [(image, "red") for image in colours((200, 0, 0), 6)])
+    options = "--encoder", tiny_encoder, "--method", "patches", "--detail", 64
+    cli("learn", "spread", "parts", *options, "--cluster", cluster[0])
+    cli("learn", "local", "parts", *options)
+    spread, local = (Model(name).inspect(colours((180, 0, 0), 1))[0].score for name in ("spread", "local"))
+    assert spread == pytest.approx(local, rel=0.02)
+
+
 def test_a_worker_killed_midway_loses_nothing(cluster):
     address, workers = cluster
     train = [*digit_pairs(range(4), 0, 120), *((image, "rest") for image, _ in digit_pairs(range(4, 10), 0, 120))]

@@ -179,8 +179,41 @@ def test_a_token_and_read_only(model):
     assert client.get("/api/labels", headers={"Authorization": "Bearer wrong"}).status_code == 401
     client.headers["Authorization"] = "Bearer secret"
     assert client.post("/api/predict", files=upload(digits(0))).status_code == 200
-    for method, route in (("POST", "learn"), ("POST", "bricks"), ("PATCH", "labels"), ("DELETE", "labels")):
-        assert client.request(method, f"/api/{route}?label=0&to=x").status_code == 403
+    before, asking = model.version, {"predict", "inspect", "sort", "groups", "previews", "folders", "offers"}
+    for path, methods in client.get("/openapi.json").json()["paths"].items():
+        for method in methods if path != "/health" else ():
+            assert client.request(method, path, headers={"Authorization": ""}).status_code == 401
+            changes = method != "get" and path.removeprefix("/api/") not in asking
+            assert (client.request(method, f"{path}?label=0&to=x").status_code == 403) == changes
+    assert model.version == before
+
+
+def test_examples_are_shown_moved_forgotten_and_brought_back(served):
+    client, model = served
+    client.patch("/api/model", params={"thumbnails": True})
+    step = client.post("/api/learn", data={"label": "0"}, files=upload(digits(1, 50, 51))).json()["step"]
+    before, wrong = files_of(model), client.get("/api/examples", params={"label": "0"}).json()[0]
+    assert (wrong["name"], wrong["looks_like"]) == ("0.png", "1")
+    picture = {"label": "0", "id": wrong["id"]}
+    assert client.get("/api/thumbnails", params=picture).content.startswith(b"\xff\xd8")
+    client.patch("/api/examples", params={"id": wrong["id"], "to": "1"})
+    assert (counts(model)["0"], counts(model)["1"]) == (20, 21)
+    assert client.get("/api/thumbnails", params=picture).status_code == 404
+    assert client.delete("/api/examples", params={"id": "0.png"}).status_code == 400
+    client.delete("/api/examples", params={"id": wrong["id"]})
+    client.post("/api/undo", params={"to": step})
+    assert files_of(model) == before
+    assert client.get("/api/history").json()[-1]["version"] == client.get("/api/model").json()["version"]
+
+
+def test_a_pile_sent_in_parts_is_grouped_as_one(served):
+    client, _ = served
+    rows = [row for digit in (7, 6, 7) for row in client.post("/api/sort", files=upload(digits(digit))).json()]
+    unknown = {at: row["vector"] for at, row in enumerate(rows) if row["status"] == "unknown"}
+    groups = client.post("/api/groups", params={"groups": 2}, json={"vectors": list(unknown.values())}).json()
+    assert groups == [2 if 10 <= at < 20 else 1 for at in unknown]
+    assert set(groups) == {1, 2}
+    assert client.post("/api/groups", json={"vectors": ["?", "abc"]}).status_code == 400
 
 
 def test_the_size_limit_holds_without_a_stated_length(model, monkeypatch):

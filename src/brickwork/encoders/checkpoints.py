@@ -20,7 +20,9 @@ from brickwork.encoders.known import KNOWN
 
 _REAL = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-_FILES = ["config.json", "preprocessor_config.json", "model*.safetensors", "model.safetensors.index.json"]
+_PROCESSORS = ["preprocessor_config.json", "processor_config.json"]
+_INDEX = "model.safetensors.index.json"
+_FILES = ["config.json", _PROCESSORS[0], "model*.safetensors", _PROCESSORS[1], _INDEX]
 _TOKENISER = ["tokenizer.json", "tokenizer_config.json"]
 
 
@@ -75,6 +77,14 @@ def weight_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("model*.safetensors"))
 
 
+def missing_shards(folder: Path) -> list[str]:
+    there = {file.name for file in weight_files(folder)}
+    listed = set(read_json(folder / _INDEX).get("weight_map", {}).values())
+    if not listed and any("-of-" in name for name in there):
+        return [_INDEX]
+    return [] if "model.safetensors" in there else sorted(listed - there)
+
+
 def read_weights(folder: Path) -> tuple[dict[str, np.ndarray], str]:
     """The real-valued tensors in float32, and a fingerprint of all.
 
@@ -116,16 +126,32 @@ def _cached(name: str) -> Path | None:
 
     if not _HUB_NAME.fullmatch(name):
         return None
-    config = try_to_load_from_cache(name, "config.json", revision=_revision(name))
-    return Path(config).parent if isinstance(config, str) and weight_files(Path(config).parent) else None
+    config, *processors = (
+        try_to_load_from_cache(name, file, revision=_revision(name)) for file in ("config.json", *_PROCESSORS)
+    )
+    if not isinstance(config, str) or not weight_files(folder := Path(config).parent) or missing_shards(folder):
+        return None
+    # A file is a path if it is here, true if the hub is known to lack it, and None if a download may have been cut.
+    settled = any(isinstance(each, str) for each in processors) or all(processors)
+    return folder if settled or name == DEFAULT_PHOTO_ENCODER else None
 
 
 def _download(name: str, files: list[str] = _FILES) -> Path:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download, snapshot_download
+    from huggingface_hub.errors import GatedRepoError, RemoteEntryNotFoundError
 
     log.info(f"Downloading {name} from Hugging Face. It works offline afterwards.")
     try:
-        return Path(snapshot_download(name, revision=_revision(name), allow_patterns=files))
+        folder = Path(snapshot_download(name, revision=_revision(name), allow_patterns=files))
+        # Offline, half a snapshot passes for a whole one. Asking for a file by name tells the two apart.
+        for file in _PROCESSORS if not _cached(name) else ():
+            with contextlib.suppress(RemoteEntryNotFoundError):
+                hf_hub_download(name, file, revision=_revision(name))
+        return folder
+    except GatedRepoError as error:
+        raise BrickworkError(
+            f"{name} is gated. Accept its terms on its Hugging Face page, log in with `hf auth login`, and try again."
+        ) from error
     except Exception as error:  # The hub client passes on its HTTP library's errors too.
         raise BrickworkError(
             f"{name} could not be downloaded ({first_line(error)}). Check the name and the connection, or copy "

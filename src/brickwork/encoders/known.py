@@ -21,7 +21,7 @@ class Known:
     revision: str
     weights: str  # Their fingerprint, by which a local copy is recognised.
     scale: Scale
-    version: int = 1  # The pooling that a new model gets.
+    version: int = 1  # The one that `scale` is for.
     has_words: bool = False
 
 

@@ -45,15 +45,13 @@ def load_named(
 ) -> Encoder:
     if fit is not None and fit not in FITS and not detail_of(fit):
         raise BrickworkError(f"There is no fit {fit!r}. Give crop, pad or stretch.")
-    if fit and detail_of(fit) and name in _BUILT_IN:
-        raise BrickworkError(f"Patch bricks need a DINOv2 encoder, and {name} is not one. Leave --encoder out.")
-    name = known.BEST if name == _BEST and not user_path(name).is_dir() else name
-    if name in _BUILT_IN:
-        devices.choose(device or devices.CPU)  # They always run on the processor, but a mistyped name is an error.
-        return _built_in(name, fit or "pad")
-    folder = checkpoints.find_named(name)
-    local = user_path(name).is_dir()
-    encoder = _pretrained(folder, folder.name if local else name, fit or "crop", version, device, precision)
+    holds_model = (user_path(name) / "config.json").is_file()  # Such a folder wins over a name of ours.
+    if name in _BUILT_IN and not holds_model:
+        return _built_in(name, fit or "pad", device)
+    name = known.BEST if name == _BEST and not holds_model else name
+    folder, local = checkpoints.find_named(name), user_path(name).is_dir()
+    shown = name if not local else f"./{folder.name}" if folder.name in _BUILT_IN else folder.name
+    encoder = _pretrained(folder, shown, fit or "crop", version, device, precision)
     if name != DEFAULT_PHOTO_ENCODER:
         checkpoints.remember(encoder.identity, folder)
     return encoder
@@ -70,12 +68,16 @@ def load_recorded(
         )
     if identity.name in _BUILT_IN and identity.version != _VERSION:
         raise BrickworkError(f"These bricks need version {identity.version} of {identity.name}. Upgrade Brickwork.")
-    if name == _BEST and not user_path(name).is_dir():  # It may have meant another when the model was started.
+    if (
+        name == _BEST and not (user_path(name) / "config.json").is_file()
+    ):  # It may have meant another when the model was started.
         name = identity.name if identity.name in known.KNOWN else None
         if name != known.BEST:
             log.warning(f"This model keeps its encoder, {identity.name}. For the best one, learn a new model.")
-    if name or identity.name in _BUILT_IN:
-        encoder = load_named(name or identity.name, fit or identity.fit, device, precision, identity.version)
+    if name:
+        encoder = load_named(name, fit or identity.fit, device, precision, identity.version)
+    elif identity.name in _BUILT_IN and identity.id == fingerprint(_VERSION, identity.name, identity.fit):
+        encoder = _built_in(identity.name, fit or identity.fit, device)
     else:
         folder = checkpoints.find_recorded(identity)
         encoder = _pretrained(folder, identity.name, fit or identity.fit, identity.version, device, precision)
@@ -87,7 +89,10 @@ def load_recorded(
     return encoder
 
 
-def _built_in(name: str, fit: str) -> Encoder:
+def _built_in(name: str, fit: str, device: str | None) -> Encoder:
+    if detail_of(fit):
+        raise BrickworkError(f"Patch bricks need a DINOv2 encoder, and {name} is not one. Leave --encoder out.")
+    devices.choose(device or devices.CPU)  # They always run on the processor, but a mistyped name is an error.
     network, dimension = _BUILT_IN[name]
     identity = EncoderIdentity(name, fingerprint(_VERSION, name, fit), _VERSION, fit, dimension)
     return Encoder(identity, network, glyphs.SIDE, grey=True, origin=name, batch_size=256)

@@ -50,6 +50,15 @@ def _centre_mean(tokens: np.ndarray) -> np.ndarray:
     return (tokens[:, -grid * grid :] * np.outer(bell, bell).reshape(-1, 1)).sum(1)
 
 
-# By the encoder's version. A stored model keeps the one that it was learned with.
-OF_IMAGES = {1: Pooling((8, 12), _centred), 2: Pooling((8,), _by_own_head, with_head=True)}
-OF_PATCHES = {1: Pooling((7, 9, 12), _each_token)}
+def has_own_head(model_type: str) -> bool:
+    """SigLIP has no class token, and was trained through a pooling head."""
+    return model_type.startswith("siglip")
+
+
+def choose(version: int, model_type: str, for_patches: bool) -> Pooling:
+    """A stored model keeps the version that it was learned with."""
+    if for_patches:
+        return Pooling((7, 9, 12), _each_token)
+    if version > 1 and has_own_head(model_type):
+        return Pooling((8,), _by_own_head, with_head=True)
+    return Pooling((8, 12), _centred)

@@ -1,6 +1,7 @@
 """A pretrained image model as an encoder: normalised pixels, a backbone, and pooling."""
 
 import functools
+import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -12,9 +13,10 @@ from brickwork.base.errors import BrickworkError, first_line, require_full_insta
 from brickwork.encoders import checkpoints, devices, dinov2, known, pooling, runtimes, tiles
 from brickwork.encoders.encoder import Encoder
 from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, EncoderIdentity, detail_of, fingerprint
+from brickwork.encoders.normalising import Normalising
 from brickwork.encoders.pooling import Pooling
 
-_IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
+_NEWEST_VERSION = 2
 
 
 class Backbone(Protocol):
@@ -53,16 +55,14 @@ def load(folder: Path, name: str, fit: str, version: int | None, device: str, pr
         raise BrickworkError(
             f"The encoder {name} lacks config.json or model.safetensors. Give a model saved as safetensors."
         )
+    if version and version > _NEWEST_VERSION:
+        raise BrickworkError(f"These bricks need version {version} of {name}. Upgrade Brickwork.")
     try:
-        config, (weights, digest) = checkpoints.read_json(folder / "config.json"), checkpoints.read_weights(folder)
-        processing = _IMAGENET | checkpoints.read_json(folder / "preprocessor_config.json")
-        mean, deviation, side = processing["image_mean"], processing["image_std"], _side(config)
-        name, detail = known.name_of(digest) or name, detail_of(fit)
-        version = version or (known.KNOWN[name].version if known.name_of(digest) and not detail else 1)
-        if detail and not config["model_type"].startswith("dinov2"):
-            raise BrickworkError(f"Patch bricks need a DINOv2 encoder, and {name} is not one. Leave --encoder out.")
-        if (how := (pooling.OF_PATCHES if detail else pooling.OF_IMAGES).get(version)) is None:
-            raise BrickworkError(f"These bricks need version {version} of {name}. Upgrade Brickwork.")
+        config, detail = checkpoints.read_json(folder / "config.json"), detail_of(fit)
+        _refuse_unsuitable(folder, name, config, bool(detail))
+        (weights, digest), side = checkpoints.read_weights(folder), _side(config)
+        name, version = known.name_of(digest) or name, version or _version_for_new_model(folder, config)
+        normalise, how = Normalising.read(folder, version), pooling.choose(version, config["model_type"], bool(detail))
         backbone: Backbone
         if device == devices.CPU and dinov2.supports(config, weights):
             blocks = dinov2.Dinov2(config, weights)
@@ -73,8 +73,14 @@ def load(folder: Path, name: str, fit: str, version: int | None, device: str, pr
             from brickwork.encoders.torch_backbone import TorchBackbone
 
             backbone, probes = TorchBackbone(folder, how, device, precision), 1
-        network = functools.partial(_vectors, backbone, how, mean, deviation)
-        dimension = network(np.zeros((probes, side, side, 3), np.uint8)).shape[-1]
+        network = functools.partial(_vectors, backbone, how, normalise)
+        probe = np.random.RandomState(0).randint(0, 256, (probes, side, side, 3), np.uint8)
+        dimension = (answer := network(probe)).shape[-1]
+        if probes and not np.allclose(answer, network(probe), atol=1e-4):
+            raise BrickworkError(
+                f"{name} gives two answers for one image, as a model that masks patches at random does. "
+                f"Give another, such as {DEFAULT_PHOTO_ENCODER}."
+            )
     except BrickworkError:
         raise
     except Exception as error:  # A model that is not for images can fail in any way.
@@ -84,21 +90,36 @@ def load(folder: Path, name: str, fit: str, version: int | None, device: str, pr
         ) from error
     if dimension > limits.VECTOR_VALUES:
         raise BrickworkError(f"{name} gives {dimension} values, past {limits.VECTOR_VALUES}. Give a smaller model.")
-    digest = fingerprint(version, config["model_type"], digest, mean, deviation, side, fit)
+    flip = ["flipped"] if normalise.flipped else []
+    digest = fingerprint(version, config["model_type"], digest, normalise.mean, normalise.deviation, side, fit, *flip)
     identity = EncoderIdentity(name, digest, version, fit, dimension)
     if detail:
         return tiles.encoder(identity, network, config["patch_size"], str(folder), backbone.prepare)
     return Encoder(identity, network, side, False, str(folder), backbone.batch_size, backbone.prepare)
 
 
-def _vectors(backbone: Backbone, how: Pooling, mean: Any, deviation: Any, pixels: np.ndarray) -> np.ndarray:
-    width = pixels.shape[2]
-    return how.pool(backbone((pixels.astype(np.float32) - _row(mean, width)) / _row(deviation, width)))
+def _refuse_unsuitable(folder: Path, name: str, config: dict[str, Any], for_patches: bool) -> None:
+    if missing := checkpoints.missing_shards(folder):
+        raise BrickworkError(f"The encoder {name} is incomplete: it lacks {missing[0]}. Copy or download it again.")
+    if "architecture" in config and not ("model_type" in config and importlib.util.find_spec("timm")):
+        raise BrickworkError(
+            f"{name} is a timm checkpoint, which Brickwork does not read. "
+            "Give the model in the format of transformers, such as microsoft/resnet-50."
+        )
+    if "model_type" not in config:
+        raise BrickworkError(f"The config.json of {name} has no model_type. Give a model saved by transformers.")
+    if for_patches and not config["model_type"].startswith("dinov2"):
+        raise BrickworkError(f"Patch bricks need a DINOv2 encoder, and {name} is not one. Leave --encoder out.")
 
 
-def _row(channels: Any, width: int) -> np.ndarray:
-    """Spelled out for a whole row of pixels, since arithmetic on runs of three values is not vectorised."""
-    return 255 * np.broadcast_to(np.asarray(channels, np.float32), (width, 3))
+def _version_for_new_model(folder: Path, config: dict[str, Any]) -> int:
+    """1 wherever 2 would give the same vectors, so that new bricks go on mixing with old ones."""
+    same = Normalising.read(folder, 1) == Normalising.read(folder, 2) and not pooling.has_own_head(config["model_type"])
+    return 1 if same else 2
+
+
+def _vectors(backbone: Backbone, how: Pooling, normalise: Normalising, pixels: np.ndarray) -> np.ndarray:
+    return how.pool(backbone(normalise(pixels)))
 
 
 def _side(config: dict[str, Any]) -> int:

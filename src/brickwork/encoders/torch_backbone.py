@@ -13,6 +13,7 @@ import torch
 import transformers
 from torch import Tensor, nn
 
+from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, first_line, require_extra
 from brickwork.base.tracing import OPSET, Traced
 from brickwork.encoders import devices
@@ -67,7 +68,7 @@ class _Layers(nn.Module):
 
     def __init__(self, folder: Path, pooling: Pooling) -> None:
         super().__init__()
-        model = read_model(folder)
+        model = read_model(folder, pooling.with_head)
         self.model, self.pooling = getattr(model, "vision_model", model), pooling
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
@@ -80,11 +81,20 @@ class _Layers(nn.Module):
         return (*(last if at == depth else norm(states[at].float()) for at in self.pooling.blocks(depth)), *head)
 
 
-def read_model(folder: Path) -> Any:
+def read_model(folder: Path, with_head: bool = True) -> Any:
+    options: dict[str, Any] = {"use_safetensors": True, "trust_remote_code": False, "local_files_only": True}
     with _quiet("transformers"), _no_progress_bar():
-        return transformers.AutoModel.from_pretrained(
-            folder, use_safetensors=True, trust_remote_code=False, local_files_only=True, dtype=torch.float32
+        model, report = transformers.AutoModel.from_pretrained(
+            folder, dtype=torch.float32, output_loading_info=True, **options
         )
+    # transformers leaves at random whatever the checkpoint lacks.
+    spare = ("mask_token", "num_batches_tracked", *(() if with_head else ("pooler.", "text_", "logit_")))
+    if lacking := sorted(key for key in report["missing_keys"] if not any(part in key for part in spare)):
+        raise BrickworkError(
+            f"The encoder in {folder} is incomplete: it has no weights for {labels.listing(lacking, 2)}. "
+            "Give a checkpoint that transformers' AutoModel loads whole."
+        )
+    return model
 
 
 def encode_texts(folder: Path, tokeniser: Path, texts: list[str], length: int) -> tuple[np.ndarray, float, float]:

@@ -1,6 +1,5 @@
 """Saving a studied lesson. Its brick is fitted outside the folder's lock, and swapped in under it."""
 
-
 from brickwork.base import labels, limits
 from brickwork.base.errors import BrickworkError, UnreadableImage, log
 from brickwork.base.workers import map_ahead, small_products

@@ -23,6 +23,7 @@ _QUALIFIERS = {"all", "raw", "set", "obj", "jpeg", "jpg", "png"}
 _ABOUT_IMAGES = re.compile(r"(annotation|label|anno?|xml|meta|metadata|split|list|csv|json|manifest)s?")
 _BATCH = re.compile(
     r"(day|week|batch|session|shoot|take|run|part|cam|camera|set)[\W_]*\d+|(19|20)\d\d(\D?\d\d){0,2}(\D.*)?"
+    r"|(mon|tues|wednes|thurs|fri|satur|sun)day"
 )
 _SPLITS = {
     **dict.fromkeys(("train", "training", "trainval", "trainset"), "train"),

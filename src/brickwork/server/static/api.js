@@ -53,11 +53,11 @@ export function form(photos, fields = {}) {
   return data;
 }
 
-export function* batches(photos) {
+export function* batches(photos, most = FILES_AT_ONCE) {
   let batch = [];
   for (const photo of photos) {
     const bytes = batch.reduce((sum, { file }) => sum + file.size, photo.file.size);
-    if (batch.length === FILES_AT_ONCE || (batch.length && bytes > BYTES_AT_ONCE)) yield batch.splice(0);
+    if (batch.length === most || (batch.length && bytes > BYTES_AT_ONCE)) yield batch.splice(0);
     batch.push(photo);
   }
   if (batch.length) yield batch;

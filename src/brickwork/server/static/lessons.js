@@ -4,6 +4,8 @@ import { ask, notify } from "./notices.js";
 import { counted, folded, inspects, state, update } from "./state.js";
 import { plain } from "./wording.js";
 
+const PHOTOS_A_STEP = 100; // Each request is a step of the history, which must not fill up with one lesson.
+
 // The label that a typed name means, or "" if the person thinks better of it.
 export async function settle(typed) {
   const name = typed.trim().normalize("NFC");
@@ -37,7 +39,7 @@ async function run(lessons, move, leftOut) {
   try {
     for (const [label, photos] of lessons) {
       noteUnfinished({ saved, rest: [...rest.keys()], finish: () => teach(rest, { move }) });
-      for (const batch of batches(photos)) {
+      for (const batch of batches(photos, PHOTOS_A_STEP)) {
         update({ progress: { text: `Learning ${label}: ${done} of ${counted(total, "photo")}`, share: done / total } });
         await send(label, batch, move, report);
         done += batch.length;

@@ -11,7 +11,7 @@ export const dismiss = (notice) => update({ notices: state.notices.filter((other
 // `steps` are those of the history that the change made.
 export function notify(text, { details = [], steps = [], failed = false } = {}) {
   const notice = { text, failed, details: [...new Set(details.filter(Boolean))], steps: steps.filter(Boolean) };
-  update({ notices: [...state.notices.filter((other) => other.details.length), notice] });
+  update({ notices: [notice, ...state.notices.filter((other) => other.details.length)] });
   if (!notice.details.length) setTimeout(() => dismiss(notice), 1000 * SECONDS_SHOWN);
 }
 

@@ -30,15 +30,27 @@ export const state = {
   pile: null,
 };
 
-let draw = () => {};
+let render = () => {};
+let drawing = false;
+
+// Drawing runs effects, which may change the state. One drawing must end before the next begins.
+function draw() {
+  if (drawing) return queueMicrotask(draw);
+  drawing = true;
+  try {
+    render();
+  } finally {
+    drawing = false;
+  }
+}
 
 export function update(changes = {}) {
   Object.assign(state, changes);
   draw();
 }
 
-export function drawWith(render) {
-  draw = render;
+export function drawWith(renderPage) {
+  render = renderPage;
   draw();
 }
 
