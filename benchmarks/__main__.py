@@ -15,7 +15,12 @@ from brickwork.base import workers
 SECTIONS = {
     "accuracy": "Accuracy",
     "confidence": "Unknown images and probabilities",
+    "noticing": "Noticing what is new",
     "heads": "Other heads on the same vectors",
+    "incremental": "Class-incremental CIFAR-100",
+    "encoders": "Encoders",
+    "inspection": "Inspection",
+    "correcting": "Albums, forgetting and history",
     "tenth_label": "Adding a label, against retraining a CNN",
     "photos": "Photos per second",
     "portability": "The same answers in another precision or runtime",
@@ -26,7 +31,7 @@ SECTIONS = {
 INTRODUCTION = """# Benchmarks
 
 `benchmarks/run --data DIR [SECTION...]` writes this page. `DIR` holds the six data sets described under
-[Accuracy](#accuracy). The first run installs the peers in `benchmarks/work`, apart from Brickwork's own
+[Accuracy](#accuracy), with `cifar-100` and `inspection` for their sections. The first run installs the peers in `benchmarks/work`, apart from Brickwork's own
 environment. Every ratio compares two measurements of one run. Each section ends with the processor and
 precision it ran on. Timings on a shared machine vary by about 15%. **Speed on a GPU is
 unmeasured.** The paper's experiments are in [paper.md](paper.md).

@@ -9,7 +9,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from benchmarks import data
 from benchmarks.measuring import table
@@ -37,14 +36,6 @@ def broadened(split: data.Split) -> data.Split:
     return replace(split, labels=np.array(kinds))[np.random.default_rng(0).permutation(len(kinds))]
 
 
-def left_out_labels(train: data.Split, test: data.Split) -> Iterator[list[str]]:
-    for first in range(4):
-        assembly = train[train.positions % 4 != first].assembly()
-        answers, left_out = test.predictions(assembly), ~np.isin(test.labels, assembly.labels)
-        scores = zip(*((a.remoteness, a.distance, -a.probability) for a in answers), strict=True)
-        yield [f"{first + 1}, {first + 5}, {first + 9}…", *(f"{roc_auc_score(left_out, s):.3f}" for s in scores)]
-
-
 def changed_labels_found(train: data.Split) -> int:
     random, names, positions = np.random.default_rng(0), np.unique(train.labels), train.positions
     changed = random.choice(len(positions), len(positions) // 20, replace=False)
@@ -64,9 +55,8 @@ def run(folder: Path) -> Iterator[str]:
     ]
     train, test = (data.load(folder, "grocery", split) for split in ("train", "test"))
     broad, tiles = broadened(train), data.load(folder, "eurosat", "test")
+    rows.append(row("grocery, 1-shot", train[train.ranks < 1], test, tiles))
     rows.append(row("fruit, vegetables, cartons; 30 each", broad[broad.ranks < 30], broadened(test), tiles))
     yield table(["Model", "Kept", "Flagged", "Calibration error"], rows)
-    yield "A new product that resembles known ones is much harder. AUROC, with every fourth grocery label left out:"
-    yield table(["Labels left out", "`remoteness`", "`distance`", "`probability`"], left_out_labels(train, test))
     found = changed_labels_found(data.load(folder, "eurosat", "train"))
     yield f"With 100 of EuroSAT's 2,000 training labels changed at random, {found} are among `check`'s first 100."

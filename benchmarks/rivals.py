@@ -27,13 +27,12 @@ class Bricks:
         self.train, self.bricks = train, []
 
     def add(self, vectors: Tensor, targets: Tensor, rows: np.ndarray) -> None:
-        self.bricks += Split(
-            self.train.encoder, vectors.numpy(), targets.numpy().astype(str), self.train.hashes[rows]
-        ).bricks()
+        labels = targets.numpy().astype(str)  # An assembly sorts them as numbers.
+        self.bricks += Split(self.train.encoder, vectors.numpy(), labels, self.train.hashes[rows]).bricks()
 
     def ready(self) -> None:
         self.assembly = Assembly(self.bricks)
-        self.assembly.scorer()
+        self.assembly.prepare()
 
     def predict(self, vectors: Tensor) -> Tensor:
         return torch.from_numpy(self.assembly.distances(vectors.numpy()).argmin(1))

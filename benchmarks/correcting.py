@@ -1,0 +1,74 @@
+"""Forgetting is timed on one label of all 2,000 EuroSAT training tiles. Albums and history cannot be timed apart from
+the rest, so the grocery photos are learned with their vectors already known: that leaves hashing, fitting and all
+writing, and is an upper bound. It is set against encoding them, timed on every tenth photo.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+from unittest import mock
+
+import numpy as np
+
+from benchmarks import data
+from benchmarks.measuring import seconds, table
+from brickwork import Model
+from brickwork.base import limits
+from brickwork.bricks.assembly import Assembly
+from brickwork.encoders.encoder import Encoded, Encoder
+from brickwork.learning.study import digest_each
+
+_POOLED_LABEL, _SITES, _EACH = "2", 18, 49
+
+
+def known_vectors(*splits: data.Split) -> mock._patch:
+    """While it lasts, encoding is a look-up."""
+    vectors = {digest: row for each in splits for digest, row in zip(each.hashes.tolist(), each.vectors, strict=True)}
+
+    def encode(_: Encoder, examples: list) -> Encoded:
+        return Encoded(np.array([vectors[digest] for digest in digest_each(examples)]))
+
+    return mock.patch.object(Encoder, "encode_batch", encode)
+
+
+def one_change(model: Model, steps: int) -> float:
+    while len(model.log()) < steps:
+        model.rename(model.labels[0], f"{len(model.log())}")
+    return median(seconds(model.rename, model.labels[0], f"name {steps} {n}") for n in range(5))
+
+
+def pooled_recalls(train: data.Split, test: data.Split) -> list[float]:
+    """Learned at once, and pooled from lone bricks. The other labels have as many examples."""
+    train = train[train.ranks < _SITES * _EACH]
+    own, others = train[train.labels == _POOLED_LABEL], train[train.labels != _POOLED_LABEL].bricks()
+    pooled, *rest = (own[own.ranks // _EACH == site].bricks()[0] for site in range(_SITES))
+    for brick in rest:
+        pooled = brick.kind.combine(pooled, brick)
+    return [test[test.labels == _POOLED_LABEL].accuracy(Assembly([*others, b])) for b in (own.bricks()[0], pooled)]
+
+
+def run(folder: Path) -> Iterator[str]:
+    photos = sorted((folder / "grocery" / "train").glob("*/*"))
+    with tempfile.TemporaryDirectory() as scratch:
+        tiles, shop = Model(Path(scratch, "tiles")), Model(Path(scratch, "shop"))
+        with known_vectors(*(data.load(folder, name, "train") for name in data.PHOTOS)):
+            tiles.learn(sorted((folder / "eurosat" / "train").glob("*/*")), "tile")
+            shop.encode(photos[0])
+            keeping = seconds(shop.learn, folder / "grocery" / "train")
+        twenty, everything = seconds(shop.encode, photos[:20], repeats=5), 10 * seconds(shop.encode, photos[::10])
+        forgetting = median(seconds(tiles.forget, example.id) for example in tiles.examples()[:5])
+        short, long = (one_change(shop, steps) for steps in (1, limits.HISTORY_STEPS))
+    pairs = {
+        "Forgetting one of 2,000, to encoding 20 photos": (forgetting, twenty),
+        "All of learning but encoding, to encoding": (keeping, everything),
+        "A rename with a full history, to one with a short one": (long, short),
+    }
+    yield table(
+        ["", "Measured", "Ratio"], ([k, f"{a:.3g} s / {b:.3g} s", f"{a / b:.2f}×"] for k, (a, b) in pairs.items())
+    )
+    at_once, pooled = pooled_recalls(*(data.load(folder, "kmnist", split) for split in ("train", "test")))
+    yield (
+        f"Without albums, pooling costs accuracy. KMNIST's label {_POOLED_LABEL} has a recall of {pooled:.1f}% when "
+        f"combined from {_SITES} lone bricks of {_EACH}, and {at_once:.1f}% when learned at once or pooled with albums."
+    )
