@@ -31,10 +31,11 @@ SECTIONS = {
 INTRODUCTION = """# Benchmarks
 
 `benchmarks/run --data DIR [SECTION...]` writes this page. `DIR` holds the six data sets described under
-[Accuracy](#accuracy), with `cifar-100` and `inspection` for their sections. The first run installs the peers in `benchmarks/work`, apart from Brickwork's own
-environment. Every ratio compares two measurements of one run. Each section ends with the processor and
-precision it ran on. Timings on a shared machine vary by about 15%. **Speed on a GPU is
-unmeasured.** The paper's experiments are in [paper.md](paper.md).
+[Accuracy](#accuracy), with `cifar-100` and `inspection` for their sections. The first run installs the peers in
+`benchmarks/work`, apart from Brickwork's own environment. Vectors are kept in the user's cache folder, so a run that
+is stopped goes on where it was. Every ratio compares two measurements of one run. Each section ends with the processor
+and precision it ran on. Timings on a shared machine vary by about 15%. **Speed on a GPU is unmeasured.** The paper's
+experiments are in [paper.md](paper.md).
 """
 
 

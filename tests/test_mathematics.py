@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 import safetensors
-from samples import digit_pairs, digits
+from samples import colours, digit_pairs, digits
 
 from brickwork import BrickClassifier, Model
+from brickwork.bricks.closed_form import mortar
+from brickwork.storage.folder import Folder
 
 QUERIES = [image for image, _ in digit_pairs(range(10), 170, 171)]
 LESSONS = {
@@ -45,16 +47,22 @@ def quadratic(vectors, cell, matrix):
     return (offsets * np.linalg.solve(matrix, offsets.T).T).sum(1) / (1 + 1 / cell.count)
 
 
-def mortar_distances(labels, vectors, ridge):
+def mortar_distances(labels, vectors, ridge, full_weight=200, strays=0):
     cells = [cell for its in labels.values() for cell in its]
-    pooled = sum(cell.scatter + np.diag(cell.leftover) for cell in cells) / sum(cell.count - 1 for cell in cells)
+    pooled = (sum(c.scatter + np.diag(c.leftover) for c in cells) - strays) / sum(c.count - 1 for c in cells)
 
     def to_cell(cell):
-        return quadratic(vectors, cell, pooled + min(1, cell.count / 200) * cell.scatter / cell.count + np.diag(ridge))
+        return quadratic(
+            vectors, cell, pooled + min(1, cell.count / full_weight) * cell.scatter / cell.count + np.diag(ridge)
+        )
 
     return {
         label: np.mean([to_cell(cell) ** -15 for cell in its], axis=0) ** (-1 / 15) for label, its in labels.items()
     }
+
+
+def judged_weight(model):
+    return mortar.full_weight(model.predictor().assembly.bricks)
 
 
 def by_label(model, **options):
@@ -94,7 +102,8 @@ def test_distances_with_mortar(taught):
     model, labels = taught
     vectors, examples = model.encode(QUERIES), sum(map(len, LESSONS.values()))
     size = vectors.shape[1]
-    expected = mortar_distances(labels, vectors, np.full(size, 0.01 / size + 0.05 / (size + examples)))
+    ridge = np.full(size, 0.01 / size + 0.05 / (size + examples))
+    expected = mortar_distances(labels, vectors, ridge, judged_weight(model))
     for label, found in by_label(model).items():
         assert found == pytest.approx(expected[label], rel=1e-3)
 
@@ -113,5 +122,37 @@ def test_a_classifiers_ridge_is_a_tenth_of_each_axis_variance(tmp_path):
     vectors = (random.normal(size=(120, 6)) + random.normal(size=(3, 6))[targets]) * np.linspace(1, 2, 6)
     classifier = BrickClassifier().fit(vectors, targets)
     classifier.save(tmp_path / "model")
-    expected = mortar_distances(cells_by_label(tmp_path / "model"), vectors, 0.1 * vectors.var(0))
+    weight = mortar.full_weight(list(Folder(tmp_path / "model").bricks().files.values()))
+    expected = mortar_distances(cells_by_label(tmp_path / "model"), vectors, 0.1 * vectors.var(0), weight)
     assert classifier.distances(vectors) == pytest.approx(np.stack([expected[key] for key in "012"], 1), rel=1e-3)
+
+
+@pytest.mark.parametrize(("directions", "weight"), [(20, 200), (600, 2000)])
+def test_a_labels_own_covariance_counts_less_when_it_varies_along_many_directions(tmp_path, directions, weight):
+    random = np.random.default_rng(0)
+    vectors = random.normal(size=(400, directions)) @ random.normal(size=(directions, 600)) / directions**0.5 / 25
+    BrickClassifier().fit(vectors, np.arange(400) % 2).save(tmp_path / "model")
+    assert mortar.full_weight(list(Folder(tmp_path / "model").bricks().files.values())) == pytest.approx(weight)
+
+
+def test_a_wrong_photo_is_left_out_of_the_mortar(tiny_encoder):
+    red, blue = colours((200, 30, 30), 7), colours((30, 30, 200), 7)
+    model = Model("model", encoder=tiny_encoder)
+    model.learn([(image, "red") for image in [*red[:4], blue[5]]] + [(image, "blue") for image in blue[:5]])
+    labels, (wrong, query) = cells_by_label(model.path), model.encode([blue[5], red[6]]).astype(float)
+    offset, size = wrong - labels["red"][0].mean, len(query)
+    given = labels, query[None], np.full(size, 0.01 / size + 0.05 / (size + 10)), judged_weight(model)
+    spared, spoilt = (mortar_distances(*given, share * np.outer(offset, offset))["blue"][0] for share in (5 / 4, 0))
+    found = {each.label: each.distance for each in model.predict(red[6])[0].top}
+    assert found["blue"] == pytest.approx(spared, rel=0.01)
+    assert spared > 2 * spoilt
+
+
+def test_lone_bricks_pool_into_cells_of_like_size():
+    images, model = np.concatenate([digits(digit, 0, 147) for digit in range(6)]), Model("pooled")
+    for site, its in enumerate(np.split(np.random.default_rng(0).permutation(images), 18)):
+        Model(f"site-{site}").learn(its, "digit", album=False)
+        model.assemble(f"site-{site}", combine=True)
+    sizes = [cell.count for cell in cells_by_label(model.path)["digit"]]
+    assert sum(sizes) == 882
+    assert len(sizes) > 2 and max(sizes) <= 2.5 * min(sizes)

@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from samples import ROOT, digits
+from samples import ROOT, digits, washer
 from sklearn.datasets import load_digits
 
 from brickwork import BrickClassifier, Model
@@ -19,9 +19,8 @@ X, Y = load_digits(return_X_y=True)
 @pytest.mark.parametrize("rule", ["mortar", "strict"])
 @pytest.mark.parametrize("kind", ["closed-form", "gradient"])
 def test_image_models_of_format_1(kind, rule, monkeypatch):
-    monkeypatch.setattr(
-        mortar, "full_weight", lambda bricks: 200
-    )  # The one constant that is now judged from the bricks.
+    # The first release had a constant here, and all else in its formulas still holds.
+    monkeypatch.setattr(mortar, "full_weight", lambda bricks: 200)
     answers = Model(FORMAT_1 / kind).predict([digits(each, 90, 91)[0] for each in (0, 1, 7)], mortar=rule == "mortar")
     assert [answer.label for answer in answers[:2]] == ["0", "1"]
     figures = [[a.remoteness, a.probability, *(each.distance for each in a.top)] for a in answers]
@@ -50,3 +49,10 @@ def test_a_pickle_of_the_first_release():
     classifier = pickle.loads((FORMAT_1 / "classifier.pickle").read_bytes())
     assert_is_the_stored_classifier(pickle.loads(pickle.dumps(classifier)))
     assert_is_the_stored_classifier(classifier)
+
+
+def test_a_patch_brick_of_format_1(dinov2):
+    folder = FORMAT_1.with_name("patches-1")
+    found = Model(folder).inspect([washer(20), washer(21, scratched=True)])
+    assert [(each.label, each.flawed) for each in found] == [("washer", False), ("washer", True)]
+    assert [each.score for each in found] == pytest.approx(json.loads((folder / "scores.json").read_text()), rel=0.05)
