@@ -3,6 +3,7 @@ the rest, so the grocery photos are learned with their vectors already known: th
 writing, and is an upper bound. It is set against encoding them, timed on every tenth photo.
 """
 
+import functools
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -39,13 +40,12 @@ def one_change(model: Model, steps: int) -> float:
 
 
 def pooled_recalls(train: data.Split, test: data.Split) -> list[float]:
-    """Learned at once, and pooled from lone bricks. The other labels have as many examples."""
+    """Learned at once, pooled in one run, and pooled one by one. The other labels have as many examples."""
     train = train[train.ranks < _SITES * _EACH]
     own, others = train[train.labels == _POOLED_LABEL], train[train.labels != _POOLED_LABEL].bricks()
-    pooled, *rest = (own[own.ranks // _EACH == site].bricks()[0] for site in range(_SITES))
-    for brick in rest:
-        pooled = brick.kind.combine(pooled, brick)
-    return [test[test.labels == _POOLED_LABEL].accuracy(Assembly([*others, b])) for b in (own.bricks()[0], pooled)]
+    sites = [own[own.ranks // _EACH == site].bricks()[0] for site in range(_SITES)]
+    ways = own.bricks()[0], sites[0].kind.combine(*sites), functools.reduce(sites[0].kind.combine, sites)
+    return [test[test.labels == _POOLED_LABEL].accuracy(Assembly([*others, brick])) for brick in ways]
 
 
 def run(folder: Path) -> Iterator[str]:
@@ -67,8 +67,9 @@ def run(folder: Path) -> Iterator[str]:
     yield table(
         ["", "Measured", "Ratio"], ([k, f"{a:.3g} s / {b:.3g} s", f"{a / b:.2f}×"] for k, (a, b) in pairs.items())
     )
-    at_once, pooled = pooled_recalls(*(data.load(folder, "kmnist", split) for split in ("train", "test")))
+    at_once, together, singly = pooled_recalls(*(data.load(folder, "kmnist", split) for split in ("train", "test")))
     yield (
-        f"Without albums, pooling costs accuracy. KMNIST's label {_POOLED_LABEL} has a recall of {pooled:.1f}% when "
-        f"combined from {_SITES} lone bricks of {_EACH}, and {at_once:.1f}% when learned at once or pooled with albums."
+        f"Without albums, pooling costs accuracy. From {_SITES} sites of {_EACH} examples, KMNIST's label "
+        f"{_POOLED_LABEL} has a recall of {at_once:.1f}% with albums, as when learned at once. From lone bricks it has "
+        f"{together:.1f}% if one `assemble` takes them all, and {singly:.1f}% if each has its own."
     )

@@ -148,11 +148,13 @@ def test_a_wrong_photo_is_left_out_of_the_mortar(tiny_encoder):
     assert spared > 2 * spoilt
 
 
-def test_lone_bricks_pool_into_cells_of_like_size():
+@pytest.mark.parametrize("runs", [1, 18])
+def test_lone_bricks_pool_into_cells_of_like_size(runs):
     images, model = np.concatenate([digits(digit, 0, 147) for digit in range(6)]), Model("pooled")
     for site, its in enumerate(np.split(np.random.default_rng(0).permutation(images), 18)):
         Model(f"site-{site}").learn(its, "digit", album=False)
-        model.assemble(f"site-{site}", combine=True)
+    for sites in np.split(np.arange(18), runs):
+        model.assemble(*(f"site-{site}" for site in sites), combine=True)
     sizes = [cell.count for cell in cells_by_label(model.path)["digit"]]
     assert sum(sizes) == 882
     assert len(sizes) > 2 and max(sizes) <= 2.5 * min(sizes)

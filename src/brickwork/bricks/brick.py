@@ -103,3 +103,12 @@ def _magnitude(tensor: np.ndarray) -> float:
     """The largest absolute value, or NaN. NumPy's float16 is slow, and an unsigned float sorts as its bits do."""
     bits = tensor.view(f"i{tensor.itemsize}")
     return float((bits & np.iinfo(bits.dtype).max).max(initial=0).view(tensor.dtype))
+
+
+def pooled_quantiles(bricks: Sequence[Brick]) -> np.ndarray:
+    return mixed_quantiles([brick.tensors["held_out"] for brick in bricks], [brick.examples for brick in bricks])
+
+
+def largest_first(bricks: Sequence[Brick]) -> tuple[Brick, ...]:
+    """In an order that depends on the bricks alone."""
+    return tuple(sorted(bricks, key=lambda brick: (brick.examples, int(brick.hashes[0])), reverse=True))

@@ -74,7 +74,8 @@ class Committer:
                 f"Most new examples of {held.label!r} are far from those that its brick holds. If they are "
                 "something else, undo this, and give them another name or a --prefix."
             )
-        if studied.brick and new.all() and len(hashes) > held.brick.examples / 4 and not held.refits():
+        large = studied.brick and kind.vectors(studied.brick) is None and len(hashes) > held.brick.examples / 4
+        if studied.brick and large and new.all() and not held.refits():
             return Holding(kind.combine(held.brick, studied.brick), held.album.joined(album))
         if not kind.refits:  # The album has no vectors to offer.
             return Holding(kind.extend(held.brick, hashes, vectors), held.album.joined(album))

@@ -17,11 +17,14 @@ from brickwork.storage import album as albums
 from brickwork.storage.album import Album
 from brickwork.storage.folder import album_name
 
+_REPOOLED = 3000  # Examples.
+
 
 @dataclass(frozen=True, eq=False)
 class Holding:
     brick: Brick
     album: Album  # Of none, some or all of the brick's examples.
+    parts: tuple[Brick, ...] = ()  # The lone bricks that it has just been pooled from.
 
     @staticmethod
     def read(model: Path, brick: Brick) -> "Holding":
@@ -73,7 +76,9 @@ class Holding:
     def combined(self, other: "Holding") -> "Holding":
         if pair := self._base_and_rest(other):
             return pair[0].with_more(pair[1])
-        return Holding(self.brick.kind.combine(self.brick, other.brick), self.album.joined(other.album))
+        # Each pooling cuts cells down, so the bricks of one run are pooled together, while they are small enough.
+        pooled = self.brick.kind.combine(*(parts := (*(self.parts or [self.brick]), other.brick)))
+        return Holding(pooled, self.album.joined(other.album), parts if pooled.examples < _REPOOLED else ())
 
     def _base_and_rest(self, other: "Holding") -> "tuple[Holding, Album] | None":
         """One of the two, and the vectors of all that the other adds to it. Then no overlap counts twice."""

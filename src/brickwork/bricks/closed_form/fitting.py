@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from brickwork.base.workers import small_products
-from brickwork.bricks.brick import Brick, mixed_quantiles, quantiles
+from brickwork.bricks.brick import Brick, largest_first, mixed_quantiles, pooled_quantiles, quantiles
 from brickwork.bricks.closed_form.cells import RANK, absorb, merge, pool, regroup
 from brickwork.bricks.closed_form.packing import most_cells, pack, precision, unpack
 from brickwork.bricks.closed_form.quadratics import strict_distance
@@ -58,21 +58,17 @@ def why_not_combine(one: Brick, other: Brick) -> str | None:
 
 
 @small_products()
-def combine(one: Brick, other: Brick) -> Brick:
-    assert not why_not_combine(one, other)
-    smaller, larger = sorted((one, other), key=lambda brick: (brick.examples, int(brick.hashes[0])))
-    if smaller.examples <= RANK:
-        return extend(larger, smaller.hashes, unpack(smaller)[0].vectors())
-    hashes, cells = np.union1d(one.hashes, other.hashes), unpack(larger) + unpack(smaller)
+def combine(*bricks: Brick) -> Brick:
+    """Of bricks that share no example. Those of up to RANK examples are better taught, from their vectors."""
+    largest, *others = bricks = largest_first(bricks)
+    hashes = np.sort(np.concatenate([brick.hashes for brick in bricks]))
+    cells = [cell for brick in bricks for cell in unpack(brick)]
     groups = _cell_count(len(hashes), size := len(cells[0].mean))
-    if len(smaller.tensors["counts"]) == 1:
+    if all(len(brick.tensors["counts"]) == 1 for brick in others):
         # Such a cell spans its whole label, so it needs more examples than one that k-means made of a part.
-        groups = max(len(cells) - 1, min(math.ceil(len(hashes) / _BROAD_CELL_EXAMPLES), most_cells(size)))
-    cells = merge(cells, groups)
-    held_out = mixed_quantiles(
-        [larger.tensors["held_out"], smaller.tensors["held_out"]], [larger.examples, smaller.examples]
-    )
-    return pack(one.header, hashes, cells, held_out)
+        broad = min(math.ceil(len(hashes) / _BROAD_CELL_EXAMPLES), most_cells(size))
+        groups = max(len(largest.tensors["counts"]), broad)
+    return pack(largest.header, hashes, merge(cells, groups), pooled_quantiles(bricks))
 
 
 def _in_hash_order(header: Header, hashes: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -50,7 +50,7 @@ class _Gradient:
     def why_not_combine(self, one: Brick, other: Brick) -> str | None:
         return "Gradient bricks cannot be combined. Add --replace, or --prefix to keep both."
 
-    def combine(self, one: Brick, other: Brick) -> Brick:
+    def combine(self, *bricks: Brick) -> Brick:
         raise NotImplementedError
 
     def scorer(self, bricks: Sequence[Brick], with_mortar: bool) -> Scorer:

@@ -6,7 +6,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brickwork.base.workers import small_products
-from brickwork.bricks.brick import Brick, Layout, held_out_shape, mixed_quantiles, quantiles
+from brickwork.bricks.brick import (
+    Brick,
+    Layout,
+    held_out_shape,
+    largest_first,
+    mixed_quantiles,
+    pooled_quantiles,
+    quantiles,
+)
 from brickwork.bricks.closed_form import packing
 from brickwork.bricks.closed_form.cells import Cell, regroup
 from brickwork.bricks.header import Header
@@ -61,12 +69,12 @@ def why_not_combine(one: Brick, other: Brick) -> str | None:
 
 
 @small_products()
-def combine(one: Brick, other: Brick) -> Brick:
-    smaller, larger = sorted((one, other), key=lambda brick: (brick.examples, int(brick.hashes[0])))
-    cells = _cells([], packing.unpack(larger) + packing.unpack(smaller))
-    scores = np.concatenate([smaller.tensors["scores"], larger.tensors["scores"]])
-    held_out = mixed_quantiles([one.tensors["held_out"], other.tensors["held_out"]], [one.examples, other.examples])
-    return _pack(one.header, np.union1d(one.hashes, other.hashes), cells, scores, held_out, larger.tensors["grid"])
+def combine(*bricks: Brick) -> Brick:
+    largest, *_ = bricks = largest_first(bricks)
+    hashes = np.sort(np.concatenate([brick.hashes for brick in bricks]))
+    cells = _cells([], [cell for brick in bricks for cell in packing.unpack(brick)])
+    scores = np.concatenate([brick.tensors["scores"] for brick in reversed(bricks)])
+    return _pack(largest.header, hashes, cells, scores, pooled_quantiles(bricks), largest.tensors["grid"])
 
 
 def layout(brick: Brick) -> Layout:

@@ -12,6 +12,7 @@ from brickwork.bricks.closed_form import packing
 from brickwork.bricks.closed_form.cells import Cell
 from brickwork.bricks.closed_form.quadratics import Block, Quadratics
 from brickwork.bricks.closed_form.whitening import Whitening
+from brickwork.bricks.confidence import NEAREST
 
 CELL_PATCHES = 60
 _RIDGE = 4.0
@@ -19,7 +20,7 @@ _WORST_PATCHES = 8  # A number and not a share, so that a small flaw counts the 
 _BLUR = np.exp(-0.5 * (np.arange(-2, 3) / 0.8) ** 2)
 _DEVIATIONS = 1.75
 _USUAL_DEVIATION = 0.2  # Of the logarithms of good pictures' scores.
-_USUAL_LINE = 60.0  # For a part of one picture.
+_USUAL_LINE = 45.0  # For a part of one picture.
 _ENOUGH_PICTURES = 4
 
 
@@ -46,12 +47,21 @@ class PatchFlaws:
 
     def __call__(self, grids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         distances = self._distances(grids)
-        return score(distances), distances, _blurred(_blurred(distances, 1), 2)
+        worst, usual = _worst_and_usual(distances)
+        distances = distances * (1 - usual / np.maximum(worst, NEAREST))[:, None, None]  # On the scale of the score.
+        return worst - usual, distances, _blurred(_blurred(distances, 1), 2)
 
 
 def score(distances: np.ndarray) -> np.ndarray:
-    ordered = np.sort(distances.reshape(-1, distances.shape[1] * distances.shape[2]), axis=1)
-    return ordered[:, -_WORST_PATCHES:].mean(1)
+    """How far the worst patches stand out. Other light raises every patch a little, and is no flaw."""
+    worst, usual = _worst_and_usual(distances)
+    return worst - usual
+
+
+def _worst_and_usual(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    count = distances.shape[1] * distances.shape[2]
+    ordered = np.sort(distances.reshape(-1, count), axis=1)
+    return ordered[:, -_WORST_PATCHES:].mean(1), ordered[:, count // 2]
 
 
 def line(scores: np.ndarray) -> float:
