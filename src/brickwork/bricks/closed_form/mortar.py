@@ -9,7 +9,7 @@ from brickwork.base.tracing import squared_length
 from brickwork.base.workers import small_products
 from brickwork.bricks.brick import MEDIAN, Brick
 from brickwork.bricks.closed_form import packing, quadratics
-from brickwork.bricks.closed_form.cells import RANK
+from brickwork.bricks.closed_form.cells import RANK, Cell
 from brickwork.bricks.closed_form.novelty import Novelty, applies_to
 from brickwork.bricks.closed_form.quadratics import Block, Quadratics
 from brickwork.bricks.closed_form.whitening import Whitening
@@ -63,13 +63,21 @@ def full_weight(bricks: Sequence[Brick]) -> float:
 
 
 def _unexplained(brick: Brick) -> float:
-    """From its held-out distances. Those overstate it for vectors far from the origin, and leftovers do not."""
     cells = packing.unpack(brick)
-    left = sum(float(cell.leftover.sum()) for cell in cells)
-    scatter = max(left + sum(float(squared_length(cell.factor).sum()) for cell in cells), 1e-300)
-    cut = 1 - RANK * len(cells) / brick.examples  # The share of their directions that the cells had no room for.
-    held_out = min(1, float(brick.tensors["held_out"][MEDIAN]) * brick.examples / scatter)
-    return min(held_out, 1.5 * left / scatter / cut) if cut >= 0.5 else held_out
+    scatter = sum(float(cell.leftover.sum() + squared_length(cell.factor).sum()) for cell in cells)
+    if brick.header.recipe.encoder.takes_images:
+        missed = float(brick.tensors["held_out"][MEDIAN]) * brick.examples
+    else:  # Held-out distances change with the origin, which a user's vectors may put anywhere.
+        missed = 1.5 * sum(map(_beyond_widest, cells))
+    return min(1, missed / max(scatter, 1e-300))
+
+
+def _beyond_widest(cell: Cell) -> float:
+    """The scatter outside the wider half of a cell's directions, allowing for those having been fitted to it."""
+    freedom = max(cell.count - 1, 1)
+    widest = min(RANK, freedom // 2)
+    scatters = np.linalg.eigvalsh(cell.factor @ cell.factor.T)[::-1]
+    return float(scatters[widest:].sum() + cell.leftover.sum()) / (1 - widest / freedom)
 
 
 def _strays(bricks: Sequence[Brick]) -> np.ndarray | None:
