@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 from samples import ROOT, colours, write, write_folder
@@ -19,17 +20,22 @@ def _photos(tiny_encoder):
         write_folder(folder, [(image, name) for name, tone in tones.items() for image in colours(tone, 4, seed)])
     for name, image in zip(("kiwi-1.jpg", "kiwi-2.jpg", "new.jpg"), colours((90, 140, 40)), strict=False):
         write(name, image)
+    for folder, tone, seed in (("inbox", tones["Apple"], 2), ("good", (99, 99, 99), 0), ("today", (99, 99, 99), 1)):
+        for at, image in enumerate(colours(tone, 4, seed)):
+            write(f"{folder}/{at}.png", image)
     Model("shop", encoder=tiny_encoder).learn("photos", only=["Apple"])
     Model("their-shop", encoder=tiny_encoder).learn(colours((240, 150, 30)), label="Mango")
 
 
-@pytest.mark.usefixtures("_photos")
+@pytest.mark.usefixtures("_photos", "dinov2")
 def test_the_commands(cli):
     commands = re.findall(r"^brickwork (?!serve)(.+)$", README, re.MULTILINE)
     assert len(commands) >= 5
     for command in commands:
         assert (finished := cli(*shlex.split(command, comments=True))).code == 0, finished.err
     assert Model("shop").labels == ["Apple", "Lemon", "Mango"]
+    assert len(Model("shop").examples("new.jpg")) == 1
+    assert len(list(Path("maps").iterdir())) == 4
 
 
 @pytest.mark.usefixtures("_photos")
