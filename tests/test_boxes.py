@@ -232,3 +232,10 @@ def test_a_detector_feeds_frames_with_their_boxes():
     _, second = stream_unlabelled(detections())
     assert [example.name for example in second] == ["#1#3,5,31,33", "#1#60,30,88,58"]
     assert np.array_equal(second[1].picture(), digits(1, 1)[0])
+
+
+def test_a_picture_stands_for_the_boxes_that_it_taught():
+    (model := Model("model")).learn(write_set("voc"))
+    assert [row.box for row in model.examples("set/images/0.png") if row.label == "no"] == [BOXES["no"]]
+    model.forget("set/images/0.png", erase=True)
+    assert counts(model) == {"007": 1, "no": 1}

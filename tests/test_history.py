@@ -230,3 +230,76 @@ def test_the_albums_history_and_settings_of_format_1_still_open():
     assert model.learn(digits(0, 1, 2), label=0).skipped
     model.undo(1)
     assert counts(model) == {"0": 3}
+
+
+def test_an_erased_label_stays_out_and_takes_the_history_of_its_moved_photos_with_it(model):
+    model.learn(face := write("secret-face.png", digits(7)[0]), label=0)
+    model.learn([face, *digits(7, 1, 4)], label="Suspect", move=True)
+    model.learn(shared := write("shared.png", digits(8)[0]), label="Suspect")
+    model.learn(shared, label=1)
+    (till := Model("till")).assemble(model, mirror=True)
+    model.remove("Suspect", erase=True)
+    assert traces(model, b"secret-face") == []
+    assert [row.label for row in model.examples(face, shared)] == [None, "1"]
+    model.assemble(till, combine=True)
+    assert model.examples(face)[0].label is None
+    till.assemble(model, mirror=True)
+    assert traces(till, b"secret-face") == []
+
+
+def test_erasing_a_label_spares_the_one_that_had_its_name_before(model):
+    before = files_of(model)
+    model.rename(0, "zero")
+    model.learn(digits(7), label=0)
+    model.remove(0, erase=True)
+    model.undo(1)
+    assert files_of(model) == before
+
+
+@pytest.mark.parametrize("fate", ["whole", "damaged", "deleted"])
+def test_erasing_reaches_the_album_whatever_became_of_the_brick(model, fate):
+    model.learn(write("secret-face.png", digits(7)[0]), label="Suspect")
+    brick = next(model.path.glob("*uspect*.brick"))
+    if fate == "deleted":
+        brick.unlink()
+        model.remove("Suspect", erase=True)
+    else:
+        brick.write_bytes(brick.read_bytes()[: None if fate == "whole" else 20])
+        model.remove(files=[brick.name], erase=True)
+    assert traces(model, b"secret-face") == []
+
+
+def test_an_empty_argument_is_not_the_current_folder(cli, model):
+    before = state(model)
+    assert "empty text" in cli("forget", "model", "", "--erase").err
+    assert state(model) == before
+
+
+def test_an_edited_step_or_a_stray_folder_blocks_no_erasure(model, folders):
+    record = next(model.path.rglob("step.json"))
+    record.write_text(record.read_text().replace('"labels": [', '"labels": null, "time": ['))
+    (model.path / ".brickwork" / "albums" / "old").mkdir()
+    model.forget(folders / "train" / "0" / "0.png", erase=True)
+    assert counts(model)["0"] == 19
+
+
+def test_assembling_names_the_corrections_that_it_does_not_carry(model, folders):
+    (till := Model("till")).assemble(model, mirror=True)
+    till.learn(folders / "train" / "0" / "0.png", label=1, move=True)
+    (warning,) = model.assemble(till, combine=True).warnings
+    model.forget(warning.split()[-3], label=warning.split()[-1])
+    assert model.version == till.version
+
+
+def test_lessons_can_share_a_step_while_it_is_the_latest(model):
+    step = model.learn(digits(5), label=5).step
+    assert model.learn(digits(6), label=6, step=step).step == step
+    model.remove(0)
+    assert model.learn(digits(7), label=7, step=step).step == step + 2
+    model.undo(step)
+    assert model.labels == list("0123456")
+
+
+def test_turning_albums_off_takes_out_those_that_there_are(model):
+    model.learn(digits(5), label=5, album=False)
+    assert {row.name for row in model.examples()} == {None}

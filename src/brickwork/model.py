@@ -85,6 +85,7 @@ class Model:
         album: bool | None = None,
         thumbnails: bool | None = None,
         dry_run: bool = False,
+        step: int | None = None,
         method: str | None = None,
         settings: Mapping[str, Any] | None = None,
         strict: bool = False,
@@ -96,7 +97,8 @@ class Model:
         from brickwork.learning import examples as taught
         from brickwork.learning import forget, study, teach
 
-        if move and label is not None and (recorded := taught.only_recorded(self._folder, source)):
+        is_plain_move = move and label is not None and not (prefix or replace)
+        if is_plain_move and (recorded := taught.only_recorded(self._folder, source)):
             return forget.move(self._folder, recorded, label, dry_run)
         scan = self._folder.summaries().sound()
         chosen = choose_method(scan.recipe, method, settings or {}, str(self.path))
@@ -114,7 +116,7 @@ class Model:
                     f"{self.path} holds images, and will get bricks too. If it was meant as a source, "
                     "delete its .brick files, and give a new model folder first."
                 )
-        options = teach.Options(replace, move, strict, dry_run, album, thumbnails, self._choice.device, progress)
+        options = teach.Options(replace, move, strict, dry_run, album, thumbnails, self._choice.device, progress, step)
         return teach.teach(self._folder, Recipe(encoder.identity, chosen), encoder, examples, workplace, options)
 
     def predict(
@@ -312,7 +314,7 @@ class Model:
 
         given = [e.path if isinstance(e, Model) else e if isinstance(e, tuple) else user_path(e) for e in others]
         if not mirror:
-            return assemble.assemble(self._folder, assemble.read_offers(given, only, prefix), replace, combine, dry_run)
+            return assemble.assemble(self._folder, given, only, prefix, replace, combine, dry_run)
         if len(given) != 1 or isinstance(given[0], tuple) or only is not None or prefix or replace or combine:
             raise BrickworkError("A mirror is a whole copy of one model. Give one folder, and no other option.")
         return mirroring.mirror(self._folder, Folder(given[0]), dry_run)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from brickwork import sources
 from brickwork.base import workers
-from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage, listening
+from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage, listening, log
 from brickwork.base.notices import MOSTLY_CROPPED, Notices
 from brickwork.base.paths import user_path
 from brickwork.base.progress import Progress, counter
@@ -33,7 +33,7 @@ class Intake:
     def of(source: Any, whole: bool = False) -> "Intake":
         if isinstance(source, Intake):
             return source
-        if isinstance(source, Iterator) and not whole:
+        if not whole and sources.is_stream(source):
             return Intake(sources.stream_unlabelled(source))
         with listening() as heard:
             return Intake([sources.read_unlabelled(source)], heard)
@@ -55,6 +55,8 @@ class Intake:
         ]
         if self.examples and not rest:
             raise BrickworkError(f"{folder} holds the images themselves. Give another folder to write to.")
+        if len(rest) < len(self.examples):
+            log.info(f"The images in {folder} are left out, since it is written to.")
         return replace(self, parts=[rest]) if rest else self
 
     def all_missing(self) -> list[Skipped]:

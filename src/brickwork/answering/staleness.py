@@ -22,9 +22,11 @@ def stamped(bricks: Sequence[Brick], keep: float, tolerance: float, lines: dict[
 def why_stale(calibration: Calibration, bricks: Sequence[Brick]) -> str | None:
     if calibration.scoring != REVISION:
         return "The calibration is out of date, since this release scores images differently."
-    if calibration.lines:  # No part affects another's.
-        return None
     hashes = _hashes(bricks)
+    if calibration.lines:  # No part affects another's, so one that was only removed does not matter.
+        lapsed = not set(calibration.lines) <= set(map(example_id, hashes.tolist()))
+        replaced = lapsed and len(bricks) >= calibration.labels
+        return "A calibrated part has been replaced, and is back to its brick's own line." if replaced else None
     held = np.isin(np.array([int(text, 16) for text in calibration.sample], np.uint64), hashes)
     if (
         _ratio(len(bricks), calibration.labels) > _LABEL_CHANGE

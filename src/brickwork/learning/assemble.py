@@ -7,7 +7,8 @@ from typing import TypeAlias
 from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, Conflict, command, log
 from brickwork.learning.changes import Action, Outcome, outcome, store
-from brickwork.storage import brickfile
+from brickwork.learning.forget import holders
+from brickwork.storage import brickfile, settings
 from brickwork.storage.folder import Folder
 from brickwork.storage.holding import Holding
 from brickwork.storage.settings import example_id
@@ -16,7 +17,7 @@ from brickwork.storage.transaction import Recording, Transaction
 Offer: TypeAlias = tuple[str, Holding]  # Where a brick came from, and the brick with any album.
 
 
-def read_offers(others: Sequence[Path | Offer], only: Iterable[object] | None, prefix: str) -> list[Offer]:
+def _read_offers(others: Sequence[Path | Offer], only: Iterable[object] | None, prefix: str) -> list[Offer]:
     offers: list[Offer] = []
     for other in others:
         if isinstance(other, tuple):
@@ -33,7 +34,16 @@ def read_offers(others: Sequence[Path | Offer], only: Iterable[object] | None, p
     return [(origin, Holding(h.brick.renamed(names[h.label]), h.album)) for origin, h in offers if h.label in names]
 
 
-def assemble(folder: Folder, offers: Sequence[Offer], replace: bool, combine: bool, dry_run: bool) -> Outcome:
+def assemble(
+    folder: Folder,
+    others: Sequence[Path | Offer],
+    only: Iterable[object] | None,
+    prefix: str,
+    replace: bool,
+    combine: bool,
+    dry_run: bool,
+) -> Outcome:
+    offers = _read_offers(others, only, prefix)
     if replace and combine:
         raise BrickworkError("--replace and --combine contradict each other. Give one of them.")
     with Recording(folder, "assemble", dry_run) as recording, recording.changing() as transaction:
@@ -67,7 +77,23 @@ def assemble(folder: Folder, offers: Sequence[Offer], replace: bool, combine: bo
             store(transaction, folder.find(label, file_of.get(label))[0], before.get(label), held[label], action)
             for label, action in actions.items()
         ]
+    for other in () if prefix or replace else others:
+        if isinstance(other, Path) and other.is_dir():
+            _warn_of_corrections(folder, other)
     return outcome(recording, changes)
+
+
+def _warn_of_corrections(folder: Folder, other: Path) -> None:
+    """Assembling only adds, so what the other model forgot, or moved to another label, is still here."""
+    file_of = folder.summaries().file_of
+    for label, ids in settings.read_forgotten(other / settings.FORGOTTEN).items():
+        if label in file_of:
+            for held in holders(folder, ids, {label: file_of[label]}).values():
+                cure = command("forget", folder.path, *map(example_id, sorted(held)[:20]), "--label", label)
+                log.warning(
+                    f"{other} has taken {labels.counted(len(held), 'example')} out of {label!r} that "
+                    f"{folder.path} still holds. To do the same: {cure}"
+                )
 
 
 def _allowed(transaction: Transaction, theirs: Holding, origin: str) -> Holding | None:

@@ -1,5 +1,6 @@
 """`examples`: what a model was taught, and finding the examples that a user means."""
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +13,7 @@ from brickwork import sources
 from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, Conflict, Skipped, command
 from brickwork.learning.study import ThisMachine
-from brickwork.sources.boxes import split_name
+from brickwork.sources.boxes import box_digest, split_name
 from brickwork.sources.example import Box
 from brickwork.storage import album as albums
 from brickwork.storage import history
@@ -76,7 +77,6 @@ class Finder:
 
     def __init__(self, folder: Folder, label: str | None = None, in_history: bool = False) -> None:
         self._folder, self._label, self._in_history = folder, label, in_history
-        self._names: dict[str, set[int]] | None = None
 
     def find(self, wanted: Iterable[Any], hint: str = "") -> list[tuple[str, int]]:
         """What each is called, and its hash."""
@@ -85,8 +85,6 @@ class Finder:
     def recorded(self, text: str) -> int | None:
         if (digest := parse_id(text)) is not None:
             return digest
-        if self._names is None:
-            self._names = self._read_names()
         if len(ids := self._names.get(text, set())) > 1:
             raise Conflict(
                 f"{len(ids):,} examples are called {text}. Give --label, or one of their ids: "
@@ -105,12 +103,35 @@ class Finder:
             yield str(wanted), digest
             return
         examples = sources.read_unlabelled(wanted)
-        for example, found in zip(examples, ThisMachine().digests(examples), strict=True):
-            if isinstance(found, Skipped):
-                raise BrickworkError(str(found))
-            yield example.name, found
+        found: list[tuple[str, int]] = []
+        for example, result in zip(examples, ThisMachine().digests(examples), strict=True):
+            if isinstance(result, Skipped):
+                raise BrickworkError(str(result))
+            found.append((example.name, result))
+        ids = np.unique(np.array([digest for _, digest in found], np.uint64))
+        held = {digest for _, its in self._folder.holders(ids, self._folder.summaries().file_of) for digest in its}
+        for name, digest in found:
+            yield from (digest not in held and self._boxes_of(name, digest)) or [(name, digest)]
 
-    def _read_names(self) -> dict[str, set[int]]:
+    def _boxes_of(self, name: str, picture: int) -> list[tuple[str, int]]:
+        """A picture that was taught box by box stands for all of its boxes."""
+        boxes = {box_digest(picture, box): box for box in self._boxes.get(_last_part(name), ())}
+        return [(f"{name}#{','.join(map(str, box))}", digest) for digest, box in boxes.items() if digest in self._ids]
+
+    @functools.cached_property
+    def _ids(self) -> set[int]:
+        return set[int]().union(*self._names.values())
+
+    @functools.cached_property
+    def _boxes(self) -> dict[str, set[Box]]:
+        boxes = dict[str, set[Box]]()
+        for picture, box in map(split_name, self._names):
+            if box:
+                boxes.setdefault(_last_part(picture), set()).add(box)
+        return boxes
+
+    @functools.cached_property
+    def _names(self) -> dict[str, set[int]]:
         """By the whole name, and by its last part."""
         path, bricks = self._folder.path, self._folder.bricks().files.values()
         found = [Holding.read(path, brick).album for brick in bricks if self._label in (None, brick.label)]
@@ -121,5 +142,9 @@ class Finder:
         for digest, note in (pair for album in found for pair in album.by_id().items()):
             if note.name:
                 whole.setdefault(note.name, set()).add(digest)
-                last.setdefault(re.split(r"[/\\]", note.name)[-1], set()).add(digest)
+                last.setdefault(_last_part(note.name), set()).add(digest)
         return last | whole
+
+
+def _last_part(name: str) -> str:
+    return re.split(r"[/\\]", name)[-1]

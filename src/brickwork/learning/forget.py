@@ -1,6 +1,5 @@
 """`forget`, and moving examples from one label to another, with none of the other photos at hand."""
 
-import contextlib
 import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
@@ -15,6 +14,7 @@ from brickwork.learning.changes import Change, Outcome, outcome, store
 from brickwork.learning.examples import Finder
 from brickwork.storage import brickfile, history
 from brickwork.storage.album import Album
+from brickwork.storage.erasure import ids_in
 from brickwork.storage.folder import Folder, Scan, require_model
 from brickwork.storage.holding import Holding
 from brickwork.storage.transaction import Recording, Transaction
@@ -127,11 +127,8 @@ def _require_held(
 
 def _once_held(transaction: Transaction) -> set[int]:
     """What is still in the history, or on a list, can be erased too."""
-    ids = transaction.erased.union(*transaction.forgotten.values())
-    for file in (transaction.folder.path / history.HISTORY).glob(f"*/*{BRICK_SUFFIX}{history.OLD}"):
-        with contextlib.suppress(BrickworkError):
-            ids.update(brickfile.example_hashes(file).tolist())
-    return ids
+    bricks = (transaction.folder.path / history.HISTORY).glob(f"*/*{BRICK_SUFFIX}{history.OLD}")
+    return transaction.erased.union(*transaction.forgotten.values(), ids_in((file.stem, file) for file in bricks))
 
 
 def _give(transaction: Transaction, scan: Scan, label: str, moved: Album) -> Change:

@@ -8,9 +8,10 @@ from pathlib import Path
 from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, Conflict, command, log
 from brickwork.base.paths import BRICK_SUFFIX
-from brickwork.storage import brickfile, history
+from brickwork.storage import brickfile
 from brickwork.storage.folder import Folder, album_name, brick_names, removal, require_model
 from brickwork.storage.journal import View
+from brickwork.storage.traces import Traces
 from brickwork.storage.transaction import Recording, Transaction
 
 
@@ -29,8 +30,8 @@ def remove(folder: Folder, wanted: Sequence[object], files: Sequence[str], erase
             for name in holding:
                 transaction.put(name, None)
                 transaction.note(label, dropped=scan.files[name].examples)
-            transaction.put(album_name(label), None)
-            if holding or (erase and history.mentions(folder.path, label)):
+            if holding or (erase and _has_traces(transaction, label)):
+                transaction.put(album_name(label), None)
                 removed.append(label)
             elif os.path.isfile(label) and not label.lower().endswith(BRICK_SUFFIX):
                 log.warning(
@@ -47,9 +48,33 @@ def remove(folder: Folder, wanted: Sequence[object], files: Sequence[str], erase
             else:
                 log.warning(f"{folder.path} has no file {name!r}.{labels.suggestion(name, names)}")
         if erase and removed:
-            transaction.put_forgotten({label: set() for label in removed})
-            transaction.erase(labels=set(removed) - set(names), files=set(removed) & set(names))
+            _erase(transaction, set(removed) - set(names), set(removed) & set(names))
     return removed
+
+
+def _has_traces(transaction: Transaction, label: str) -> bool:
+    model, staying = transaction.folder.path, set(transaction.folder.summaries().file_of)
+    traces = Traces.of(model, {label}, set(), staying, transaction.record.step.step)
+    return (model / album_name(label)).exists() or any(traces.in_history(model))
+
+
+def _erase(transaction: Transaction, names: set[str], files: set[str]) -> None:
+    """Erases the labels' names, and every example that they ever held, unless another label holds it now."""
+    from brickwork.learning.forget import holders
+    from brickwork.storage.erasure import ids_in
+
+    folder, now = transaction.folder, transaction.record.step.step
+    label_of = {file: summary.header.label for file, summary in folder.summaries().files.items()}
+    staying = {label: file for file, label in label_of.items() if file not in files and label not in names}
+    traces = Traces.of(folder.path, names | (set(label_of.values()) - set(staying)), files, set(staying), now)
+    present = dict(traces.among(now, {name: folder.path / name for name in (*label_of, *traces.files)}))
+    present |= {name: folder.path / name for name in map(album_name, traces.names[now])}
+    ids = ids_in([*present.items(), *traces.in_history(folder.path)])
+    ids.update(*(transaction.forgotten.get(name, ()) for name in traces.names[now]))
+    for name in present:
+        transaction.put(name, None)
+    transaction.put_forgotten({name: set() for name in traces.names[now]})
+    transaction.erase(ids.difference(*holders(folder, ids, staying).values()), traces)
 
 
 def rename(folder: Folder, old: object, new: object) -> None:
@@ -81,13 +106,14 @@ def rename(folder: Folder, old: object, new: object) -> None:
 
 
 def keep(transaction: Transaction, albums: bool, thumbnails: bool) -> None:
-    """Sets what is kept from now on. Turning thumbnails off also takes out those that there are."""
+    """Sets what is kept from now on. Turning albums or thumbnails off also takes out those that there are."""
     from brickwork.storage.holding import Holding
 
     stored, folder = transaction.settings, transaction.folder
     if (wanted := replace(stored, albums=albums, thumbnails=thumbnails)) != stored:
         transaction.put_settings(wanted)
-        for brick in folder.bricks().files.values() if stored.thumbnails and not thumbnails else ():
+        keeps_less = stored.thumbnails > thumbnails or stored.albums > albums
+        for brick in folder.bricks().files.values() if keeps_less else ():
             transaction.put_album(Holding.read(folder.path, brick))
 
 

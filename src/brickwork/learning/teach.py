@@ -29,6 +29,7 @@ class Options:
     thumbnails: bool | None = None
     device: str | None = None
     progress: Progress | None = None
+    step: int | None = None  # Of the history, to go on with.
 
 
 def teach(
@@ -63,7 +64,7 @@ def teach(
     plan.warn_of_spellings(file_of, offered)
 
     changes = {label: each.expected if options.dry_run else each.standing for label, each in plans.items()}
-    with Recording(folder, "learn", options.dry_run) as recording:
+    with Recording(folder, "learn", options.dry_run, options.step) as recording:
         committer = Committer(recording, file_of, kept, options.device)
         for studied in () if options.dry_run else study(lessons, encoder, workplace, notices, options.progress):
             change = committer.commit(studied)

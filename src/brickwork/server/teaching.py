@@ -39,10 +39,13 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
         strict: Annotated[bool, Query(description="False skips unreadable files, and lists them.")] = True,
         move: Annotated[bool, Query(description="Takes these images out of any other label.")] = False,
         method: Annotated[str | None, Query(description="`patches` starts a model that finds flaws.")] = None,
+        step: Annotated[
+            int | None, Query(description="Adds to this step of the history, while it is the latest.")
+        ] = None,
     ) -> Outcome:
         """Teaches a label from images. An unreadable one is a 400, and nothing changes."""
         with live.changing(label):
-            return model.learn(examples(files), label, strict=strict, move=move, method=method)
+            return model.learn(examples(files), label, strict=strict, move=move, method=method, step=step)
 
     @router.post("/folders")
     def label_folders(

@@ -36,17 +36,22 @@ def read_unlabelled(source: Any) -> list[Example]:
     return list(_read(source, Reading(Source(None), labelled=False, testing=True)))
 
 
-def stream_unlabelled(source: Any) -> Iterator[list[Example]]:
-    """One list for an ordinary source. For a generator, one for each item as it arrives."""
+def is_stream(source: Any) -> bool:
+    return isinstance(_unwrapped(source).source, Iterator)
+
+
+def _unwrapped(source: Any) -> Source:
     options = Source(source)
     while isinstance(options.source, Source):
         options = options.source.within(options)
-    if not isinstance(options.source, Iterator):
-        yield read_unlabelled(source)
-        return
+    return options
+
+
+def stream_unlabelled(source: Any) -> Iterator[list[Example]]:
+    """One list for each item of a generator, as it arrives."""
+    options = _unwrapped(source)
     for index, item in enumerate(options.source):
-        is_rows = isinstance(item, list) and all(isinstance(each, Mapping) for each in item)
-        examples = read_unlabelled(dataclasses.replace(options, source=item if is_rows else [item]))
+        examples = read_unlabelled(dataclasses.replace(options, source=[item]))
         for example in examples:
             if example.name == "#0" or example.name.startswith("#0#"):
                 example.name = f"#{index}{example.name[2:]}"
@@ -156,6 +161,11 @@ def _read_mapping(source: Mapping[Any, Any], reading: Reading) -> Iterator[Examp
             yield from _read(dataset, reading.without("split"))
 
 
+def _is_a_source_itself(item: Any) -> bool:
+    is_rows = isinstance(item, list) and all(isinstance(each, Mapping) for each in item)  # As a detector gives.
+    return is_rows or isinstance(item, Source) or hasattr(item, "columns") or hasattr(item, "column_names")
+
+
 def _read_items(source: Any, reading: Reading) -> Iterator[Example]:
     # What the caller already holds in memory is used in place; what is made on demand is spooled.
     spool = None if isinstance(source, list | tuple) or hasattr(source, "shape") else Spool()
@@ -166,7 +176,7 @@ def _read_items(source: Any, reading: Reading) -> Iterator[Example]:
         for index, item in numbered:
             if isinstance(item, Example):
                 yield dataclasses.replace(item)  # The caller's own is not to be relabelled.
-            elif isinstance(item, Source) or hasattr(item, "columns") or hasattr(item, "column_names"):
+            elif _is_a_source_itself(item):
                 yield from _read(item, reading)
             elif isinstance(item, str | os.PathLike):
                 yield from _read_path(user_path(item), reading)

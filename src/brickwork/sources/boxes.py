@@ -132,8 +132,11 @@ class _Cut(Part):
         return self.scene.cut(self.box)
 
     def digest(self) -> int:
-        place = struct.pack("<3sQ4I", b"box", self.scene.digest(), *self.box)
-        return int.from_bytes(hashlib.sha256(place).digest()[:8], "little")
+        return box_digest(self.scene.digest(), self.box)
+
+
+def box_digest(picture: int, box: Box) -> int:
+    return int.from_bytes(hashlib.sha256(struct.pack("<3sQ4I", b"box", picture, *box)).digest()[:8], "little")
 
 
 def cut_out(where: object, drawn: Sequence[tuple[Example, Drawn]], reading: Reading) -> list[Example]:

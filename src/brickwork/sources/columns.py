@@ -26,7 +26,7 @@ _BOOKKEEPING = re.compile(
     r"|conf|confidence|score)?"
 )
 _SPLIT_NAMES = ("split", "splits", "subset", "partition", "set", "dataset", "usage", "phase")
-_SPLIT_FLAG = re.compile(r"is(train|test|val)[a-z]*")
+_SPLIT_FLAG = re.compile(r"is(train|test|val)(ing|id|idation)?(set|data|img|image)?")
 _BOX_LAYOUTS: dict[str, Callable[..., boxes.Corners]] = {
     **dict.fromkeys(("left top right bottom", "xmin ymin xmax ymax", "minx miny maxx maxy"), lambda *corners: corners),
     **dict.fromkeys(("x0 y0 x1 y1", "x1 y1 x2 y2", "xtl ytl xbr ybr"), lambda *corners: corners),

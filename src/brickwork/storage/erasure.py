@@ -1,34 +1,28 @@
 """Cleaning the history and the albums of erased examples and labels. It can be killed and run again."""
 
-import json
-from collections.abc import Collection
+import contextlib
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 import numpy as np
 
 from brickwork.base.errors import BrickworkError, log
 from brickwork.base.labels import counted
-from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.storage import album as albums
 from brickwork.storage import brickfile, history, journal, settings
 from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS, Folder, album_name
 from brickwork.storage.history import NEW, OLD, Record
 from brickwork.storage.holding import Holding
 from brickwork.storage.journal import Journal
+from brickwork.storage.traces import Traces, is_brick
 
 
 def clean(folder: Folder, order: str) -> None:
     """Call under the lock. The file `order` names the labels and files to erase, and is deleted at the end."""
     model, erased = folder.path, settings.read_erased(folder.path / settings.ERASED)
-    try:
-        asked = json.loads((model / order).read_bytes())
-        labels, files = set(asked["labels"]), set(asked["files"])
-    except (OSError, ValueError, TypeError, KeyError):
-        labels, files = set(), set()
-    numbers, until = history.numbers(model), _other_names(folder, labels)
+    traces, numbers = Traces.read(model / order), history.numbers(model)
     for number in reversed(numbers):
-        gone = labels | {name for name, last in until.items() if number <= last}
-        if not _clean_step(model, number, erased, gone, files):
+        if not _clean_step(model, number, erased, traces):
             # The model as it was before this step cannot be rebuilt, and so neither can any earlier one.
             for older in (dropped := numbers[: numbers.index(number) + 1]):
                 history.drop(model, older)
@@ -36,38 +30,36 @@ def clean(folder: Folder, order: str) -> None:
             break
     change = Journal(model)
     for file in (model / ALBUMS).glob("*"):  # That of a brick which was deleted by hand may be among them.
-        if not _clean_album(change, file, erased):
+        if file.is_file() and not _clean_album(change, file, erased):
             change.delete(f"{ALBUMS}/{file.name}")
     change.delete(order)
     change.commit()
     journal.finish(model)
 
 
-def _other_names(folder: Folder, labels: set[str]) -> dict[str, float]:
-    """What these labels were called before or after a rename, with the last step in which each name meant them."""
-    until, in_use = dict[str, float](), folder.summaries().file_of
-    renames = [step for step in history.steps(folder.path) if step.action == "rename"]
-    for step in [*reversed(renames), *renames]:
-        if not (labels | until.keys()).isdisjoint(step.labels):
-            until |= {name: step.step if name in in_use else float("inf") for name in step.labels if name not in until}
-    return until
+def ids_in(files: Iterable[tuple[str, Path]]) -> set[int]:
+    """The examples of those that are bricks or albums, and can still be read."""
+    ids = set[int]()
+    for name, file in files:
+        with contextlib.suppress(BrickworkError):
+            if is_brick(name, file):
+                ids.update(brickfile.example_hashes(file).tolist())
+            elif name.endswith(ALBUM_SUFFIX) and (found := albums.read_any(file)):
+                ids.update(found[1].ids.tolist())
+    return ids
 
 
-def _clean_step(model: Path, number: int, erased: set[int], labels: set[str], files: set[str]) -> bool:
+def _clean_step(model: Path, number: int, erased: set[int], traces: Traces) -> bool:
     """False if the step keeps an erased example that cannot be taken out."""
     change, record = Journal(model), history.read(model, number)
     if record is None:
         return False
-    kept = history.kept(model, number)
-    theirs = files | {name for label in labels for name in (brickfile.file_name(label), album_name(label))}
+    kept, labels = history.kept(model, number), traces.names.get(number, [])
+    theirs = dict(traces.among(number, kept))
     for name, file in kept.items():
         try:
-            brick = (
-                brickfile.read(file)
-                if file.suffix == OLD and name.lower().endswith(BRICK_SUFFIX) and name not in theirs
-                else None
-            )
-            if name in theirs or (brick and brick.label in labels):
+            brick = brickfile.read(file) if is_brick(name, file) and name not in theirs else None
+            if name in theirs:
                 change.delete(_inside(model, file))
                 record.files -= 1
             elif brick and not erased.isdisjoint(brick.hashes.tolist()):

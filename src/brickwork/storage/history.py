@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from brickwork.base import limits
-from brickwork.storage import brickfile
 from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS
 from brickwork.storage.journal import PRIVATE
 
@@ -35,6 +34,12 @@ class Step:
     dropped: int = 0
     to: int | None = None  # For an undo, the step that it returned to.
     version: str | None = None  # Of the model that it left. None if it was killed.
+
+    def __post_init__(self) -> None:
+        numbers = self.step, self.label_count, self.added, self.dropped, self.to or 0
+        texts = self.time, self.action, self.version or "", *self.labels
+        if {*map(type, numbers)} != {int} or {*map(type, texts)} != {str} or type(self.labels) is not list:
+            raise TypeError("a step's record has been edited")
 
 
 @dataclass
@@ -75,11 +80,6 @@ def kept(model: Path, number: int) -> dict[str, Path]:
     """For each path in the model that the step changed, its OLD copy or its NEW mark."""
     files = [file for file in (model / folder_of(number)).glob("*") if file.suffix in (OLD, NEW)]
     return {f"{ALBUMS}/{file.stem}" if file.stem.endswith(ALBUM_SUFFIX) else file.stem: file for file in files}
-
-
-def mentions(model: Path, label: str) -> bool:
-    usual = brickfile.file_name(label)
-    return any(label in step.labels or usual in kept(model, step.step) for step in steps(model))
 
 
 def place_for(number: int, name: str) -> str:

@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import functools
-import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -15,6 +14,7 @@ from brickwork.storage import brickfile, history, journal, settings
 from brickwork.storage.folder import Folder, album_name
 from brickwork.storage.history import NEW, OLD, Record, Step
 from brickwork.storage.settings import ERASED, FORGOTTEN, SETTINGS, Settings
+from brickwork.storage.traces import Traces
 
 if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
@@ -66,13 +66,13 @@ class Transaction:
         self.forgotten |= changed
         self.put(FORGOTTEN, settings.forgotten_bytes(self.forgotten))
 
-    def erase(self, ids: Iterable[int] = (), labels: Iterable[str] = (), files: Iterable[str] = ()) -> None:
+    def erase(self, ids: Iterable[int], traces: Traces | None = None) -> None:
         """Has the history cleaned of these once the transaction ends. No undo takes this back."""
         if not self._dry_run:
             if ids := set(ids):
                 self.erased |= ids
                 self._journal.write(ERASED, settings.erased_bytes(self.erased) or b"")
-            self._journal.write(ERASING, json.dumps({"labels": list(labels), "files": list(files)}).encode())
+            self._journal.write(ERASING, (traces or Traces()).to_bytes())
 
     def require_not_erased(self, brick: "Brick") -> None:
         if self.erased and (held := self.erased.intersection(brick.hashes.tolist())):
@@ -122,9 +122,12 @@ class Transaction:
 class Recording:
     """One command, call or request. Its transactions make one step, unless another writer gets between them."""
 
-    def __init__(self, folder: Folder, action: str, dry_run: bool = False) -> None:
+    def __init__(self, folder: Folder, action: str, dry_run: bool = False, step: int | None = None) -> None:
+        """It goes on with `step`, if that is still the latest, and of the same action."""
         self.folder, self.dry_run, self._action = folder, dry_run, action
-        self._record: Record | None = None
+        self._record = None if step is None or dry_run else history.read(folder.path, step)
+        if self._record and (self._record.step.action != action or not self._own_record()):
+            self._record = None
         self.version: str | None = None
 
     @property

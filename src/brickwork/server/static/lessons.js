@@ -4,7 +4,7 @@ import { ask, notify } from "./notices.js";
 import { counted, folded, inspects, state, update } from "./state.js";
 import { plain } from "./wording.js";
 
-const PHOTOS_A_STEP = 100; // Each request is a step of the history, which must not fill up with one lesson.
+const PHOTOS_A_REQUEST = 100;
 
 // The label that a typed name means, or "" if the person thinks better of it.
 export async function settle(typed) {
@@ -39,7 +39,7 @@ async function run(lessons, move, leftOut) {
   try {
     for (const [label, photos] of lessons) {
       noteUnfinished({ saved, rest: [...rest.keys()], finish: () => teach(rest, { move }) });
-      for (const batch of batches(photos, PHOTOS_A_STEP)) {
+      for (const batch of batches(photos, PHOTOS_A_REQUEST)) {
         update({ progress: { text: `Learning ${label}: ${done} of ${counted(total, "photo")}`, share: done / total } });
         await send(label, batch, move, report);
         done += batch.length;
@@ -61,7 +61,8 @@ async function run(lessons, move, leftOut) {
 }
 
 async function send(label, batch, move, report) {
-  const query = { strict: false, move, ...(inspects() && { method: "patches" }) };
+  const latest = report.steps.findLast(Boolean); // One drop is one step of the history, however many requests it takes.
+  const query = { strict: false, move, ...(latest && { step: latest }), ...(inspects() && { method: "patches" }) };
   try {
     const { changes, skipped, step, warnings } = await json("POST", "learn", query, form(batch, { label }));
     for (const change of changes) {

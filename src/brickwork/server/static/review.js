@@ -71,9 +71,9 @@ function isTaught({ taught, before }) {
 
 function download() {
   const cell = (value) => `"${String(value ?? "").replace(/^\s*[=+\-@]/, "'$&").replaceAll('"', '""')}"`;
-  const line = (row) => (isTaught(row) ? ["sure", row.taught, null, null] : [row.status, row.label, row.group, row.probability]);
+  const line = (row) => (isTaught(row) ? ["sure", row.taught, null, null, null] : [row.status, row.label, row.group, row.probability, row.remoteness]);
   const lines = state.pile.rows.map((row) => [row.photo.path, ...line(row)].map(cell).join(","));
-  save(new Blob([["\ufeffsource,status,label,group,probability", ...lines, ""].join("\r\n")], { type: "text/csv" }), "review.csv");
+  save(new Blob([["\ufeffsource,status,label,group,probability,remoteness", ...lines, ""].join("\r\n")], { type: "text/csv" }), "review.csv");
 }
 
 function Heap({ title, rows }) {
