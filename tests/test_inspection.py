@@ -74,6 +74,8 @@ def test_evaluate_uses_masks_and_calibrate_moves_the_line(line, cli):
     assert "too few" in cli("calibrate", "line", "set/test/good", "--keep", 0.5).err
     line.rename("washer", "ring")
     assert line.evaluate("set/test").false_alarm_rate == 0.5
+    line.learn([washer(60 + seed) for seed in range(4)], "ring", replace=True)
+    assert "calibrated part has been replaced" in line.inspect(washer(30))[0].warnings[0]
 
 
 def test_teaching_a_false_alarm_lowers_its_score(line):

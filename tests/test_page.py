@@ -50,6 +50,7 @@ def test_teach_try_correct_and_undo(page, served):
     fits(page, "plan")
     press(page, "Teach 2 labels")
     expect(page.locator("#wall img")).to_have_count(2)
+    assert [step.labels for step in served.log()] == [[], ["0", "1"]]
     page.fill("#label", "<b>two</b>")
     drop(page, "#teach", {"bad.png": b"junk", **photos(digits(2))})
     expect(notice(page)).to_contain_text("bad.png")
@@ -252,6 +253,7 @@ def test_a_pile_is_confirmed_named_and_downloaded(page, taught):
         press(page, "Download the table")
     rows = list(csv.DictReader(download.value.path().read_text(encoding="utf-8-sig").splitlines()))
     assert {row["source"][:5] for row in rows} == {"'=zer", "four-"}
+    assert {"source", "status", "label", "group", "remoteness"} <= rows[0].keys()  # Those by which `learn` knows it.
     page.get_by_label("A label for Unknown, group 1").fill("four")
     page.keyboard.press("Enter")
     expect(notice(page)).to_contain_text("Taught four")
