@@ -187,3 +187,19 @@ def test_the_kubernetes_recipe_launches_programs_that_exist():
     assert sorted(launched) == ["scheduler", "worker"]
     for name in launched:
         subprocess.run([sys.executable, "-m", "dask", name, "--help"], check=True, capture_output=True)
+
+
+def test_threads_that_all_make_the_first_call_of_the_runtime_do_not_deadlock():
+    program = """
+import faulthandler, threading, numpy
+from concurrent.futures import ThreadPoolExecutor
+from brickwork.encoders.runtimes import Tuned
+(tuned := Tuned(lambda tokens: [tokens * 2], (None, 4), "float32")).compile()
+faulthandler.dump_traceback_later(20, exit=True)
+together = threading.Barrier(8)
+def call(_):
+    together.wait()
+    return tuned(numpy.ones((1, 3, 4), "float32"))[0].sum()
+print(sum(ThreadPoolExecutor(8).map(call, range(8))))
+"""
+    assert {float(run_python(program)) for _ in range(6)} == {192}  # The race is lost about every second time.

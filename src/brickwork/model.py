@@ -333,8 +333,10 @@ class Model:
         """Whatever is wrong with the model or the source shows before the encoder is loaded."""
         from brickwork.answering.rows import Intake
 
+        require_model(self.path)
+        intake = Intake.of(source)  # Before the labels are looked for, so that it can tell of swapped arguments.
         self._recipe()
-        return (intake := Intake.of(source)), intake.all_missing()
+        return intake, intake.all_missing()
 
     def _recipe(self) -> Recipe:
         recipe = self._with_labels(self._folder.bricks()).recipe

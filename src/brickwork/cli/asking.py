@@ -62,7 +62,7 @@ def predict(
             console.show_table(header, (_table_row(answer, alone) for answer in answers))
             if explain:
                 console.show()
-                console.show_table(["Image", "Label", "Nearest example", ">Distance"], _neighbour_rows(answers))
+                console.show_table(["Image", "Label", "Nearest example", ">Apart (0 to 2)"], _neighbour_rows(answers))
 
 
 @reads_sources

@@ -67,6 +67,8 @@ def forget(
       brickwork forget shop 3f9c0a51d2e47b86 --erase
     """
     show_outcome(Model(model).forget(*wanted, label=label, erase=erase, dry_run=dry_run), as_json, dry_run)
+    if erase and not (as_json or dry_run):
+        console.show("Erased from the history too. No undo brings that back.")
 
 
 def log(model: options.ModelFolder, as_json: options.Json = False) -> None:

@@ -22,6 +22,7 @@ Function: TypeAlias = Callable[[np.ndarray], Sequence[np.ndarray]]
 
 _every_openvino: "weakref.WeakSet[_OpenVino]" = weakref.WeakSet()
 _openvino_process: int | None = None
+_first_use = threading.Lock()
 
 
 class Tuned:
@@ -91,7 +92,10 @@ class _OpenVino:
         global _openvino_process
         _openvino_process = os.getpid()
         _every_openvino.add(self)
-        core = import_openvino().Core()
+        with _first_use:
+            core = (openvino := import_openvino()).Core()
+            # Its tables of NumPy's types are made on first use, and two threads doing that at once deadlock.
+            np.asarray(openvino.Tensor(np.zeros(1, np.float32), shared_memory=True).data)
         native = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         settings = {
             "INFERENCE_PRECISION_HINT": "bf16" if native and precision != "float32" else "f32",
