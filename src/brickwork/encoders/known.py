@@ -31,15 +31,19 @@ KNOWN = {
         "ed25f3a31f01632728cabb09d1542f84ab7b0056", "6a971851a954fbe45a1c63c16a7f5483", Scale()
     ),
     "facebook/dinov2-with-registers-small": Known(
-        "0d9846e56b43a21fa46d7f3f5070f0506a5795a9", "7607e87053c94757a1526bd5f0fb7f64", Scale()
+        "0d9846e56b43a21fa46d7f3f5070f0506a5795a9",
+        "7607e87053c94757a1526bd5f0fb7f64",
+        Scale(0.22, 0.58, 0.81, 0.22, 22.0),
     ),
     "facebook/dinov2-base": Known(
-        "f9e44c814b77203eaa57a6bdbbd535f21ede1415", "d6a84943e57a1ad788497e0be1305647", Scale()
+        "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+        "d6a84943e57a1ad788497e0be1305647",
+        Scale(0.23, 0.61, 0.94, 0.14, 22.0),
     ),
     BEST: Known(
         "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
         "03084482d99e3c63c4e6a24f8f5b72fb",
-        Scale(),
+        Scale(0.19, 0.49, 0.83, 0.13, 17.0),
         version=2,
         has_words=True,
     ),

@@ -12,7 +12,7 @@ from brickwork.encoders.encoder import Encoder
 
 _PHRASE = "this is a photo of {}."  # In lower case, as SigLIP 2 was trained.
 _TOKENS = 64
-_LEAST_LOGIT = -7.0  # An image that scores lower with every word fits none.
+_LEAST_LOGIT = -4.5  # An image that scores lower with every word fits none.
 
 
 class Words:
