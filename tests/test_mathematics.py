@@ -158,3 +158,8 @@ def test_lone_bricks_pool_into_cells_of_like_size(runs):
     sizes = [cell.count for cell in cells_by_label(model.path)["digit"]]
     assert sum(sizes) == 882
     assert len(sizes) > 2 and max(sizes) <= 2.5 * min(sizes)
+
+
+def test_a_few_glyphs_keep_the_weight_of_their_own_covariance():
+    (model := Model("model")).learn([(image, digit) for digit in range(3) for image in digits(digit, 0, 5)])
+    assert judged_weight(model) == 200

@@ -7,13 +7,14 @@ from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, EncoderIdentity
 
 @dataclass(frozen=True)
 class Scale:
-    """How an encoder's vectors lie, for `unknown` and probabilities. docs/method.md says how each was chosen."""
+    """How an encoder's vectors lie. docs/method.md says how each constant was chosen."""
 
     typical: float = 0.25  # The 95th percentile of a typical label's strict distances.
     unrelated: float | None = 0.6  # About the least to an image of something else. None if there is no such gap.
     distance: float = 0.96  # These two scale how far a known image may lie under the mortar, and at what angle.
     angle: float = 0.19
     sharpness: float = 24.0
+    discount: float = 10.0  # The most by which the mortar may discount a label's own covariance.
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ KNOWN = {
         has_words=True,
     ),
 }
-_GLYPHS = Scale(typical=0.17, unrelated=None)
+_GLYPHS = Scale(typical=0.17, unrelated=None, discount=1.0)
 
 
 def scale_of(encoder: EncoderIdentity) -> Scale:

@@ -14,6 +14,7 @@ from brickwork.bricks.closed_form.novelty import Novelty, applies_to
 from brickwork.bricks.closed_form.quadratics import Block, Quadratics
 from brickwork.bricks.closed_form.whitening import Whitening
 from brickwork.bricks.kind import Scorer
+from brickwork.encoders.known import scale_of
 
 RIDGE, SCARCE_RIDGE = 0.01, 0.05
 RIDGE_SHARE = 0.1
@@ -59,7 +60,7 @@ def full_weight(bricks: Sequence[Brick]) -> float:
     judges = [brick for brick in bricks[:: -(-len(bricks) // _JUDGES)] if brick.examples > 1]
     # A small label has little say, since its own covariance counts for little in any case.
     share = np.average(list(map(_unexplained, judges)), weights=[b.examples**2 for b in judges]) if judges else 1
-    return 200 * float(np.clip(share / 0.2, 1, 10**0.25)) ** 4
+    return 200 * float(np.clip((share / 0.16) ** 4, 1, scale_of(bricks[0].header.recipe.encoder).discount))
 
 
 def _unexplained(brick: Brick) -> float:
@@ -68,7 +69,7 @@ def _unexplained(brick: Brick) -> float:
     if brick.header.recipe.encoder.takes_images:
         missed = float(brick.tensors["held_out"][MEDIAN]) * brick.examples
     else:  # Held-out distances change with the origin, which a user's vectors may put anywhere.
-        missed = 1.5 * sum(map(_beyond_widest, cells))
+        missed = 1.2 * sum(map(_beyond_widest, cells))
     return min(1, missed / max(scatter, 1e-300))
 
 
