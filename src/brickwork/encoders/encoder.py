@@ -75,15 +75,15 @@ class Encoder:
 
     def encode_batch(self, examples: Sequence[Example]) -> Encoded:
         encoded, pictures = Encoded(np.empty(0)), []
-        for index, example in enumerate(examples):
-            try:
-                with listening(hold_back=True) as heard:
+        with listening(hold_back=True) as heard:
+            for index, example in enumerate(examples):
+                try:
                     pictures.append(self._pixels(example, encoded))
-            except UnreadableImage as error:
-                encoded.failures[index] = Skipped(example.name, str(error))
-                continue
-            if heard:
-                encoded.warnings[index] = heard
+                    if heard:
+                        encoded.warnings[index] = heard.copy()
+                except UnreadableImage as error:
+                    encoded.failures[index] = Skipped(example.name, str(error))
+                heard.clear()
         encoded.vectors = self._vectors(pictures)
         return encoded
 

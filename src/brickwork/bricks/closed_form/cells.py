@@ -1,9 +1,9 @@
 """Cells: Gaussian summaries of a group of one label's vectors, and how they are formed and pooled."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import compress
+from itertools import compress, islice
 
 import numpy as np
 import scipy
@@ -14,6 +14,8 @@ from brickwork.bricks.kind import Mapper
 RANK = 48  # The most rows in a cell's factor. Up to this many examples, a brick is exact.
 _KMEANS_ROUNDS = 3  # More gave no accuracy.
 _SAMPLE_PER_GROUP = 64  # Likewise.
+_POINTS_AT_ONCE = 600
+_MOST_SOUGHT = 8192
 _MOST_ROWS_EXACTLY = 2 * (RANK + 1)  # Those of two cells, with their means.
 _SHORT_VECTORS = 256  # For these, the exact way is as quick.
 
@@ -53,8 +55,13 @@ def pool(vectors: np.ndarray, cells: Sequence[Cell] = (), rough: bool = False) -
     return Cell(count, mean, factor, sum((cell.leftover for cell in cells), lost))
 
 
-def regroup(vectors: np.ndarray, cells: Sequence[Cell], groups: int, each: Mapper = map) -> list[Cell]:
-    """At most `groups` cells, by k-means. An existing cell moves whole, since its vectors are gone."""
+def regroup(
+    vectors: np.ndarray, cells: Sequence[Cell], groups: int, each: Mapper = map, seek_rare: bool = False
+) -> list[Cell]:
+    """At most `groups` cells, by k-means. An existing cell moves whole, since its vectors are gone.
+
+    With `seek_rare` it starts from vectors that lie far apart, so that a rare kind gets a cell of its own.
+    """
     if groups == 1:
         return [pool(vectors, cells)]
     cells = sorted(cells, key=lambda cell: -cell.count)
@@ -64,12 +71,14 @@ def regroup(vectors: np.ndarray, cells: Sequence[Cell], groups: int, each: Mappe
         cells = sorted([*_halves(cells[0]), *cells[1:]], key=lambda cell: -cell.count)
     seeds = [cell.mean[None] for cell in cells[:groups]]
     vectors, cells = _loosen(vectors, cells)
-    drawn = np.random.RandomState(0).permutation(len(vectors))[: groups - len(seeds)]
+    order = _far_apart(vectors[:_MOST_SOUGHT]) if seek_rare else np.random.RandomState(0).permutation(len(vectors))
+    drawn = list(islice(order, groups - len(seeds)))
     points = np.concatenate([[cell.mean for cell in cells], vectors]) if cells else vectors
     weights = np.array([cell.count for cell in cells] + [1] * len(vectors), points.dtype)
-    sample = slice(None if cells else _SAMPLE_PER_GROUP * groups)  # Vectors come in random order.
-    centres = _kmeans(points[sample], weights[sample], np.concatenate([*seeds, vectors[drawn]]), RANK if cells else 0)
-    of_cells, of_vectors = np.split(_nearest(points, centres), [len(cells)])
+    sample = slice(None if cells or seek_rare else _SAMPLE_PER_GROUP * groups)  # Vectors come in random order.
+    first = np.concatenate([*seeds, vectors[drawn]])
+    centres = _kmeans(points[sample], weights[sample], first, RANK if cells else 0, each)
+    of_cells, of_vectors = np.split(_nearest(points, centres, each), [len(cells)])
     return _pool_groups(vectors, of_vectors, cells, of_cells, each)
 
 
@@ -145,14 +154,25 @@ def _top_eigenpairs(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values[-RANK:], vectors[:, -RANK:]
 
 
-def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    return (squared_length(centres) - 2 * (points @ centres.T)).argmin(1)
+def _nearest(points: np.ndarray, centres: np.ndarray, each: Mapper = map) -> np.ndarray:
+    def nearest_to(some: np.ndarray) -> np.ndarray:
+        return (squared_length(centres) - 2 * (some @ centres.T)).argmin(1)
+
+    return np.concatenate(list(each(nearest_to, np.array_split(points, 1 + len(points) // _POINTS_AT_ONCE))))
 
 
-def _kmeans(points: np.ndarray, weights: np.ndarray, centres: np.ndarray, too_few: int) -> np.ndarray:
+def _far_apart(units: np.ndarray) -> Iterator[int]:
+    """The positions of unit vectors, each the least like all those before it."""
+    likeness = np.full(len(units), -1.0)
+    for _ in units:
+        yield (at := int(likeness.argmin()))
+        likeness = np.maximum(likeness, units @ units[at])
+
+
+def _kmeans(points: np.ndarray, weights: np.ndarray, centres: np.ndarray, too_few: int, each: Mapper) -> np.ndarray:
     """The centres. A group that ends with `too_few` examples, or fewer, is given up."""
     for rounds_left in reversed(range(_KMEANS_ROUNDS)):
-        members = (_nearest(points, centres) == np.arange(len(centres))[:, None]) * weights
+        members = (_nearest(points, centres, each) == np.arange(len(centres))[:, None]) * weights
         members = members[members.sum(1) > (too_few if rounds_left < 2 else 0)]
         centres = members @ points / members.sum(1, keepdims=True)
     return centres

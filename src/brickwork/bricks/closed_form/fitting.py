@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from brickwork.base.workers import small_products
+from brickwork.base.workers import chunks, small_products
 from brickwork.bricks.brick import Brick, largest_first, mixed_quantiles, pooled_quantiles, quantiles
 from brickwork.bricks.closed_form.cells import RANK, absorb, merge, pool, regroup
 from brickwork.bricks.closed_form.packing import most_cells, pack, precision, unpack
@@ -15,6 +15,7 @@ from brickwork.bricks.kind import THIS_THREAD, Hardware
 CELL_EXAMPLES = 150
 _BROAD_CELL_EXAMPLES = 300
 _FOLDS = 4
+_CELLS_AT_ONCE = 9
 _MOST_HELD_OUT = 400
 
 
@@ -26,7 +27,9 @@ def learn(header: Header, hashes: np.ndarray, vectors: np.ndarray, hardware: Har
     # Hash order is random order, so the first few are a fair sample to hold out.
     held_out, rest = np.split(vectors, [min(_MOST_HELD_OUT, len(vectors) // 8)])
     cells = regroup(rest, [], groups, hardware.map)
-    return pack(header, hashes, absorb(held_out, cells, hardware.map), quantiles(strict_distance(cells, held_out)))
+    distances = hardware.map(lambda some: strict_distance(some, held_out), list(chunks(cells, _CELLS_AT_ONCE)))
+    usual = quantiles(np.min(list(distances), axis=0))
+    return pack(header, hashes, absorb(held_out, cells, hardware.map), usual)
 
 
 @small_products()
