@@ -72,7 +72,9 @@ class Example:
 
     def digest(self) -> int:
         """64 bits that stand for the example's bytes, so that it never counts twice."""
-        if callable(self.content) and isinstance(self.content, Part):
+        if isinstance(self.content, np.ndarray):
+            return array_digest(self.content)
+        if isinstance(self.content, Part):
             return self.content.digest()
         picture = self.picture()
         if isinstance(picture, np.ndarray):

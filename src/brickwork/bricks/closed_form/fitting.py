@@ -29,7 +29,7 @@ def learn(header: Header, hashes: np.ndarray, vectors: np.ndarray, hardware: Har
     cells = regroup(rest, [], groups, hardware.map)
     distances = hardware.map(lambda some: strict_distance(some, held_out), list(chunks(cells, _CELLS_AT_ONCE)))
     usual = quantiles(np.min(list(distances), axis=0))
-    return pack(header, hashes, absorb(held_out, cells, hardware.map), usual)
+    return pack(header, hashes, absorb(held_out, cells, hardware.map), usual, hardware.map)
 
 
 @small_products()

@@ -9,25 +9,26 @@ from brickwork.base.tracing import squared_length
 from brickwork.bricks.brick import Brick, Layout, held_out_shape
 from brickwork.bricks.closed_form.cells import RANK, Cell
 from brickwork.bricks.header import Header
+from brickwork.bricks.kind import Mapper
 
 MOST_CELLS = 64
 _TENSOR_BYTES = 3_900_000
 
 
-def pack(header: Header, hashes: np.ndarray, cells: Sequence[Cell], held_out: np.ndarray) -> Brick:
-    tensors = tensors_of(cells, exact=len(hashes) <= RANK)
+def pack(header: Header, hashes: np.ndarray, cells: Sequence[Cell], held_out: np.ndarray, each: Mapper = map) -> Brick:
+    tensors = tensors_of(cells, len(hashes) <= RANK, each)
     return Brick(header, {**tensors, "hashes": hashes, "held_out": held_out if len(hashes) > 1 else held_out[:0]})
 
 
-def tensors_of(cells: Sequence[Cell], exact: bool) -> dict[str, np.ndarray]:
-    factors = np.concatenate([cell.factor for cell in cells])
+def tensors_of(cells: Sequence[Cell], exact: bool, each: Mapper = map) -> dict[str, np.ndarray]:
     # Each column is scaled into ±1, so that half precision suits vectors of any size.
-    scales = np.ones_like(factors[0]) if exact else np.maximum(abs(factors).max(0), 1e-37)
-    factors /= scales
+    widest = np.max([abs(cell.factor).max(0) for cell in cells], axis=0)
+    scales = np.ones_like(widest) if exact else np.maximum(widest, 1e-37)
+    factors = each(lambda cell: (cell.factor / scales).astype(np.float32 if exact else np.float16, order="C"), cells)
     return {
         "counts": np.array([cell.count for cell in cells], np.int64),
         "means": np.array([cell.mean for cell in cells], np.float32),
-        "factors": factors.astype(np.float32 if exact else np.float16, order="C"),
+        "factors": np.concatenate(list(factors)),
         "scales": scales.astype(np.float32),
         "leftovers": np.sqrt([cell.leftover for cell in cells]).astype(np.float32),
     }
