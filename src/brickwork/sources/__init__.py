@@ -66,8 +66,9 @@ def label_paths(paths: list[str]) -> list[str | None]:
     """
     parts = [path.split("/") for path in paths]
     if len({each[0] for each in parts}) == 1 and min(map(len, parts)) > 1:
-        inner = [each[1] for each in parts if len(each) > 2]
-        if 2 * len(inner) <= len(parts) or all(map(names.is_batch, inner)):
+        pictures = [each for each in parts if names.mentions_image(each[-1])] or parts
+        inner = [each[1] for each in pictures if len(each) > 2]
+        if 2 * len(inner) <= len(pictures) or all(map(names.is_batch, inner)):
             return [labels.normalise(parts[0][0])] * len(paths)
         paths = ["/".join(each[1:]) for each in parts]
     root = Member("The folder")
