@@ -11,6 +11,7 @@ from brickwork.bricks.kind import Scorer
 
 _SAMPLE = 97  # Patches of a picture. A prime falls in step with no row.
 _LEAST_REACH = 0.6  # Even a badly flawed picture of the part lies within this.
+_LONE_REACH = 0.75  # One picture gives few cells, and other good ones lie up to 0.6 from them.
 
 
 class PartDistances(Scorer):
@@ -45,4 +46,4 @@ class PartDistances(Scorer):
 
 def reach(brick: Brick) -> float:
     held_out = brick.tensors["held_out"]
-    return max(_LEAST_REACH, 1.5 * float(held_out[HIGH]) if len(held_out) else 0)
+    return max(_LEAST_REACH, 1.5 * float(held_out[HIGH])) if len(held_out) else _LONE_REACH
