@@ -13,7 +13,7 @@ from brickwork import sources
 from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, Conflict, Skipped, command
 from brickwork.learning.study import ThisMachine
-from brickwork.sources.boxes import box_digest, split_name
+from brickwork.sources.boxes import box_digest, box_name, split_name
 from brickwork.sources.example import Box
 from brickwork.storage import album as albums
 from brickwork.storage import history
@@ -116,7 +116,7 @@ class Finder:
     def _boxes_of(self, name: str, picture: int) -> list[tuple[str, int]]:
         """A picture that was taught box by box stands for all of its boxes."""
         boxes = {box_digest(picture, box): box for box in self._boxes.get(_last_part(name), ())}
-        return [(f"{name}#{','.join(map(str, box))}", digest) for digest, box in boxes.items() if digest in self._ids]
+        return [(box_name(name, box), digest) for digest, box in boxes.items() if digest in self._ids]
 
     @functools.cached_property
     def _ids(self) -> set[int]:

@@ -160,20 +160,20 @@ def cut_out(where: object, drawn: Sequence[tuple[Example, Drawn]], reading: Read
         if box[0] >= box[2] or box[1] >= box[3]:
             fault = "has no area" if not _area(asked) else f"lies outside its {frame.width}×{frame.height} picture"
             error = NoArea(f"the box {fault}. Correct it, or delete it.")
-            examples.append(Example(_name(picture, asked), each.label, error))
+            examples.append(Example(box_name(picture.name, asked), each.label, error))
             continue
         if picture.name not in scenes:
             scenes[picture.name] = _Scene(picture.content, its := list[Box](), store), its
         scene, its = scenes[picture.name]
         its.append(box)
-        examples.append(Example(_name(picture, box), each.label, _Cut(scene, box)))
+        examples.append(Example(box_name(picture.name, box), each.label, _Cut(scene, box)))
     for remark, struck in remarks.items():
         log.warning(f"In {where}, for {labels.counted(len(set(struck)), 'picture')} such as {struck[0]}, {remark}")
     return examples
 
 
-def _name(picture: Example, box: Box) -> str:
-    return f"{picture.name}#{','.join(map(str, box))}"
+def box_name(picture: str, box: Box) -> str:
+    return f"{picture}#{','.join(map(str, box))}"
 
 
 def _area(box: Box) -> int:
