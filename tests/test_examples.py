@@ -141,6 +141,22 @@ def test_a_forgotten_example_stays_out_until_it_is_taught_again(caplog):
     assert not (ours.path / "brickwork-forgotten.json").exists()
 
 
+def test_assembling_tells_how_to_forget_what_the_other_model_has(cli, caplog):
+    ours, till = taught("ours", POOL[:10]), taught("till", POOL[:10])
+    till.forget(POOL[0])
+    ours.assemble(till)
+    cli(*shlex.split(caplog.records[-1].getMessage().partition("To do the same: brickwork ")[2]))
+    assert files_of(ours) == files_of(till)
+
+
+def test_a_damaged_list_in_the_other_model_changes_nothing():
+    ours, till = taught("ours", POOL[:10]), taught("till", POOL[:20])
+    (till.path / "brickwork-forgotten.json").write_text("{")
+    with pytest.raises(BrickworkError, match=r"Mend it, or delete it\.$"):
+        ours.assemble(till)
+    assert counts(ours) == {"x": 10}
+
+
 def test_explanations_name_the_nearest_examples(cli, model, folders):
     photo = folders / "train" / "3" / "65.png"
     top = cli("predict", "model", photo, "--explain", "--json").json()["top"]

@@ -7,7 +7,6 @@ from typing import TypeAlias
 from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, Conflict, command, log
 from brickwork.learning.changes import Action, Outcome, outcome, store
-from brickwork.learning.forget import holders
 from brickwork.storage import brickfile, settings
 from brickwork.storage.folder import Folder
 from brickwork.storage.holding import Holding
@@ -46,6 +45,8 @@ def assemble(
     offers = _read_offers(others, only, prefix)
     if replace and combine:
         raise BrickworkError("--replace and --combine contradict each other. Give one of them.")
+    models = [] if prefix or replace else [other for other in others if isinstance(other, Path) and other.is_dir()]
+    corrections = {other: settings.read_forgotten(other / settings.FORGOTTEN) for other in models}
     with Recording(folder, "assemble", dry_run) as recording, recording.changing() as transaction:
         scan = folder.summaries().sound()
         file_of = scan.file_of
@@ -77,18 +78,17 @@ def assemble(
             store(transaction, folder.find(label, file_of.get(label))[0], before.get(label), held[label], action)
             for label, action in actions.items()
         ]
-    for other in () if prefix or replace else others:
-        if isinstance(other, Path) and other.is_dir():
-            _warn_of_corrections(folder, other)
+    for other, forgotten in corrections.items():
+        _warn_of_corrections(folder, other, forgotten)
     return outcome(recording, changes)
 
 
-def _warn_of_corrections(folder: Folder, other: Path) -> None:
+def _warn_of_corrections(folder: Folder, other: Path, forgotten: dict[str, set[int]]) -> None:
     """Assembling only adds, so what the other model forgot, or moved to another label, is still here."""
     file_of = folder.summaries().file_of
-    for label, ids in settings.read_forgotten(other / settings.FORGOTTEN).items():
+    for label, ids in forgotten.items():
         if label in file_of:
-            for held in holders(folder, ids, {label: file_of[label]}).values():
+            for held in folder.holders(ids, {label: file_of[label]}).values():
                 cure = command("forget", folder.path, *map(example_id, sorted(held)[:20]), "--label", label)
                 log.warning(
                     f"{other} has taken {labels.counted(len(held), 'example')} out of {label!r} that "

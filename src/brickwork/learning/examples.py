@@ -80,7 +80,14 @@ class Finder:
 
     def find(self, wanted: Iterable[Any], hint: str = "") -> list[tuple[str, int]]:
         """What each is called, and its hash."""
-        return [pair for each in wanted for pair in self._find(each, hint)]
+        found = [entry for each in wanted for entry in self._find(each, hint)]
+        images = [digest for _, digest, is_image in found if is_image]
+        strangers = set(images).difference(*self._folder.holders(images, self._folder.summaries().file_of).values())
+        return [
+            pair
+            for name, digest, is_image in found
+            for pair in (is_image and digest in strangers and self._boxes_of(name, digest)) or [(name, digest)]
+        ]
 
     def recorded(self, text: str) -> int | None:
         if (digest := parse_id(text)) is not None:
@@ -92,7 +99,8 @@ class Finder:
             )
         return next(iter(ids), None)
 
-    def _find(self, wanted: Any, hint: str) -> Iterator[tuple[str, int]]:
+    def _find(self, wanted: Any, hint: str) -> Iterator[tuple[str, int, bool]]:
+        """The name, the hash, and whether it was given as an image."""
         text = os.fspath(wanted) if isinstance(wanted, str | os.PathLike) else None
         if isinstance(wanted, int) or (text is not None and not sources.exists(text)):
             if (digest := self.recorded(str(wanted))) is None:
@@ -100,18 +108,13 @@ class Finder:
                     f"{wanted} is no file, and {self._folder.path} has no example of that name"
                     f"{f'; its {hint}' if hint else ''}. See its examples: {command('examples', self._folder.path)}"
                 )
-            yield str(wanted), digest
+            yield str(wanted), digest, False
             return
         examples = sources.read_unlabelled(wanted)
-        found: list[tuple[str, int]] = []
         for example, result in zip(examples, ThisMachine().digests(examples), strict=True):
             if isinstance(result, Skipped):
                 raise BrickworkError(str(result))
-            found.append((example.name, result))
-        ids = np.unique(np.array([digest for _, digest in found], np.uint64))
-        held = {digest for _, its in self._folder.holders(ids, self._folder.summaries().file_of) for digest in its}
-        for name, digest in found:
-            yield from (digest not in held and self._boxes_of(name, digest)) or [(name, digest)]
+            yield example.name, result, True
 
     def _boxes_of(self, name: str, picture: int) -> list[tuple[str, int]]:
         """A picture that was taught box by box stands for all of its boxes."""

@@ -29,7 +29,7 @@ def forget(folder: Folder, wanted: Sequence[Any], label: object, erase: bool, dr
             raise BrickworkError(f"{folder.path} has no label {only!r}.{hint} Check --label, or leave it out.")
         found = _found(folder, wanted, only, erase)
         # Erasing is for the whole model. There, the label only says which example a name means.
-        held = holders(folder, found, file_of if erase or only is None else {only: file_of[only]})
+        held = folder.holders(found, file_of if erase or only is None else {only: file_of[only]})
         _require_held(folder, found, held, only, _once_held(transaction) if erase else ())
         if erase:
             transaction.erase(found)
@@ -43,7 +43,7 @@ def move(folder: Folder, wanted: Sequence[Any], label: object, dry_run: bool) ->
     label = labels.normalise(label)
     with Recording(folder, "move", dry_run) as recording, recording.changing() as transaction:
         scan, found = folder.bricks().sound(), _found(folder, wanted, None, erase=False)
-        _require_held(folder, found, held := holders(folder, found, scan.file_of), None, ())
+        _require_held(folder, found, held := folder.holders(found, scan.file_of), None, ())
         assert scan.recipe
         ids, moved = np.fromiter(found, np.uint64), Album.empty(scan.recipe)
         for name in held:
@@ -53,12 +53,6 @@ def move(folder: Folder, wanted: Sequence[Any], label: object, dry_run: bool) ->
         changes = [_give(transaction, scan, label, moved)]
         changes += take_out(transaction, {name: its for name, its in held.items() if name != label})
     return outcome(recording, changes)
-
-
-def holders(folder: Folder, ids: Collection[int], file_of: dict[str, str]) -> dict[str, set[int]]:
-    """Each label that holds any of `ids`, with those that it holds."""
-    found = folder.holders(np.sort(np.fromiter(ids, np.uint64)), file_of) if ids else ()
-    return {label: set(held) for label, held in found}
 
 
 def take_out(transaction: Transaction, held: Mapping[str, set[int]], remember: bool = True) -> list[Change]:

@@ -60,21 +60,23 @@ def _has_traces(transaction: Transaction, label: str) -> bool:
 
 def _erase(transaction: Transaction, names: set[str], files: set[str]) -> None:
     """Erases the labels' names, and every example that they ever held, unless another label holds it now."""
-    from brickwork.learning.forget import holders
     from brickwork.storage.erasure import ids_in
 
     folder, now = transaction.folder, transaction.record.step.step
     label_of = {file: summary.header.label for file, summary in folder.summaries().files.items()}
     staying = {label: file for file, label in label_of.items() if file not in files and label not in names}
-    traces = Traces.of(folder.path, names | (set(label_of.values()) - set(staying)), files, set(staying), now)
-    present = dict(traces.among(now, {name: folder.path / name for name in (*label_of, *traces.files)}))
-    present |= {name: folder.path / name for name in map(album_name, traces.names[now])}
-    ids = ids_in([*present.items(), *traces.in_history(folder.path)])
-    ids.update(*(transaction.forgotten.get(name, ()) for name in traces.names[now]))
+    going = names | (set(label_of.values()) - set(staying))
+    traces = Traces.of(folder.path, going, files, set(staying), now)
+
+    present = traces.in_model(folder.path, now, label_of)
+    ever_held = ids_in([*present.items(), *traces.in_history(folder.path)])
+    ever_held.update(*(transaction.forgotten.get(name, ()) for name in traces.names[now]))
+    held_by_others = folder.holders(ever_held, staying).values()
+
     for name in present:
         transaction.put(name, None)
     transaction.put_forgotten({name: set() for name in traces.names[now]})
-    transaction.erase(ids.difference(*holders(folder, ids, staying).values()), traces)
+    transaction.erase(ever_held.difference(*held_by_others), traces)
 
 
 def rename(folder: Folder, old: object, new: object) -> None:

@@ -13,7 +13,6 @@ from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage, log
 from brickwork.base.notices import Notices
 from brickwork.bricks.header import Header
 from brickwork.learning.changes import Change
-from brickwork.learning.forget import holders
 from brickwork.learning.study import Lesson
 from brickwork.sources import Example, images
 from brickwork.storage import settings
@@ -104,14 +103,14 @@ def for_label(
 
 def elsewhere(folder: Folder, file_of: dict[str, str], offered: Offered) -> dict[str, set[int]]:
     """For each label, the examples that it holds, and that the source gives only to others."""
-    held = holders(folder, set[int]().union(*offered.values()), file_of)
+    held = folder.holders(set[int]().union(*offered.values()), file_of)
     return {label: moved for label, ids in held.items() if (moved := ids - offered.get(label, {}).keys())}
 
 
 def warn_of_other_bricks(folder: Folder, file_of: dict[str, str], lessons: Sequence[Lesson], offered: Offered) -> None:
     """Finds photos that were moved to another label, while their old one still holds them."""
     new = {digest: lesson.header.label for lesson in lessons for digest in lesson.hashes.tolist()}
-    for holder, held in holders(folder, new, file_of).items():
+    for holder, held in folder.holders(new, file_of).items():
         moved = [digest for digest in held if digest not in offered.get(holder, ())]
         for label, count in Counter(new[digest] for digest in moved).items():
             example = next(offered[label][digest] for digest in moved if new[digest] == label)

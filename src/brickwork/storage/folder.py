@@ -6,7 +6,7 @@ import hashlib
 import itertools
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -21,8 +21,6 @@ from brickwork.storage.journal import PRIVATE, View
 from brickwork.storage.settings import SETTINGS, Settings
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from brickwork.bricks.brick import Brick
 
 Content = TypeVar("Content", Summary, "Brick")
@@ -156,14 +154,18 @@ class Folder:
         self.verified = _Scanner(path, lambda file: brickfile.peek(file, verify=True)).scan
         self.bricks = _Scanner(path, brickfile.read).scan
 
-    def holders(self, hashes: "np.ndarray", file_of: dict[str, str]) -> Iterator[tuple[str, list[int]]]:
-        """Each label that holds any of the sorted `hashes`, with those that it holds."""
-        for label, name in file_of.items():
+    def holders(self, ids: Collection[int], file_of: dict[str, str]) -> dict[str, set[int]]:
+        """Each label that holds any of `ids`, with those that it holds."""
+        import numpy as np
+
+        wanted, found = np.sort(np.fromiter(ids, np.uint64)), {}
+        for label, name in file_of.items() if ids else ():
             with contextlib.suppress(FileNotFoundError):
                 held = brickfile.example_hashes(self.path / name)
-                # `np.isin` would go through all of `hashes` again for every brick.
-                if common := held[hashes.take(hashes.searchsorted(held), mode="clip") == held].tolist():
-                    yield label, common
+                # `np.isin` would go through all of `wanted` again for every brick.
+                if common := held[wanted.take(wanted.searchsorted(held), mode="clip") == held].tolist():
+                    found[label] = set(common)
+        return found
 
     def find(self, label: str, last_seen: str | None) -> tuple[str, Summary | None]:
         """The file that holds `label` now, or the free name for it, without scanning the whole folder."""

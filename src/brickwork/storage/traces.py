@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -51,6 +51,11 @@ class Traces:
             with contextlib.suppress(BrickworkError):
                 if name in usual or (labels and is_brick(name, file) and brickfile.peek(file).header.label in labels):
                     yield name, file
+
+    def in_model(self, model: Path, now: int, bricks: Iterable[str]) -> dict[str, Path]:
+        """The labels' present files: those of `bricks` that are theirs, and their albums."""
+        own = dict(self.among(now, {name: model / name for name in (*bricks, *self.files)}))
+        return own | {name: model / name for name in map(album_name, self.names[now])}
 
     def in_history(self, model: Path) -> Iterator[tuple[str, Path]]:
         for number in self.names:
