@@ -1,6 +1,7 @@
 """Commands are timed whole (the median of 9) on the 81-label grocery model, and `predict` gets one photo.
 The large models are `BrickClassifier`s with 50 random examples of 768 values for each label; a fresh process opens
-one, builds its mortar and scores 2,048 vectors. Scoring counts only the multiplications that the formula needs.
+one, builds its mortar and scores 2,048 vectors (the median of 3). Scoring counts only the multiplications that the
+formula needs.
 """
 
 import sys
@@ -51,8 +52,8 @@ def many_labels(scratch: Path) -> Iterator[list[str]]:
         vectors = random.standard_normal((len(targets), _VALUES), "float32")
         vectors += random.standard_normal((count, _VALUES), "float32")[targets]
         BrickClassifier().fit(vectors, targets).save(scratch / str(count))
-        lines, peak = with_peak_bytes(sys.executable, "-c", _SERVE, scratch / str(count))
-        measured.append(list(map(float, lines)))
+        runs = [with_peak_bytes(sys.executable, "-c", _SERVE, scratch / str(count)) for _ in range(3)]
+        measured.append(np.median([list(map(float, lines)) for lines, _ in runs], axis=0))
     rate, limit = 2 * _QUERIES * _VALUES * (1_000 * 49 + _VALUES) / measured[0][1], product_rate()
     yield [
         "Scoring 1,000 labels, to the matrix-product rate",
@@ -61,7 +62,7 @@ def many_labels(scratch: Path) -> Iterator[list[str]]:
     ]
     for verb, few, many in zip(("Opening", "Scoring"), *measured, strict=True):
         yield [f"{verb} 10,000 labels, to 1,000", f"{many:.1f} s / {few:.1f} s", f"{many / few:.1f}×"]
-    yield ["Peak memory to serve 10,000 labels", f"{peak / 1e9:.2f} GB", ""]
+    yield ["Peak memory to serve 10,000 labels", f"{max(peak for _, peak in runs) / 1e9:.2f} GB", ""]
 
 
 def learning_memory(folder: Path, scratch: Path) -> list[str]:
