@@ -7,7 +7,7 @@ photo. On x86, Brickwork itself runs the model's blocks in OpenVINO, so that row
 learning costs.
 
 Each table sets the precision of Brickwork, OpenVINO and the limit. Our lead over the plain recipe depends much on
-the processor: it is largest with bfloat16, and on AMD, where the plain recipe leaves AVX-512 idle.
+the processor: it is largest with bfloat16, and on an AMD with AVX-512, which the plain recipe leaves idle.
 """
 
 import os
