@@ -35,8 +35,7 @@ INTRODUCTION = """# Benchmarks
 `benchmarks/work`, apart from Brickwork's own environment. Vectors are kept in the user's cache folder, so a run that
 is stopped goes on where it was. Every ratio compares two measurements of one run. Each section ends with the processor
 and precision it ran on. Timings on a shared machine vary by about 15%. **Speed on a GPU is unmeasured.** The paper's
-experiments are in [paper.md](paper.md). The section `incremental`, on CIFAR-100, takes up to two hours and has no
-published run yet.
+experiments are in [paper.md](paper.md). The section `incremental`, on CIFAR-100, takes up to two hours.
 """
 
 
