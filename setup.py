@@ -1,29 +1,55 @@
-"""The compiled kernel, for this distribution and for slim/. Everything else is in pyproject.toml."""
+"""What depends on the machine: the runtime that has a wheel for it, and the compiled kernel."""
 
 import sysconfig
 import tempfile
 
 from setuptools import Extension, setup
 
+DEPENDENCIES = [
+    "charset-normalizer>=3.4",
+    "fastapi>=0.120",
+    "filelock>=3.25.2",  # Earlier ones wait for ever on NFS without locks.
+    "huggingface-hub>=1.0",
+    "jinja2>=3.1",
+    "lazy-loader>=0.4",
+    "numpy>=2.0",
+    "pillow>=11.3",
+    "platformdirs>=4.0",
+    "python-multipart>=0.0.20",
+    "pyyaml>=6.0",
+    "rich>=14.0",
+    "safetensors>=0.6",
+    "scikit-learn>=1.6",
+    "scipy>=1.13",
+    "threadpoolctl>=3.5",
+    "typer>=0.20",
+    "uvicorn>=0.35",
+]
+RUNTIMES = [
+    "onnx>=1.19",
+    "openvino>=2026.0; (sys_platform == 'linux' and platform_machine == 'x86_64') or platform_machine == 'AMD64'",
+    "onnxruntime>=1.23; sys_platform == 'darwin' or platform_machine == 'aarch64' or platform_machine == 'ARM64'",
+]
+# None of these has a wheel for musl, as on Alpine, and no marker names the C library. There, NumPy does the work.
+ON_MUSL = "musl" in (sysconfig.get_config_var("HOST_GNU_TYPE") or "")
 
-def build(source, **metadata):
-    kernel = Extension(
-        "brickwork.encoders._edges_kernel",
-        [f"{source}/brickwork/encoders/edges_kernel.c"],
-        # These let loops use vector instructions. -ffast-math could also change arithmetic in the whole process.
-        extra_compile_args=["-O3", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd"],
-        py_limited_api=True,
-        optional=True,  # Without a compiler, NumPy does the same work.
+KERNEL = Extension(
+    "brickwork.encoders._edges_kernel",
+    ["src/brickwork/encoders/edges_kernel.c"],
+    # These let loops use vector instructions. -ffast-math could also change arithmetic in the whole process.
+    extra_compile_args=["-O3", "-fno-math-errno", "-fno-trapping-math", "-fopenmp-simd"],
+    py_limited_api=True,
+    optional=True,  # Without a compiler, NumPy does the same work.
+)
+HAS_LIMITED_API = not sysconfig.get_config_var("Py_GIL_DISABLED")  # A free-threaded Python lacks it.
+
+# A build folder that stayed would put deleted modules, or an outdated kernel, into the next wheel.
+with tempfile.TemporaryDirectory() as scratch:
+    options = {"build": {"build_base": scratch}}
+    if HAS_LIMITED_API:
+        options["bdist_wheel"] = {"py_limited_api": "cp311"}
+    setup(
+        install_requires=DEPENDENCIES if ON_MUSL else DEPENDENCIES + RUNTIMES,
+        ext_modules=[KERNEL] if HAS_LIMITED_API else [],
+        options=options,
     )
-    # A build folder that stayed would put deleted modules, or an outdated kernel, into the next wheel.
-    with tempfile.TemporaryDirectory() as scratch:
-        # Metadata left in src/ would make one distribution look installed wherever the other is.
-        options = {"build": {"build_base": scratch}, "egg_info": {"egg_base": "."}}
-        if sysconfig.get_config_var("Py_GIL_DISABLED"):  # A free-threaded Python lacks the limited API.
-            setup(options=options, **metadata)
-        else:
-            setup(ext_modules=[kernel], options=options | {"bdist_wheel": {"py_limited_api": "cp311"}}, **metadata)
-
-
-if __name__ == "__main__":
-    build("src")

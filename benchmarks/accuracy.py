@@ -1,6 +1,6 @@
-"""Test accuracy (%) with the defaults, which were chosen on splits of the training sets. **5-shot** learns
-the first 5 files of each label. **Uneven** learns 5 files of every second label, and all of the others.
-**Instalments** teaches each label in five parts, with none of the earlier images.
+"""Test accuracy (%) with the defaults, which are [one set for all data](method.md#how-the-constants-were-chosen).
+**5-shot** learns the first 5 files of each label. **Uneven** learns 5 files of every second label, and all of the
+others. **Instalments** teaches each label in five parts, with none of the earlier images.
 
 | Folder | Labels | Train / test | Credit |
 | --- | ---: | ---: | --- |

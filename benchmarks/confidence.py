@@ -12,8 +12,9 @@ import numpy as np
 
 from benchmarks import data
 from benchmarks.measuring import table
-from brickwork.answering import checking, evaluation
 from brickwork.bricks.header import Header, Recipe
+from brickwork.tasks.naming import checking, evaluation
+from brickwork.tasks.naming.cross_validation import LabelVectors
 
 _UNRELATED = {"grocery": "eurosat", "EuroSAT": "grocery", "Fashion-MNIST": "mnist"}
 _CARTONS = "Milk|Juice|Cream|ghurt|Tropicana"
@@ -44,8 +45,8 @@ def changed_labels_found(train: data.Split) -> int:
     for position, name in enumerate(names.tolist()):
         rows = np.flatnonzero(positions == position)
         header = Header(name, Recipe(train.encoder.identity))
-        groups.append(checking.Group(header, list(map(str, rows)), train.hashes[rows], train.vectors[rows]))
-    return sum(int(suspect.source) in changed for suspect in checking.examine(groups, []).suspects[:100])
+        groups.append(LabelVectors(header, list(map(str, rows)), train.hashes[rows], train.vectors[rows]))
+    return sum(int(suspect.source) in changed for suspect in checking.examine(groups).suspects[:100])
 
 
 def run(folder: Path) -> Iterator[str]:

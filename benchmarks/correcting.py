@@ -18,7 +18,7 @@ from brickwork import Model
 from brickwork.base import limits
 from brickwork.bricks.assembly import Assembly
 from brickwork.encoders.encoder import Encoded, Encoder
-from brickwork.learning.study import digest_each
+from brickwork.sources.digests import digest_each
 
 _POOLED_LABEL, _SITES, _EACH = "2", 18, 49
 

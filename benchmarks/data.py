@@ -9,15 +9,15 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
-from brickwork import Model, sources
+from brickwork import Model, NamedBytes, sources
 from brickwork.base import outputs, workers
 from brickwork.bricks.assembly import Assembly, Prediction, Question
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders import loading
 from brickwork.encoders.encoder import Encoder
-from brickwork.learning.study import digest_each
-from brickwork.storage.holding import Holding
+from brickwork.sources.digests import digest_each
+from brickwork.storage import brickfile
 
 TITLES = {
     "mnist": "MNIST",
@@ -67,7 +67,7 @@ class Split:
         return Assembly(self.bricks())
 
     def save_model(self, folder: Path) -> Path:
-        Model(folder).assemble(*(("the benchmark", Holding.lone(brick)) for brick in self.bricks()))
+        Model(folder).assemble(NamedBytes(brick.label, brickfile.to_bytes(brick)) for brick in self.bricks())
         return folder
 
     def nearest(self, assembly: Assembly, with_mortar: bool = True) -> np.ndarray:

@@ -2,7 +2,7 @@
 defaults, and must name the part too. PatchCore (WideResNet-50, a coreset of 10%) and AnomalyDINO (DINOv2-small) are
 anomalib's, in float32, with a model for each part. Each rival runs twice, at its default square size and in the
 picture's own shape, and a row shows the run with the better image AUROC. Pixel AUROC is over every fourth pixel each
-way. Brickwork's constants were chosen on every second test picture; **Other half** leaves those out.
+way. **Other half** leaves out the pictures that [our constants saw](method.md#how-the-constants-were-chosen).
 
 | Folder of `inspection` | Good / flawed test pictures | Credit |
 | --- | ---: | --- |

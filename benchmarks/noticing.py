@@ -13,13 +13,14 @@ from sklearn.metrics.cluster import contingency_matrix
 
 from benchmarks import data
 from benchmarks.measuring import table, with_peak_bytes
-from brickwork.answering import calibration, grouping
 from brickwork.bricks.assembly import Assembly
+from brickwork.learning import calibration
+from brickwork.tasks.sorting import grouping
 
 _HALVINGS = 20
 _GROUP_MANY = """
 import numpy
-from brickwork.answering.grouping import group
+from brickwork.tasks.sorting.grouping import group
 random = numpy.random.default_rng(0)
 vectors = random.standard_normal((50_000, 1152), "float32")
 for part in numpy.split(vectors, 100):

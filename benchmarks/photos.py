@@ -50,7 +50,7 @@ def plain_recipe() -> Runner:
 
 def streamed(infer: Callable[[np.ndarray], np.ndarray]) -> Runner:
     def encode(batch: Sequence[Example]) -> np.ndarray:
-        return infer(np.stack([images.decode(photo.picture(), 224, "crop", False)[0] for photo in batch]))
+        return infer(np.stack([images.decode(photo.picture(), 224, "crop", False) for photo in batch]))
 
     return lambda photos: np.concatenate(list(workers.map_ahead(encode, workers.chunks(photos, 1))))
 

@@ -1,8 +1,7 @@
 """Will a model give the same answers on another machine? Each row is the share of test predictions that equal those
 of Brickwork in float32.
 
-The `bfloat16` rows learn the bricks in that precision, as a recent processor does, and then predict in float32, as an
-older one does. Only a processor with bfloat16 can measure them. The `ONNX export` rows run the exported file.
+The `ONNX export` rows run the exported file.
 """
 
 import json
@@ -46,7 +45,7 @@ def onnx_agreement(folder: Path, name: str) -> list[str]:
         runtime = runtimes.onnx_session(file.read_bytes())
     names = np.array(json.loads(runtime.get_modelmeta().custom_metadata_map["labels"]))
     for batch in workers.chunks(data.examples(folder, name, "test"), 256 if encoder.grey else 4):
-        pixels = [images.decode(e.picture(), encoder.side, encoder.identity.fit, encoder.grey)[0] for e in batch]
+        pixels = [images.decode(e.picture(), encoder.side, encoder.identity.fit, encoder.grey) for e in batch]
         distances, flags = runtime.run(["distances", "unknown"], {"images": np.stack(pixels)})
         labels += names[distances.argmin(1)].tolist()
         unknown += flags.tolist()
@@ -57,3 +56,7 @@ def run(folder: Path) -> Iterator[str]:
     rows = [row for name in data.PHOTOS if precision() == "bfloat16" for row in bfloat16_agreement(folder, name)]
     rows += [onnx_agreement(folder, name) for name in ("mnist", "grocery")]
     yield table(["", "Same label", "Same `unknown`"], rows)
+    if precision() == "bfloat16":
+        yield "The `bfloat16` rows learn the bricks in that precision, and then predict in float32."
+    else:
+        yield "This processor has no bfloat16, so that precision is unmeasured."

@@ -8,6 +8,7 @@ from hypothesis import settings
 from samples import SHARED, digit_pairs, write_dinov2, write_folder
 
 from brickwork import BrickworkError, Model
+from brickwork.base.advice import on_command_line
 from brickwork.cli import main
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Some tests import ONNX Runtime themselves.
@@ -33,6 +34,13 @@ class Finished:
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BRICKWORK_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def _flags():
+    """Has the library's messages name options as the command line does."""
+    with on_command_line():
+        yield
 
 
 @pytest.fixture

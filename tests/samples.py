@@ -64,6 +64,20 @@ def washer(seed, scratched=False, side=336):
     return np.asarray(picture)
 
 
+def shapes(kind, start=0, stop=4):
+    """Drawn photos, wider than they are high, of an "ellipse", a "rectangle" or a "pieslice"."""
+    pictures = []
+    for seed in range(start, stop):
+        random = np.random.default_rng(seed)
+        picture = Image.fromarray(random.integers(60, 160, (6, 8, 3), np.uint8)).resize((320, 240))
+        left, top = random.integers(50, 110), random.integers(20, 60)
+        angles = (30, 300) if kind == "pieslice" else ()
+        colour = tuple(random.integers(150, 250, 3).tolist())
+        getattr(ImageDraw.Draw(picture), kind)((left, top, left + 150, top + 150), *angles, fill=colour)
+        pictures.append(np.asarray(picture))
+    return pictures
+
+
 def encoded(image, kind="PNG", **options):
     (image if isinstance(image, Image.Image) else Image.fromarray(image)).save(file := io.BytesIO(), kind, **options)
     return file.getvalue()

@@ -44,10 +44,12 @@ def test_predictions_keep_their_order_and_unreadable_images_their_line(cli, mode
         "remoteness",
         "top",
         "box",
+        "version",
+        "notices",
         "warnings",
     }
     assert [each.keys() for each in first["top"]] == [{"label", "distance", "probability"}] * 2
-    assert bad.keys() == gone.keys() == {"source", "error"}
+    assert bad.keys() == gone.keys() == {"source", "error", "code", "fields"}
     assert cli("predict", "model", *files, "--strict").code == 1
     assert re.search(r"b\.png +2 ", cli("predict", "model", *files).out)
 

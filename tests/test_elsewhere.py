@@ -11,9 +11,11 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 from samples import BRICKWORK, ROOT, colours, digits, encoded, run_python, write
 from starlette.testclient import TestClient
 
@@ -65,7 +67,7 @@ def test_csv_is_utf8_under_any_code_page(model, monkeypatch):
 def test_suggested_commands_suit_cmd_exe(monkeypatch):
     model = Model("my shop & more")
     with monkeypatch.context() as patch, pytest.raises(BrickworkError) as refusal:
-        patch.setattr("brickwork.base.errors.sys", type("Windows", (), {"platform": "win32"}))
+        patch.setattr("brickwork.base.advice.sys", type("Windows", (), {"platform": "win32"}))
         model.predict([])
     assert str(refusal.value).endswith('brickwork learn "my shop & more" SOURCE')
 
@@ -166,18 +168,18 @@ def test_a_stalled_upload_does_not_keep_the_server_up(model):
     "arguments",
     ["learn new a.png --label a --method gradient", "predict model a.png --device cuda", "paper --data d --out o"],
 )
-def test_without_pytorch_whatever_needs_it_names_the_full_install(cli, model, monkeypatch, arguments):
+def test_without_pytorch_whatever_needs_it_names_the_extra(cli, model, monkeypatch, arguments):
     write("a.png", digits(0)[0])
     monkeypatch.setitem(sys.modules, "torch", None)
-    assert cli(*arguments.split()).err.strip().endswith("pip install .")
+    assert cli(*arguments.split()).err.strip().endswith(('pip install ".[torch]"', 'pip install ".[paper]"'))
 
 
-def test_without_pytorch_another_encoder_names_the_full_install(cli, tiny_encoder, monkeypatch):
+def test_without_pytorch_another_encoder_names_the_extra(cli, tiny_encoder, monkeypatch):
     config = Path(shutil.copytree(tiny_encoder, "weights"), "config.json")
     config.write_text(config.read_text().replace("dinov2", "vit"))
     monkeypatch.setitem(sys.modules, "torch", None)
     assert (
-        "full install" in cli("learn", "new", write("a.png", digits(0)[0]), "--label", "a", "--encoder", "weights").err
+        "torch extra" in cli("learn", "new", write("a.png", digits(0)[0]), "--label", "a", "--encoder", "weights").err
     )
 
 
@@ -203,3 +205,34 @@ def call(_):
 print(sum(ThreadPoolExecutor(8).map(call, range(8))))
 """
     assert {float(run_python(program)) for _ in range(6)} == {192}  # The race is lost about every second time.
+
+
+def test_a_runtime_that_does_not_load_gives_way_to_the_next(tiny_encoder):
+    pytest.importorskip("onnxruntime")
+    write("broken/openvino/__init__.py", b"raise ImportError('libtbb.so.12: cannot open shared object file')")
+    program = """
+import platform, sys, numpy, brickwork
+sys.path.insert(0, "broken")
+platform.machine = lambda: "x86_64"
+outcome = brickwork.Model("model", encoder=sys.argv[1]).learn([numpy.eye(50)], "a")
+print(outcome.changes[0].added, outcome.notices[0].code, "onnxruntime" in sys.modules)
+"""
+    assert run_python(program, tiny_encoder).split() == ["1", "runtime_unusable", "True"]
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "runtime"),
+    [
+        ("linux", "x86_64", "openvino"),
+        ("linux", "aarch64", "onnxruntime"),
+        ("darwin", "x86_64", "onnxruntime"),
+        ("darwin", "arm64", "onnxruntime"),
+        ("win32", "AMD64", "openvino"),
+        ("win32", "ARM64", "onnxruntime"),
+    ],
+)
+def test_the_plain_install_brings_one_runtime_and_no_pytorch(system, machine, runtime):
+    environment = {"sys_platform": system, "platform_machine": machine, "extra": ""}
+    required = map(Requirement, metadata.requires("brickwork"))
+    names = {need.name for need in required if not need.marker or need.marker.evaluate(environment)}
+    assert names & {"openvino", "onnxruntime", "torch", "transformers"} == {runtime}

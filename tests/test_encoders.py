@@ -121,7 +121,7 @@ def test_an_encoder_is_its_weights_and_not_its_place(tiny_encoder):
     Model("model", encoder=shutil.copytree(tiny_encoder, "first")).learn(colours(RED), label="red")
     assert Model("model").predict(colours(RED))[0].label == "red"
     os.rename("first", "moved")
-    with pytest.raises(BrickworkError, match="--encoder"):
+    with pytest.raises(BrickworkError, match="with `encoder`"):
         Model("model").predict(colours(RED))
     assert Model("model", encoder="moved").predict(colours(RED))[0].label == "red"
     write_dinov2("moved", seed=1)

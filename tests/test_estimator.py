@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from samples import digits
@@ -65,3 +67,23 @@ def test_a_renamed_class_stays_an_integer():
     BrickClassifier().fit(X[Y < 2], Y[Y < 2]).save("model")
     Model("model").rename(1, 10)
     assert BrickClassifier.open("model").classes_.tolist() == [0, 10]
+
+
+def test_a_declared_class_has_a_column_before_it_is_taught():
+    classifier = BrickClassifier().partial_fit(X[Y == 1], Y[Y == 1], classes=[0, 1, 2, 3])
+    classifier = pickle.loads(pickle.dumps(classifier)).partial_fit(X[Y == 3], Y[Y == 3])
+    assert classifier.classes_.tolist() == [0, 1, 2, 3]
+    probabilities = classifier.predict_proba(X[Y == 3])
+    assert probabilities.sum(1) == pytest.approx(1)
+    assert (probabilities[:, [0, 2]] == 0).all()
+    assert (classifier.predict(X[Y == 3]) == 3).all()
+    assert classifier.remove(0, 3).classes_.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(("targets", "declared"), [(["a", "a"], None), ([0, "a"], None), ([0, 0], ["a"])])
+def test_text_beside_integers_is_refused(targets, declared):
+    classifier = BrickClassifier().fit(X[Y < 2], Y[Y < 2])
+    with pytest.raises(ValueError, match="all as text") as refusal:
+        classifier.partial_fit(X[:2], targets, classes=declared)
+    assert refusal.value.code == "mixed_label_types"
+    assert classifier.classes_.tolist() == [0, 1]

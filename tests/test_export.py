@@ -12,7 +12,7 @@ from PIL import Image
 from samples import ROOT, colours, digit_pairs, digits, write
 
 from brickwork import BrickworkError, Model
-from brickwork.answering import export
+from brickwork.tasks import export
 
 QUERIES = np.stack([image for image, _ in digit_pairs(range(10), 140, 150)])
 

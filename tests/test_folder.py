@@ -87,7 +87,7 @@ def test_a_strangers_brick_cannot_steer_a_write_or_a_download(model, monkeypatch
         )
     )
     assert [file.parent for file in tmp_path.rglob("*escaped*.brick")] == [tmp_path / "deep" / "ours"]
-    with pytest.raises(BrickworkError, match="--encoder"):
+    with pytest.raises(BrickworkError, match="with `encoder`"):
         ours.predict(digits(0))
 
 

@@ -17,7 +17,9 @@ from samples import PETS, digits, encoded, found, idx_bytes, warnings_in, write,
 
 from brickwork import BrickworkError, Model
 from brickwork.sources import Source, label_paths, read_labelled, read_unlabelled
-from brickwork.sources import sorted as sorting
+from brickwork.sources import sorted_folders as sorting
+
+pytestmark = pytest.mark.usefixtures("_flags")
 
 PNG = encoded(digits(0)[0])
 

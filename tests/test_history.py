@@ -76,7 +76,7 @@ def test_every_change_is_a_step_and_each_can_be_returned_to(cli, model, folders)
 
 def test_a_run_that_changes_nothing_is_no_step(model, folders):
     assert model.learn(folders / "train").step is None
-    assert (model.assemble(folders / "model").step, model.remove("absent"), len(model.log())) == (None, [], 1)
+    assert (model.assemble(folders / "model").step, model.remove("absent").step, len(model.log())) == (None, None, 1)
 
 
 def test_replacing_says_what_it_dropped_and_how_to_undo_it(cli, model):

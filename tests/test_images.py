@@ -168,9 +168,9 @@ def test_cut_off_and_empty_files_are_named_and_counted(cli):
 def test_a_crop_that_loses_most_of_a_photo_is_reported(tiny_encoder, caplog):
     panorama = np.tile(colours((9, 99, 9))[0], (1, 3, 1))
     Model("padded", encoder=tiny_encoder, fit="pad").learn(panorama, label="wide")
-    assert "--fit pad" not in caplog.text
+    assert "fit='pad'" not in caplog.text
     Model("cropped", encoder=tiny_encoder).learn(panorama, label="wide")
-    assert "--fit pad" in caplog.text
+    assert "fit='pad'" in caplog.text
 
 
 def test_malformed_exif_does_not_spoil_a_photo():

@@ -6,9 +6,12 @@ import re
 import pytest
 from samples import ROOT
 
+import brickwork
+
 PACKAGE = ROOT / "src" / "brickwork"
-CORE = ["base", "sources", "encoders", "bricks", "storage", "learning", "answering"]
-ORDER = [*CORE, "assembly", "estimator", "model", "paper", "server", "cli", "__main__"]
+CORE = ["base", "sources", "encoders", "bricks", "storage", "learning", "tasks"]
+ORDER = [*CORE, "estimator", "model", "paper", "server", "cli", "__main__"]
+PUBLIC = {*brickwork.__all__, "__version__"}
 
 
 def nodes(part):
@@ -32,16 +35,44 @@ def test_every_part_has_its_place_and_its_line_in_the_docs():
 
 @pytest.mark.parametrize("part", ORDER)
 def test_a_part_imports_only_those_before_it(part):
-    used = {name.split(".")[1] for name in imports(part) if name.startswith("brickwork.")}
+    used = {name.split(".")[1] for name in imports(part) if name.startswith("brickwork.")} - PUBLIC
     assert used - set(ORDER[: ORDER.index(part) + 1]) == set()
 
 
-@pytest.mark.parametrize("part", ["cli", "server", "paper"])
-def test_the_outer_parts_use_only_public_members(part):
-    attributes = [ast.unparse(node) for node in nodes(part) if isinstance(node, ast.Attribute)]
-    assert [each for each in attributes if re.search(r"(?<!self)\._[a-z]", each)] == []
+@pytest.mark.parametrize("part", [*CORE, "estimator", "model"])
+def test_the_core_does_not_import_through_the_public_names(part):
+    assert {name.removeprefix("brickwork.") for name in imports(part)} & PUBLIC == set()
 
 
-@pytest.mark.parametrize("part", ["storage", "learning", "answering", "estimator", "server", "cli"])
-def test_no_other_part_asks_which_kind_it_holds(part):
-    assert [name for name in imports(part) if re.search(r"closed_form|gradient|ClosedForm|Gradient", name)] == []
+def private_imports(names, *allowed):
+    """Those that reach into a private module, other than the parts `allowed`."""
+    ours = [name for name in names if name.startswith("brickwork.")]
+    return [name for name in ours if name.split(".")[1] not in {*PUBLIC, *allowed}]
+
+
+def test_a_private_import_is_noticed():
+    names = ["brickwork.Model", "brickwork.model.Model", "brickwork.storage.folder.Folder", "brickwork.server.app"]
+    assert private_imports(names, "server") == names[1:3]
+
+
+def test_the_server_uses_only_public_names():
+    assert private_imports(imports("server"), "server") == []
+
+
+def test_the_command_line_uses_only_public_names_and_the_base():
+    assert private_imports(imports("cli"), "cli", "base", "server", "paper") == []
+
+
+@pytest.mark.parametrize("part", ["cli", "server"])
+def test_the_outer_parts_use_only_the_documented_members_of_a_model(part):
+    attributes = [node for node in nodes(part) if isinstance(node, ast.Attribute)]
+    assert [ast.unparse(node) for node in attributes if re.search(r"(?<!self)\._[a-z]", ast.unparse(node))] == []
+    page = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
+    of_models = {node.attr for node in attributes if re.search(r"(model|opened|predictor)$", ast.unparse(node.value))}
+    assert [name for name in of_models if not re.search(rf"`{name}[`(]", page)] == []
+
+
+@pytest.mark.parametrize("part", ["storage", "learning", "tasks", "model", "estimator", "server", "cli"])
+def test_no_other_part_imports_a_kind_of_brick(part):
+    kinds = r"bricks\.(closed_form|gradient|patches)|ClosedForm|Gradient|Patches"
+    assert [name for name in imports(part) if re.search(kinds, name)] == []

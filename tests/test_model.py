@@ -119,7 +119,7 @@ def test_assembling_never_counts_an_example_twice():
         model.learn(digits(5, *span), label=5, album=False)
     assert ours.assemble(more).changes[0].action == "extended"
     assert ours.assemble(more).changes[0].action == "unchanged"
-    with pytest.raises(BrickworkError, match="--combine"):
+    with pytest.raises(BrickworkError, match="combine=True"):
         ours.assemble(apart)
     for _ in range(2):
         ours.assemble(apart, combine=True)

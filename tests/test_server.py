@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from samples import counts, digits, encoded, files_of, serving
+from samples import colours, counts, digits, encoded, files_of, serving
 from starlette.testclient import TestClient
 
 from brickwork import Model
-from brickwork.base import limits
+from brickwork.server import guard
 from brickwork.server.app import create_app
 from brickwork.server.live import LiveModel
 
@@ -74,10 +74,11 @@ def test_bricks_go_down_and_come_up(served):
 def test_a_bad_file_gets_a_400_that_names_it(served, route):
     client, model = served
     before = files_of(model)
-    response = client.post(f"/api/{route}", data={"label": "x"}, files={"files": ("holiday.txt", b"hello there")})
+    fields = {"label": "x"} if route == "learn" else {}
+    response = client.post(f"/api/{route}", data=fields, files={"files": ("holiday.txt", b"hello there")})
     assert response.status_code == 400
     assert "holiday.txt" in response.json()["detail"]
-    assert client.post(f"/api/{route}", data={"label": "x", "files": "text"}).status_code == 422
+    assert client.post(f"/api/{route}", data=fields | {"files": "text"}).status_code == 422
     assert files_of(model) == before
 
 
@@ -217,7 +218,7 @@ def test_a_pile_sent_in_parts_is_grouped_as_one(served):
 
 
 def test_the_size_limit_holds_without_a_stated_length(model, monkeypatch):
-    monkeypatch.setattr(limits, "UPLOAD_BYTES", 5000)
+    monkeypatch.setattr(guard, "UPLOAD_BYTES", 5000)
     client = TestClient(create_app(model), base_url="http://localhost")
     assert client.post("/api/predict", files={"files": ("big.png", bytes(6000))}).status_code == 413
     parts = [b'--b\r\nContent-Disposition: form-data; name="files"; filename="big.png"\r\n\r\n', *[bytes(1000)] * 9]
@@ -225,3 +226,61 @@ def test_the_size_limit_holds_without_a_stated_length(model, monkeypatch):
         "/api/predict", content=iter(parts), headers={"Content-Type": "multipart/form-data; boundary=b"}
     )
     assert response.status_code == 413
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "name"),
+    [
+        ("DELETE", "labels?label=0&dry_run=true", {}, "dry_run"),
+        ("DELETE", "labels?label=0&label=1", {}, "label"),
+        ("POST", "learn", {"data": {"label": "0", "move": "true"}, "files": upload(digits(1, 0, 1))}, "move"),
+        ("POST", "folders", {"json": {"paths": [], "split": "train"}}, "split"),
+    ],
+)
+def test_an_unknown_field_is_refused(served, method, path, body, name):
+    client, model = served
+    before = model.version
+    response = client.request(method, f"/api/{path}", **body)
+    assert response.status_code == 422
+    assert (response.json()["code"], response.json()["fields"]) == ("bad_field", {"names": [name]})
+    assert model.version == before
+
+
+def test_every_answer_names_the_version_and_every_error_its_code(served):
+    client, model = served
+    for path, methods in client.get("/openapi.json").json()["paths"].items():
+        for method in methods if path.startswith("/api/") else ():
+            response = client.request(method, f"{path}?label=0" if method == "get" else path)
+            assert response.headers["Brickwork-Model-Version"] == model.version, path
+            assert response.is_success or response.json().keys() == {"detail", "code", "fields"}, path
+    model.learn(digits(0), label=0)
+    for route in ("predict", "sort"):
+        response = client.post(f"/api/{route}", files=upload(digits(0, 0, 1)))
+        assert response.json()[0]["version"] == response.headers["Brickwork-Model-Version"] == model.version
+    assert client.delete("/api/labels?label=Kiwi").json()["fields"] == {"label": "Kiwi"}
+
+
+def test_a_change_gives_its_own_step_even_if_another_writer_follows_at_once(model, monkeypatch):
+    remove = model.remove
+
+    def remove_and_be_overtaken(*labels, **options):
+        outcome = remove(*labels, **options)
+        Model(model.path).rename(1, "one")
+        return outcome
+
+    monkeypatch.setattr(model, "remove", remove_and_be_overtaken)
+    answer = TestClient(create_app(model), base_url="http://localhost").delete("/api/labels?label=0").json()
+    assert answer["removed"] == ["0"]
+    assert [step.action for step in model.log() if step.step == answer["step"]] == ["remove"]
+
+
+def test_one_bad_picture_among_many_teaches_a_patch_model_nothing(tiny_encoder):
+    model = Model("line", encoder=tiny_encoder)
+    model.learn(colours((99, 99, 99), 2), "plate", method="patches", settings={"detail": 64})
+    before = files_of(model), model.log()
+    files = [*upload(colours((99, 99, 99), 40, seed=1)), ("files", ("cut.png", encoded(colours((9, 9, 9))[0])[:200]))]
+    response = TestClient(create_app(model), base_url="http://localhost").post(
+        "/api/learn", data={"label": "plate"}, files=files
+    )
+    assert (response.status_code, response.json()["fields"]["source"]) == (400, "cut.png")
+    assert (files_of(model), model.log()) == before

@@ -18,6 +18,8 @@ from samples import counts, digit_pairs, digits, encoded, files_of, idx_bytes, w
 from brickwork import BrickworkError, Model
 from brickwork.base import limits
 
+pytestmark = pytest.mark.usefixtures("_flags")
+
 IMAGES = np.concatenate([digits(7, 0, 3), digits(1, 0, 2)])
 TARGETS = np.array([7, 7, 7, 1, 1])
 

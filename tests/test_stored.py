@@ -5,11 +5,10 @@ import pickle
 
 import numpy as np
 import pytest
-from samples import ROOT, digits, washer
+from samples import ROOT, digits, shapes, washer
 from sklearn.datasets import load_digits
 
 from brickwork import BrickClassifier, Model
-from brickwork.bricks.closed_form import mortar
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
 ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())
@@ -18,18 +17,20 @@ X, Y = load_digits(return_X_y=True)
 
 @pytest.mark.parametrize("rule", ["mortar", "strict"])
 @pytest.mark.parametrize("kind", ["closed-form", "gradient"])
-def test_image_models_of_format_1(kind, rule, monkeypatch):
-    # The first release had a constant here, and all else in its formulas still holds.
-    monkeypatch.setattr(mortar, "full_weight", lambda bricks: 200)
+def test_image_models_of_format_1(kind, rule):
     answers = Model(FORMAT_1 / kind).predict([digits(each, 90, 91)[0] for each in (0, 1, 7)], mortar=rule == "mortar")
     assert [answer.label for answer in answers[:2]] == ["0", "1"]
     figures = [[a.remoteness, a.probability, *(each.distance for each in a.top)] for a in answers]
     assert np.array(figures) == pytest.approx(np.array(ANSWERS[f"{kind}, {rule}"]), rel=1e-3)
 
 
-def test_todays_scoring_gives_a_stored_model_the_same_labels():
-    answers = Model(FORMAT_1 / "closed-form").predict([digits(each, 90, 91)[0] for each in (0, 1)])
-    assert [(answer.label, answer.unknown) for answer in answers] == [("0", False), ("1", False)]
+def test_a_photo_model_gives_the_figures_that_it_gave(dinov2):
+    folder = FORMAT_1.with_name("dinov2-small-1")
+    answers = Model(folder).predict([*shapes("ellipse", 9, 10), *shapes("pieslice", 9, 10), washer(0)])
+    stored = json.loads((folder / "answers.json").read_text())
+    assert [[answer.label, answer.unknown] for answer in answers] == [row[:2] for row in stored]
+    figures = [[a.remoteness, a.probability, *(near.distance for near in a.top)] for a in answers]
+    assert np.array(figures) == pytest.approx(np.array([row[2:] for row in stored]), rel=2e-3)
 
 
 def assert_is_the_stored_classifier(classifier):

@@ -16,6 +16,8 @@ from samples import PETS, counts, digits, found, warnings_in, write, write_flat,
 from brickwork import BrickworkError, Model
 from brickwork.sources import Source, read_labelled, read_unlabelled, stream_unlabelled
 
+pytestmark = pytest.mark.usefixtures("_flags")
+
 
 def table(name, header, row, folder="set/pics"):
     lines = [row.format(n=n, pet=pet, cat=int(pet == "cat"), dog=int(pet == "dog")) for n, pet in write_flat(folder)]

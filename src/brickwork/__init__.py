@@ -1,32 +1,8 @@
 """Image classification in which every label is a file. Only the names exported here are public."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-from brickwork.base.errors import BrickworkError, Skipped
+__version__ = "0.2.0"
 
-if TYPE_CHECKING:
-    from brickwork.answering.checking import check
-    from brickwork.answering.sorting import sort
-    from brickwork.bricks.assembly import Prediction
-    from brickwork.estimator import BrickClassifier
-    from brickwork.model import Model
-    from brickwork.sources import Source
-
-__all__ = ["BrickClassifier", "BrickworkError", "Model", "Prediction", "Skipped", "Source", "check", "sort"]
-
-# Loaded on demand, so that commands which do no arithmetic start quickly.
-_HOMES = {
-    "Model": "model",
-    "BrickClassifier": "estimator",
-    "Prediction": "bricks.assembly",
-    "Source": "sources",
-    "check": "answering.checking",
-    "sort": "answering.sorting",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'brickwork' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"brickwork.{_HOMES[name]}"), name)
+# __init__.pyi lists the names. Each loads on first use, so that commands which do no arithmetic start quickly.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,39 +2,51 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
+import functools
 import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from brickwork.base.errors import BrickworkError, Conflict, command, log, require_extra
-from brickwork.base.notices import with_warnings
+from brickwork import tasks
+from brickwork.base import labels, outputs
+from brickwork.base.advice import command, require_extra
+from brickwork.base.errors import BrickworkError, Conflict, Skipped
+from brickwork.base.named import NamedBytes
+from brickwork.base.notices import report, with_warnings
 from brickwork.base.paths import user_path
+from brickwork.base.skipping import SkipLog
 from brickwork.bricks.header import Recipe, choose_method
 from brickwork.learning import managing
 from brickwork.learning.choice import EncoderChoice
-from brickwork.storage import history
+from brickwork.storage import history, listing
 from brickwork.storage.folder import Folder, Scan, require_model
-from brickwork.storage.listing import Difference, Listing, diff
 
 if TYPE_CHECKING:
     import numpy as np
+    from distributed import Client
 
-    from brickwork.answering.calibration import Calibrated
-    from brickwork.answering.checking import Check
-    from brickwork.answering.evaluation import Evaluation
-    from brickwork.answering.inspection import Inspection
-    from brickwork.answering.predictor import Predictor
-    from brickwork.answering.rows import Intake
-    from brickwork.answering.sorting import Pile, Sorted
     from brickwork.base.progress import Progress
     from brickwork.bricks.assembly import Prediction
     from brickwork.bricks.brick import Brick
-    from brickwork.learning.assemble import Offer
+    from brickwork.learning.calibration import Calibrated
     from brickwork.learning.changes import Outcome
     from brickwork.learning.examples import Taught
-    from brickwork.sources import Skipped
+    from brickwork.learning.managing import Removed, Renamed
+    from brickwork.learning.offers import Offer
+    from brickwork.storage.history import Step
+    from brickwork.storage.listing import Difference, Listing
+    from brickwork.tasks.inspecting.evaluation import FlawEvaluation
+    from brickwork.tasks.inspecting.inspection import Inspection
+    from brickwork.tasks.naming.checking import Check
+    from brickwork.tasks.naming.doubts import Doubt, Doubts
+    from brickwork.tasks.naming.evaluation import Evaluation
+    from brickwork.tasks.predictor import Predictor
+    from brickwork.tasks.rows import ImageFeed
+    from brickwork.tasks.sorting.piles import Pile, Sorted
 
 StrPath = str | os.PathLike[str]
 
@@ -42,8 +54,14 @@ StrPath = str | os.PathLike[str]
 class Model:
     """A folder of bricks. It is safe to share between threads, and sees changes made by other processes.
 
-    `encoder` and `fit` choose how a new model sees images. An existing model keeps its own, and `encoder`
-    then only says where the weights lie. `device` is a PyTorch device; the default is a GPU if there is one.
+    A call that is refused raises a `BrickworkError`, and changes nothing.
+
+    Args:
+        path: The folder. The first change makes it.
+        encoder: How a new model sees images: a name, or a folder of weights. The default follows the images.
+            An existing model keeps its own, and `encoder` then only says where the weights lie.
+        fit: How a new model makes images square: "crop", "pad" or "stretch".
+        device: A PyTorch device, such as "cuda". The default is a GPU if there is one.
     """
 
     def __init__(
@@ -58,19 +76,65 @@ class Model:
     def __repr__(self) -> str:
         return f"Model({str(self.path)!r})"
 
+    # Looking
+
     @property
     def labels(self) -> list[str]:
-        """In natural order."""
+        """The labels, in natural order."""
         return list(self._folder.summaries().sound().file_of)
 
     @property
     def version(self) -> str:
-        """Equal versions give equal answers."""
+        """A short hash of the bricks and the calibration. Equal versions give equal answers."""
         return self._folder.summaries().sound().version
 
-    def describe(self, *, deep: bool = False) -> Listing:
-        """The labels, and any damage. Every checksum is verified, and with `deep` every number too."""
-        return Listing.of(self._folder.bricks() if deep else self._folder.verified())
+    def describe(self, *, deep: bool = False, must_exist: bool = False) -> Listing:
+        """The labels and settings, and any damage. Every checksum is verified.
+
+        Args:
+            deep: Whether to check every brick's numbers too.
+            must_exist: Whether a missing folder raises. Otherwise it is a model with no labels.
+        """
+        if must_exist:
+            require_model(self.path)
+        return listing.describe(self._folder.bricks() if deep else self._folder.verified())
+
+    def examples(self, *wanted: Any) -> list[Taught]:
+        """What the model was taught.
+
+        Args:
+            wanted: Labels, to list their examples, or images, to find the labels that hold them. The default is all.
+        """
+        from brickwork.learning import examples
+
+        return examples.listed(self._folder, wanted)
+
+    def doubts(self, label: object) -> list[Doubt]:
+        """The examples of `label`, the most doubtful first, as `check` judges them."""
+        return self._doubts.ranked(labels.normalise(label))
+
+    def thumbnail(self, label: object, id: str | None = None) -> bytes:
+        """The JPEG kept of the example `id` of `label`, or of its first. Raises `NotFound` if none is kept."""
+        from brickwork.learning import examples
+
+        return examples.thumbnail(self._folder, labels.normalise(label), id)
+
+    def log(self) -> list[Step]:
+        """The steps of the history, the latest last."""
+        require_model(self.path)
+        return history.steps(self.path)
+
+    def diff(self, other: StrPath | Model) -> Difference:
+        """How this model differs from `other`, which is a model or its folder."""
+        return listing.diff(self._folder, Folder(_path_of(other)))
+
+    def offer(self, brick: NamedBytes) -> Offer:
+        """What the file `brick` holds, and the ways in which `assemble` could take it in. It changes nothing."""
+        from brickwork.learning import offers
+
+        return offers.weigh(self._folder, brick)
+
+    # Changing
 
     @with_warnings
     def learn(
@@ -89,44 +153,209 @@ class Model:
         method: str | None = None,
         settings: Mapping[str, Any] | None = None,
         strict: bool = False,
-        client: Any = None,
+        client: Client | str | None = None,
         progress: Progress | None = None,
     ) -> Outcome:
-        """Adds the examples that are new. Unreadable images are skipped and reported, unless `strict`."""
+        """Adds labels, or teaches known ones the examples that are new to them.
+
+        Args:
+            source: Labelled images: a path, a table or (image, label) pairs. With `label`, any images.
+            label: Learns every image as this label.
+            only: The labels to take from the source. The default is all.
+            prefix: Text to put before each label.
+            replace: Makes each label of the source hold exactly the source's examples.
+            move: Also takes these images out of any other label.
+            album: Whether the model keeps albums from now on. None leaves that as it is.
+            thumbnails: Whether albums keep a small picture of each example from now on.
+            dry_run: Says what would change, and changes nothing.
+            step: An earlier outcome's step, to add to while it is the latest in the history.
+            method: For a new model, the kind of brick: "closed-form", "patches" or "gradient".
+            settings: That kind's settings, such as {"detail": 2048}.
+            strict: Whether an unreadable image raises. Otherwise it is skipped.
+            client: A Dask client, or its scheduler's address, whose workers do the encoding.
+            progress: Called with the number of images done, and their total.
+        """
         from brickwork import sources
-        from brickwork.learning import examples as taught
-        from brickwork.learning import forget, study, teach
+        from brickwork.learning import lookup, study, teach
+        from brickwork.learning.configure import Keeping
 
         is_plain_move = move and label is not None and not (prefix or replace)
-        if is_plain_move and (recorded := taught.only_recorded(self._folder, source)):
-            return forget.move(self._folder, recorded, label, dry_run)
-        scan = self._folder.summaries().sound()
-        chosen = choose_method(scan.recipe, method, settings or {}, str(self.path))
-        examples = sources.read_labelled(source, label, only, prefix)
-        encoder = self._choice.load(scan.recipe, examples, chosen)
-        workplace: study.Workplace = study.ThisMachine()
-        if client is not None:
-            from brickwork.learning.cluster import Cluster
+        if is_plain_move and (recorded := lookup.only_recorded(self._folder, source)):
+            return self.move(*recorded, to=label, dry_run=dry_run)
+        recipe = self._folder.summaries().sound().recipe
+        chosen_method = choose_method(recipe, method, settings or {}, str(self.path))
+        options = teach.Options(
+            replace=replace,
+            move=move,
+            strict=strict,
+            dry_run=dry_run,
+            keeping=Keeping(album, thumbnails),
+            device=self._choice.device,
+            progress=progress,
+            step=step,
+        )
+        with contextlib.ExitStack() as stack:
+            executor: study.Executor = study.LocalExecutor()
+            if client is not None:
+                require_extra("cluster", "Learning on a cluster", "distributed")
+                from brickwork.learning import cluster
 
-            workplace = Cluster(client, self._choice.device)
-        if scan.recipe is None and not dry_run:
-            log.info(f"Starting a new model, with the encoder {encoder.identity.name}.")
-            if sources.trees.holds_images(self.path):
-                log.warning(
-                    f"{self.path} holds images, and will get bricks too. If it was meant as a source, "
-                    "delete its .brick files, and give a new model folder first."
-                )
-        options = teach.Options(replace, move, strict, dry_run, album, thumbnails, self._choice.device, progress, step)
-        return teach.teach(self._folder, Recipe(encoder.identity, chosen), encoder, examples, workplace, options)
+                executor = cluster.DaskExecutor(stack.enter_context(cluster.connected(client)), self._choice.device)
+            examples = sources.read_labelled(source, label, only, prefix)
+            encoder = self._choice.load(recipe, examples, chosen_method)
+            return teach.teach(
+                self._folder, Recipe(encoder.identity, chosen_method), encoder, examples, executor, options
+            )
+
+    @with_warnings
+    def forget(self, *examples: Any, label: object = None, erase: bool = False, dry_run: bool = False) -> Outcome:
+        """Takes examples out, as if they had never been taught.
+
+        Args:
+            examples: Each is an image, a recorded name or an id.
+            label: Takes them out of this label alone.
+            erase: Also takes them out of the history, for good.
+            dry_run: Says what would change, and changes nothing.
+        """
+        from brickwork.learning import forget
+
+        return forget.forget(self._folder, examples, None if label is None else labels.normalise(label), erase, dry_run)
+
+    @with_warnings
+    def move(self, *examples: Any, to: object, dry_run: bool = False) -> Outcome:
+        """Moves examples that the model holds to another label, by their stored vectors.
+
+        Args:
+            examples: Each is an image, a recorded name or an id.
+            to: The label, old or new, that is to hold them.
+            dry_run: Says what would change, and changes nothing.
+        """
+        from brickwork.learning import forget
+
+        return forget.move(self._folder, examples, labels.normalise(to), dry_run)
+
+    @with_warnings
+    def remove(self, *labels: object, files: Sequence[str] = (), erase: bool = False, dry_run: bool = False) -> Removed:
+        """Removes labels exactly. One that is absent only warns.
+
+        Args:
+            labels: The labels to remove.
+            files: Brick files to delete by name, even if they cannot be read.
+            erase: Also takes them out of the history, for good.
+            dry_run: Says what would change, and changes nothing.
+        """
+        return managing.remove(self._folder, labels, files, erase, dry_run)
+
+    @with_warnings
+    def rename(self, old: object, new: object, *, dry_run: bool = False) -> Renamed:
+        """Gives the label `old` the name `new`, which must be free. `dry_run` changes nothing."""
+        return managing.rename(self._folder, labels.normalise(old), labels.normalise(new), dry_run)
+
+    @with_warnings
+    def assemble(
+        self,
+        *others: StrPath | Model | NamedBytes | Iterable[StrPath | Model | NamedBytes],
+        only: Iterable[object] | None = None,
+        prefix: str = "",
+        replace: bool = False,
+        combine: bool = False,
+        mirror: bool = False,
+        dry_run: bool = False,
+    ) -> Outcome:
+        """Copies in bricks that were learned elsewhere.
+
+        Args:
+            others: Models, their folders or brick files, one by one or in lists.
+            only: The labels to take. The default is all.
+            prefix: Text to put before each label.
+            replace: For a label on both sides, takes theirs.
+            combine: For a label on both sides, pools the two.
+            mirror: Makes this model equal the one other, removals and settings included.
+            dry_run: Says what would change, and changes nothing.
+        """
+        from brickwork.learning import assemble
+        from brickwork.learning import mirror as mirroring
+
+        given = list(_flattened(others))
+        if not mirror:
+            return assemble.assemble(
+                self._folder, given, only=only, prefix=prefix, replace=replace, combine=combine, dry_run=dry_run
+            )
+        if len(given) != 1 or not isinstance(given[0], Path) or only is not None or prefix or replace or combine:
+            message = "A mirror is a whole copy of one model. Give one folder, and no other option."
+            raise BrickworkError("bad_option", message, option="mirror")
+        return mirroring.mirror(self._folder, Folder(given[0]), dry_run)
+
+    @with_warnings
+    def configure(self, *, album: bool | None = None, thumbnails: bool | None = None, dry_run: bool = False) -> Outcome:
+        """Sets what the model keeps from now on. Turning something off also takes out what there is of it.
+
+        Args:
+            album: Whether to keep each example's name and vector, to forget and move it by. None leaves it as it is.
+            thumbnails: Whether to keep a small picture of each example. True also turns albums on.
+            dry_run: Changes nothing.
+        """
+        from brickwork.learning import configure
+
+        return configure.configure(self._folder, configure.Keeping(album, thumbnails), dry_run)
+
+    @with_warnings
+    def calibrate(
+        self,
+        source: Any,
+        keep: float = 0.95,
+        *,
+        only: Iterable[object] | None = None,
+        prefix: str = "",
+        strict: bool = False,
+        progress: Progress | None = None,
+    ) -> Calibrated:
+        """Sets and stores how readily images are called unknown or, in an inspection model, flawed.
+
+        Args:
+            source: Labelled images that the model has not learned from.
+            keep: The share of known images, or of good parts, that is to pass.
+            only: The labels to take from the source. The default is all.
+            prefix: Text to put before each label.
+            strict: Whether an unreadable image raises. Otherwise it is skipped.
+            progress: Called with the number of images done, and their total.
+        """
+        if not 0 < keep < 1:
+            message = f"keep is {keep}. Give a share between 0 and 1, such as 0.95."
+            raise BrickworkError("bad_option", message, option="keep")
+        examples = self._predictor_type().read_tests(source, only, prefix, calibrating=True)
+        return self.predictor().calibrate(self._folder, examples, keep, strict, progress)
+
+    @with_warnings
+    def undo(self, to: int | None = None, *, dry_run: bool = False) -> Outcome:
+        """Takes back the latest step that still stands.
+
+        Args:
+            to: Returns instead to the model as it was after this step.
+            dry_run: Says what would change, and changes nothing.
+        """
+        from brickwork.learning import undo
+
+        return undo.undo(self._folder, to, dry_run)
+
+    # Asking
 
     def predict(
         self, source: Any, *, top: int = 3, mortar: bool = True, tolerance: float | None = None, explain: bool = False
     ) -> list[Prediction]:
-        """One prediction for each image, in order. An unreadable image raises."""
-        from brickwork.answering.rows import Intake, all_read
+        """One prediction for each image, in order. An unreadable image raises.
 
-        intake = Intake.of(source, whole=True)
-        return all_read(self.predict_each(intake, top=top, mortar=mortar, tolerance=tolerance, explain=explain))
+        Args:
+            source: An image, a list of them, or any source of images.
+            top: How many of the nearest labels to give.
+            mortar: False uses the paper's strict rule, in which no label can move another's distance.
+            tolerance: Lower flags more images as unknown. The default is the calibrated one, or else 1.
+            explain: Adds the nearest taught examples of each label.
+        """
+        from brickwork.tasks.rows import ImageFeed, all_read
+
+        feed = ImageFeed.of(source, whole=True)
+        return all_read(self.predict_each(feed, top=top, mortar=mortar, tolerance=tolerance, explain=explain))
 
     def predict_each(
         self,
@@ -138,27 +367,40 @@ class Model:
         explain: bool = False,
         progress: Progress | None = None,
     ) -> Iterator[Prediction | Skipped]:
-        """Like `predict`, as a stream, with a `source` and `error` record in an unreadable image's place."""
-        intake, missing = self._take_in(source)
-        return (
-            iter(missing)
-            if missing
-            else self.predictor().predict_each(
-                intake, top=top, mortar=mortar, tolerance=tolerance, explain=explain, progress=progress
-            )
+        """Like `predict`, as a stream, with a `Skipped` in an unreadable image's place.
+
+        `source`, `top`, `mortar`, `tolerance` and `explain` are as for `predict`. `progress` is called with the
+        number of images done, and their total.
+        """
+        feed = self._feed(source)
+        if missing := feed.all_missing():
+            return iter(missing)
+        return self.predictor().predict_each(
+            feed, top=top, mortar=mortar, tolerance=tolerance, explain=explain, progress=progress
         )
 
     def inspect(self, source: Any, *, maps: StrPath | None = None) -> list[Inspection]:
-        """For each picture: its part, whether it is flawed, and where. `maps` names a folder for heat maps."""
-        from brickwork.answering.rows import Intake, all_read
+        """For each picture: its part, whether it is flawed, and where. An unreadable picture raises.
 
-        return all_read(self.inspect_each(Intake.of(source, whole=True), maps=maps))
+        Args:
+            source: A picture, a list of them, or any source of images.
+            maps: A folder that gets each picture with its heat map.
+        """
+        from brickwork.tasks.rows import ImageFeed, all_read
+
+        return all_read(self.inspect_each(ImageFeed.of(source, whole=True), maps=maps))
 
     def inspect_each(
         self, source: Any, *, maps: StrPath | None = None, progress: Progress | None = None
     ) -> Iterator[Inspection | Skipped]:
-        intake, missing = self._take_in(source)
-        return iter(missing) if missing else self.predictor().inspect_each(intake, maps=maps, progress=progress)
+        """Like `inspect`, as a stream, with a `Skipped` in an unreadable picture's place.
+
+        `source` and `maps` are as for `inspect`. `progress` is called with the number done, and their total.
+        """
+        feed = self._feed(source)
+        if missing := feed.all_missing():
+            return iter(missing)
+        return self.predictor().inspect_each(feed, maps=maps, progress=progress)
 
     def sort(
         self,
@@ -170,39 +412,74 @@ class Model:
         strict: bool = False,
         progress: Progress | None = None,
     ) -> list[Sorted | Skipped]:
-        """Answers each image as sure, unsure or unknown, and groups the unknown ones. `into` gets copies."""
-        from brickwork.answering import sorting
+        """Answers each image as sure, unsure or unknown, and groups the unknown ones.
 
-        self._recipe()
-        intake = sorting.take_in(source, into, groups)
-        return sorting.finish(intake, sorting.pile(self.predictor(), intake, tolerance, progress), into, groups, strict)
+        Args:
+            source: The images.
+            into: A folder that gets a copy of each image, in a folder for its label or group.
+            groups: How many groups the unknown images form. The default is to choose.
+            tolerance: Lower flags more images as unknown. The default is the calibrated one, or else 1.
+            strict: Whether an unreadable image raises. Otherwise its row is a `Skipped`.
+            progress: Called with the number of images done, and their total.
+        """
+        from brickwork.tasks.sorting import piles
+
+        self._scan_with_labels()
+        feed = piles.read(source, into, groups)
+        return piles.finish(feed, self.predictor().pile(feed, tolerance, progress), into, groups, strict)
 
     def pile(self, source: Any, tolerance: float | None = None) -> Pile:
-        """The first half of `sort`, for a pile that comes in parts. With no labels yet, every image is unknown."""
-        from brickwork.answering import sorting
+        """Answers each image as `sort` does, and keeps the vectors of the unknown ones for grouping.
 
+        It serves a pile that comes in parts. With no labels yet, every image is unknown. `source` and `tolerance` are
+        as for `sort`.
+        """
+        from brickwork.tasks.sorting import piles
+
+        feed = piles.read(source)
         if self.labels:
-            return sorting.pile(self.predictor(), source, tolerance)
-        intake = sorting.take_in(source, None, None)
-        return sorting.unknown_pile(intake, self._choice.load(None, intake.examples))
+            return self.predictor().pile(feed, tolerance, None)
+        return piles.all_unknown(feed, self._choice.load(None, feed.examples))
+
+    def encode(self, source: Any) -> np.ndarray:
+        """The encoder's output for each image of `source`. An unreadable image raises.
+
+        That is a float32 array with a row for each image. An inspection model gives an array of objects, each of which
+        is a picture's float32 grid: rows × columns × values.
+        """
+        from brickwork import sources
+
+        examples = sources.read_unlabelled(source)
+        if not examples:
+            raise BrickworkError("no_images", "The source holds no images. Give at least one.")
+        encoded = self._choice.load(self._folder.summaries().sound().recipe, examples).encode(examples)
+        skips = SkipLog(strict=True)
+        for failure in encoded.failures.values():
+            skips.skip(failure)
+        for index, remarks in encoded.remarks.items():
+            skips.remark(examples[index].name, remarks)
+        skips.finish(anything_read=True)
+        return encoded.vectors
 
     def predictor(self) -> Predictor:
         """The model as it is now, which later changes do not touch."""
-        from brickwork.answering.predictor import Predictor
         from brickwork.bricks.assembly import Assembly
 
         with self._refreshing:
-            scan = self._with_labels(self._folder.bricks())
-            if not (old := self._predictor) or (old.version, old.calibration) != (
-                scan.version,
-                scan.settings.calibration,
-            ):
-                assembly = Assembly(scan.files.values(), old.assembly if old else None)
-                encoder = self._choice.load(assembly.recipe)
-                old = self._predictor = Predictor(encoder, assembly, scan.version, self.path, scan.settings.calibration)
-                for caution in old.cautions:
-                    log.warning(caution)
-            return old
+            scan = self._scan_with_labels()
+            calibration = scan.settings.calibration
+            old = self._predictor
+            if old and old.version == scan.version and old.calibration == calibration:
+                return old
+            assembly = Assembly(scan.files.values(), old.assembly if old else None)
+            encoder = self._choice.load(assembly.recipe)
+            predictor_type = tasks.predictor_type(assembly.recipe.method.task)
+            self._predictor = predictor_type(encoder, assembly, scan.version, self.path, calibration)
+            for caution in self._predictor.cautions:
+                report(caution)
+            return self._predictor
+
+    # Measuring
 
     @with_warnings
     def evaluate(
@@ -216,135 +493,91 @@ class Model:
         strict: bool = False,
         report: StrPath | None = None,
         progress: Progress | None = None,
-    ) -> Evaluation | Any:
-        """Scores the model on labelled images. `report` names an HTML page. One that inspects has other figures."""
-        from brickwork.answering import evaluating
+    ) -> Evaluation | FlawEvaluation:
+        """Scores the model on labelled images. For an inspection model, it returns a `FlawEvaluation`.
 
-        examples = evaluating.read(self._recipe(), source, only, prefix)
-        return evaluating.evaluate(self.predictor(), examples, mortar, tolerance, strict, report, progress)
+        Args:
+            source: Labelled images that the model has not learned from.
+            only: The labels to take from the source. The default is all.
+            prefix: Text to put before each label.
+            mortar: False uses the paper's strict rule, in which no label can move another's distance.
+            tolerance: Lower flags more images as unknown. The default is the calibrated one, or else 1.
+            strict: Whether an unreadable image raises. Otherwise it is skipped.
+            report: An HTML file to write, which shows the mistakes.
+            progress: Called with the number of images done, and their total.
+        """
+        from brickwork.tasks.predictor import Testing
 
-    @with_warnings
-    def calibrate(
-        self,
-        source: Any,
-        keep: float = 0.95,
-        *,
-        only: Iterable[object] | None = None,
-        prefix: str = "",
-        strict: bool = False,
-        progress: Progress | None = None,
-    ) -> Calibrated:
-        """Stores the tolerance that keeps this share of fresh images or, for parts, the lines that pass it."""
-        from brickwork.answering import evaluating
-
-        examples = evaluating.read(self._recipe(), source, only, prefix, all_good=True)
-        return evaluating.calibrate(self._folder, self.predictor(), examples, keep, strict, progress)
-
-    def encode(self, source: Any) -> np.ndarray:
-        """The encoder's vectors, one row for each image. An unreadable image raises."""
-        from brickwork import sources
-
-        if not (examples := sources.read_unlabelled(source)):
-            raise BrickworkError("The source holds no images. Give at least one.")
-        encoded = self._choice.load(self._folder.summaries().sound().recipe, examples).encode(examples)
-        for index, remarks in encoded.warnings.items():
-            log.warning(f"{examples[index].name}: {' '.join(remarks)}")
-        if encoded.failures:
-            raise BrickworkError(str(next(iter(encoded.failures.values()))))
-        return encoded.vectors
+        page = None if report is None else outputs.checked(report, ".html", ".htm")
+        examples = self._predictor_type().read_tests(source, only, prefix, calibrating=False)
+        testing = Testing(mortar=mortar, tolerance=tolerance, strict=strict, report=page, progress=progress)
+        return self.predictor().evaluate(examples, testing)
 
     @with_warnings
     def check(self, *, only: Iterable[object] | None = None) -> Check:
-        """Finds the examples that look mislabelled, from the albums alone."""
-        from brickwork.answering import checking
+        """Finds the examples that look mislabelled, from the albums alone. `only` limits it to some labels."""
+        from brickwork.tasks.naming import checking
 
         return checking.check_albums(self._folder, only)
 
-    def examples(self, *wanted: Any) -> list[Taught]:
-        """Every example, those of some labels, or the labels that hold some images."""
-        from brickwork.learning import examples
-
-        return examples.listed(self._folder, wanted)
-
-    @with_warnings
-    def forget(self, *examples: Any, label: object = None, erase: bool = False, dry_run: bool = False) -> Outcome:
-        """Takes examples out. Each is an image, a recorded name or an id."""
-        from brickwork.learning import forget
-
-        return forget.forget(self._folder, examples, label, erase, dry_run)
-
-    def log(self) -> list[history.Step]:
-        """The steps of the history, the latest last."""
-        require_model(self.path)
-        return history.steps(self.path)
-
-    @with_warnings
-    def undo(self, to: int | None = None, *, dry_run: bool = False) -> Outcome:
-        """Takes back the latest step that still stands, or returns to the model as it was after the step `to`."""
-        from brickwork.learning import undo
-
-        return undo.undo(self._folder, to, dry_run)
-
-    def diff(self, other: StrPath | Model) -> Difference:
-        return diff(self._folder, Folder(other.path if isinstance(other, Model) else user_path(other)))
-
-    def remove(
-        self, *labels: object, files: Sequence[str] = (), erase: bool = False, dry_run: bool = False
-    ) -> list[str]:
-        """Deletes labels, and brick `files` by name. Returns those removed; an absent one only warns."""
-        return managing.remove(self._folder, labels, files, erase, dry_run)
-
-    def rename(self, old: object, new: object) -> None:
-        managing.rename(self._folder, old, new)
-
-    @with_warnings
-    def assemble(
-        self,
-        *others: StrPath | Model | Offer,
-        only: Iterable[object] | None = None,
-        prefix: str = "",
-        replace: bool = False,
-        combine: bool = False,
-        mirror: bool = False,
-        dry_run: bool = False,
-    ) -> Outcome:
-        """Copies in the bricks of other models, or brick files."""
-        from brickwork.learning import assemble
-        from brickwork.learning import mirror as mirroring
-
-        given = [e.path if isinstance(e, Model) else e if isinstance(e, tuple) else user_path(e) for e in others]
-        if not mirror:
-            return assemble.assemble(self._folder, given, only, prefix, replace, combine, dry_run)
-        if len(given) != 1 or isinstance(given[0], tuple) or only is not None or prefix or replace or combine:
-            raise BrickworkError("A mirror is a whole copy of one model. Give one folder, and no other option.")
-        return mirroring.mirror(self._folder, Folder(given[0]), dry_run)
-
     def export(self, file: StrPath, *, mortar: bool = True, tolerance: float | None = None) -> None:
-        """Writes one ONNX file, after checking that it agrees with this model."""
-        require_extra("export", "Exporting to ONNX", "onnxruntime")
-        from brickwork.answering import export
-        from brickwork.base import outputs
+        """Writes one ONNX file, after checking that it agrees with this model.
 
-        path, predictor = outputs.checked(file, ".onnx"), self.predictor()
-        exact = replace(predictor, encoder=self._choice.load_exact(predictor.assembly.recipe))
+        Args:
+            file: Where to write it. The name must end in .onnx.
+            mortar: False uses the paper's strict rule, which makes a smaller file.
+            tolerance: Lower flags more images as unknown. The default is the calibrated one, or else 1.
+        """
+        require_extra("export", "Exporting to ONNX", "onnxruntime")
+        from brickwork.tasks import export
+
+        path = outputs.checked(file, ".onnx")
+        predictor = self.predictor()
+        exact = dataclasses.replace(predictor, encoder=self._choice.load_exact(predictor.assembly.recipe))
         outputs.write(path, export.to_onnx(exact, predictor.question(1, mortar, tolerance)))
 
-    def _take_in(self, source: Any) -> tuple[Intake, list[Skipped]]:
-        """Whatever is wrong with the model or the source shows before the encoder is loaded."""
-        from brickwork.answering.rows import Intake
+    @functools.cached_property
+    def _doubts(self) -> Doubts:
+        from brickwork.tasks.naming.doubts import Doubts
+
+        return Doubts(self._folder)
+
+    def _feed(self, source: Any) -> ImageFeed:
+        """Whatever is wrong with the model or the source shows here, before the encoder is loaded."""
+        from brickwork.tasks.rows import ImageFeed
 
         require_model(self.path)
-        intake = Intake.of(source)  # Before the labels are looked for, so that it can tell of swapped arguments.
-        self._recipe()
-        return intake, intake.all_missing()
+        feed = ImageFeed.of(source)  # Before the labels are looked for, so that it can tell of swapped arguments.
+        self._scan_with_labels()
+        return feed
 
-    def _recipe(self) -> Recipe:
-        recipe = self._with_labels(self._folder.bricks()).recipe
+    def _predictor_type(self) -> type[Predictor]:
+        recipe = self._scan_with_labels().recipe
         assert recipe
-        return recipe
+        return tasks.predictor_type(recipe.method.task)
 
-    def _with_labels(self, scan: Scan[Brick]) -> Scan[Brick]:
+    def _scan_with_labels(self) -> Scan[Brick]:
         require_model(self.path)
-        if not scan.sound().files:
-            raise Conflict(f"{self.path} has no labels yet. Teach it some: {command('learn', self.path, 'SOURCE')}")
+        scan = self._folder.bricks().sound()
+        if not scan.files:
+            message = f"{self.path} has no labels yet. Teach it some: {command('learn', self.path, 'SOURCE')}"
+            raise Conflict("no_labels", message, model=self.path)
         return scan
+
+
+def _path_of(other: StrPath | Model) -> Path:
+    return other.path if isinstance(other, Model) else user_path(other)
+
+
+def _flattened(others: Iterable[Any]) -> Iterator[Path | NamedBytes]:
+    for other in others:
+        if isinstance(other, NamedBytes):
+            yield other
+        elif isinstance(other, str | os.PathLike | Model):
+            yield _path_of(other)
+        elif isinstance(other, Iterable) and not isinstance(other, bytes):
+            yield from _flattened(other)
+        else:
+            raise BrickworkError(
+                "not_a_source", f"{other!r:.60} is not a model. Give a Model, a folder or a brick file."
+            )

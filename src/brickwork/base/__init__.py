@@ -1,1 +1,1 @@
-"""What every other folder needs: errors, labels, limits, paths, progress, threads and tracing."""
+"""What every other folder needs: errors, warnings, labels, limits, paths, progress, threads and tracing."""

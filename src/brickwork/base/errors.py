@@ -1,99 +1,66 @@
-"""Errors that a user can mend. Each message ends with what to do."""
+"""Errors that a user can mend. Each has a stable code and fields, and a message that ends with what to do."""
 
-import contextlib
-import importlib.util
-import logging
-import re
-import shlex
-import sys
-from collections.abc import Iterator
-from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-_listeners: ContextVar[tuple[list[str], ...]] = ContextVar("listeners", default=())
-_held_back = ContextVar("held_back", default=False)
-
-
-class _Log(logging.LoggerAdapter):
-    """A warning is part of a result, whatever the host does with our logger."""
-
-    def warning(self, msg: object, *args: object, **options: Any) -> None:
-        for heard in _listeners.get():
-            heard.append(str(msg))
-        if not _held_back.get():
-            self.logger.warning(msg, *args, **options)
-
-
-log = _Log(logging.getLogger("brickwork"))
-
-
-@contextlib.contextmanager
-def listening(hold_back: bool = False) -> Iterator[list[str]]:
-    """The warnings given inside, by this thread and the workers that serve it. With `hold_back`, no one else hears."""
-    heard: list[str] = []
-    tokens = (
-        _listeners.set((heard,) if hold_back else (*_listeners.get(), heard)),
-        _held_back.set(hold_back or _held_back.get()),
-    )
-    try:
-        yield heard
-    finally:
-        _listeners.reset(tokens[0])
-        _held_back.reset(tokens[1])
+from brickwork.base.notices import Notice, plain_fields
 
 
 class BrickworkError(Exception):
-    """Bad input, or a model folder that needs attention."""
+    """Bad input, or a model folder that needs attention. Programs read `code` and `fields`, not the message."""
+
+    def __init__(self, code: str, message: str, /, **fields: object) -> None:
+        super().__init__(code, message)  # Pickle rebuilds an error from these, and then restores its attributes.
+        self.code = code
+        self.message = message
+        self.fields = plain_fields(fields)
+
+    def __str__(self) -> str:
+        return self.message
+
+    def as_notice(self) -> Notice:
+        return Notice(self.code, self.message, self.fields)
 
 
 class Conflict(BrickworkError):
     """The request is sound, but the model's present state does not allow it."""
 
 
+class NotFound(BrickworkError):
+    """The model has no such label or thumbnail."""
+
+
+class BadBrick(BrickworkError):
+    """A brick file is damaged, or cannot be read. `fields["file"]` names it."""
+
+
 class UnreadableImage(BrickworkError):
     """One image cannot be used. Bulk work skips it and goes on."""
 
 
+class InvalidValue(BrickworkError, ValueError):
+    """Bad input to `BrickClassifier`. It is a ValueError too, as scikit-learn expects."""
+
+
 @dataclass(frozen=True, slots=True)
 class Skipped:
-    """An example that could not be used, and why."""
+    """An example that could not be used. `error` says why in words, and `code` and `fields` say it for programs."""
 
     source: str
     error: str
+    code: str
+    fields: dict[str, Any] = field(default_factory=dict, hash=False)
+
+    @staticmethod
+    def of(source: str, error: BrickworkError) -> "Skipped":
+        return Skipped(source, error.message, error.code, error.fields)
+
+    def as_error(self) -> UnreadableImage:
+        """For a caller that may not skip it."""
+        return UnreadableImage(self.code, str(self), **(self.fields | {"source": self.source}))
 
     def __str__(self) -> str:
         return f"{self.source}: {self.error}"
-
-
-def command(*words: object) -> str:
-    """A brickwork command that is safe to paste into a shell."""
-    return " ".join(map(_quoted, ["brickwork", *map(str, words)]))
-
-
-def _quoted(word: str) -> str:
-    if sys.platform != "win32":
-        return shlex.quote(word)
-    # cmd.exe would keep single quotes as part of the word.
-    return word if re.fullmatch(r"[\w.:/\\-]+", word) else '"' + word.replace('"', '""') + '"'
-
-
-def install_advice(extra: str) -> str:
-    project = "." if importlib.util.find_spec("torch") else "./slim"
-    return f'In Brickwork\'s checkout, run: pip install "{project}[{extra}]"'
-
-
-def require_full_install(purpose: str, *modules: str) -> None:
-    if not all(importlib.util.find_spec(module) for module in modules):
-        raise BrickworkError(
-            f"{purpose} needs the full install, which has PyTorch and transformers. "
-            "In Brickwork's checkout, run `pip uninstall brickwork-slim`, and then: pip install ."
-        )
-
-
-def require_extra(extra: str, purpose: str, *modules: str) -> None:
-    if not all(importlib.util.find_spec(module) for module in modules):
-        raise BrickworkError(f"{purpose} needs the {extra} extra. {install_advice(extra)}")
 
 
 def first_line(error: BaseException) -> str:

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from brickwork.base import limits
+from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
 
 
@@ -15,16 +16,18 @@ def normalise(label: object) -> str:
     if isinstance(label, float) and label.is_integer():
         label = int(label)
     if not isinstance(label, str | int | float) or label != label:
-        raise BrickworkError(f"{label!r:.60} cannot be a label. Give text or a number.")
+        raise BrickworkError("bad_label", f"{label!r:.60} cannot be a label. Give text or a number.")
     text = unicodedata.normalize("NFC", str(label))
     if not text.strip():
-        raise BrickworkError("A label is blank. Give it a name.")
+        raise BrickworkError("bad_label", "A label is blank. Give it a name.")
     if re.search("[\ud800-\udfff]", text):
-        raise BrickworkError(f"The label {text!a:.60} is not valid UTF-8. Rename it.")
+        raise BrickworkError("bad_label", f"The label {text!a:.60} is not valid UTF-8. Rename it.")
     if len(text) > limits.LABEL_CHARACTERS:
         raise BrickworkError(
+            "bad_label",
             f"The label {text[:30]!r}… has {len(text):,} characters. "
-            f"Shorten it to {limits.LABEL_CHARACTERS:,} or fewer."
+            f"Shorten it to {limits.LABEL_CHARACTERS:,} or fewer.",
+            limit=limits.LABEL_CHARACTERS,
         )
     return text
 
@@ -52,7 +55,9 @@ def renaming(available: Iterable[str], only: Iterable[object] | None, prefix: st
     for label in chosen:
         if label not in known:
             raise BrickworkError(
-                f"The source has no label {label!r}.{suggestion(label, known)} Check --only against it."
+                "label_not_in_source",
+                f"The source has no label {label!r}.{suggestion(label, known)} Check {option('only')} against it.",
+                label=label,
             )
     return {label: normalise(prefix + label) for label in chosen}
 

@@ -1,74 +1,92 @@
-"""Warnings that several commands share."""
+"""Warnings. Each has a stable code and fields, goes to the logger, and becomes part of the call's result."""
 
+import contextlib
 import functools
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from typing import Any, TypeVar, cast
-
-from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, Skipped, listening, log
+import json
+import logging
+import os
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-MOSTLY_CROPPED = (
-    "Cropping to a square cut away more than half of {}. If the ends matter, learn a new model with --fit pad."
-)
-_MOST_NAMED = 20
+
+log = logging.getLogger("brickwork")
+_listeners: ContextVar[tuple[list["Notice"], ...]] = ContextVar("listeners", default=())
+_held_back = ContextVar("held_back", default=False)
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning or a problem. Programs read `code` and `fields`; the wording of `message` may change."""
+
+    code: str
+    message: str
+    fields: dict[str, Any] = field(default_factory=dict, hash=False)
+
+    @classmethod
+    def of(cls, code: str, message: str, /, **fields: object) -> Self:
+        return cls(code, message, plain_fields(fields))
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Warned:
+    """The base of a result whose dataclass has `notices`. It derives `warnings`, which are their messages."""
+
+    notices: list[Notice]
+    warnings: list[str]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "warnings", [notice.message for notice in self.notices])
+
+
+def plain_fields(fields: dict[str, object]) -> dict[str, Any]:
+    """The fields as JSON holds them, so that they are the same in Python, JSON and HTTP."""
+    return json.loads(json.dumps(fields, default=_plain))
+
+
+def _plain(value: Any) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def warn(code: str, message: str, /, **fields: object) -> None:
+    report(Notice.of(code, message, **fields))
+
+
+def report(notice: Notice) -> None:
+    """Gives a warning to whoever is listening, whatever the host program does with our logger."""
+    for heard in _listeners.get():
+        heard.append(notice)
+    if not _held_back.get():
+        log.warning("%s", notice.message, extra={"notice": notice})
+
+
+@contextlib.contextmanager
+def listening(hold_back: bool = False) -> Iterator[list[Notice]]:
+    """The warnings given inside, by this thread and the workers that serve it. With `hold_back`, no one else hears."""
+    heard: list[Notice] = []
+    outer_listeners = () if hold_back else _listeners.get()
+    listeners_token = _listeners.set((*outer_listeners, heard))
+    held_back_token = _held_back.set(hold_back or _held_back.get())
+    try:
+        yield heard
+    finally:
+        _listeners.reset(listeners_token)
+        _held_back.reset(held_back_token)
 
 
 def with_warnings(function: Function) -> Function:
-    """Fills in the `warnings` of what the function returns."""
+    """Adds the warnings given during the call to the `notices` of its result."""
 
     @functools.wraps(function)
     def listened_to(*arguments: Any, **options: Any) -> Any:
         with listening() as heard:
             result = function(*arguments, **options)
-        return replace(result, warnings=list(dict.fromkeys([*result.warnings, *heard])))
+        return replace(result, notices=list(dict.fromkeys([*result.notices, *heard])))
 
     return cast(Function, listened_to)
-
-
-class Notices:
-    """Names each unreadable image as it is met, and sums up at the end."""
-
-    def __init__(self, strict: bool = False) -> None:
-        self.strict = strict
-        self.skipped: list[Skipped] = []
-        self.left_out = False
-        self._cropped: list[str] = []
-        self._remarks: dict[str, list[str]] = {}
-
-    def skip(self, failure: Skipped) -> None:
-        if self.strict:
-            raise BrickworkError(str(failure))
-        self.skipped.append(failure)
-        if len(self.skipped) <= _MOST_NAMED:
-            log.warning(f"Skipped {failure}")
-
-    def leave_out(self, example: Skipped) -> None:
-        """Skips it on purpose, which is no failure."""
-        self.left_out = True
-        self.skipped.append(example)
-        log.warning(f"Skipped {example}")
-
-    def remark(self, name: str, remarks: Sequence[str]) -> None:
-        """What decoding said of one image. The same is often said of many."""
-        for text in remarks:
-            self._remarks.setdefault(text, []).append(name)
-
-    def cropped(self, names: Sequence[str]) -> None:
-        self._cropped += names
-
-    def finish(self, anything_read: bool) -> None:
-        for text, names in self._remarks.items():
-            log.warning(f"{names[0]}{f' and {len(names) - 1:,} more' if names[1:] else ''}: {text}")
-        if self._cropped:
-            log.warning(
-                MOSTLY_CROPPED.format(f"{labels.counted(len(self._cropped), 'image')}, such as {self._cropped[0]}")
-            )
-        if self.skipped and not anything_read:
-            raise BrickworkError(f"No image could be read. {self.skipped[0]}")
-        if self.skipped:
-            rest = (
-                f" The first {_MOST_NAMED} are named above, and --json has all." if self.skipped[_MOST_NAMED:] else ""
-            )
-            log.warning(f"Skipped {labels.counted(len(self.skipped), 'file')} that could not be used.{rest}")

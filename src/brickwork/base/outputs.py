@@ -11,9 +11,13 @@ def checked(file: str | os.PathLike[str], *suffixes: str) -> Path:
     """Refuses before any long work. The suffix keeps a slip from overwriting a photo or a manifest."""
     path = user_path(file)
     if path.suffix.lower() not in suffixes or path.is_dir():
-        raise BrickworkError(f"We will not write to {path}. Give a file name that ends in {suffixes[0]}.")
+        raise BrickworkError(
+            "bad_output", f"We will not write to {path}. Give a file name that ends in {suffixes[0]}.", path=path
+        )
     if not path.parent.is_dir():
-        raise BrickworkError(f"The folder {path.parent} does not exist. Create it, or give another.")
+        raise BrickworkError(
+            "bad_output", f"The folder {path.parent} does not exist. Create it, or give another.", path=path
+        )
     return path
 
 
@@ -25,4 +29,6 @@ def write(path: Path, data: bytes) -> None:
         temporary.replace(path)
     except OSError as error:
         temporary.unlink(missing_ok=True)
-        raise BrickworkError(f"{path} cannot be written ({first_line(error)}). Give another place.") from error
+        raise BrickworkError(
+            "cannot_write", f"{path} cannot be written ({first_line(error)}). Give another place.", path=path
+        ) from error

@@ -23,6 +23,7 @@ _UFUNCS = {
     **{"absolute": "Abs", "sqrt": "Sqrt", "exp": "Exp", "log": "Log", "erf": "Erf"},
     **{"maximum": "Max", "minimum": "Min", "greater": "Greater"},
 }
+_FUNCTIONS = (np.concatenate, np.sort, np.split, np.take, np.take_along_axis)
 
 
 class Graph:
@@ -39,7 +40,7 @@ class Graph:
         return self._inputs[-1]
 
     def add(self, operator: str, inputs: Sequence[Any], sample: np.ndarray, **attributes: Any) -> "Traced":
-        names = [self._name_of(each) for each in inputs]
+        names = [self._name_of(value) for value in inputs]
         name = f"{operator}_{len(self.nodes)}"
         outputs = [name, f"{name}_indices"] if operator == "TopK" else [name]
         self.nodes.append((operator, names, outputs, attributes))
@@ -86,40 +87,52 @@ class Graph:
 
 
 class Traced(NDArrayOperatorsMixin):
-    """Has the part of NumPy's interface that we use. `x += y` gives a new value, and changes no other."""
+    """Has the part of NumPy's interface that we use, and raises on the rest. `x += y` changes no other value."""
 
     def __init__(self, graph: Graph, name: str, sample: np.ndarray) -> None:
         self.graph, self.name, self.sample = graph, name, sample
         self.shape, self.dtype, self.ndim = sample.shape, sample.dtype, sample.ndim
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None) -> "Traced":
-        operands = [each if isinstance(each, Traced) else np.asarray(each, self.dtype) for each in inputs]
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, out: Any = None, **options: Any) -> "Traced":
+        if method != "__call__" or options or ufunc.__name__ not in _UFUNCS:
+            raise NotImplementedError(f"{ufunc.__name__}.{method} cannot be traced with the options {options}")
+        if out is not None and out[0] is not inputs[0]:  # `x += y` is the one use that the caller takes the result of.
+            raise NotImplementedError(f"{ufunc.__name__} cannot be traced into another array")
+        operands = [value if isinstance(value, Traced) else np.asarray(value, self.dtype) for value in inputs]
         return self.graph.add(_UFUNCS[ufunc.__name__], operands, ufunc(*map(_sample, inputs)))
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
+        takes = 1 if function in (np.concatenate, np.sort) else 2
+        if function not in _FUNCTIONS or len(arguments) != takes or set(options) != {"axis"}:
+            raise NotImplementedError(f"{function.__name__} cannot be traced, or needs `axis=` and no other option")
         if function is np.concatenate:
             return self.graph.add("Concat", arguments[0], function([*map(_sample, arguments[0])], **options), **options)
         sample = function(*map(_sample, arguments), **options)
         if function is np.split:
+            if not isinstance(arguments[1], int):
+                raise NotImplementedError("only a split into equal parts can be traced")
             names = [f"Split_{len(self.graph.nodes)}_{index}" for index in range(len(sample))]
             self.graph.nodes.append(("Split", [self.name], names, {"num_outputs": len(names), **options}))
             return [Traced(self.graph, name, part) for name, part in zip(names, sample, strict=True)]
         if function is np.sort:
             length = [self.shape[options["axis"]]]
             return self.graph.add("TopK", [self, length], sample, largest=0, **options)
-        operator = {np.take: "Gather", np.take_along_axis: "GatherElements"}[function]
-        return self.graph.add(operator, arguments, sample, **options)
+        return self.graph.add("Gather" if function is np.take else "GatherElements", arguments, sample, **options)
 
     def __getitem__(self, index: tuple[slice | int | None, ...]) -> "Traced":
-        parts = [part for part in index if part is not None]
-        spans = [
-            (part.indices(length)[:2] if isinstance(part, slice) else (part, part + 1), axis)
-            for axis, (part, length) in enumerate(zip(parts, self.shape, strict=False))
-            if part != slice(None)
-        ]
-        starts, ends, axes = ([span[0] for span, _ in spans], [span[1] for span, _ in spans], [a for _, a in spans])
+        parts = [part for part in (index if isinstance(index, tuple) else [index]) if part is not None]
+        starts, ends, axes = [], [], []
+        for axis, (part, length) in enumerate(zip(parts, self.shape, strict=False)):
+            if isinstance(part, slice) and part == slice(None):
+                continue
+            if axis == 0 or not isinstance(part, slice | int) or getattr(part, "step", None) not in (None, 1):
+                raise NotImplementedError(f"the index {part!r} on axis {axis} cannot be traced")
+            start, end = part.indices(length)[:2] if isinstance(part, slice) else (part % length, part % length + 1)
+            starts.append(start)
+            ends.append(end)
+            axes.append(axis)
         sample = self.sample[index]
-        cut = self.graph.add("Slice", [self, starts, ends, axes], sample) if spans else self
+        cut = self.graph.add("Slice", [self, starts, ends, axes], sample) if axes else self
         return self.graph.add("Reshape", [cut, [-1, *sample.shape[1:]]], sample)
 
     def reshape(self, *shape: int) -> "Traced":

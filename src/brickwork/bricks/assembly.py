@@ -9,6 +9,7 @@ import numpy as np
 
 from brickwork.base import labels
 from brickwork.base.errors import BrickworkError
+from brickwork.base.notices import Notice, Warned
 from brickwork.bricks import confidence
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.kind import Scorer
@@ -16,13 +17,15 @@ from brickwork.bricks.kind import Scorer
 
 @dataclass(frozen=True)
 class Candidate:
+    """One of the labels that lie nearest to an image."""
+
     label: str
     distance: float
     probability: float
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(Warned):
     """`label` is always the nearest label, even when the image is `unknown`."""
 
     source: str
@@ -33,7 +36,9 @@ class Prediction:
     remoteness: float  # The image is unknown when this passes the tolerance.
     top: list[Candidate]
     box: tuple[int, int, int, int] | None = None  # Where it was cut from a larger picture.
-    warnings: list[str] = field(default_factory=list)
+    version: str | None = None  # Of the model that answered.
+    notices: list[Notice] = field(default_factory=list)
+    warnings: list[str] = field(init=False)
 
 
 @dataclass(frozen=True)
@@ -46,10 +51,12 @@ class Question:
 
     def __post_init__(self) -> None:
         if self.top < 1:
-            raise BrickworkError(f"top is {self.top}. Ask for at least 1 label.")
+            raise BrickworkError("bad_option", f"top is {self.top}. Ask for at least 1 label.", option="top")
         if not 0 < self.tolerance < math.inf:
             raise BrickworkError(
-                f"tolerance is {self.tolerance}. Give a number above 0; below 1 is stricter, above 1 looser."
+                "bad_option",
+                f"tolerance is {self.tolerance}. Give a number above 0; below 1 is stricter, above 1 looser.",
+                option="tolerance",
             )
 
 
@@ -57,7 +64,9 @@ class _Scorers:
     """The scorers of a list of bricks, each built on first use. They know no labels."""
 
     def __init__(self, bricks: Sequence[Brick]) -> None:
-        self.bricks, self._built, self._building = bricks, dict[bool, Scorer](), threading.Lock()
+        self.bricks = bricks
+        self._built: dict[bool, Scorer] = {}
+        self._building = threading.Lock()
 
     def get(self, with_mortar: bool) -> Scorer:
         with self._building:
@@ -78,9 +87,10 @@ class Assembly:
         self.kind = self.recipe.kind
         # Scoring is fastest with bricks of like size together, and this order does not depend on their names.
         self._order = np.lexsort(([b.hashes[0] for b in self.bricks], [b.examples for b in self.bricks]))
-        by_size, self._columns = [self.bricks[position] for position in self._order], self._order.argsort()
+        self._columns = self._order.argsort()
+        by_size = [self.bricks[position] for position in self._order]
         self._scorers: _Scorers = earlier._scorers if earlier and earlier._scorers.suit(by_size) else _Scorers(by_size)
-        self._sharpness = {each: self.kind.sharpness(self.bricks, each) for each in (True, False)}
+        self._sharpness = {mortar: self.kind.sharpness(self.bricks, mortar) for mortar in (True, False)}
 
     def prepare(self, with_mortar: bool = True) -> None:
         self._scorer(with_mortar)
@@ -91,7 +101,8 @@ class Assembly:
 
     def distances(self, vectors: np.ndarray, with_mortar: bool = True) -> np.ndarray:
         """Vectors × labels."""
-        rows, distances = self.kind.rows_at_once, np.empty((len(vectors), len(self.labels)), np.float32)
+        rows = self.kind.rows_at_once
+        distances = np.empty((len(vectors), len(self.labels)), np.float32)
         for start in range(0, len(vectors), rows):
             distances[start : start + rows] = self.measure(vectors[start : start + rows], with_mortar)
         return distances
@@ -109,17 +120,20 @@ class Assembly:
 
     def predict(self, vectors: np.ndarray, sources: Sequence[str], question: Question) -> list[Prediction]:
         distances = self.distances(vectors, question.mortar)
-        nearest, own = distances.argsort(axis=1, kind="stable")[:, : question.top], np.empty(len(vectors))
+        nearest = distances.argsort(axis=1, kind="stable")[:, : question.top]
+        own = np.empty(len(vectors))
         for position in set(nearest[:, 0].tolist()):
             won = nearest[:, 0] == position
             own[won] = self.bricks[position].remoteness(vectors[won])
         remoteness = self.remoteness(own, vectors, distances, question.mortar)
-        figures = distances, self.probabilities(distances, question.mortar)
-        columns = nearest.tolist(), *(np.take_along_axis(each, nearest, axis=1).tolist() for each in figures)
+        top_distances = np.take_along_axis(distances, nearest, axis=1)
+        top_probabilities = np.take_along_axis(self.probabilities(distances, question.mortar), nearest, axis=1)
         predictions = []
-        for source, remote, *row in zip(sources, remoteness.tolist(), *columns, strict=True):
-            top = [Candidate(self.labels[position], d, p) for position, d, p in zip(*row, strict=True)]
-            best, unknown = top[0], remote > question.tolerance
+        for row, source in enumerate(sources):
+            top_labels = [self.labels[position] for position in nearest[row].tolist()]
+            top = list(map(Candidate, top_labels, top_distances[row].tolist(), top_probabilities[row].tolist()))
+            best, remote = top[0], float(remoteness[row])
+            unknown = remote > question.tolerance
             predictions.append(Prediction(source, best.label, best.distance, best.probability, unknown, remote, top))
         return predictions
 

@@ -89,12 +89,14 @@ def quantiles(distances: np.ndarray) -> np.ndarray:
     return np.quantile(distances.astype(np.float64), np.linspace(0, 1, QUANTILES))
 
 
-def mixed_quantiles(each: Sequence[np.ndarray], counts: Sequence[int]) -> np.ndarray:
+def mixed_quantiles(samples: Sequence[np.ndarray], counts: Sequence[int]) -> np.ndarray:
     """The quantiles of several samples together, from those of each. A sample of one has none."""
-    if not (known := [at for at, its in enumerate(each) if len(its)]):
+    known = [at for at, sample in enumerate(samples) if len(sample)]
+    if not known:
         return np.zeros(QUANTILES)
-    levels, values = np.linspace(0, 1, QUANTILES), np.sort(np.concatenate(each))
-    shares = [np.interp(values, each[at], levels) for at in known]
+    levels = np.linspace(0, 1, QUANTILES)
+    values = np.sort(np.concatenate(samples))
+    shares = [np.interp(values, samples[at], levels) for at in known]
     below = np.average(shares, axis=0, weights=[counts[at] for at in known])
     return np.maximum.accumulate(np.interp(levels, below, values))
 

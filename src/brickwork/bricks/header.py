@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
 from brickwork.bricks.methods import METHODS, ClosedForm, Method
 from brickwork.encoders.identity import EncoderIdentity
@@ -31,10 +32,16 @@ class Recipe:
             return
         first, second = str(self), str(other)
         if self.method.name == other.method.name and self.method != other.method:
-            settings = asdict(self.method), asdict(other.method)
-            names = [name for name in settings[0] if settings[0][name] != settings[1][name]]
-            first, second = (", ".join(f"{name}={each[name]}" for name in names) for each in settings)
-        raise BrickworkError(f"{ours} has {first}, but {theirs} has {second}, and they do not mix. {advice}")
+            our_settings, their_settings = asdict(self.method), asdict(other.method)
+            differing = [name for name in our_settings if our_settings[name] != their_settings[name]]
+            first = ", ".join(f"{name}={our_settings[name]}" for name in differing)
+            second = ", ".join(f"{name}={their_settings[name]}" for name in differing)
+        raise BrickworkError(
+            "recipes_differ",
+            f"{ours} has {first}, but {theirs} has {second}, and they do not mix. {advice}",
+            ours=ours,
+            theirs=theirs,
+        )
 
 
 @dataclass(frozen=True)
@@ -47,16 +54,30 @@ class Header:
 def choose_method(recipe: Recipe | None, name: str | None, settings: Mapping[str, Any], model: str) -> Method:
     """What was asked for, with the gaps filled from the `recipe` of the model's own bricks."""
     if name is not None and name not in METHODS:
-        raise BrickworkError(f"There is no method {name!r}. Give {', or '.join(METHODS)}.")
-    start, advice = recipe.method if recipe else METHODS[name or ClosedForm.name](), "learn into a new model folder."
+        raise BrickworkError(
+            "bad_option", f"There is no method {name!r}. Give {', or '.join(METHODS)}.", option="method"
+        )
+    start = recipe.method if recipe else METHODS[name or ClosedForm.name]()
+    advice = "learn into a new model folder."
     if name not in (None, start.name):
         raise BrickworkError(
-            f"{model} has {start.name} bricks, and {name} ones do not mix with them. Leave --method out, or {advice}"
+            "recipes_differ",
+            f"{model} has {start.name} bricks, and {name} ones do not mix with them. Leave {option('method')} out, or "
+            f"{advice}",
+            ours=model,
         )
     for setting in sorted(settings.keys() - asdict(start).keys()):
         if owner := next((other for other, method in METHODS.items() if setting in asdict(method())), None):
-            raise BrickworkError(f"Only {owner} bricks have the setting {setting!r}. Add --method {owner}.")
-        raise BrickworkError(f"There is no setting {setting!r}. Choose from: {', '.join(asdict(start)) or 'none'}.")
+            raise BrickworkError(
+                "bad_option",
+                f"Only {owner} bricks have the setting {setting!r}. Add {option('method', owner)}.",
+                option=setting,
+            )
+        raise BrickworkError(
+            "bad_option",
+            f"There is no setting {setting!r}. Choose from: {', '.join(asdict(start)) or 'none'}.",
+            option=setting,
+        )
     method = type(start)(**{**asdict(start), **settings})
     if recipe:
         recipe.require_same(Recipe(recipe.encoder, method), model, "this run", f"Leave those options out, or {advice}")

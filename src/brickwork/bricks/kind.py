@@ -1,4 +1,4 @@
-"""What every kind of brick provides. No code outside `bricks/` asks which kind it holds."""
+"""What every kind of brick provides. Other code asks a kind what it can do, and never which kind it is."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from brickwork.base.notices import Notice
 from brickwork.bricks.brick import Brick, Layout
 from brickwork.bricks.confidence import contest
 from brickwork.bricks.header import Header
@@ -84,7 +85,7 @@ class Kind(Protocol):
     def own_distance(self, brick: Brick, vectors: np.ndarray) -> np.ndarray:
         """The distance without mortar, which looks at no other brick."""
 
-    def caution(self, brick: Brick) -> str | None:
+    def caution(self, brick: Brick) -> Notice | None:
         """What its user should be told, if it has learned too little to be relied on."""
 
     def reach(self, brick: Brick) -> float:

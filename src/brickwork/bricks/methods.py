@@ -17,6 +17,7 @@ class Method:
     """A subclass's fields are its settings. Distances compare only when all agree."""
 
     name: ClassVar[str]
+    task: ClassVar[str] = "naming"  # What a model of such bricks can be asked.
     own_encoder: ClassVar[str | None] = None  # An encoder that goes with this method, and with no other.
 
     def kind(self) -> "Kind":
@@ -59,27 +60,38 @@ class Gradient(Method):
         for name, low, high in (("nodes", 2, 4096), ("epochs", 1, 10_000), ("seed", 0, 2**32 - 1)):
             value = getattr(self, name)
             if type(value) is not int or not low <= value <= high:
-                raise BrickworkError(f"The setting {name} is {value!r}. Give a whole number from {low} to {high}.")
+                raise BrickworkError(
+                    "bad_option",
+                    f"The setting {name} is {value!r}. Give a whole number from {low} to {high}.",
+                    option=name,
+                )
         for name in ("epsilon", "learning_rate"):
             value = getattr(self, name)
             if not isinstance(value, int | float) or not 0 < value < math.inf:
-                raise BrickworkError(f"The setting {name} is {value!r}. Give a number above 0.")
+                raise BrickworkError(
+                    "bad_option", f"The setting {name} is {value!r}. Give a number above 0.", option=name
+                )
             object.__setattr__(self, name, float(value))
         for name in ("parametric", "activation", "train_convolution", "uniform_start"):
             if not isinstance(getattr(self, name), bool):
-                raise BrickworkError(f"The setting {name} is {getattr(self, name)!r}. Give True or False.")
+                raise BrickworkError(
+                    "bad_option", f"The setting {name} is {getattr(self, name)!r}. Give True or False.", option=name
+                )
 
 
 @dataclass(frozen=True)
 class Patches(Method):
     name = "patches"
+    task = "inspecting"
 
     detail: int = 1024  # About how many patches a picture is cut into.
 
     def __post_init__(self) -> None:
         if type(self.detail) is not int or not 64 <= self.detail <= MOST_PATCHES:
             raise BrickworkError(
-                f"The setting detail is {self.detail!r}. Give a whole number from 64 to {MOST_PATCHES}."
+                "bad_option",
+                f"The setting detail is {self.detail!r}. Give a whole number from 64 to {MOST_PATCHES}.",
+                option="detail",
             )
 
     @property

@@ -1,16 +1,17 @@
 """The command line: a thin layer on `Model`. Importing it loads no arithmetic library."""
 
 import itertools
+import json
 import sys
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
+from brickwork import __version__
 from brickwork.base import process
 from brickwork.base.errors import BrickworkError, first_line
-from brickwork.base.release import version
 from brickwork.cli import asking, console, correcting, managing, measuring, running, teaching
 
 JOBS: dict[str, list[Callable[..., None]]] = {
@@ -42,6 +43,21 @@ class _ByJob(TyperGroup):
                 )
 
 
+class _InSections(TyperCommand):
+    """Shows each `rich_help_panel` as a section, which Typer does only in its slower, boxed help."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
+            if record := parameter.get_help_record(ctx):
+                sections.setdefault(getattr(parameter, "rich_help_panel", None) or usual, []).append(record)
+        for title, records in sections.items():
+            if records:
+                with formatter.section(title):
+                    formatter.write_dl(records)
+
+
 app = typer.Typer(
     name="brickwork",
     cls=_ByJob,
@@ -52,12 +68,12 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in itertools.chain(*JOBS.values()):
-    app.command(_name(_command))(_command)
+    app.command(_name(_command), cls=_InSections)(_command)
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"brickwork {version()}")
+        print(f"brickwork {__version__}")
         raise typer.Exit
 
 
@@ -79,13 +95,20 @@ def _overview(
 
 def main(arguments: list[str] | None = None) -> None:
     process.tune()
+    arguments = sys.argv[1:] if arguments is None else arguments
     with console.attached():
         try:
             app(arguments, prog_name="brickwork")
         except BrickworkError as error:
-            console.say(f"Error: {error}")
-            sys.exit(1)
+            _fail(error, as_json="--json" in arguments)
         except OSError as error:
             where = f"{error.filename}: " if error.filename else ""
-            console.say(f"Error: {where}{first_line(error)}. Check the path, its permissions and the free space.")
-            sys.exit(1)
+            message = f"{where}{first_line(error)}. Check the path, its permissions and the free space."
+            _fail(BrickworkError("cannot_open", message, source=error.filename), as_json="--json" in arguments)
+
+
+def _fail(error: BrickworkError, as_json: bool) -> NoReturn:
+    if as_json:  # On standard error too, so that a program which reads the results meets nothing else among them.
+        console.say(json.dumps({"error": error.message, "code": error.code, "fields": error.fields}))
+    console.say(f"Error: {error}")
+    sys.exit(1)

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
 from typer import Option
 
-from brickwork.base.errors import BrickworkError, Skipped, command
+from brickwork import Model
+from brickwork.base.advice import command
+from brickwork.base.errors import BrickworkError, Skipped
 from brickwork.base.labels import counted, percent
-from brickwork.base.notices import Notices
+from brickwork.base.skipping import SkipLog
 from brickwork.cli import console, options
 from brickwork.cli.reading import reads_sources
-from brickwork.model import Model
 
 if TYPE_CHECKING:
-    from brickwork.answering.inspection import Inspection
-    from brickwork.answering.sorting import Sorted
-    from brickwork.bricks.assembly import Prediction
+    from brickwork import Inspection, Prediction, Sorted
 
 Answer: TypeAlias = "Prediction | Skipped"
 Row = TypeVar("Row")
@@ -47,7 +46,8 @@ def predict(
     """
     options.one_format(as_json, as_csv)
     with console.progress_bar("Predicting") as progress:
-        stream = (opened := Model(model, encoder=encoder, device=device)).predict_each(
+        opened = Model(model, encoder=encoder, device=device)
+        stream = opened.predict_each(
             sources, top=top, mortar=not no_mortar, tolerance=tolerance, explain=explain, progress=progress
         )
         answers: Iterable[Answer] = _noting_failures(stream, strict)
@@ -58,7 +58,8 @@ def predict(
             _show_csv(answers, min(top, len(opened.labels)), explain)
         else:
             header = ["Image", "Label", ">Probability", ">Distance", "Unknown", "Next nearest"]
-            answers, alone = list(answers) if explain else answers, len(opened.labels) == 1
+            answers = list(answers) if explain else answers
+            alone = len(opened.labels) == 1
             console.show_table(header, (_table_row(answer, alone) for answer in answers))
             if explain:
                 console.show()
@@ -92,11 +93,15 @@ def sort(
       brickwork sort inbox --groups 12 --csv
       brickwork sort camera --words "red fox" --words badger --into sorted
     """
-    from brickwork.answering import sorting
+    import brickwork
 
     options.one_format(as_json, as_csv)
     if model and words:
-        raise BrickworkError("A model has labels of its own. Give --model or --words, not both.")
+        raise BrickworkError(
+            "options_clash",
+            "A model has labels of its own. Give --model or --words, not both.",
+            options=["model", "words"],
+        )
     with console.progress_bar("Sorting") as progress:
         how: dict[str, Any] = {
             "into": into,
@@ -108,7 +113,7 @@ def sort(
         if model:
             found = Model(model, encoder=encoder, fit=fit, device=device).sort(sources, **how)
         else:
-            found = sorting.sort(sources, words=words or (), encoder=encoder, fit=fit, device=device, **how)
+            found = brickwork.sort(sources, words=words or (), encoder=encoder, fit=fit, device=device, **how)
     ranked = sorted((row for row in found if not isinstance(row, Skipped)), key=lambda row: row.sureness)
     if as_json:
         for row in found:
@@ -145,7 +150,7 @@ def inspect(
     with console.progress_bar("Inspecting") as progress:
         stream = Model(model, encoder=encoder, device=device).inspect_each(sources, maps=maps, progress=progress)
         found: Iterable[Inspection | Skipped] = _noting_failures(stream, strict)
-        rows = (asdict(each if isinstance(each, Skipped) else replace(each, heat=[])) for each in found)
+        rows = (asdict(row if isinstance(row, Skipped) else replace(row, heat=[])) for row in found)
         if as_json:
             for row in rows:
                 console.show_json({key: value for key, value in row.items() if key != "heat"})
@@ -157,21 +162,22 @@ def inspect(
 
 
 def _noting_failures(answers: Iterable[Row | Skipped], strict: bool) -> Iterator[Row | Skipped]:
-    notices, anything_read = Notices(strict), False
+    skips = SkipLog(strict)
+    anything_read = False
     for answer in answers:
         yield answer
         if isinstance(answer, Skipped):
-            notices.skip(answer)
+            skips.skip(answer)
         else:
             anything_read = True
-    notices.finish(anything_read)
+    skips.finish(anything_read)
 
 
 def _table_row(answer: Answer, alone: bool) -> list[str]:
     """A probability only compares labels, so it says nothing of a lone label or an unknown image."""
     if isinstance(answer, Skipped):
         return [answer.source, "", "", "", "", "(unreadable)"]
-    others = (each.label + ("" if answer.unknown else f" {percent(each.probability)}") for each in answer.top[1:])
+    others = [near.label if answer.unknown else f"{near.label} {percent(near.probability)}" for near in answer.top[1:]]
     return [
         answer.source,
         answer.label,
@@ -187,10 +193,8 @@ def _show_sorted(ranked: "list[Sorted]", alone: bool) -> None:
         [r.source, r.status, r.label or f"(group {r.group})", percent(None if alone else r.probability)] for r in ranked
     )
     console.show_table(["Image", "Status", "Label", ">Probability"], cells)
-    counts, groups = (
-        Counter(row.status for row in ranked),
-        counted(len({row.group for row in ranked} - {None}), "group"),
-    )
+    counts = Counter(row.status for row in ranked)
+    groups = counted(len({row.group for row in ranked} - {None}), "group")
     console.show(
         f"{counts['sure']:,} sure, {counts['unsure']:,} unsure, and {counts['unknown']:,} unknown in {groups}."
     )
@@ -211,8 +215,13 @@ def _boxes(row: dict[str, Any]) -> str:
 def _neighbour_rows(answers: Iterable[Answer]) -> Iterator[list[str]]:
     for answer in map(asdict, answers):
         for candidate in answer.get("top", ()):
-            for each in candidate["examples"]:
-                yield [answer["source"], candidate["label"], each["name"] or each["id"], f"{each['distance']:.3f}"]
+            for example in candidate["examples"]:
+                yield [
+                    answer["source"],
+                    candidate["label"],
+                    example["name"] or example["id"],
+                    f"{example['distance']:.3f}",
+                ]
 
 
 def _show_csv(answers: Iterable[Answer], top: int, explain: bool) -> None:
@@ -225,6 +234,6 @@ def _show_csv(answers: Iterable[Answer], top: int, explain: bool) -> None:
 def _csv_row(answer: Answer) -> dict[str, object]:
     row = asdict(answer)
     for rank, candidate in enumerate(row.get("top", ()), 1):
-        candidate["examples"] = "; ".join(each["name"] or each["id"] for each in candidate.get("examples", ()))
+        candidate["examples"] = "; ".join(near["name"] or near["id"] for near in candidate.get("examples", ()))
         row |= {f"{key}_{rank}" if rank > 1 else key: value for key, value in candidate.items()}
     return row

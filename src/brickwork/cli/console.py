@@ -12,8 +12,9 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from brickwork.base.errors import log
+from brickwork.base.advice import on_command_line
 from brickwork.base.labels import printable
+from brickwork.base.notices import log
 
 _CORNERS = "left", "top", "right", "bottom"
 _ROWS_SEEN_FIRST = 32  # To tell whether there are boxes. A box's name holds its place in any case.
@@ -30,12 +31,14 @@ def attached() -> Iterator[None]:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    log.logger.addHandler(handler := _Notes())
+    handler = _Notes()
+    log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        yield
+        with on_command_line():
+            yield
     finally:
-        log.logger.removeHandler(handler)
+        log.removeHandler(handler)
 
 
 def say(message: str) -> None:
@@ -95,9 +98,9 @@ def show_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
 
 
 def _cell(value: object) -> object:
-    return (
-        str(value).lower() if isinstance(value, bool) else _spreadsheet_text(value) if isinstance(value, str) else value
-    )
+    if isinstance(value, bool):
+        return str(value).lower()
+    return _spreadsheet_text(value) if isinstance(value, str) else value
 
 
 def _spreadsheet_text(text: str) -> str:

@@ -1,18 +1,17 @@
 """The commands that show what a model was taught, and take it back."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from brickwork import Model
 from brickwork.base.labels import counted, listing
 from brickwork.cli import console, options
 from brickwork.cli.outcomes import show_outcome
-from brickwork.model import Model
 
 if TYPE_CHECKING:
-    from brickwork.storage.history import Step
+    from brickwork import Step, Taught
 
 
 def examples(
@@ -30,25 +29,14 @@ def examples(
       brickwork examples shop Lime
       brickwork examples shop lemon-7.jpg
     """
-    from brickwork.learning.examples import Taught
-
     options.one_format(as_json, as_csv)
     rows = Model(model).examples(*wanted or ())
     if as_json:
         console.show_json(list(map(asdict, rows)))
     elif as_csv:
-        console.show_csv([field.name for field in fields(Taught) if field.name != "box"], map(asdict, rows))
+        console.show_csv(["label", "id", "name", "taught", "thumbnail", "source"], map(asdict, rows))
     else:
-        asked = ["Image"] if any(row.source for row in rows) else []
-        cells = (
-            [*[row.source][: len(asked)], row.label or "(none)", row.id, row.taught or "", row.name or ""]
-            for row in rows
-        )
-        console.show_table([*asked, "Label", "Id", "Taught", "Name"], cells)
-        if nameless := sum(row.label is not None and row.name is None for row in rows):
-            console.say(
-                f"No album names {counted(nameless, 'example')}. To fill it in, run `learn` on their source again."
-            )
+        _show_examples(rows)
 
 
 def forget(
@@ -78,11 +66,12 @@ def log(model: options.ModelFolder, as_json: options.Json = False) -> None:
     Examples:
       brickwork log shop
     """
-    steps = (opened := Model(model)).log()
+    opened = Model(model)
+    steps = opened.log()
     if as_json:
         console.show_json(list(map(asdict, steps)))
         return
-    rows = ([step.step, step.time, step.version or "", "; ".join(_phrases(step))] for step in steps)
+    rows = ([step.step, step.time, step.version or "", _in_words(step)] for step in steps)
     console.show_table([">Step", "Time", "Version", "What"], rows)
     console.show(f"{counted(len(steps), 'step')}. The version is now {opened.version}.")
 
@@ -119,9 +108,10 @@ def diff(
         console.show_json(asdict(difference))
         return
     if difference.labels:
-        rows = (
-            [d.label, d.status, f"{d.examples:,}", f"{d.other_examples:,}", f"{d.shared:,}"] for d in difference.labels
-        )
+        rows = []
+        for label in difference.labels:
+            counts = label.examples, label.other_examples, label.shared
+            rows.append([label.label, label.status, *(f"{count:,}" for count in counts)])
         console.show_table(["Label", "Difference", ">Here", ">There", ">Shared"], rows)
     if difference.settings:
         console.show(f"These settings differ: {', '.join(difference.settings)}.")
@@ -131,10 +121,26 @@ def diff(
         console.show(f"{model} is version {difference.version}, and {other} is version {difference.other_version}.")
 
 
-def _phrases(step: "Step") -> Iterator[str]:
-    yield step.action if step.to is None else f"undo, to step {step.to}"
+def _show_examples(examples: "list[Taught]") -> None:
+    images_were_given = any(example.source for example in examples)
+    header = ["Label", "Id", "Taught", "Name"]
+    rows = []
+    for example in examples:
+        cells = [example.label or "(none)", example.id, example.taught or "", example.name or ""]
+        rows.append([example.source, *cells] if images_were_given else cells)
+    console.show_table(["Image", *header] if images_were_given else header, rows)
+    nameless = sum(example.label is not None and example.name is None for example in examples)
+    if nameless:
+        console.say(f"No album names {counted(nameless, 'example')}. To fill it in, run `learn` on their source again.")
+
+
+def _in_words(step: "Step") -> str:
+    phrases = [step.action if step.to is None else f"undo, to step {step.to}"]
     if step.label_count:
-        yield listing(step.labels) if len(step.labels) == step.label_count <= 5 else counted(step.label_count, "label")
-    for count, verb in ((step.added, "added"), (step.dropped, "dropped")):
-        if count:
-            yield f"{counted(count, 'example')} {verb}"
+        can_name_all = len(step.labels) == step.label_count and step.label_count <= 5
+        phrases.append(listing(step.labels) if can_name_all else counted(step.label_count, "label"))
+    if step.added:
+        phrases.append(f"{counted(step.added, 'example')} added")
+    if step.dropped:
+        phrases.append(f"{counted(step.dropped, 'example')} dropped")
+    return "; ".join(phrases)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.datasets import load_digits
 
-from brickwork.model import Model
+from brickwork import Evaluation, Model
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,9 @@ def run() -> Iterator[Step]:
             act()
             seconds, after = time.perf_counter() - start, _files(model)
             kept = sum(after.get(file) == content for file, content in before.items())
-            accuracy = model.evaluate(test, only=model.labels).accuracy
-            yield Step(name, len(model.labels), accuracy, seconds, f"{kept} untouched" if before else "")
+            result = model.evaluate(test, only=model.labels)
+            assert isinstance(result, Evaluation)
+            yield Step(name, len(model.labels), result.accuracy, seconds, f"{kept} untouched" if before else "")
 
 
 def _files(model: Model) -> dict[Path, bytes]:

@@ -5,11 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from brickwork.base.errors import BrickworkError, listening
+from brickwork import Model
+from brickwork.base.errors import BrickworkError
 from brickwork.base.labels import counted
 from brickwork.cli import console, options
-from brickwork.model import Model
-from brickwork.storage.folder import require_model
 
 
 def list_labels(model: options.ModelFolder, as_json: options.Json = False) -> None:
@@ -20,17 +19,19 @@ def list_labels(model: options.ModelFolder, as_json: options.Json = False) -> No
       brickwork list shop
       brickwork list shop --json
     """
-    require_model((opened := Model(model)).path)
-    listing = opened.describe()
+    listing = Model(model).describe(must_exist=True)
     if as_json:
         console.show_json(list(map(asdict, listing.entries)))
     else:
         rows = ([entry.label, f"{entry.examples:,}", entry.file] for entry in listing.entries)
         console.show_table(["Label", ">Examples", "File"], rows)
-        made, examples = f"; {listing.recipe}" if listing.recipe else "", sum(e.examples for e in listing.entries)
-        totals = f"{counted(len(listing.entries), 'label')}, {counted(examples, 'example')}"
-        made += f"; calibrated, with the tolerance {listing.tolerance:.3g}" if listing.tolerance else ""
-        console.show(f"{totals}{made}; version {listing.version}.")
+        examples = sum(entry.examples for entry in listing.entries)
+        facts = [f"{counted(len(listing.entries), 'label')}, {counted(examples, 'example')}"]
+        if listing.recipe:
+            facts.append(listing.recipe)
+        if listing.tolerance:
+            facts.append(f"calibrated, with the tolerance {listing.tolerance:.3g}")
+        console.show(f"{'; '.join(facts)}; version {listing.version}.")
     for problem in listing.problems:
         console.say(f"Warning: {problem}")
 
@@ -54,20 +55,24 @@ def remove(
       brickwork remove shop --file Kiwi-copy.brick
     """
     if not labels and not file:
-        raise BrickworkError("There is nothing to remove. Name a label, or a brick with --file.")
-    with listening() as warnings:
-        removed = Model(model).remove(*labels or (), files=file or (), erase=erase, dry_run=dry_run)
+        raise BrickworkError(
+            "bad_option", "There is nothing to remove. Name a label, or a brick with --file.", option="labels"
+        )
+    outcome = Model(model).remove(*labels or (), files=file or (), erase=erase, dry_run=dry_run)
     if as_json:
-        console.show_json({"removed": removed, "warnings": warnings})
+        console.show_json(asdict(outcome))
         return
-    for name in removed:
-        console.show(f"{'Would remove' if dry_run else 'Erased' if erase else 'Removed'} {name}.")
+    verb = "Would remove" if dry_run else "Erased" if erase else "Removed"
+    for name in outcome.removed:
+        console.show(f"{verb} {name}.")
 
 
 def rename(
     model: options.ModelFolder,
     old: Annotated[str, Argument(metavar="OLD", help="The label's present name.")],
     new: Annotated[str, Argument(metavar="NEW", help="Its new name.")],
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
 ) -> None:
     """Give a label another name.
 
@@ -75,5 +80,8 @@ def rename(
     Examples:
       brickwork rename shop Kiwi "Green kiwi"
     """
-    Model(model).rename(old, new)
-    console.show(f"Renamed {old} to {new}.")
+    outcome = Model(model).rename(old, new, dry_run=dry_run)
+    if as_json:
+        console.show_json(asdict(outcome))
+    else:
+        console.show(f"{'Would rename' if dry_run else 'Renamed'} {old} to {new}.")

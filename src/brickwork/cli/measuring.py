@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from brickwork import Model
 from brickwork.base.labels import counted, percent
 from brickwork.cli import console, options
 from brickwork.cli.reading import reads_sources
-from brickwork.model import Model
 
 if TYPE_CHECKING:
-    from brickwork.answering.evaluation import Evaluation
-    from brickwork.answering.flaw_evaluation import FlawEvaluation
+    from brickwork import Evaluation, FlawEvaluation
 
 _MOST_ROWS = 20
 
@@ -38,7 +37,7 @@ def evaluate(
       brickwork evaluate shop test-photos
       brickwork evaluate shop test.csv --report report.html
     """
-    from brickwork.answering.evaluation import Evaluation
+    from brickwork import Evaluation
 
     with console.progress_bar("Evaluating") as progress:
         result = Model(model, encoder=encoder, device=device).evaluate(
@@ -87,7 +86,7 @@ def calibrate(
         console.show_json(asdict(result))
         return
     if result.lines:
-        rows = ([each.label, f"{each.count:,}", f"{each.line:.2f}×"] for each in result.lines)
+        rows = ([part.label, f"{part.count:,}", f"{part.line:.2f}×"] for part in result.lines)
         console.show_table(["Part", ">Pictures", ">Line, to the brick's own"], rows)
     else:
         console.show(f"The tolerance is now {result.tolerance:.3g}.")
@@ -116,10 +115,10 @@ def check(
       brickwork check photos.csv --json
       brickwork check shop
     """
-    from brickwork.answering import checking
+    import brickwork
 
     with console.progress_bar("Checking") as progress:
-        result = checking.check(
+        result = brickwork.check(
             sources, only=only, encoder=encoder, fit=fit, device=device, strict=strict, progress=progress
         )
     if as_json:
@@ -128,10 +127,10 @@ def check(
     if shown := result.suspects[:top]:
         console.show_table(
             ["Image", "Labelled", "Looks like", ">Times nearer"],
-            ([each.source, each.label, each.looks_like, f"{each.ratio:,.2f}"] for each in shown),
+            ([suspect.source, suspect.label, suspect.looks_like, f"{suspect.ratio:,.2f}"] for suspect in shown),
         )
         console.show()
-    if commands := [each.command for each in shown if each.command]:
+    if commands := [suspect.command for suspect in shown if suspect.command]:
         for line in ("If it is right, these would move each:", *commands, ""):
             console.show(line)
     console.show(

@@ -37,4 +37,6 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 def one_format(as_json: bool, as_csv: bool) -> None:
     if as_json and as_csv:
-        raise BrickworkError("--json and --csv contradict each other. Give one of them.")
+        raise BrickworkError(
+            "options_clash", "--json and --csv contradict each other. Give one of them.", options=["json", "csv"]
+        )

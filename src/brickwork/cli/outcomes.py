@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import asdict
 
+from brickwork import Outcome
 from brickwork.base.labels import counted
 from brickwork.cli import console
-from brickwork.learning.changes import Outcome
 
 DRY_RUN = "This was a dry run, and nothing was changed."
 _MOST_ROWS = 30

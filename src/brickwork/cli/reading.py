@@ -21,15 +21,17 @@ def reads_sources(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        given = {name: value for name in _OPTIONS if (value := arguments.pop(name, None)) is not None}
+        values = {name: arguments.pop(name, None) for name in _OPTIONS}
+        given = {name: value for name, value in values.items() if value is not None}
         if given:
-            from brickwork.sources.source import Source
+            from brickwork import Source
 
             arguments["sources"] = Source(arguments["sources"], **given)
         command(**arguments)
 
     added: dict[str, Any] = {
-        name: Annotated[str | None, Option(metavar=metavar, help=text)] for name, (metavar, text) in _OPTIONS.items()
+        name: Annotated[str | None, Option(metavar=metavar, help=text, rich_help_panel="Reading the source")]
+        for name, (metavar, text) in _OPTIONS.items()
     }
     signature = inspect.signature(command, eval_str=True)
     parameters = [

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from brickwork.base.errors import require_extra, require_full_install
+from brickwork import Model
+from brickwork.base.advice import require_extra
 from brickwork.base.labels import percent
 from brickwork.base.paths import user_path
 from brickwork.cli import console, options
-from brickwork.model import Model
 
 
 def serve(
@@ -32,7 +32,6 @@ def serve(
       brickwork serve shop
       BRICKWORK_TOKEN=a-long-secret brickwork serve shop --host 0.0.0.0 --read-only
     """
-    require_extra("serve", "Serving", "fastapi", "uvicorn", "python_multipart")
     from brickwork import server
 
     server.serve(Model(model, encoder=encoder, fit=fit, device=device), host, port, token, read_only)
@@ -99,8 +98,7 @@ def paper(
       brickwork paper --data data --out results --experiment mixtures --method gradient
       brickwork paper --data data --out results-50 --epochs 50
     """
-    require_full_install("The paper's experiment suite", "torch")
-    require_extra("paper", "The paper's experiments", "matplotlib", "pooch")
+    require_extra("paper", "The paper's experiment suite", "torch", "matplotlib", "pooch")
     from brickwork.paper import reproduce
 
     report = reproduce(user_path(data), user_path(out), experiment, method, epochs, quick, mirror, device)

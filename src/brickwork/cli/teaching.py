@@ -1,15 +1,15 @@
 """The commands that add bricks to a model."""
 
-import contextlib
 from typing import Annotated
 
 from typer import Argument, Option
 
-from brickwork.base.errors import require_extra
+from brickwork import Model
 from brickwork.cli import console, options
 from brickwork.cli.outcomes import show_outcome
 from brickwork.cli.reading import reads_sources
-from brickwork.model import Model
+
+_PAPER = "The paper's bricks (--method gradient)"
 
 
 @reads_sources
@@ -38,17 +38,21 @@ def learn(
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers see the same files.")
     ] = None,
     as_json: options.Json = False,
-    epsilon: Annotated[float | None, Option(help="Gradient: C is drawn from ±epsilon.")] = None,
-    nodes: Annotated[int | None, Option(help="Gradient: the size j of the characteristic layer.")] = None,
-    epochs: Annotated[int | None, Option(help="Gradient: passes over each label's images.")] = None,
-    learning_rate: Annotated[float | None, Option(help="Gradient: the first step size.")] = None,
-    seed: Annotated[int | None, Option(help="Gradient: the start that all bricks share.")] = None,
+    epsilon: Annotated[float | None, Option(help="C is drawn from ±epsilon.", rich_help_panel=_PAPER)] = None,
+    nodes: Annotated[int | None, Option(help="The size j of the characteristic layer.", rich_help_panel=_PAPER)] = None,
+    epochs: Annotated[int | None, Option(help="Passes over each label's images.", rich_help_panel=_PAPER)] = None,
+    learning_rate: Annotated[float | None, Option(help="The first step size.", rich_help_panel=_PAPER)] = None,
+    seed: Annotated[int | None, Option(help="The start that all bricks share.", rich_help_panel=_PAPER)] = None,
     parametric: Annotated[
-        bool | None, Option("--parametric/--fixed", help="Gradient: train beta, or hold it at 1.")
+        bool | None, Option("--parametric/--fixed", help="Train beta, or hold it at 1.", rich_help_panel=_PAPER)
     ] = None,
-    activation: Annotated[bool | None, Option(help="Gradient: LeakyReLU on the characteristic layer.")] = None,
-    train_convolution: Annotated[bool | None, Option(help="Gradient: train the convolution too.")] = None,
-    uniform_start: Annotated[bool | None, Option(help="Gradient: draw the dense weights from ±0.5.")] = None,
+    activation: Annotated[
+        bool | None, Option(help="LeakyReLU on the characteristic layer.", rich_help_panel=_PAPER)
+    ] = None,
+    train_convolution: Annotated[bool | None, Option(help="Train the convolution too.", rich_help_panel=_PAPER)] = None,
+    uniform_start: Annotated[
+        bool | None, Option(help="Draw the dense weights from ±0.5.", rich_help_panel=_PAPER)
+    ] = None,
 ) -> None:
     """Add labels, or teach known ones more.
 
@@ -75,13 +79,7 @@ def learn(
         "train_convolution": train_convolution,
         "uniform_start": uniform_start,
     }
-    with contextlib.ExitStack() as stack:
-        client = None
-        if cluster is not None:
-            require_extra("cluster", "--cluster", "distributed")
-            from brickwork.learning.cluster import connect
-
-            client = stack.enter_context(connect(cluster))
+    with console.progress_bar("Learning") as progress:
         outcome = Model(model, encoder=encoder, fit=fit, device=device).learn(
             sources,
             label,
@@ -95,8 +93,8 @@ def learn(
             method=method,
             settings={name: value for name, value in settings.items() if value is not None},
             strict=strict,
-            client=client,
-            progress=stack.enter_context(console.progress_bar("Learning")),
+            client=cluster,
+            progress=progress,
         )
     show_outcome(outcome, as_json, dry_run)
 

@@ -13,7 +13,9 @@ import numpy as np
 import platformdirs
 
 from brickwork.base import workers
-from brickwork.base.errors import BrickworkError, first_line, log
+from brickwork.base.advice import option
+from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base.notices import log
 from brickwork.base.paths import user_path
 from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, EncoderIdentity, fingerprint
 from brickwork.encoders.known import KNOWN
@@ -33,8 +35,10 @@ def find_named(name: str) -> Path:
         return path.resolve()
     if not _HUB_NAME.fullmatch(name) or (path.parent.is_dir() and name not in KNOWN):
         raise BrickworkError(
+            "no_such_encoder",
             f"There is no encoder {name!r}. Give edges, best, a folder that holds a model, "
-            f"or a Hugging Face name such as {DEFAULT_PHOTO_ENCODER}."
+            f"or a Hugging Face name such as {DEFAULT_PHOTO_ENCODER}.",
+            encoder=name,
         )
     return _cached(name) or _download(name)
 
@@ -52,8 +56,10 @@ def find_recorded(identity: EncoderIdentity) -> Path:
     if identity.name == DEFAULT_PHOTO_ENCODER:
         return _download(identity.name)
     raise BrickworkError(
+        "encoder_absent",
         f"These bricks need the encoder {identity.name!r}, which is not on this machine. "
-        "If you trust it, name it or its folder with --encoder."
+        f"If you trust it, name it or its folder with {option('encoder')}.",
+        encoder=identity.name,
     )
 
 
@@ -150,10 +156,14 @@ def _download(name: str, files: list[str] = _FILES) -> Path:
         return folder
     except GatedRepoError as error:
         raise BrickworkError(
-            f"{name} is gated. Accept its terms on its Hugging Face page, log in with `hf auth login`, and try again."
+            "encoder_gated",
+            f"{name} is gated. Accept its terms on its Hugging Face page, log in with `hf auth login`, and try again.",
+            encoder=name,
         ) from error
     except Exception as error:  # The hub client passes on its HTTP library's errors too.
         raise BrickworkError(
+            "download_failed",
             f"{name} could not be downloaded ({first_line(error)}). Check the name and the connection, or copy "
-            f"its {', '.join(files[:3]).replace('*', '')} to a folder and pass --encoder FOLDER."
+            f"its {', '.join(files[:3]).replace('*', '')} to a folder and pass {option('encoder', 'FOLDER')}.",
+            encoder=name,
         ) from error

@@ -6,7 +6,9 @@ import platform
 import sys
 from importlib.util import find_spec
 
-from brickwork.base.errors import BrickworkError, first_line, log, require_full_install
+from brickwork.base.advice import option, require_extra
+from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base.notices import warn
 
 CPU = "cpu"
 # What the drivers of NVIDIA, AMD, WSL, Jetson and Windows leave on disk.
@@ -17,10 +19,13 @@ def choose(name: str | None) -> str:
     if name is None or name == "auto":
         return _best()
     if (name := str(name)) != CPU:
-        require_full_install(f"The device {name!r}", "torch")
+        require_extra("torch", f"The device {name!r}", "torch")
         if cause := _failure(name):
             raise BrickworkError(
-                f"The device {name!r} cannot be used ({cause}). Leave --device out, or give one such as cpu or cuda."
+                "device_unusable",
+                f"The device {name!r} cannot be used ({cause}). Leave {option('device')} out, or give one such as cpu "
+                "or cuda.",
+                device=name,
             )
     return name
 
@@ -28,7 +33,11 @@ def choose(name: str | None) -> str:
 def precision() -> str | None:
     """What the user asked for. Otherwise each runtime takes bfloat16 where the hardware multiplies it natively."""
     if (asked := os.environ.get("BRICKWORK_PRECISION") or None) not in (None, "float32", "bfloat16"):
-        raise BrickworkError(f"BRICKWORK_PRECISION is {asked!r}. Set it to float32 or bfloat16.")
+        raise BrickworkError(
+            "bad_option",
+            f"BRICKWORK_PRECISION is {asked!r}. Set it to float32 or bfloat16.",
+            option="BRICKWORK_PRECISION",
+        )
     return asked
 
 
@@ -41,7 +50,7 @@ def _best() -> str:
 
     name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else CPU
     if cause := _failure(name):
-        log.warning(f"This PyTorch cannot use the GPU ({cause}), so the processor does the work.")
+        warn("gpu_unusable", f"This PyTorch cannot use the GPU ({cause}), so the processor does the work.", device=name)
         return CPU
     return name
 

@@ -7,7 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from brickwork.base import workers
-from brickwork.base.errors import Skipped, UnreadableImage, listening
+from brickwork.base.errors import Skipped, UnreadableImage
+from brickwork.base.notices import Notice, listening
 from brickwork.encoders.identity import EncoderIdentity
 from brickwork.sources import Example, images
 
@@ -20,8 +21,7 @@ class Encoded:
 
     vectors: np.ndarray
     failures: dict[int, Skipped] = field(default_factory=dict)
-    mostly_cropped: list[str] = field(default_factory=list)
-    warnings: dict[int, list[str]] = field(default_factory=dict)  # What decoding each said, by position.
+    remarks: dict[int, list[Notice]] = field(default_factory=dict)  # What decoding each said, by position.
     sizes: list[tuple[int, int]] = field(default_factory=list)  # One for each vector, if the encoder notes them.
 
     def __len__(self) -> int:
@@ -35,19 +35,19 @@ class Encoded:
     def join(parts: Iterable["Encoded"], examples: int) -> "Encoded":
         """Copies each part in as it comes, so that they need not all be held at once."""
         failures: dict[int, Skipped] = {}
-        start, mostly_cropped, warnings = 0, [], dict[int, list[str]]()
-        sizes = []
+        remarks: dict[int, list[Notice]] = {}
+        sizes: list[tuple[int, int]] = []
+        start = 0
         for part in parts:
             if start == 0:
                 vectors = np.empty((examples, *part.vectors.shape[1:]), part.vectors.dtype)
             row = start - len(failures)
             vectors[row : row + len(part.vectors)] = part.vectors
             failures |= {start + index: failure for index, failure in part.failures.items()}
-            mostly_cropped += part.mostly_cropped
             sizes += part.sizes
-            warnings |= {start + index: heard for index, heard in part.warnings.items()}
+            remarks |= {start + index: heard for index, heard in part.remarks.items()}
             start += len(part)
-        return Encoded(vectors[: start - len(failures)], failures, mostly_cropped, warnings, sizes)
+        return Encoded(vectors[: start - len(failures)], failures, remarks, sizes)
 
 
 @dataclass(eq=False)
@@ -80,18 +80,15 @@ class Encoder:
                 try:
                     pictures.append(self._pixels(example, encoded))
                     if heard:
-                        encoded.warnings[index] = heard.copy()
+                        encoded.remarks[index] = heard.copy()
                 except UnreadableImage as error:
-                    encoded.failures[index] = Skipped(example.name, str(error))
+                    encoded.failures[index] = Skipped.of(example.name, error)
                 heard.clear()
         encoded.vectors = self._vectors(pictures)
         return encoded
 
     def _pixels(self, example: Example, notes: Encoded) -> np.ndarray:
-        square, cropped = images.decode(example.picture(), self.side, self.identity.fit, self.grey)
-        if cropped > 0.5:
-            notes.mostly_cropped.append(example.name)
-        return square
+        return images.decode(example.picture(), self.side, self.identity.fit, self.grey)
 
     def _vectors(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
         return self.network(np.array(pictures)) if pictures else np.empty((0, self.identity.dimension), np.float32)

@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from brickwork.base.errors import BrickworkError, UnreadableImage, log
+from brickwork.base.advice import option
+from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
+from brickwork.base.notices import warn
 from brickwork.base.paths import user_path
+from brickwork.base.skipping import nothing_readable
 from brickwork.encoders import checkpoints, devices, glyphs, known, pretrained
 from brickwork.encoders.encoder import Encoder
 from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, FITS, EncoderIdentity, detail_of, fingerprint
@@ -23,7 +26,8 @@ _loading = threading.Lock()
 
 def suggest(examples: Sequence[Example]) -> str:
     """`edges` if a sample of the images is all small and grey, and the photo encoder otherwise."""
-    readable, failure = 0, None
+    readable = 0
+    failures: list[Skipped] = []
     step = max(1, len(examples) // 16)
     for example in (example for start in range(step) for example in examples[start::step]):
         try:
@@ -32,11 +36,11 @@ def suggest(examples: Sequence[Example]) -> str:
                     return DEFAULT_PHOTO_ENCODER
             readable += 1
         except UnreadableImage as error:
-            failure = failure or f"{example.name}: {error}"
+            failures.append(Skipped.of(example.name, error))
         if readable == 16:
             break
-    if not readable:
-        raise BrickworkError(f"No image could be read. {failure}")
+    if failures and not readable:
+        raise nothing_readable(failures)
     return "edges"
 
 
@@ -44,7 +48,7 @@ def load_named(
     name: str, fit: str | None, device: str | None, precision: str | None = None, version: int | None = None
 ) -> Encoder:
     if fit is not None and fit not in FITS and not detail_of(fit):
-        raise BrickworkError(f"There is no fit {fit!r}. Give crop, pad or stretch.")
+        raise BrickworkError("bad_option", f"There is no fit {fit!r}. Give crop, pad or stretch.", option="fit")
     holds_model = (user_path(name) / "config.json").is_file()  # Such a folder wins over a name of ours.
     if name in _BUILT_IN and not holds_model:
         return _built_in(name, fit or "pad", device)
@@ -63,17 +67,27 @@ def load_recorded(
     """The encoder of existing bricks. A `name` or `fit` from the user must turn out to be the same one."""
     if not identity.takes_images:
         raise BrickworkError(
+            "vectors_not_images",
             f"These bricks hold vectors of the space {identity.name!r}, not images. "
-            "Open them with brickwork.BrickClassifier.open."
+            "Open them with brickwork.BrickClassifier.open.",
+            space=identity.name,
         )
     if identity.name in _BUILT_IN and identity.version != _VERSION:
-        raise BrickworkError(f"These bricks need version {identity.version} of {identity.name}. Upgrade Brickwork.")
+        raise BrickworkError(
+            "newer_encoder",
+            f"These bricks need version {identity.version} of {identity.name}. Upgrade Brickwork.",
+            encoder=identity.name,
+        )
     if (
         name == _BEST and not (user_path(name) / "config.json").is_file()
     ):  # It may have meant another when the model was started.
         name = identity.name if identity.name in known.KNOWN else None
         if name != known.BEST:
-            log.warning(f"This model keeps its encoder, {identity.name}. For the best one, learn a new model.")
+            warn(
+                "encoder_kept",
+                f"This model keeps its encoder, {identity.name}. For the best one, learn a new model.",
+                encoder=identity.name,
+            )
     if name:
         encoder = load_named(name, fit or identity.fit, device, precision, identity.version)
     elif identity.name in _BUILT_IN and identity.id == fingerprint(_VERSION, identity.name, identity.fit):
@@ -83,15 +97,21 @@ def load_recorded(
         encoder = _pretrained(folder, identity.name, fit or identity.fit, identity.version, device, precision)
     if encoder.identity != identity:
         raise BrickworkError(
+            "wrong_encoder",
             f"The model's bricks were learned with {identity}, not {encoder.identity}. "
-            "Give the model's own encoder and fit, or learn into a new model folder."
+            "Give the model's own encoder and fit, or learn into a new model folder.",
+            encoder=identity.name,
         )
     return encoder
 
 
 def _built_in(name: str, fit: str, device: str | None) -> Encoder:
     if detail_of(fit):
-        raise BrickworkError(f"Patch bricks need a DINOv2 encoder, and {name} is not one. Leave --encoder out.")
+        raise BrickworkError(
+            "unsuitable_encoder",
+            f"Patch bricks need a DINOv2 encoder, and {name} is not one. Leave {option('encoder')} out.",
+            encoder=name,
+        )
     devices.choose(device or devices.CPU)  # They always run on the processor, but a mistyped name is an error.
     network, dimension = _BUILT_IN[name]
     identity = EncoderIdentity(name, fingerprint(_VERSION, name, fit), _VERSION, fit, dimension)

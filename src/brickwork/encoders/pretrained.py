@@ -9,7 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from brickwork.base import limits, workers
-from brickwork.base.errors import BrickworkError, first_line, require_full_install
+from brickwork.base.advice import option, require_extra
+from brickwork.base.errors import BrickworkError, first_line
 from brickwork.encoders import checkpoints, devices, dinov2, known, pooling, runtimes, tiles
 from brickwork.encoders.encoder import Encoder
 from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, EncoderIdentity, detail_of, fingerprint
@@ -53,10 +54,14 @@ def load(folder: Path, name: str, fit: str, version: int | None, device: str, pr
     """With no `version`, it is the one for a new model."""
     if not (folder / "config.json").is_file() or not checkpoints.weight_files(folder):
         raise BrickworkError(
-            f"The encoder {name} lacks config.json or model.safetensors. Give a model saved as safetensors."
+            "encoder_incomplete",
+            f"The encoder {name} lacks config.json or model.safetensors. Give a model saved as safetensors.",
+            encoder=name,
         )
     if version and version > _NEWEST_VERSION:
-        raise BrickworkError(f"These bricks need version {version} of {name}. Upgrade Brickwork.")
+        raise BrickworkError(
+            "newer_encoder", f"These bricks need version {version} of {name}. Upgrade Brickwork.", encoder=name
+        )
     try:
         config, detail = checkpoints.read_json(folder / "config.json"), detail_of(fit)
         _refuse_unsuitable(folder, name, config, bool(detail))
@@ -69,7 +74,7 @@ def load(folder: Path, name: str, fit: str, version: int | None, device: str, pr
             backbone = _Dinov2Backbone(blocks, how.blocks(blocks.depth), None if detail else side, precision)
             probes = 0  # An empty batch has a shape too.
         else:
-            require_full_install(f"The encoder {name}", "torch", "transformers")
+            require_extra("torch", f"The encoder {name}", "torch", "transformers")
             from brickwork.encoders.torch_backbone import TorchBackbone
 
             backbone, probes = TorchBackbone(folder, how, device, precision), 1
@@ -78,18 +83,26 @@ def load(folder: Path, name: str, fit: str, version: int | None, device: str, pr
         dimension = (answer := network(probe)).shape[-1]
         if probes and not np.allclose(answer, network(probe), atol=1e-4):
             raise BrickworkError(
+                "unsuitable_encoder",
                 f"{name} gives two answers for one image, as a model that masks patches at random does. "
-                f"Give another, such as {DEFAULT_PHOTO_ENCODER}."
+                f"Give another, such as {DEFAULT_PHOTO_ENCODER}.",
+                encoder=name,
             )
     except BrickworkError:
         raise
     except Exception as error:  # A model that is not for images can fail in any way.
         raise BrickworkError(
+            "unsuitable_encoder",
             f"{name} does not work as an image encoder ({first_line(error)}). "
-            f"Give an image model that transformers can run, such as {DEFAULT_PHOTO_ENCODER}."
+            f"Give an image model that transformers can run, such as {DEFAULT_PHOTO_ENCODER}.",
+            encoder=name,
         ) from error
     if dimension > limits.VECTOR_VALUES:
-        raise BrickworkError(f"{name} gives {dimension} values, past {limits.VECTOR_VALUES}. Give a smaller model.")
+        raise BrickworkError(
+            "unsuitable_encoder",
+            f"{name} gives {dimension} values, past {limits.VECTOR_VALUES}. Give a smaller model.",
+            encoder=name,
+        )
     flip = ["flipped"] if normalise.flipped else []
     digest = fingerprint(version, config["model_type"], digest, normalise.mean, normalise.deviation, side, fit, *flip)
     identity = EncoderIdentity(name, digest, version, fit, dimension)
@@ -100,16 +113,30 @@ def load(folder: Path, name: str, fit: str, version: int | None, device: str, pr
 
 def _refuse_unsuitable(folder: Path, name: str, config: dict[str, Any], for_patches: bool) -> None:
     if missing := checkpoints.missing_shards(folder):
-        raise BrickworkError(f"The encoder {name} is incomplete: it lacks {missing[0]}. Copy or download it again.")
+        raise BrickworkError(
+            "encoder_incomplete",
+            f"The encoder {name} is incomplete: it lacks {missing[0]}. Copy or download it again.",
+            encoder=name,
+        )
     if "architecture" in config and not ("model_type" in config and importlib.util.find_spec("timm")):
         raise BrickworkError(
+            "unsuitable_encoder",
             f"{name} is a timm checkpoint, which Brickwork does not read. "
-            "Give the model in the format of transformers, such as microsoft/resnet-50."
+            "Give the model in the format of transformers, such as microsoft/resnet-50.",
+            encoder=name,
         )
     if "model_type" not in config:
-        raise BrickworkError(f"The config.json of {name} has no model_type. Give a model saved by transformers.")
+        raise BrickworkError(
+            "unsuitable_encoder",
+            f"The config.json of {name} has no model_type. Give a model saved by transformers.",
+            encoder=name,
+        )
     if for_patches and not config["model_type"].startswith("dinov2"):
-        raise BrickworkError(f"Patch bricks need a DINOv2 encoder, and {name} is not one. Leave --encoder out.")
+        raise BrickworkError(
+            "unsuitable_encoder",
+            f"Patch bricks need a DINOv2 encoder, and {name} is not one. Leave {option('encoder')} out.",
+            encoder=name,
+        )
 
 
 def _version_for_new_model(folder: Path, config: dict[str, Any]) -> int:

@@ -15,6 +15,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from brickwork.base import workers
+from brickwork.base.errors import first_line
+from brickwork.base.notices import warn
 from brickwork.base.tracing import Graph, Traced
 
 Shape: TypeAlias = Sequence[int | None]  # Of one item. None stands for any length.
@@ -35,12 +37,22 @@ class Tuned:
 
     def compile(self) -> None:
         with self._compiling:
-            if os.getpid() in self._compiled or not (runtime := _runtime()):
+            if os.getpid() in self._compiled:
                 return
             graph = Graph()
             outputs = self._function(graph.input("tokens", self._shape, np.float32))
             model = graph.to_onnx({f"output_{index}": output for index, output in enumerate(outputs)})
-            self._compiled[os.getpid()] = runtime(model.SerializeToString(), self._shape, self._precision)
+            self._compiled[os.getpid()] = self._in_first_runtime(model.SerializeToString())
+
+    def _in_first_runtime(self, model: bytes) -> Function:
+        """A runtime may be installed and still not load, as on an old system library or processor."""
+        for name, runtime in _runtimes().items():
+            try:
+                return runtime(model, self._shape, self._precision)
+            except (ImportError, OSError, RuntimeError) as error:
+                message = f"{name} does not load ({first_line(error)}), so the next runtime is used. Reinstall {name}."
+                warn("runtime_unusable", message, runtime=name)
+        return self._function
 
     def __call__(self, batch: np.ndarray) -> Sequence[np.ndarray]:
         if isinstance(batch, Traced) or not len(batch):
@@ -73,11 +85,15 @@ def import_openvino() -> ModuleType:
     return openvino
 
 
-def _runtime() -> Callable[[bytes, Shape, str | None], Function] | None:
-    usable = _openvino_process in (None, os.getpid()) and platform.machine() in ("x86_64", "AMD64")
-    if usable and find_spec("openvino"):
-        return _OpenVino
-    return _onnx_runtime if find_spec("onnxruntime") else None
+def _runtimes() -> dict[str, Callable[[bytes, Shape, str | None], Function]]:
+    """The installed ones that can run in this process, the fastest first."""
+    runtimes: dict[str, Callable[[bytes, Shape, str | None], Function]] = {}
+    not_forked = _openvino_process in (None, os.getpid())
+    if not_forked and platform.machine() in ("x86_64", "AMD64") and find_spec("openvino"):
+        runtimes["openvino"] = _OpenVino
+    if find_spec("onnxruntime"):
+        runtimes["onnxruntime"] = _onnx_runtime
+    return runtimes
 
 
 def _onnx_runtime(model: bytes, _shape: Shape, _precision: str | None) -> Function:
@@ -93,7 +109,8 @@ class _OpenVino:
         _openvino_process = os.getpid()
         _every_openvino.add(self)
         with _first_use:
-            core = (openvino := import_openvino()).Core()
+            openvino = import_openvino()
+            core = openvino.Core()
             # Its tables of NumPy's types are made on first use, and two threads doing that at once deadlock.
             np.asarray(openvino.Tensor(np.zeros(1, np.float32), shared_memory=True).data)
         native = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
@@ -103,7 +120,8 @@ class _OpenVino:
             "INFERENCE_NUM_THREADS": workers.count(),
             "ENABLE_CPU_PINNING": False,  # Other processes would pin themselves to the same cores.
         }
-        (network := core.read_model(model)).reshape([1, *(length or -1 for length in shape)])
+        network = core.read_model(model)
+        network.reshape([1, *(length or -1 for length in shape)])
         compiled = core.compile_model(network, "CPU", settings)
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for _ in range(workers.count()):

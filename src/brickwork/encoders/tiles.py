@@ -33,7 +33,7 @@ class PatchEncoder(Encoder):
     cost = 5
 
     def _pixels(self, example: Example, notes: Encoded) -> np.ndarray:
-        with images.upright(example.picture(), warn=True) as image:
+        with images.upright(example.picture(), with_remarks=True) as image:
             rows, columns = grid_for(image.size, detail_of(self.identity.fit) or 1)
             resized = image.resize((columns * self.side, rows * self.side), Image.Resampling.BICUBIC)
             notes.sizes.append(image.size)

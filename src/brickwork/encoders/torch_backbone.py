@@ -14,7 +14,8 @@ import transformers
 from torch import Tensor, nn
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, first_line, require_extra
+from brickwork.base.advice import require_extra
+from brickwork.base.errors import BrickworkError, first_line
 from brickwork.base.tracing import OPSET, Traced
 from brickwork.encoders import devices
 from brickwork.encoders.pooling import Pooling
@@ -57,7 +58,8 @@ class TorchBackbone:
                 )
         except torch.onnx.OnnxExporterError as error:
             raise BrickworkError(
-                f"PyTorch cannot export this encoder ({first_line(error.__cause__ or error)}). Learn with another."
+                "export_failed",
+                f"PyTorch cannot export this encoder ({first_line(error.__cause__ or error)}). Learn with another.",
             ) from error
         assert program
         return pixels.graph.splice(program.model_proto, pixels, [layer[:0] for layer in self(example)])
@@ -91,8 +93,10 @@ def read_model(folder: Path, with_head: bool = True) -> Any:
     spare = ("mask_token", "num_batches_tracked", *(() if with_head else ("pooler.", "text_", "logit_")))
     if lacking := sorted(key for key in report["missing_keys"] if not any(part in key for part in spare)):
         raise BrickworkError(
+            "encoder_incomplete",
             f"The encoder in {folder} is incomplete: it has no weights for {labels.listing(lacking, 2)}. "
-            "Give a checkpoint that transformers' AutoModel loads whole."
+            "Give a checkpoint that transformers' AutoModel loads whole.",
+            encoder=folder,
         )
     return model
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
 from brickwork.base.tracing import softmax, squared_length
 from brickwork.encoders import checkpoints, known
@@ -19,7 +20,11 @@ class Words:
     def __init__(self, encoder: Encoder, words: Sequence[str]) -> None:
         name = encoder.identity.name
         if name not in known.KNOWN or not known.KNOWN[name].has_words:
-            raise BrickworkError(f"The encoder {name} does not know words. Leave --encoder out, or give best.")
+            raise BrickworkError(
+                "unsuitable_encoder",
+                f"The encoder {name} does not know words. Leave {option('encoder')} out, or give best.",
+                encoder=name,
+            )
         from brickwork.encoders import torch_backbone
 
         phrases = [_PHRASE.format(word.lower()) for word in words]

@@ -5,19 +5,25 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from brickwork.base import labels
-from brickwork.base.errors import Skipped, command, log
+from brickwork.base.advice import command
+from brickwork.base.errors import Skipped
+from brickwork.base.notices import Notice, Warned, warn
 from brickwork.storage.folder import album_name
 from brickwork.storage.transaction import Recording, Transaction
 
 if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
-    from brickwork.storage.holding import Holding
+    from brickwork.storage.contents import LabelContents
 
-Action = Literal["created", "extended", "replaced", "combined", "reduced", "removed", "restored", "unchanged"]
+Action = Literal[
+    "created", "extended", "replaced", "combined", "reduced", "removed", "renamed", "restored", "unchanged"
+]
 
 
 @dataclass(frozen=True)
 class Change:
+    """What became of one label."""
+
     label: str
     action: Action
     examples: int  # What the brick holds now.
@@ -35,7 +41,7 @@ class Change:
         kept = int(after.holds(before.hashes).sum())
         return Change(after.label, action, after.examples, after.examples - kept, before.examples - kept)
 
-    def after(self, earlier: "Change | None", afresh: bool = False) -> "Change":
+    def after(self, earlier: "Change | None") -> "Change":
         """This and an `earlier` change of the same run, as one."""
         if earlier is None:
             return self
@@ -44,17 +50,20 @@ class Change:
             action=self.action if earlier.action == "unchanged" else earlier.action,
             added=earlier.added + self.added,
             dropped=earlier.dropped + self.dropped,
-            not_in_source=0 if afresh else max(0, earlier.not_in_source - self.dropped),
+            not_in_source=0 if self.action == "replaced" else max(0, earlier.not_in_source - self.dropped),
         )
 
 
-@dataclass(frozen=True)
-class Outcome:
-    changes: list[Change]
+@dataclass(frozen=True, kw_only=True)
+class Outcome(Warned):
+    """What every change to a model returns."""
+
+    changes: list[Change] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     step: int | None = None  # Its number in the history. None if nothing changed.
     version: str | None = None  # Of the model afterwards.
-    warnings: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
+    warnings: list[str] = field(init=False)
 
 
 def outcome(recording: Recording, changes: Iterable[Change], skipped: Iterable[Skipped] = ()) -> Outcome:
@@ -62,16 +71,20 @@ def outcome(recording: Recording, changes: Iterable[Change], skipped: Iterable[S
     changes = list(changes)
     replaced = [change for change in changes if change.action == "replaced" and change.dropped]
     if replaced and recording.step:
-        log.warning(
-            f"Replacing {labels.listing(change.label for change in replaced)} dropped "
-            f"{labels.counted(sum(change.dropped for change in replaced), 'example')}. "
-            f"To take that back: {command('undo', recording.folder.path)}"
+        names = [change.label for change in replaced]
+        dropped = sum(change.dropped for change in replaced)
+        warn(
+            "replacing_dropped",
+            f"Replacing {labels.listing(names)} dropped {labels.counted(dropped, 'example')}. "
+            f"To take that back: {command('undo', recording.folder.path)}",
+            labels=names,
+            count=dropped,
         )
-    return Outcome(changes, list(skipped), recording.step, recording.version)
+    return Outcome(changes=changes, skipped=list(skipped), step=recording.step, version=recording.version)
 
 
 def store(
-    transaction: Transaction, name: str, before: "Brick | None", after: "Holding | None", action: Action
+    transaction: Transaction, name: str, before: "Brick | None", after: "LabelContents | None", action: Action
 ) -> Change:
     """Makes the brick file `name` and its album hold `after`, or with None deletes them."""
     unchanged = after is not None and after.brick is before

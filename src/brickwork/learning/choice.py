@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
 from brickwork.bricks.header import Recipe
 from brickwork.bricks.methods import Method
@@ -36,11 +37,21 @@ class EncoderChoice:
             self.name or method.own_encoder or (DEFAULT_PHOTO_ENCODER if method.own_fit else loading.suggest(examples))
         )
         if self.fit and method.own_fit:
-            raise BrickworkError(f"{method.name} bricks look at the whole picture. Leave --fit out.")
+            raise BrickworkError(
+                "bad_option",
+                f"{method.name} bricks look at the whole picture. Leave {option('fit')} out.",
+                option="fit",
+            )
         if not method.suits(name, method.own_fit):
-            raise BrickworkError(f"The encoder {name} does not go with {method.name} bricks. Leave --encoder out.")
+            raise BrickworkError(
+                "unsuitable_encoder",
+                f"The encoder {name} does not go with {method.name} bricks. Leave {option('encoder')} out.",
+                encoder=name,
+            )
         if not method.suits(name, method.own_fit or self.fit):
-            raise BrickworkError(f"There is no fit {self.fit!r}. Give crop, pad or stretch.")
+            raise BrickworkError(
+                "bad_option", f"There is no fit {self.fit!r}. Give crop, pad or stretch.", option="fit"
+            )
         return loading.load_named(name, method.own_fit or self.fit, self.device)
 
     def load_exact(self, recipe: Recipe) -> "Encoder":

@@ -13,7 +13,8 @@ import numpy as np
 from distributed import Client, Future, KilledWorker
 
 from brickwork.base import process
-from brickwork.base.errors import BrickworkError, first_line, log
+from brickwork.base.errors import BrickworkError, Skipped, first_line
+from brickwork.base.notices import warn
 from brickwork.base.progress import Advance
 from brickwork.base.workers import chunks
 from brickwork.bricks.brick import Brick
@@ -22,8 +23,9 @@ from brickwork.bricks.kind import Hardware
 from brickwork.encoders import loading
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.encoders.identity import EncoderIdentity
-from brickwork.learning.study import DIGESTS_AT_ONCE, Lesson, Studied, ThisMachine, digest_each
-from brickwork.sources import Example, Skipped
+from brickwork.learning.study import Lesson, Studied
+from brickwork.sources import Example
+from brickwork.sources.digests import DIGESTS_AT_ONCE, digest_each, digests
 
 _CONNECT_SECONDS = 4
 _BATCHES_IN_A_TASK = 8
@@ -31,19 +33,25 @@ _TASKS_AHEAD_OF_EACH_THREAD = 16
 
 
 @contextlib.contextmanager
-def connect(address: str) -> Iterator[Client]:
+def connected(address: str | Client) -> Iterator[Client]:
+    """A caller's own client is left open."""
+    if not isinstance(address, str):
+        yield address
+        return
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise BrickworkError(
+            "cluster_unreachable",
             f"No Dask scheduler answers at {address} ({first_line(error)}). "
-            "Start one with `dask scheduler`, and give the address that it prints."
+            "Start one with `dask scheduler`, and give the address that it prints.",
+            address=address,
         ) from error
     with client:
         yield client
 
 
-class Cluster:
+class DaskExecutor:
     """Tasks have no side effects, so Dask can run one again when its worker dies."""
 
     def __init__(self, client: Client, device: str | None) -> None:
@@ -51,15 +59,20 @@ class Cluster:
 
     def digests(self, examples: Sequence[Example]) -> Iterable[int | Skipped]:
         if not self.client.nthreads():
-            log.warning("The cluster has no workers yet. Waiting for one; start it with `dask worker`.")
+            warn("cluster_idle", "The cluster has no workers yet. Waiting for one; start it with `dask worker`.")
         file = next((e.content for e in examples if isinstance(e.content, Path) and e.content.is_file()), None)
         if file is None:  # Pictures that would have to travel are quicker to hash here.
-            return ThisMachine().digests(examples)
+            return digests(examples)
         with _explained():
             self.client.wait_for_workers(1)
             for worker, sees in self.client.run(os.path.isfile, str(file.absolute()), on_error="ignore").items():
                 if not sees:
-                    raise BrickworkError(f"The worker {worker} cannot see {file.absolute()}. Mount it at that path.")
+                    raise BrickworkError(
+                        "worker_cannot_see",
+                        f"The worker {worker} cannot see {file.absolute()}. Mount it at that path.",
+                        worker=worker,
+                        path=file.absolute(),
+                    )
             parts = [self._submit(digest_each, c) for c in chunks(examples, DIGESTS_AT_ONCE)]
             return list(itertools.chain.from_iterable(self.client.gather(parts)))
 
@@ -100,8 +113,9 @@ def _explained() -> Iterator[None]:
         yield
     except (KilledWorker, CancelledError, FutureCancelledError, OSError, ImportError) as error:
         raise BrickworkError(
-            f"The cluster failed ({first_line(error)}). The finished bricks are saved. Check that the scheduler "
-            "is up and that each worker has Brickwork and enough memory, and run the command again."
+            "cluster_failed",
+            f"The cluster failed ({first_line(error)}). Any brick that was saved is whole. Check that the scheduler "
+            "is up and that each worker has Brickwork and enough memory, and run the command again.",
         ) from error
 
 

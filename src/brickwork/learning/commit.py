@@ -1,94 +1,157 @@
-"""Saving a studied lesson. Its brick is fitted outside the folder's lock, and swapped in under it."""
+"""Saving studied lessons. Their bricks are fitted outside the folder's lock, and swapped in under it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
 
 from brickwork.base import labels, limits
-from brickwork.base.errors import BrickworkError, UnreadableImage, log
+from brickwork.base.advice import option
+from brickwork.base.errors import BrickworkError, Conflict, UnreadableImage
+from brickwork.base.notices import report, warn
 from brickwork.base.workers import map_ahead, small_products
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Recipe
 from brickwork.bricks.kind import Hardware
-from brickwork.learning.changes import Change, store
-from brickwork.learning.forget import welcome_back
-from brickwork.learning.managing import keep
+from brickwork.learning import forget
+from brickwork.learning.changes import Action, Change, store
+from brickwork.learning.configure import Keeping
 from brickwork.learning.study import Studied
 from brickwork.sources import Example, images
 from brickwork.storage import history
 from brickwork.storage.album import Album, Note
-from brickwork.storage.holding import Holding
-from brickwork.storage.settings import Settings
+from brickwork.storage.contents import LabelContents
 from brickwork.storage.transaction import Recording, Transaction
+
+_SAMPLED = 200  # So many new examples are enough to tell whether most are far from their label.
+
+
+@dataclass
+class _Draft:
+    """A label as it is to become, and the brick on disk that this was made from."""
+
+    before: Brick | None
+    after: LabelContents | None
+    action: Action = "reduced"
+    taught: tuple[int, ...] = ()
 
 
 class Committer:
-    def __init__(self, recording: Recording, file_of: dict[str, str], kept: Settings, device: str | None) -> None:
-        """`kept` says whether albums and thumbnails are to be."""
-        self._recording, self._folder, self._file_of, self._kept = recording, recording.folder, file_of, kept
-        self._hardware, self._recipe_is_settled = Hardware(device, map_ahead), bool(file_of)
+    def __init__(self, recording: Recording, recipe: Recipe, keeping: Keeping, device: str | None) -> None:
+        self._recording = recording
+        self._folder = recording.folder
+        self._recipe = recipe
+        self._keeping = keeping
+        self._hardware = Hardware(device, map_ahead)
+        scan = self._folder.summaries()
+        self._file_of = scan.file_of
+        self._settings = keeping.applied_to(scan.settings)
+        self._recipe_is_settled = scan.recipe is not None
 
-    def commit(self, studied: Studied) -> Change:
-        """Fits again if another writer changed the label meanwhile."""
-        header, album = studied.lesson.header, self._album(studied)
-        last_seen = self._file_of.get(header.label)
-        while True:
-            before = self._folder.brick(header.label, last_seen)
-            after = self._taught(before, studied, album)
+    def commit(self, lessons: Sequence[Studied], moved_out: Mapping[str, set[int]]) -> list[Change]:
+        """Teaches `lessons`, and takes the examples `moved_out` from their labels, as one change or none."""
+        albums = [self._album(studied) for studied in lessons]
+        while True:  # If another writer changed one of the labels meanwhile, they are fitted again.
+            drafts = self._drafts(lessons, albums, moved_out)
             with self._recording.changing() as transaction:
-                name, summary = self._folder.find(header.label, last_seen)
-                if (summary and summary.checksum) != (before and before.checksum):
-                    continue
-                self._settle(header.recipe)
-                self.keep_settings(transaction)
-                if again := welcome_back(transaction, header.label, album.ids):
-                    log.warning(f"{header.label!r} is taught {labels.counted(again, 'example')} that it had forgotten.")
-                if after.brick is not before and (caution := after.brick.kind.caution(after.brick)):
-                    log.warning(caution)
-                return store(transaction, name, before, after, "replaced" if studied.lesson.afresh else "extended")
+                if all(self._is_current(label, draft) for label, draft in drafts.items()):
+                    self._settle_recipe()
+                    self._keeping.store(transaction)
+                    forget.remember(transaction, moved_out)
+                    return [self._store(transaction, label, draft) for label, draft in drafts.items()]
 
-    def keep_settings(self, transaction: Transaction) -> None:
-        keep(transaction, self._kept.albums, self._kept.thumbnails)
+    def _drafts(
+        self, lessons: Sequence[Studied], albums: Sequence[Album], moved_out: Mapping[str, set[int]]
+    ) -> dict[str, _Draft]:
+        drafts = {}
+        for label, ids in moved_out.items():
+            draft = self._read(label)
+            if draft.after:
+                draft.after = forget.without(self._folder, draft.after, ids)
+                drafts[label] = draft
+        for studied, album in zip(lessons, albums, strict=True):
+            label = studied.lesson.header.label
+            draft = drafts[label] = drafts.get(label) or self._read(label)
+            earlier = draft.after
+            draft.after = self._taught(earlier, studied, album)
+            draft.taught += tuple(album.ids.tolist())
+            if earlier is None or draft.after.brick is not earlier.brick:
+                draft.action = "replaced" if studied.lesson.afresh else "extended"
+        return drafts
+
+    def _read(self, label: str) -> _Draft:
+        brick = self._folder.brick(label, self._file_of.get(label))
+        return _Draft(brick, LabelContents.read(self._folder.path, brick) if brick else None)
+
+    def _is_current(self, label: str, draft: _Draft) -> bool:
+        _, summary = self._folder.find(label, self._file_of.get(label))
+        if summary is None or draft.before is None:
+            return summary is None and draft.before is None
+        return summary.checksum == draft.before.checksum
+
+    def _store(self, transaction: Transaction, label: str, draft: _Draft) -> Change:
+        if again := forget.welcome_back(transaction, label, draft.taught):
+            message = f"{label!r} is taught {labels.counted(again, 'example')} that it had forgotten."
+            warn("taught_again", message, label=label, count=again)
+        if draft.after and draft.after.brick is not draft.before:
+            caution = self._recipe.kind.caution(draft.after.brick)
+            if caution:
+                report(caution)
+        file, _ = self._folder.find(label, self._file_of.get(label))
+        return store(transaction, file, draft.before, draft.after, draft.action)
 
     def _album(self, studied: Studied) -> Album:
-        recipe, examples, notes = studied.lesson.header.recipe, studied.examples, None
-        if self._kept.albums and len(examples) <= limits.ALBUM_EXAMPLES:
-            thumbnails = map_ahead(_thumbnail, examples) if self._kept.thumbnails else [b""] * len(examples)
+        examples = studied.examples
+        notes = None
+        if self._settings.albums and len(examples) <= limits.ALBUM_EXAMPLES:
+            thumbnails = map_ahead(_thumbnail, examples) if self._settings.thumbnails else [b""] * len(examples)
             now = history.now()
-            notes = [Note(example.name, now, small) for example, small in zip(examples, thumbnails, strict=True)]
-        return Album.of(recipe, studied.hashes, studied.encoded.vectors, notes)
+            notes = [Note(example.name, now, jpeg) for example, jpeg in zip(examples, thumbnails, strict=True)]
+        return Album.of(self._recipe, studied.hashes, studied.encoded.vectors, notes)
 
-    def _taught(self, before: Brick | None, studied: Studied, album: Album) -> Holding:
-        lesson, hashes, vectors = studied.lesson, studied.hashes, studied.encoded.vectors
-        kind, held = lesson.header.recipe.kind, Holding.read(self._folder.path, before) if before else None
-        if held:
-            self._require_same(held.brick.header.recipe, lesson.header.recipe)
-            new = ~held.brick.holds(hashes)
-            if not new.any() and (len(hashes) == held.brick.examples or not lesson.afresh):
-                return held.informed_by(album)
-        if held is None or lesson.afresh or not kind.extends:
-            if held:
-                _require_nothing_lost(held.brick, studied)
-                album = held.album.only(hashes).joined(album)
-            return Holding(studied.brick or kind.learn(lesson.header, hashes, vectors, self._hardware), album)
-        with small_products():
-            remote = held.brick.remoteness(vectors[new][:: max(1, new.sum() // 200)]) > 1
-        if remote.mean() > 0.5:
-            log.warning(
-                f"Most new examples of {held.label!r} are far from those that its brick holds. If they are "
-                "something else, undo this, and give them another name or a --prefix."
-            )
-        large = studied.brick and kind.vectors(studied.brick) is None and len(hashes) > held.brick.examples / 4
-        if studied.brick and large and new.all() and not held.refits():
-            return Holding(kind.combine(held.brick, studied.brick), held.album.joined(album))
-        if not kind.refits:  # The album has no vectors to offer.
-            return Holding(kind.extend(held.brick, hashes, vectors), held.album.joined(album))
-        return held.informed_by(album).with_more(album, self._hardware)
+    def _taught(self, held: LabelContents | None, studied: Studied, album: Album) -> LabelContents:
+        """What the label holds once it has been taught this lesson."""
+        if held is None:
+            return self._started(studied, album)
+        self._require_our_recipe(held.brick.header.recipe)
+        is_new = ~held.brick.holds(studied.hashes)
+        drops_some = studied.lesson.afresh and len(studied.hashes) != held.brick.examples
+        if not is_new.any() and not drops_some:
+            return held.informed_by(album)
+        if studied.lesson.afresh or not self._recipe.kind.extends:
+            _require_nothing_lost(held.brick, studied)
+            return self._started(studied, held.album.only(studied.hashes).joined(album))
+        _warn_if_far(held.brick, studied.encoded.vectors[is_new])
+        return self._extended(held, studied, album, all_new=bool(is_new.all()))
 
-    def _settle(self, recipe: Recipe) -> None:
+    def _started(self, studied: Studied, album: Album) -> LabelContents:
+        brick = studied.brick
+        if brick is None:
+            header, vectors = studied.lesson.header, studied.encoded.vectors
+            brick = self._recipe.kind.learn(header, studied.hashes, vectors, self._hardware)
+        return LabelContents(brick, album)
+
+    def _extended(self, held: LabelContents, studied: Studied, album: Album, all_new: bool) -> LabelContents:
+        kind = self._recipe.kind
+        fitted_elsewhere = studied.brick
+        if fitted_elsewhere and all_new and not held.refits():
+            # A cluster has done the work for a large lesson, and pooling the two bricks makes use of it.
+            is_large = kind.vectors(fitted_elsewhere) is None and fitted_elsewhere.examples > held.brick.examples / 4
+            if is_large:
+                return LabelContents(kind.combine(held.brick, fitted_elsewhere), held.album.joined(album))
+        if kind.refits:
+            return held.informed_by(album).with_more(album, self._hardware)
+        extended = kind.extend(held.brick, studied.hashes, studied.encoded.vectors)
+        return LabelContents(extended, held.album.joined(album))
+
+    def _settle_recipe(self) -> None:
         """Two processes may both have found the folder empty, and chosen different encoders."""
         if not self._recipe_is_settled:
-            self._require_same(self._folder.summaries().sound().recipe or recipe, recipe)
+            self._require_our_recipe(self._folder.summaries().sound().recipe or self._recipe)
             self._recipe_is_settled = True
 
-    def _require_same(self, found: Recipe, ours: Recipe) -> None:
-        found.require_same(ours, str(self._folder.path), "this run", "Learn into a new model folder.")
+    def _require_our_recipe(self, found: Recipe) -> None:
+        found.require_same(self._recipe, str(self._folder.path), "this run", "Learn into a new model folder.")
 
 
 def _thumbnail(example: Example) -> bytes:
@@ -98,12 +161,28 @@ def _thumbnail(example: Example) -> bytes:
         return b""
 
 
+def _warn_if_far(brick: Brick, new_vectors: np.ndarray) -> None:
+    sample = new_vectors[:: max(1, len(new_vectors) // _SAMPLED)]
+    with small_products():
+        is_far = brick.remoteness(sample) > 1
+    if is_far.mean() > 0.5:
+        warn(
+            "unlike_its_label",
+            f"Most new examples of {brick.label!r} are far from those that its brick holds. If they are "
+            f"something else, undo this, and give them another name or a {option('prefix')}.",
+            label=brick.label,
+        )
+
+
 def _require_nothing_lost(before: Brick, studied: Studied) -> None:
     for index, failure in studied.encoded.failures.items():
         if before.holds(studied.lesson.hashes[index]):
-            raise BrickworkError(f"The brick of {before.label!r} is kept, since it would lose {failure}")
+            message = f"The brick of {before.label!r} is kept, since it would lose {failure}"
+            raise BrickworkError("would_lose_example", message, label=before.label, source=failure.source)
     if not studied.lesson.afresh and before.holds(studied.hashes).sum() < before.examples:
-        raise BrickworkError(
+        raise Conflict(
+            "changed_meanwhile",
             f"Another process taught {before.label!r} meanwhile, and the two bricks cannot be combined. "
-            "Learn it again from all of its images."
+            "Learn it again from all of its images.",
+            label=before.label,
         )

@@ -6,8 +6,8 @@ from brickwork.base.errors import BrickworkError
 from brickwork.bricks.brick import Brick
 from brickwork.learning.changes import Change, Outcome, outcome
 from brickwork.storage import settings
+from brickwork.storage.contents import LabelContents
 from brickwork.storage.folder import Folder, album_name, brick_names, file_names
-from brickwork.storage.holding import Holding
 from brickwork.storage.journal import View
 from brickwork.storage.transaction import Recording, Transaction
 
@@ -15,7 +15,11 @@ from brickwork.storage.transaction import Recording, Transaction
 def mirror(folder: Folder, other: Folder, dry_run: bool) -> Outcome:
     scan = other.bricks().sound()
     if not scan.files:
-        raise BrickworkError(f"{other.path} holds no bricks, and its mirror would be empty. Give a model folder.")
+        raise BrickworkError(
+            "no_bricks",
+            f"{other.path} holds no bricks, and its mirror would be empty. Give a model folder.",
+            source=other.path,
+        )
     with Recording(folder, "mirror", dry_run) as recording, recording.changing() as transaction:
         # Erasure beats the rest: it is never lifted, and the other model's reaches our history too.
         if newly_erased := settings.read_erased(other.path / settings.ERASED) - transaction.erased:
@@ -26,17 +30,18 @@ def mirror(folder: Folder, other: Folder, dry_run: bool) -> Outcome:
         )
         changes = _hold_exactly(transaction, scan.files.values())
         for brick in scan.files.values():
-            theirs = Holding.read(other.path, brick)
-            transaction.put_album(theirs.informed_by(Holding.read(folder.path, brick).album))
+            theirs = LabelContents.read(other.path, brick)
+            transaction.put_album(theirs.informed_by(LabelContents.read(folder.path, brick).album))
     return outcome(recording, changes)
 
 
-def save(folder: Folder, bricks: Sequence[Brick]) -> None:
+def save(folder: Folder, bricks: Sequence[Brick]) -> Outcome:
     """Makes the folder hold exactly these bricks, unless it is a model of another kind or encoder."""
     with Recording(folder, "save") as recording, recording.changing() as transaction:
         if recipe := folder.summaries().sound().recipe:
             recipe.require_same(bricks[0].header.recipe, str(folder.path), "this classifier", "Give another folder.")
-        _hold_exactly(transaction, bricks)
+        changes = _hold_exactly(transaction, bricks)
+    return outcome(recording, changes)
 
 
 def _hold_exactly(transaction: Transaction, bricks: Iterable[Brick]) -> list[Change]:

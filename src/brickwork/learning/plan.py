@@ -9,15 +9,17 @@ from typing import TypeAlias
 import numpy as np
 
 from brickwork.base import labels, limits
-from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage, log
-from brickwork.base.notices import Notices
+from brickwork.base.advice import option
+from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
+from brickwork.base.notices import warn
+from brickwork.base.skipping import SkipLog
 from brickwork.bricks.header import Header
 from brickwork.learning.changes import Change
 from brickwork.learning.study import Lesson
 from brickwork.sources import Example, images
 from brickwork.storage import settings
+from brickwork.storage.contents import LabelContents
 from brickwork.storage.folder import Folder
-from brickwork.storage.holding import Holding
 from brickwork.storage.settings import Settings
 
 Offered: TypeAlias = dict[str, dict[int, Example]]  # For each label in natural order, its distinct examples by hash.
@@ -32,19 +34,19 @@ class Plan:
     expected: Change  # What will come of them if every image can be read.
 
 
-def gather(examples: Sequence[Example], digests: Iterable[int | Skipped], notices: Notices) -> Offered:
+def gather(examples: Sequence[Example], digests: Iterable[int | Skipped], skips: SkipLog) -> Offered:
     offered: Offered = {}
     first_label: dict[int, str] = {}
     clashes: dict[tuple[str, str], list[str]] = {}
     for example, digest in zip(examples, digests, strict=True):
         if isinstance(digest, Skipped):
-            notices.skip(digest)
+            skips.skip(digest)
             continue
         assert example.label is not None
         kept = offered.setdefault(example.label, {}).setdefault(digest, example)
         # A repeat is never encoded, so a second copy of an unreadable file must be reported from here.
         if kept is not example and (failure := _failure(example)):
-            notices.skip(failure)
+            skips.skip(failure)
             continue
         if (other := first_label.setdefault(digest, example.label)) != example.label:
             clashes.setdefault((other, example.label), []).append(f"{offered[other][digest].name} and {example.name}")
@@ -53,13 +55,15 @@ def gather(examples: Sequence[Example], digests: Iterable[int | Skipped], notice
     return {label: offered[label] for label in sorted(offered, key=labels.natural_key)}
 
 
-def leave_out_erased(folder: Folder, offered: Offered, notices: Notices) -> None:
-    erased = settings.read_erased(path := folder.path / settings.ERASED)
-    for label, its in list(offered.items()):
-        for digest in sorted(erased & its.keys()):
-            cure = f"To allow it again, delete the line {settings.example_id(digest)} from {path}"
-            notices.leave_out(Skipped(its.pop(digest).name, f"it was erased from this model. {cure}"))
-        if not its:
+def leave_out_erased(folder: Folder, offered: Offered, skips: SkipLog) -> None:
+    path = folder.path / settings.ERASED
+    erased = settings.read_erased(path)
+    for label, examples in list(offered.items()):
+        for digest in sorted(erased & examples.keys()):
+            erased_id = settings.example_id(digest)
+            why = f"it was erased from this model. To allow it again, delete the line {erased_id} from {path}"
+            skips.leave_out(Skipped(examples.pop(digest).name, why, "erased", {"id": erased_id}))
+        if not examples:
             del offered[label]
 
 
@@ -69,7 +73,12 @@ def whole(header: Header, offered: dict[int, Example], afresh: bool = True) -> L
 
 
 def for_label(
-    header: Header, offered: dict[int, Example], held: Holding | None, replace: bool, kept: Settings, notices: Notices
+    header: Header,
+    offered: dict[int, Example],
+    held: LabelContents | None,
+    replace: bool,
+    kept: Settings,
+    skips: SkipLog,
 ) -> Plan:
     label, everything = header.label, whole(header, offered, replace)
     from_nothing = replace or not header.recipe.kind.extends
@@ -82,9 +91,10 @@ def for_label(
     if added and from_nothing and not lacking:
         # A stray file that is no image must not make every run start the label again.
         failures = (_failure(everything.examples[index]) for index in np.flatnonzero(new).tolist())
-        if len(strays := list(itertools.takewhile(bool, failures))) == added:
+        strays = list(itertools.takewhile(bool, failures))
+        if len(strays) == added:
             for failure in filter(None, strays):
-                notices.skip(failure)
+                skips.skip(failure)
             new, added = np.zeros_like(new), 0
     standing = Change(label, "unchanged", held.brick.examples, not_in_source=lacking)
     if replace and (added or lacking):
@@ -95,8 +105,11 @@ def for_label(
         return Plan(_in_parts(everything, wanted), standing, grown)
     if lacking:
         raise BrickworkError(
+            "old_images_needed",
             f"A {header.recipe.method.name} brick cannot be taught more without its old images, and the source lacks "
-            f"{lacking:,} of those of {label!r}. Give them all, or add --replace to start again."
+            f"{lacking:,} of those of {label!r}. Give them all, or add {option('replace', True)} to start again.",
+            label=label,
+            count=lacking,
         )
     return Plan([everything], standing, grown)
 
@@ -104,7 +117,8 @@ def for_label(
 def elsewhere(folder: Folder, file_of: dict[str, str], offered: Offered) -> dict[str, set[int]]:
     """For each label, the examples that it holds, and that the source gives only to others."""
     held = folder.holders(set[int]().union(*offered.values()), file_of)
-    return {label: moved for label, ids in held.items() if (moved := ids - offered.get(label, {}).keys())}
+    not_offered = {label: ids - offered.get(label, {}).keys() for label, ids in held.items()}
+    return {label: ids for label, ids in not_offered.items() if ids}
 
 
 def warn_of_other_bricks(folder: Folder, file_of: dict[str, str], lessons: Sequence[Lesson], offered: Offered) -> None:
@@ -122,10 +136,15 @@ def warn_of_spellings(known: Iterable[str], offered: Iterable[str]) -> None:
     by_spelling = {label.strip().casefold(): label for label in known}
     for label in offered:
         if label not in known and (other := by_spelling.get(label.strip().casefold())):
-            log.warning(f"{label!r} is a new label beside {other!r}. If you meant that one, remove {label!r}.")
+            warn(
+                "similar_labels",
+                f"{label!r} is a new label beside {other!r}. If you meant that one, remove {label!r}.",
+                label=label,
+                other=other,
+            )
 
 
-def _album_lacks(held: Holding, hashes: np.ndarray, examples: int, kept: Settings) -> np.ndarray:
+def _album_lacks(held: LabelContents, hashes: np.ndarray, examples: int, kept: Settings) -> np.ndarray:
     """Which are held by the brick, and should be in its album but are not."""
     if not kept.albums or examples > limits.ALBUM_EXAMPLES:
         return np.zeros(len(hashes), bool)
@@ -146,11 +165,16 @@ def _failure(example: Example) -> Skipped | None:
         with images.upright(example.picture(), at_least=1):
             return None
     except UnreadableImage as error:
-        return Skipped(example.name, str(error))
+        return Skipped.of(example.name, error)
 
 
 def _warn_of_shared(one: str, other: str, count: int, such_as: str) -> None:
-    log.warning(
+    warn(
+        "labels_share_images",
         f"The labels {one!r} and {other!r} share {labels.counted(count, 'image')}, such as {such_as}. "
-        "Both hold it; if that is a mistake, `forget` it in the wrong one, or run `learn --move` for the right one."
+        "Both hold it; if that is a mistake, `forget` it in the wrong one, or run `learn --move` for the right one.",
+        label=one,
+        other=other,
+        count=count,
+        source=such_as,
     )

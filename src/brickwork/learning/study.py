@@ -1,6 +1,5 @@
 """A lesson is some examples of one label. Studying it gives their vectors, here or on a cluster."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -8,15 +7,14 @@ from typing import Protocol
 import numpy as np
 
 from brickwork.base import workers
-from brickwork.base.errors import Skipped, UnreadableImage
-from brickwork.base.notices import Notices
+from brickwork.base.errors import Skipped
 from brickwork.base.progress import Advance, Progress, counter
+from brickwork.base.skipping import SkipLog
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.sources import Example
-
-DIGESTS_AT_ONCE = 256
+from brickwork.sources.digests import digests
 
 
 @dataclass(frozen=True)
@@ -44,17 +42,17 @@ class Studied:
         return self.encoded.keep_read(self.lesson.examples)
 
 
-class Workplace(Protocol):
+class Executor(Protocol):
+    """Where images are hashed and encoded."""
+
     def digests(self, examples: Sequence[Example]) -> Iterable[int | Skipped]: ...
 
     def study(self, lessons: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]: ...
 
 
-class ThisMachine:
+class LocalExecutor:
     def digests(self, examples: Sequence[Example]) -> Iterable[int | Skipped]:
-        if examples and isinstance(examples[0].content, np.ndarray):
-            return digest_each(examples)  # Small arrays hash faster than threads can take turns.
-        return itertools.chain.from_iterable(workers.map_ahead(digest_each, workers.chunks(examples, DIGESTS_AT_ONCE)))
+        return digests(examples)
 
     def study(self, lessons: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]:
         """One stream of batches runs through all lessons, so that the workers never wait between labels."""
@@ -72,25 +70,14 @@ class ThisMachine:
 
 
 def study(
-    lessons: Sequence[Lesson], encoder: Encoder, workplace: Workplace, notices: Notices, progress: Progress | None
+    lessons: Sequence[Lesson], encoder: Encoder, executor: Executor, skips: SkipLog, progress: Progress | None
 ) -> Iterator[Studied]:
-    """The lessons in which anything could be read. The rest is told to `notices`."""
+    """The lessons in which anything could be read. The rest is told to `skips`."""
     advance = counter(progress, sum(len(lesson.examples) for lesson in lessons))
-    for studied in workplace.study(lessons, encoder, advance):
+    for studied in executor.study(lessons, encoder, advance):
         for failure in studied.encoded.failures.values():
-            notices.skip(failure)
-        for index, remarks in studied.encoded.warnings.items():
-            notices.remark(studied.lesson.examples[index].name, remarks)
-        notices.cropped(studied.encoded.mostly_cropped)
+            skips.skip(failure)
+        for index, remarks in studied.encoded.remarks.items():
+            skips.remark(studied.lesson.examples[index].name, remarks)
         if len(studied.encoded.vectors):
             yield studied
-
-
-def digest_each(examples: Sequence[Example]) -> list[int | Skipped]:
-    digests: list[int | Skipped] = []
-    for example in examples:
-        try:
-            digests.append(example.digest())
-        except UnreadableImage as error:
-            digests.append(Skipped(example.name, str(error)))
-    return digests

@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
-from brickwork.base.errors import BrickworkError, Conflict, command, log
+from brickwork.base.advice import command
+from brickwork.base.errors import BadBrick, BrickworkError, Conflict
+from brickwork.base.notices import log, warn
 from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.bricks.brick import Brick
 from brickwork.learning.changes import Change, Outcome, outcome
@@ -30,7 +32,11 @@ def undo(folder: Folder, to: int | None, dry_run: bool) -> Outcome:
     log.info(f"{'It would return' if dry_run else 'Returned'} to the model as it was after step {target}.")
     record = history.read(folder.path, target)
     if not dry_run and record and record.step.version not in (None, recording.version):
-        log.warning("Its version is not that step's, because of what was since erased, or changed by hand.")
+        warn(
+            "version_differs",
+            "Its version is not that step's, because of what was since erased, or changed by hand.",
+            step=target,
+        )
     return outcome(recording, changes)
 
 
@@ -39,21 +45,29 @@ def _before_latest_standing(model: Path, number: int) -> int:
     while (record := history.read(model, number)) and record.step.to is not None and record.step.to < number:
         number = record.step.to
     if record is None:
-        raise Conflict(f"{model} has no step left to undo. See its history: {command('log', model)}")
+        raise Conflict(
+            "nothing_to_undo",
+            f"{model} has no step left to undo. See its history: {command('log', model)}",
+            model=model,
+        )
     return number - 1
 
 
 def _files_after(model: Path, target: int, latest: int) -> dict[str, Path | None]:
     """For each path that has changed since step `target`, what lay there then."""
     if not 0 <= target <= latest or not latest:
-        raise BrickworkError(f"{model} has no step {target}. See its history: {command('log', model)}")
+        raise BrickworkError(
+            "no_such_step", f"{model} has no step {target}. See its history: {command('log', model)}", step=target
+        )
     files: dict[str, Path | None] = {}
     for number in range(latest, target, -1):
         record, kept = history.read(model, number), history.kept(model, number)
         if record is None or record.files != len(kept):
             raise Conflict(
+                "step_gone",
                 f"Step {number} of {model} has aged out of its history, or is damaged, so nothing was changed. "
-                f"The earliest that it can return to is: {command('undo', model, '--to', number)}"
+                f"The earliest that it can return to is: {command('undo', model, '--to', number)}",
+                step=number,
             )
         files |= {name: file if file.suffix == history.OLD else None for name, file in kept.items()}
     return files
@@ -73,7 +87,8 @@ def _restore_bricks(transaction: Transaction, files: dict[str, Path | None]) -> 
             staying.header.recipe.require_same(brick.header.recipe, repr(staying.label), f"the old {name}", advice)
     for name, file in files.items():
         transaction.put(name, file.read_bytes() if file else None)
-    before, after = ({b.label: b for name, b in bricks.items() if name in files} for bricks in (now, restored))
+    before = {brick.label: brick for name, brick in now.items() if name in files}
+    after = {brick.label: brick for brick in restored.values()}
     changes = [
         Change.between(before.get(label), after.get(label), "restored")
         for label in before | after
@@ -87,5 +102,9 @@ def _restore_bricks(transaction: Transaction, files: dict[str, Path | None]) -> 
 def _read(file: Path) -> Brick:
     try:
         return brickfile.read(file)
-    except brickfile.BadBrick as bad:
-        raise Conflict(f"The history's copy {file} {bad.problem}, so nothing was changed. Learn it again.") from bad
+    except BadBrick as bad:
+        raise Conflict(
+            "history_damaged",
+            f"The history's copy {file} is damaged, so nothing was changed. Learn it again.",
+            file=file,
+        ) from bad

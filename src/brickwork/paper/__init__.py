@@ -54,5 +54,7 @@ def reproduce(
 def _chosen(noun: str, asked: Sequence[str] | None, known: Sequence[str]) -> Sequence[str]:
     for name in asked or ():
         if name not in known:
-            raise BrickworkError(f"There is no {noun} {name!r}. Choose from {', '.join(known)}.")
+            raise BrickworkError(
+                "bad_option", f"There is no {noun} {name!r}. Choose from {', '.join(known)}.", option=noun, value=name
+            )
     return asked or known

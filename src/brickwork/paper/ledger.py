@@ -11,7 +11,8 @@ from typing import Any
 import torch
 
 from brickwork.base import outputs
-from brickwork.base.errors import BrickworkError, log
+from brickwork.base.errors import BrickworkError
+from brickwork.base.notices import log
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,10 @@ class Ledger:
         started = self.remember("settings", lambda: {"settings": asdict(settings), "hardware": _hardware(device)})
         if started["settings"] != asdict(settings):
             raise BrickworkError(
+                "other_run_settings",
                 f"{out} holds a run with other settings ({started['settings']}). "
-                "Give the same --epochs and --quick to resume it, or another --out."
+                "Give the same --epochs and --quick to resume it, or another --out.",
+                folder=out,
             )
         self.hardware: str = started["hardware"]
 

@@ -1,15 +1,14 @@
-"""`serve`: a page and an HTTP API over one model."""
+"""`serve`: a page and an HTTP API over one model. It uses only the names that `brickwork` exports."""
 
 import contextlib
+import logging
 import socket
 
 import uvicorn
 
-from brickwork.base.errors import BrickworkError, first_line, log
-from brickwork.model import Model
+from brickwork import BrickworkError, Model
 from brickwork.server.app import create_app
 from brickwork.server.guard import is_loopback
-from brickwork.storage.folder import require_model
 
 _SECONDS_TO_FINISH = 5  # After a signal to stop. Without a limit, one stalled upload would keep us up for ever.
 
@@ -17,22 +16,21 @@ _SECONDS_TO_FINISH = 5  # After a signal to stop. Without a limit, one stalled u
 def serve(model: Model, host: str, port: int, token: str | None, read_only: bool) -> None:
     if not token and not is_loopback(host):
         raise BrickworkError(
+            "token_required",
             f"Other machines could reach {host or 'every address'}, so a token is required. "
-            "Set BRICKWORK_TOKEN, or give --token, to a long random secret."
+            "Set BRICKWORK_TOKEN, or give --token, to a long random secret.",
         )
     if token and not (token.isascii() and token.isprintable() and token == token.strip()):
-        raise BrickworkError("The token cannot travel in an HTTP header. Use ASCII letters, digits and signs.")
-    if read_only:
-        require_model(model.path)
+        message = "The token cannot travel in an HTTP header. Use ASCII letters, digits and signs."
+        raise BrickworkError("bad_option", message, option="token")
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise BrickworkError(
-            f"Cannot listen on {host}, port {port} ({first_line(error)}). Give another --host or --port."
-        ) from error
+        message = f"Cannot listen on {host}, port {port} ({error.strerror}). Give another --host or --port."
+        raise BrickworkError("cannot_listen", message, host=host, port=port) from error
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        _warm_up(model)
+        _warm_up(model, must_exist=read_only)
         address = f"[{host}]" if ":" in host else host
         print(f"Serving at http://{address}:{listener.getsockname()[1]} (Ctrl+C stops it)", flush=True)
         app = create_app(model, token, read_only)
@@ -41,10 +39,10 @@ def serve(model: Model, host: str, port: int, token: str | None, read_only: bool
             uvicorn.Server(config).run([listener])
 
 
-def _warm_up(model: Model) -> None:
+def _warm_up(model: Model, must_exist: bool) -> None:
     """Loads the encoder and the mortar before the first request. A damaged folder can be mended from the page."""
-    listing = model.describe(deep=True)
+    listing = model.describe(deep=True, must_exist=must_exist)
     for problem in listing.problems:
-        log.warning(problem)
+        logging.getLogger("brickwork").warning("%s", problem)
     if listing.entries and not listing.problems:
         model.predictor().prepare()

@@ -1,24 +1,25 @@
 """The application: the API behind its guard, the page, and the API's own documentation."""
 
-import json
+import re
 from pathlib import PurePath
 from typing import Any
 
-from fastapi import FastAPI, Request
+import jinja2
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, Response
 from fastapi.staticfiles import StaticFiles
+from markupsafe import Markup, escape
+from starlette.exceptions import HTTPException
 
-from brickwork.answering import pages
-from brickwork.base import limits
-from brickwork.base.errors import BrickworkError, Conflict
-from brickwork.base.release import version
-from brickwork.model import Model
-from brickwork.server import asking, correcting, labels, teaching
-from brickwork.server.guard import Guard
+from brickwork import BrickworkError, Model, __version__
+from brickwork.server import asking, correcting, guard, labels, teaching
+from brickwork.server.fields import refuse_unknown_fields
 from brickwork.server.live import LiveModel
+from brickwork.server.responses import VERSION_HEADER, NamingTheVersion, refusal
 
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".txt": "text/plain"}
+_CODES = {404: "no_such_route", 405: "no_such_route", 413: "upload_too_large"}
 
 
 class _Page(StaticFiles):
@@ -32,18 +33,20 @@ class _Page(StaticFiles):
 
 def create_app(model: Model, token: str | None = None, read_only: bool = False) -> FastAPI:
     description = (
-        'Errors are `{"detail": "…"}`. If the server has a token, send `Authorization: Bearer TOKEN`. '
-        f"A request may hold {limits.UPLOAD_BYTES:,} bytes and 1,000 files."
+        f"An error has `detail`, `code` and `fields`. The header `{VERSION_HEADER}` says which model answered. "
+        "If the server has a token, send `Authorization: Bearer TOKEN`. "
+        f"A request may hold {guard.UPLOAD_BYTES:,} bytes and 1,000 files."
     )
     # FastAPI's own documentation pages load scripts from another host.
-    app = FastAPI(title="Brickwork", version=version(), description=description, docs_url=None, redoc_url=None)
-    app.add_middleware(Guard, token=token, read_only=read_only)
+    app = FastAPI(title="Brickwork", version=__version__, description=description, docs_url=None, redoc_url=None)
     live = LiveModel(model)
     for routes in (
         labels.routes(model, live, read_only),
-        *(each.routes(model, live) for each in (asking, teaching, correcting)),
+        asking.routes(model, live),
+        teaching.routes(model, live),
+        correcting.routes(model, live),
     ):
-        app.include_router(routes, prefix="/api")
+        app.include_router(routes, prefix="/api", dependencies=[Depends(refuse_unknown_fields)])
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -52,20 +55,34 @@ def create_app(model: Model, token: str | None = None, read_only: bool = False) 
 
     @app.get("/docs", include_in_schema=False)
     def docs() -> HTMLResponse:
-        return HTMLResponse(pages.render("api.html", api=app.openapi()))
+        return HTMLResponse(_documentation(app.openapi()))
 
     @app.exception_handler(BrickworkError)
     def refuse(_: Request, error: BrickworkError) -> Response:
-        return _error(409 if isinstance(error, Conflict) else 400, str(error))
+        return refusal(error)
+
+    @app.exception_handler(HTTPException)
+    def refuse_request(_: Request, error: HTTPException) -> Response:
+        code = _CODES.get(error.status_code, "bad_request")
+        return refusal(
+            BrickworkError(code, f"{error.detail.rstrip('.')}. See /docs."), error.status_code, error.headers
+        )
 
     @app.exception_handler(RequestValidationError)
     def refuse_malformed(_: Request, error: RequestValidationError) -> Response:
-        faults = "; ".join(f"{' '.join(map(str, each['loc'][:2]))}: {each['msg']}" for each in error.errors())
-        return _error(422, f"{faults}. See /docs for the fields.")
+        faults = {" ".join(map(str, fault["loc"][:2])): fault["msg"] for fault in error.errors()}
+        message = "; ".join(f"{place}: {why}" for place, why in faults.items())
+        names = [fault["loc"][:2][-1] for fault in error.errors()]
+        return refusal(BrickworkError("bad_field", f"{message}. See /docs for the fields.", names=names), 422)
 
+    app.add_middleware(NamingTheVersion, model=model)
+    app.add_middleware(guard.Guard, token=token, read_only=read_only)  # Added last, so that it comes first.
     app.mount("/", _Page(packages=[("brickwork.server", "static")], html=True))
     return app
 
 
-def _error(status: int, detail: str) -> Response:
-    return Response(json.dumps({"detail": detail}), status, media_type="application/json")
+def _documentation(api: dict[str, Any]) -> str:
+    loader = jinja2.PackageLoader("brickwork.server")
+    templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    templates.filters["with_code"] = lambda text: Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+    return templates.get_template("api.html").render(api=api)

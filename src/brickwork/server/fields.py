@@ -1,47 +1,50 @@
 """What several routes take. Uploads last only as long as their request."""
 
 import functools
-from collections.abc import Iterable
-from typing import Annotated, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, get_origin
 
-from fastapi import File, HTTPException, Query, UploadFile
+from fastapi import File, Query, Request, UploadFile
+from fastapi.exceptions import RequestValidationError
 
-from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, Skipped
-from brickwork.model import Model
-from brickwork.sources import Example
-from brickwork.storage.listing import Entry
+from brickwork import NamedBytes
 
 Files = Annotated[list[UploadFile], File(description="One or more files.")]
 Label = Annotated[str, Query(description="A label of the model.")]
 Tolerance = Annotated[
     float | None, Query(description="Lower flags more as unknown. The default is the calibrated one.")
 ]
-Row = TypeVar("Row")
 
 
-def examples(files: list[UploadFile]) -> list[Example]:
-    return [Example(file.filename or "upload", None, functools.partial(content, file)) for file in files]
+def uploads(files: list[UploadFile]) -> list[NamedBytes]:
+    return [NamedBytes(file.filename or "upload", functools.partial(_content, file)) for file in files]
 
 
-def content(file: UploadFile) -> bytes:
+async def refuse_unknown_fields(request: Request) -> None:
+    """A mistyped field would otherwise be ignored, and the request would do something else than was meant."""
+    declared = request.scope["route"].dependant
+    faults = list(_faults("query", [name for name, _ in request.query_params.multi_items()], declared.query_params))
+    content_type = request.headers.get("content-type", "")
+    if "form" in content_type:
+        faults += _faults("body", [name for name, _ in (await request.form()).multi_items()], declared.body_params)
+    elif "json" in content_type and declared.body_params and await request.body():
+        body = await request.json()
+        faults += _faults("body", body if isinstance(body, dict) else [], declared.body_params)
+    if faults:
+        raise RequestValidationError(faults)
+
+
+def _faults(place: str, given: Iterable[str], declared: Iterable[Any]) -> Iterator[dict[str, object]]:
+    takes_several = {field.alias: get_origin(field.field_info.annotation) is list for field in declared}
+    seen = set()
+    for name in given:
+        if name not in takes_several:
+            yield {"loc": (place, name), "msg": "There is no such field"}
+        elif name in seen and not takes_several[name]:
+            yield {"loc": (place, name), "msg": "It may be given only once"}
+        seen.add(name)
+
+
+def _content(file: UploadFile) -> bytes:
     file.file.seek(0)
     return file.file.read()
-
-
-def some_read(answers: Iterable[Row]) -> list[Row]:
-    rows = list(answers)
-    if all(isinstance(row, Skipped) for row in rows):
-        raise BrickworkError("\n".join(map(str, rows)))
-    return rows
-
-
-def entry_of(model: Model, label: str) -> Entry:
-    known = {entry.label: entry for entry in model.describe(deep=True).entries}
-    if (entry := known.get(labels.normalise(label))) is None:
-        raise no_label(label, labels.suggestion(label, known))
-    return entry
-
-
-def no_label(label: str, hint: str = "") -> HTTPException:
-    return HTTPException(404, f"There is no label {label!r}.{hint} See /api/labels.")

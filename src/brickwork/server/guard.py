@@ -8,12 +8,14 @@ from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from brickwork.base import limits
+from brickwork import BrickworkError
+from brickwork.server.responses import refusal
 
-_TOO_LARGE = f"The upload is larger than {limits.UPLOAD_BYTES:,} bytes. Send fewer files at a time."
+UPLOAD_BYTES = 256 * 2**20
+_TOO_LARGE = f"The upload is larger than {UPLOAD_BYTES:,} bytes. Send fewer files at a time."
 _ONLY_ASKING = {f"/api/{name}" for name in ("predict", "inspect", "sort", "groups", "previews", "folders", "offers")}
 _RESPONSE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; "
@@ -31,7 +33,9 @@ def is_loopback(host: str) -> bool:
 
 class Guard:
     def __init__(self, app: ASGIApp, token: str | None, read_only: bool) -> None:
-        self.app, self.token, self.read_only = app, token, read_only
+        self.app = app
+        self.token = token
+        self.read_only = read_only
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -42,7 +46,7 @@ class Guard:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > limits.UPLOAD_BYTES:
+            if received > UPLOAD_BYTES:
                 raise HTTPException(413, _TOO_LARGE)
             return message
 
@@ -51,35 +55,43 @@ class Guard:
                 MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
             await send(message)
 
-        app = self.app
-        if refusal := self._refusal(scope["method"], scope["path"], Headers(scope=scope)):
-            status, detail = refusal
-            app = JSONResponse({"detail": detail}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+        app = self._refusal(scope["method"], scope["path"], Headers(scope=scope)) or self.app
         try:
             await app(scope, receive_within_limit, send_with_headers)
         except asyncio.CancelledError:  # The server is stopping, and would print a traceback.
-            await JSONResponse({"detail": "The server is stopping. Send the request again later."}, 503)(
+            await _refuse(503, "stopping", "The server is stopping. Send the request again later.")(
                 scope, receive, send
             )
 
-    def _refusal(self, method: str, path: str, headers: Headers) -> tuple[int, str] | None:
+    def _refusal(self, method: str, path: str, headers: Headers) -> Response | None:
         host = headers.get("host", "")
         try:
-            name, origin = (urlsplit(f"//{host}").hostname or "", urlsplit(headers.get("origin", f"//{host}")).netloc)
+            name = urlsplit(f"//{host}").hostname or ""
+            origin = urlsplit(headers.get("origin", f"//{host}")).netloc
         except ValueError:
-            return 400, "The Host or Origin header is malformed. Send a plain address."
+            return _refuse(400, "bad_request", "The Host or Origin header is malformed. Send a plain address.")
         # Another site can point its own name at 127.0.0.1. With a token, that gains it nothing.
         if not self.token and not is_loopback(name):
-            return (403, "This server answers only to localhost. To reach it by another name, start it with a token.")
+            message = "This server answers only to localhost. To reach it by another name, start it with a token."
+            return _refuse(403, "other_host", message)
         if not path.startswith("/api/"):
             return None
         if origin != host or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
-            return 403, "A page on another site may not use this API. Open the server's own page."
+            return _refuse(
+                403, "other_site", "A page on another site may not use this API. Open the server's own page."
+            )
         scheme, _, given = headers.get("authorization", "").partition(" ")
         if self.token and not (scheme.lower() == "bearer" and hmac.compare_digest(given.encode(), self.token.encode())):
-            return 401, "The token is missing or wrong. Send the header `Authorization: Bearer TOKEN`."
+            message = "The token is missing or wrong. Send the header `Authorization: Bearer TOKEN`."
+            return refusal(BrickworkError("wrong_token", message), 401, {"WWW-Authenticate": "Bearer"})
         if self.read_only and method not in ("GET", "HEAD") and path not in _ONLY_ASKING:
-            return 403, "This server is read-only. To change the model, start it without --read-only."
-        if int(headers.get("content-length", 0)) > limits.UPLOAD_BYTES:
-            return 413, _TOO_LARGE
+            return _refuse(
+                403, "read_only", "This server is read-only. To change the model, start it without --read-only."
+            )
+        if int(headers.get("content-length", 0)) > UPLOAD_BYTES:
+            return _refuse(413, "upload_too_large", _TOO_LARGE)
         return None
+
+
+def _refuse(status: int, code: str, message: str) -> Response:
+    return refusal(BrickworkError(code, message), status)

@@ -6,16 +6,10 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Response
 
-from brickwork.base import labels
-from brickwork.base.errors import listening
-from brickwork.bricks.methods import METHODS
-from brickwork.learning import managing
-from brickwork.model import Model
-from brickwork.server.fields import Label, entry_of, no_label
+from brickwork import Entry, Model, NotFound, Notice, Outcome, Removed, Renamed
+from brickwork.server.fields import Label
 from brickwork.server.live import LiveModel
-from brickwork.storage import brickfile
-from brickwork.storage.folder import Folder
-from brickwork.storage.listing import Entry
+from brickwork.server.responses import VERSION_HEADER, changed, reply
 
 
 @dataclass
@@ -23,90 +17,86 @@ class About:
     name: str
     read_only: bool
     problems: list[str]
+    notices: list[Notice]  # The same problems, with their codes.
+    at_fault: list[str]
     version: str
     albums: bool
     thumbnails: bool
     tolerance: float | None
     inspects: bool
-    at_fault: list[str]
     missing: bool
 
 
-@dataclass
-class Set:
-    step: int | None
-
-
-@dataclass
-class Renamed:
-    label: str
-    step: int | None
-    warnings: list[str]
-
-
-@dataclass
-class Removed:
-    removed: list[str]
-    step: int | None
-    warnings: list[str]
-
-
 def routes(model: Model, live: LiveModel, read_only: bool) -> APIRouter:
-    router, has_existed = APIRouter(), model.path.is_dir()
+    router = APIRouter()
+    has_existed = model.path.is_dir()
 
-    def latest_step() -> int | None:
-        return next((step.step for step in reversed(model.log())), None)
-
-    @router.get("/model")
-    def describe_model() -> About:
+    @router.get("/model", response_model=About)
+    def describe_model() -> Response:
         """The model's name and version, what it keeps, and any damage. `missing` says that its folder has gone."""
         nonlocal has_existed
-        about, exists = model.describe(deep=True), model.path.is_dir()
+        listing = model.describe(deep=True)
+        exists = model.path.is_dir()
         has_existed |= exists
-        inspects = any(METHODS[entry.kind]().kind().flaws for entry in about.entries[:1])
-        kept = about.albums, about.thumbnails, about.tolerance
-        name, missing = model.path.absolute().name, has_existed and not exists
-        return About(name, read_only, about.problems, about.version, *kept, inspects, about.at_fault, missing)
+        about = About(
+            name=model.path.absolute().name,
+            read_only=read_only,
+            problems=listing.problems,
+            notices=listing.notices,
+            at_fault=listing.at_fault,
+            version=listing.version,
+            albums=listing.albums,
+            thumbnails=listing.thumbnails,
+            tolerance=listing.tolerance,
+            inspects=listing.task == "inspecting",
+            missing=has_existed and not exists,
+        )
+        return reply(about, listing.version)
 
-    @router.patch("/model")
-    def set_thumbnails(thumbnails: Annotated[bool, Query(description="False also takes out those it has.")]) -> Set:
-        """Says whether the model keeps a small picture of each photo that it is taught."""
-        return Set(managing.keep_thumbnails(Folder(model.path), thumbnails))
+    @router.patch("/model", response_model=Outcome)
+    def configure(
+        thumbnails: Annotated[bool | None, Query(description="Whether to keep a small picture of each photo.")] = None,
+        album: Annotated[bool | None, Query(description="Whether to keep each photo's name and vector.")] = None,
+    ) -> Response:
+        """Sets what the model keeps. Turning something off also takes out what there is of it."""
+        return changed(model.configure(album=album, thumbnails=thumbnails))
 
-    @router.get("/labels")
-    def list_labels() -> list[Entry]:
+    @router.get("/labels", response_model=list[Entry])
+    def list_labels() -> Response:
         """The labels in natural order, with the keys of `list --json`."""
-        return model.describe(deep=True).entries
+        listing = model.describe(deep=True)
+        return reply(listing.entries, listing.version)
 
-    @router.patch("/labels")
-    def rename(label: Label, to: Annotated[str, Query(description="Its new name.")]) -> Renamed:
+    @router.patch("/labels", response_model=Renamed)
+    def rename(label: Label, to: Annotated[str, Query(description="Its new name.")]) -> Response:
         """Renames a label."""
-        old, new = entry_of(model, label).label, labels.normalise(to)
-        with live.changing(old, new), listening() as warnings:
-            model.rename(old, new)
-            return Renamed(new, latest_step() if new != old else None, warnings)
+        entry = model.describe(deep=True).entry(label)
+        with live.changing(entry.label, to):
+            return changed(model.rename(entry.label, to))
 
-    @router.delete("/labels")
-    def remove(label: Label, erase: Annotated[bool, Query(description="Also from the history.")] = False) -> Removed:
+    @router.delete("/labels", response_model=Removed)
+    def remove(label: Label, erase: Annotated[bool, Query(description="Also from the history.")] = False) -> Response:
         """Removes a label, by deleting its brick."""
-        entry_of(model, label)
-        with live.changing(label), listening() as warnings:
-            return Removed(model.remove(label, erase=erase), latest_step(), warnings)
+        entry = model.describe(deep=True).entry(label)
+        with live.changing(entry.label):
+            return changed(model.remove(entry.label, erase=erase))
 
     @router.get("/bricks", response_class=Response)
     def download_brick(label: Label) -> Response:
         """A label's brick file."""
+        entry = model.describe(deep=True).entry(label)
         try:
-            data = (model.path / entry_of(model, label).file).read_bytes()
+            data = (model.path / entry.file).read_bytes()
         except FileNotFoundError:
-            raise no_label(label) from None
-        disposition = f"attachment; filename*=UTF-8''{quote(brickfile.file_name(labels.normalise(label)))}"
-        return Response(data, media_type="application/octet-stream", headers={"Content-Disposition": disposition})
+            message = f"The label {entry.label!r} has just been removed. See /api/labels."
+            raise NotFound("no_such_label", message, label=entry.label) from None
+        disposition = f"attachment; filename*=UTF-8''{quote(entry.file, safe='', errors='replace')}"
+        headers = {"Content-Disposition": disposition, VERSION_HEADER: entry.version}
+        return Response(data, media_type="application/octet-stream", headers=headers)
 
-    @router.delete("/bricks")
-    def remove_file(file: Annotated[str, Query(description="A name from the model's `at_fault`.")]) -> Removed:
+    @router.delete("/bricks", response_model=Removed)
+    def remove_file(file: Annotated[str, Query(description="A name from the model's `at_fault`.")]) -> Response:
         """Deletes a brick file, even one that cannot be read."""
-        with listening() as warnings:
-            return Removed(removed := model.remove(files=[file]), latest_step() if removed else None, warnings)
+        return changed(model.remove(files=[file]))
 
     return router

@@ -9,10 +9,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from brickwork.answering.predictor import Predictor
-from brickwork.base import labels
-from brickwork.base.errors import BrickworkError
-from brickwork.model import Model
+from brickwork import BrickworkError, Model, Predictor
 
 
 @dataclass(frozen=True)
@@ -20,13 +17,7 @@ class _Standby:
     """The model as it was before a change to some labels began."""
 
     predictor: Predictor
-    changing: set[str]
-
-    def stands_in_for(self, latest: Predictor) -> bool:
-        differing = set(latest.assembly.bricks) ^ set(self.predictor.assembly.bricks)
-        return {
-            brick.label for brick in differing
-        } <= self.changing and latest.calibration == self.predictor.calibration
+    changing: tuple[str, ...]
 
 
 class LiveModel:
@@ -39,14 +30,15 @@ class LiveModel:
     @contextlib.contextmanager
     def answering(self) -> Iterator[Predictor]:
         with self._counted():
-            predictor, standby = self._model.predictor(), self._standby
-            yield standby.predictor if standby and standby.stands_in_for(predictor) else predictor
+            latest = self._model.predictor()
+            standby = self._standby
+            yield standby.predictor if standby and standby.predictor.same_except(latest, standby.changing) else latest
 
     @contextlib.contextmanager
     def changing(self, *changed: str) -> Iterator[None]:
         with self._lock, contextlib.suppress(BrickworkError):  # An empty or damaged model cannot stand by.
             answered_before = self._answered
-            self._standby = _Standby(self._model.predictor(), set(map(labels.normalise, changed)))
+            self._standby = _Standby(self._model.predictor(), changed)
         try:
             yield
             # If nobody is asking, the mortar is left to the next prediction: a run of changes then pays for it once.

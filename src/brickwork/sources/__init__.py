@@ -12,7 +12,10 @@ from typing import Any
 import numpy as np
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage, log
+from brickwork.base.advice import option
+from brickwork.base.errors import BrickworkError, UnreadableImage
+from brickwork.base.named import NamedBytes
+from brickwork.base.notices import listening, log, warn
 from brickwork.base.paths import BRICK_SUFFIX, user_path
 from brickwork.sources import archives, boxes, causes, documents, layouts, names, objects, places, splits, tables, trees
 from brickwork.sources.example import Example, NotDownloaded, Recurring
@@ -21,7 +24,7 @@ from brickwork.sources.places import Member, Place
 from brickwork.sources.source import Reading, Source
 from brickwork.sources.spool import Spool
 
-__all__ = ["Example", "Skipped", "Source", "label_paths", "read_labelled", "read_unlabelled", "stream_unlabelled"]
+__all__ = ["Example", "Source", "label_paths", "read_labelled", "read_unlabelled", "stream_unlabelled"]
 
 _NAMED_ONE_BY_ONE = 3
 _NEEDING_A_READER = ("path_column", "label_column", "images", "split")
@@ -60,10 +63,12 @@ def stream_unlabelled(source: Any) -> Iterator[list[Example]]:
 
 
 def label_paths(paths: list[str]) -> list[str | None]:
-    """The label that the rules for folders give to each of some relative paths.
+    """The label that `learn` would give to an image at each of `paths`, which are relative and use `/`.
 
     A lone top folder is taken as the source, unless its images lie straight in it or in batches. Then it is the label.
     """
+    if not paths:
+        return []
     parts = [path.split("/") for path in paths]
     if len({each[0] for each in parts}) == 1 and min(map(len, parts)) > 1:
         pictures = [each for each in parts if names.mentions_image(each[-1])] or parts
@@ -73,7 +78,8 @@ def label_paths(paths: list[str]) -> list[str | None]:
         paths = ["/".join(each[1:]) for each in parts]
     root = Member("The folder")
     members = [root.add(path, b"") for path in paths]
-    examples = layouts.read_layout(trees.read_tree(root), Reading(Source(None), labelled=True, testing=False))
+    with listening(hold_back=True):
+        examples = layouts.read_layout(trees.read_tree(root), Reading(Source(None), labelled=True, testing=False))
     found = {example.name: example.label for example in examples}
     return [found.get(str(member)) for member in members]
 
@@ -89,7 +95,7 @@ def read_labelled(
         for example in examples:
             example.label = name
     if not examples:
-        raise BrickworkError("The source holds no images. Give at least one.")
+        raise BrickworkError("no_images", "The source holds no images. Give at least one.")
     if only is not None or prefix:
         new = labels.renaming((e.label for e in examples if e.label is not None), only, prefix)
         examples = [
@@ -105,7 +111,12 @@ def _warn_of_spellings(examples: list[Example]) -> None:
     pairs = [(a, b) for a, _ in counts.most_common() if (b := usual.setdefault(a.strip().casefold(), a)) != a]
     if pairs:
         more = f", and {len(pairs) - 1:,} more differ from another only in case or spaces" if pairs[1:] else ""
-        log.warning(f"{pairs[0][0]!r} is a label beside {pairs[0][1]!r}{more}. If they are one, correct the source.")
+        warn(
+            "similar_labels",
+            f"{pairs[0][0]!r} is a label beside {pairs[0][1]!r}{more}. If they are one, correct the source.",
+            label=pairs[0][0],
+            other=pairs[0][1],
+        )
 
 
 def _with_faults_summed(examples: list[Example]) -> list[Example]:
@@ -114,9 +125,10 @@ def _with_faults_summed(examples: list[Example]) -> list[Example]:
     for kind, count in counts.items():
         if count > _NAMED_ONE_BY_ONE:
             first = next(example for example in examples if type(example.content) is kind)
-            first.content = UnreadableImage(
-                f"{first.content!s} The same goes for {count - 1:,} more, {count:,} in all."
-            )
+            fault = first.content
+            assert isinstance(fault, Recurring)
+            message = f"{fault} The same goes for {count - 1:,} more, {count:,} in all."
+            first.content = UnreadableImage(fault.code, message, **fault.fields, count=count)
             examples = [example for example in examples if type(example.content) is not kind]
     return examples
 
@@ -128,14 +140,16 @@ def _read(source: Any, reading: Reading) -> Iterator[Example]:
         yield from _read_table(table, reading)
     elif isinstance(source, Mapping):
         yield from _read_mapping(source, reading)
-    elif isinstance(source, str | os.PathLike) or objects.is_one_picture(source):
+    elif isinstance(source, str | os.PathLike | NamedBytes) or objects.is_one_picture(source):
         yield from _read_items([source], reading)
     elif isinstance(source, np.ndarray) and source.dtype.kind in "buif" and source.ndim > 2 and not reading.labelled:
         yield from (Example(f"#{index}", None, picture) for index, picture in enumerate(source))  # Often thousands.
     elif isinstance(source, Iterable) or hasattr(source, "__getitem__"):
         yield from _read_items(source, reading)
     else:
-        raise BrickworkError(f"{source!r:.60} is not a source. Give a path, images, or (image, label) pairs.")
+        raise BrickworkError(
+            "not_a_source", f"{source!r:.60} is not a source. Give a path, images, or (image, label) pairs."
+        )
 
 
 def _read_with_options(source: Source, outer: Reading) -> Iterator[Example]:
@@ -145,7 +159,7 @@ def _read_with_options(source: Source, outer: Reading) -> Iterator[Example]:
     for name in _NEEDING_A_READER:
         is_idle = getattr(source, name) not in (None, splits.ALL) and name not in reading.asked
         if is_idle and (reading.labelled or name != "label_column"):
-            log.warning(f"--{name.replace('_', '-')} has no effect on this source, and all of it is read.")
+            warn("option_unused", f"{option(name)} has no effect on this source, and all of it is read.", option=name)
 
 
 def _read_mapping(source: Mapping[Any, Any], reading: Reading) -> Iterator[Example]:
@@ -184,7 +198,9 @@ def _read_items(source: Any, reading: Reading) -> Iterator[Example]:
             elif isinstance(item, tuple | list) and len(item) == 2:
                 yield in_memory(f"#{index}", item[0], labels.normalise(item[1]) if reading.labelled else None, spool)
             elif reading.labelled:
-                raise BrickworkError("These images have no labels. Pass label=…, or give (image, label) pairs.")
+                raise BrickworkError(
+                    "no_labels_given", "These images have no labels. Pass label=…, or give (image, label) pairs."
+                )
             else:
                 yield in_memory(f"#{index}", item, None, spool)
 
@@ -213,15 +229,23 @@ def _read_path(path: Path, reading: Reading) -> list[Example]:
     if archive:
         place = archives.read_archive(archive, reading) / path.relative_to(archive).as_posix()
         if not places.is_file(place) and not places.is_folder(place):
-            raise BrickworkError(f"{archive} has no folder or file {str(path.relative_to(archive))!r}. Check the path.")
+            raise BrickworkError(
+                "source_missing",
+                f"{archive} has no folder or file {str(path.relative_to(archive))!r}. Check the path.",
+                source=path,
+            )
     if places.is_folder(place):
         if not (tree := trees.read_tree(place)).has_images and any(path.glob(f"*{BRICK_SUFFIX}")):
-            raise BrickworkError(f"{path} is a model, and holds no images. Give the model first, and then the images.")
+            raise BrickworkError(
+                "source_is_a_model",
+                f"{path} is a model, and holds no images. Give the model first, and then the images.",
+                source=path,
+            )
         examples = layouts.read_layout(tree, reading, packed=path == archive)
     else:
         examples = _read_file(place, reading)
     if not examples:
-        raise BrickworkError(f"{path} holds no images. Give a source with at least one.")
+        raise BrickworkError("no_images", f"{path} holds no images. Give a source with at least one.", source=path)
     if reading.labelled or reading.understood:
         _say_understood(path, examples, reading)
     return examples
@@ -233,11 +257,13 @@ def _read_file(file: Place, reading: Reading) -> list[Example]:
     if not reading.labelled:
         return [places.example(file)]
     if cause := causes.what_it_is(places.start_of(file), file.name) if not names.is_image(file.name) else None:
-        raise BrickworkError(f"{file} is {cause}")
+        raise BrickworkError("unsupported_format", f"{file} is {cause}", source=file)
     unknown = "has no labels" if names.is_image(file.name) else "is in no format that we read labels from"
     raise BrickworkError(
+        "no_labels_given",
         f"{file} {unknown}. Give a folder of label folders, an archive, a table, annotations, or an IDX or NPZ "
-        "file. To give single images a label, use `learn --label NAME`, or label=… in Python."
+        f"file. To give single images a label, add {option('label', 'NAME')}.",
+        source=file,
     )
 
 
@@ -254,9 +280,13 @@ def _read_absent(path: Path, reading: Reading) -> list[Example]:
             ]
             return [example for file in files for example in _read_path(file, reading)]
         if "*" in str(path):
-            raise BrickworkError(f"No file matches the * in {path}. Check the pattern, or give the folder.")
+            raise BrickworkError(
+                "source_missing",
+                f"No file matches the * in {path}. Check the pattern, or give the folder.",
+                source=path,
+            )
     if os.path.isfile(path.parent / f".{path.name}.icloud"):
-        return [Example(str(path), None, NotDownloaded(trees.NOT_DOWNLOADED))]
+        return [Example(str(path), None, NotDownloaded("not_downloaded", trees.NOT_DOWNLOADED))]
     if reading.must_exist:
-        raise BrickworkError(f"{path} does not exist. Check the path.")
+        raise BrickworkError("source_missing", f"{path} does not exist. Check the path.", source=path)
     return [Example(str(path), None, path)]

@@ -7,11 +7,12 @@ from typing import Any
 from xml.etree import ElementTree
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, UnreadableImage, first_line, log
+from brickwork.base.errors import BrickworkError, UnreadableImage, first_line
+from brickwork.base.notices import warn
 from brickwork.sources import boxes, names, places, splits, tables, texts
 from brickwork.sources.boxes import Drawn
 from brickwork.sources.example import Example, NoLabel
-from brickwork.sources.finding import Finder, Wanted
+from brickwork.sources.locating import FileLocator, Wanted
 from brickwork.sources.places import Place
 from brickwork.sources.source import Reading
 
@@ -28,21 +29,23 @@ class Annotated:
     fault: str | None = None
 
 
-def examples_of(where: object, annotated: Sequence[Annotated], finder: Finder, reading: Reading) -> list[Example]:
+def examples_of(where: object, annotated: Sequence[Annotated], locator: FileLocator, reading: Reading) -> list[Example]:
     if empty := sum(not each.drawn and not each.fault for each in annotated):
         reading.note(f"{labels.counted(empty, 'picture')} with no box")
     if empty == len(annotated):
-        raise BrickworkError(f"{where} holds no boxes. To use whole pictures, give their folder.")
+        raise BrickworkError(
+            "no_boxes", f"{where} holds no boxes. To use whole pictures, give their folder.", source=where
+        )
     annotated = [each for each in annotated if each.drawn or each.fault]
-    files = finder.find([Wanted(each.names[0]) for each in annotated])
+    files = locator.find([Wanted(each.names[0]) for each in annotated])
     lost = [index for index, file in enumerate(files) if not file and annotated[index].names[1:]]
-    for index, file in zip(lost, finder.find([Wanted(annotated[index].names[1]) for index in lost]), strict=True):
+    for index, file in zip(lost, locator.find([Wanted(annotated[index].names[1]) for index in lost]), strict=True):
         files[index] = file
     pictures, pairs = [], []
     for each, file in zip(annotated, files, strict=True):
-        fault = UnreadableImage(each.fault) if each.fault else None
+        fault = UnreadableImage("bad_annotation", each.fault) if each.fault else None
         if fault or not file:
-            pictures.append(Example(each.where, None, fault or finder.absent(each.names[0])))
+            pictures.append(Example(each.where, None, fault or locator.absent(each.names[0])))
         else:
             pictures.append(places.example(file))
         for drawn in each.drawn or [Drawn(None, None)]:
@@ -51,8 +54,10 @@ def examples_of(where: object, annotated: Sequence[Annotated], finder: Finder, r
             elif drawn.label is not None or fault:
                 pairs.append((pictures[-1], drawn))
             else:
-                pairs.append((Example(each.where, None, NoLabel("a box has no class. Give it one.")), drawn))
-    finder.require_any(pictures)
+                pairs.append(
+                    (Example(each.where, None, NoLabel("label_missing", "a box has no class. Give it one.")), drawn)
+                )
+    locator.require_any(pictures)
     return boxes.cut_out(where, pairs, reading)
 
 
@@ -62,7 +67,9 @@ def expecting(where: object, form: str) -> Iterator[None]:
         yield
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
         problem = f"it lacks {error}" if isinstance(error, KeyError) else first_line(error)
-        raise BrickworkError(f"{where} is not sound {form} ({problem}). Correct it, or export it again.") from error
+        raise BrickworkError(
+            "bad_annotation", f"{where} is not sound {form} ({problem}). Correct it, or export it again.", source=where
+        ) from error
 
 
 def _label(name: object) -> str | None:
@@ -74,22 +81,25 @@ def read_json(place: Place, reading: Reading) -> list[Example]:
     if isinstance(data, list) and data and all(isinstance(each, dict) for each in data):
         if "image_id" in data[0] and "bbox" in data[0]:
             raise BrickworkError(
+                "unsupported_format",
                 f"{place} is a list of COCO results, which names no files. Put it as `annotations` in a COCO file "
-                "that has their `images`."
+                "that has their `images`.",
+                source=place,
             )
         with expecting(place, "Label Studio JSON"):
             records = [_task(place, each) if isinstance(each.get("data"), dict) else each for each in data]
         return tables.read_table(tables.of_records(place, enumerate(records)), reading)
     if not isinstance(data, dict) or not isinstance(data.get("images"), list):
         raise texts.Unrecognised(
+            "unsupported_format",
             "JSON, but not COCO, MegaDetector, Label Studio or a list of rows. "
-            "Export one of those, or a CSV with the columns path and label."
+            "Export one of those, or a CSV with the columns path and label.",
         )
     is_coco = "annotations" in data or "detection_categories" not in data
     reading.note(form := "COCO JSON" if is_coco else "MegaDetector JSON")
     with expecting(place, form):
         annotated = (_coco if is_coco else _megadetector)(place, data, reading)
-    return examples_of(place, annotated, Finder(place, place.parent, reading, place.name), reading)
+    return examples_of(place, annotated, FileLocator(place, place.parent, reading, place.name), reading)
 
 
 def _task(place: Place, task: dict[str, Any]) -> dict[str, Any]:
@@ -97,7 +107,11 @@ def _task(place: Place, task: dict[str, Any]) -> dict[str, Any]:
         r["value"] for each in task.get("annotations", ()) if not each.get("was_cancelled") for r in each["result"]
     ]
     if any("x" in value or "points" in value for value in results):
-        raise BrickworkError(f"{place} holds Label Studio's own boxes, which we do not read. Export COCO or YOLO.")
+        raise BrickworkError(
+            "unsupported_format",
+            f"{place} holds Label Studio's own boxes, which we do not read. Export COCO or YOLO.",
+            source=place,
+        )
     choices = dict.fromkeys(choice for value in results for choice in value.get("choices", ()))
     return task["data"] | {"label": list(choices)}
 
@@ -124,7 +138,12 @@ def _coco(place: Place, data: dict[str, Any], reading: Reading) -> list[Annotate
         shares = corners is not None and max(corners) <= 1.01 and any(value % 1 for value in corners)
         found[key].drawn.append(Drawn(label, corners, shares, (width, height)))
     if crowds:
-        log.warning(f"Left out {labels.counted(crowds, 'crowd')} in {place}, since an example shows one thing.")
+        warn(
+            "crowds_left_out",
+            f"Left out {labels.counted(crowds, 'crowd')} in {place}, since an example shows one thing.",
+            source=place,
+            count=crowds,
+        )
     return list(found.values())
 
 
@@ -153,9 +172,12 @@ def _megadetector(place: Place, data: dict[str, Any], reading: Reading) -> list[
                 label = data.get("classification_categories", {}).get(str(number), number)
             annotated.drawn.append(Drawn(_label(label), boxes.from_size(*boxes.numbers(each["bbox"])), shares=True))
     if faint:
-        log.warning(
+        warn(
+            "faint_detections_left_out",
             f"Left out {labels.counted(faint, 'detection')} in {place} with a confidence under {least}. "
-            "To use one, raise its `conf`."
+            "To use one, raise its `conf`.",
+            source=place,
+            count=faint,
         )
     return found
 
@@ -177,7 +199,9 @@ def read_voc(where: Place, files: Sequence[Place], reading: Reading) -> list[Exa
         if split in wanted:
             by_folder.setdefault(file.parent, []).append(_voc(file, reading))
     groups = {each: group for each, group in by_folder.items() if any(a.drawn or a.fault for a in group)} or by_folder
-    return [e for each, group in groups.items() for e in examples_of(each, group, Finder(each, each, reading), reading)]
+    return [
+        e for each, group in groups.items() for e in examples_of(each, group, FileLocator(each, each, reading), reading)
+    ]
 
 
 def _image_sets(folder: Place, reading: Reading) -> dict[str, str]:

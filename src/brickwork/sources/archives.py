@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from brickwork.base import labels, limits
+from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, UnreadableImage, first_line
 from brickwork.sources import causes, names, places, texts
 from brickwork.sources.example import Content, Missing, check_file_size
@@ -45,14 +46,24 @@ def _read(path: Path, reading: Reading) -> Member:
 def _check_size(path: Path, size: int, count: int = 0) -> None:
     if size > limits.UNPACKED_BYTES:
         raise BrickworkError(
-            f"{path} unpacks to {size:,} bytes, past the limit of {limits.UNPACKED_BYTES:,}. Unpack it first."
+            "past_limit",
+            f"{path} unpacks to {size:,} bytes, past the limit of {limits.UNPACKED_BYTES:,}. Unpack it first.",
+            source=path,
+            limit=limits.UNPACKED_BYTES,
         )
     if count > limits.ARRAY_EXAMPLES:
-        raise BrickworkError(f"{path} holds more files than the limit of {limits.ARRAY_EXAMPLES:,}. Split it.")
+        raise BrickworkError(
+            "past_limit",
+            f"{path} holds more files than the limit of {limits.ARRAY_EXAMPLES:,}. Split it.",
+            source=path,
+            limit=limits.ARRAY_EXAMPLES,
+        )
 
 
 def _damaged(path: Path, error: Exception) -> BrickworkError:
-    return BrickworkError(f"{path} is a damaged archive ({first_line(error)}). Export it again.")
+    return BrickworkError(
+        "damaged_source", f"{path} is a damaged archive ({first_line(error)}). Export it again.", source=path
+    )
 
 
 def _zip_entries(path: Path, encoding: str | None) -> list[_Entry]:
@@ -74,7 +85,12 @@ def _open_zip(path: Path, _modified: int, _size: int, encoding: str | None) -> z
             return zipfile.ZipFile(path, metadata_encoding=encoding or "utf-8")
         except UnicodeDecodeError as error:
             if encoding:
-                raise BrickworkError(f"The names in {path} are not in {encoding}. Correct --encoding.") from error
+                raise BrickworkError(
+                    "wrong_encoding",
+                    f"The names in {path} are not in {encoding}. Correct {option('encoding')}.",
+                    source=path,
+                    encoding=encoding,
+                ) from error
             return zipfile.ZipFile(path)
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError) as error:
         raise _damaged(path, error) from error
@@ -89,12 +105,14 @@ def _read_member(archive: _Zip, index: int) -> bytes:
     member = opened.infolist()[index]
     check_file_size(member.file_size)
     if member.flag_bits & 1:
-        raise UnreadableImage("it is locked with a password. Unpack the archive first.")
+        raise UnreadableImage("password_locked", "it is locked with a password. Unpack the archive first.")
     try:
         with opened.open(member) as file:
             return file.read(member.file_size)
     except Exception as error:  # Each compression method has errors of its own.
-        raise UnreadableImage(f"it cannot be unpacked ({first_line(error)}). Export it again.") from error
+        raise UnreadableImage(
+            "damaged_image", f"it cannot be unpacked ({first_line(error)}). Export it again."
+        ) from error
 
 
 def _tar_entries(path: Path, encoding: str | None) -> Iterator[_Entry]:
@@ -120,7 +138,9 @@ def _tar_entries(path: Path, encoding: str | None) -> Iterator[_Entry]:
 def _unpack(archive: tarfile.TarFile, member: tarfile.TarInfo, spool: Spool, kept: dict[str, Content]) -> Content:
     if not member.isfile():
         target = os.path.join(os.path.dirname(member.name) if member.issym() else "", member.linkname)
-        return kept.get(os.path.normpath(target)) or Missing("it is a link or a device. Unpack the archive first.")
+        return kept.get(os.path.normpath(target)) or Missing(
+            "not_a_file", "it is a link or a device. Unpack the archive first."
+        )
     try:
         check_file_size(member.size)
     except UnreadableImage as error:

@@ -13,7 +13,9 @@ from typing import IO, cast
 import numpy as np
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, first_line, log
+from brickwork.base.advice import option
+from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base.notices import warn
 from brickwork.sources import causes, places, splits
 from brickwork.sources.example import Example
 from brickwork.sources.names import split_kind
@@ -52,21 +54,31 @@ def read_idx_array(path: Path) -> np.ndarray:
         with open_idx(path) as stream:
             zeros, code, rank = struct.unpack(">HBB", stream.read(4))
             if zeros or code not in _IDX_TYPES or not 1 <= rank <= 4:
-                raise BrickworkError(f"{path} does not start as an IDX file does. Get a whole copy.")
+                raise BrickworkError(
+                    "damaged_source", f"{path} does not start as an IDX file does. Get a whole copy.", source=path
+                )
             shape = struct.unpack(f">{rank}I", stream.read(4 * rank))
             return map_array(str(path), stream, shape, np.dtype(_IDX_TYPES[code]))
     except (struct.error, EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise BrickworkError(f"{path} is damaged or cut off ({first_line(error)}). Get a whole copy.") from error
+        raise BrickworkError(
+            "damaged_source", f"{path} is damaged or cut off ({first_line(error)}). Get a whole copy.", source=path
+        ) from error
 
 
 def read_idx(path: Path, labelled: bool) -> list[Example]:
     pictures = read_idx_array(path)
     if pictures.ndim < 3:
-        raise BrickworkError(f"{path} holds an array of shape {pictures.shape}, not images. Give the images file.")
+        raise BrickworkError(
+            "bad_array",
+            f"{path} holds an array of shape {pictures.shape}, not images. Give the images file.",
+            source=path,
+        )
     if "emnist" in path.name.lower():
-        log.warning(
+        warn(
+            "emnist_transposed",
             f"{path} is named as EMNIST's files are, whose images are stored transposed. They are read as stored, and "
-            "will not match upright writing. For that, save `images.transpose(0, 2, 1)` with the labels as an NPZ."
+            "will not match upright writing. For that, save `images.transpose(0, 2, 1)` with the labels as an NPZ.",
+            source=path,
         )
     if not labelled:
         return _examples(path, pictures, None)
@@ -75,7 +87,10 @@ def read_idx(path: Path, labelled: bool) -> list[Example]:
         if beside != path and beside.is_file():
             return _examples(path, pictures, read_idx_array(beside))
     raise BrickworkError(
-        f"{path} has no label file beside it. Put {stem} there, or learn its images as one label with --label."
+        "no_labels_given",
+        f"{path} has no label file beside it. Put {stem} there, or learn its images as one label with "
+        f"{option('label')}.",
+        source=path,
     )
 
 
@@ -92,14 +107,16 @@ def read_npz(path: Path, reading: Reading) -> list[Example]:
                 found = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
                 flat = max(map(len, shapes.values()), default=0) == 2
                 cure = _VECTORS if flat else "Save the arrays as `images` and `labels`, or as `x_train` and `y_train`."
-                raise BrickworkError(f"{path} holds {found or 'no arrays'}. {cure}")
+                raise BrickworkError("bad_array", f"{path} holds {found or 'no arrays'}. {cure}", source=path)
             for keys in _chosen(path, pairs, reading):
                 pictures = _read_npy(path, archive, members[keys[0]])
                 _check_shape(path, keys[0], pictures)
                 targets = _read_npy(path, archive, members[keys[1]]) if reading.labelled else None
                 examples += _examples(path, pictures, targets, len(examples))
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, tokenize.TokenError) as error:
-        raise BrickworkError(f"{path} is not a whole NPZ file ({first_line(error)}). Save it again.") from error
+        raise BrickworkError(
+            "damaged_source", f"{path} is not a whole NPZ file ({first_line(error)}). Save it again.", source=path
+        ) from error
     return examples
 
 
@@ -117,7 +134,9 @@ def _check_shape(path: Path, key: str, pictures: np.ndarray) -> None:
     if pictures.ndim not in (3, 4) or (pictures.ndim == 4 and not {1, 3, 4} & set(pictures.shape[1::2])):
         reshape = "Reshape it to count × height × width, with any channels first or last."
         raise BrickworkError(
-            f"{path} holds {key} of shape {pictures.shape}. {_VECTORS if pictures.ndim == 2 else reshape}"
+            "bad_array",
+            f"{path} holds {key} of shape {pictures.shape}. {_VECTORS if pictures.ndim == 2 else reshape}",
+            source=path,
         )
 
 
@@ -132,8 +151,10 @@ def _read_npy(path: Path, archive: zipfile.ZipFile, member: str) -> np.ndarray:
         shape, fortran, dtype = _header(stream)
         if dtype.kind not in "buifSU":
             raise BrickworkError(
+                "bad_array",
                 f"{path} holds {member} of shape {shape} as Python objects or records, which we never unpickle. "
-                "Save numbers or text, as with `array.astype(str)`."
+                "Save numbers or text, as with `array.astype(str)`.",
+                source=path,
             )
         return map_array(f"{path}/{member}", stream, shape, dtype, fortran)
 
@@ -143,11 +164,15 @@ def _examples(path: Path, pictures: np.ndarray, targets: np.ndarray | None, firs
     if targets is not None:
         if targets.ndim == 0 or targets.size != len(targets):
             raise BrickworkError(
-                f"{path} has labels of shape {targets.shape}. Give one for each image, as with `argmax(1)`."
+                "bad_array",
+                f"{path} has labels of shape {targets.shape}. Give one for each image, as with `argmax(1)`.",
+                source=path,
             )
         if len(targets) != len(pictures):
             raise BrickworkError(
-                f"{path} has {len(pictures)} images but {len(targets)} labels. Give files that belong together."
+                "bad_array",
+                f"{path} has {len(pictures)} images but {len(targets)} labels. Give files that belong together.",
+                source=path,
             )
         distinct, which = np.unique(targets.ravel(), return_inverse=True)
         texts = [labels.normalise(v.decode(errors="surrogateescape") if isinstance(v, bytes) else v) for v in distinct]

@@ -1,5 +1,6 @@
 """Boxes as examples. A picture is decoded once, at full size, and its boxes wait in a temporary file."""
 
+import copy
 import hashlib
 import math
 import re
@@ -13,7 +14,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from brickwork.base import labels, limits, workers
-from brickwork.base.errors import UnreadableImage, log
+from brickwork.base.errors import UnreadableImage
+from brickwork.base.notices import Notice, warn
 from brickwork.sources import images
 from brickwork.sources.example import Box, Content, Example, Part, Recurring
 from brickwork.sources.source import Reading
@@ -91,7 +93,7 @@ class _Scene:
         self._picture = Example("", None, content.absolute() if isinstance(content, Path) else content)
         self._boxes, self._store, self._digest = boxes, store, digest
         self._lock = threading.Lock()  # Also its key in the store, which must not keep the scene alive.
-        self._failure: str | None = None
+        self._failure: UnreadableImage | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Scene, (self._picture.content, self._boxes, self._store, self._digest)
@@ -105,18 +107,18 @@ class _Scene:
     def cut(self, box: Box) -> np.ndarray:
         with self._lock:
             if self._failure:
-                raise UnreadableImage(self._failure)
+                raise copy.copy(self._failure)
             if (kept := self._store.kept.get(self._lock)) is None:
                 picture = self._picture if self._digest is None else self._picture.pinned(self._digest)
                 try:
-                    with images.upright(picture.picture(), warn=True) as image:
+                    with images.upright(picture.picture(), with_remarks=True) as image:
                         if len(self._boxes) == 1:
                             return images.cut(image, box)
                         whole = (0, 0, *image.size)
                         pieces = self._boxes if sum(map(_area, self._boxes)) <= _area(whole) else [whole]
                         kept = self._store.keep(self._lock, ((each, images.cut(image, each)) for each in pieces))
                 except UnreadableImage as error:
-                    self._failure = str(error)
+                    self._failure = copy.copy(error)  # Without its traceback, which holds the picture.
                     raise
         if box in kept:
             return kept[box].rows(0, box[3] - box[1])
@@ -145,7 +147,7 @@ def cut_out(where: object, drawn: Sequence[tuple[Example, Drawn]], reading: Read
     measured = workers.map_ahead(lambda some: list(map(_frame, some)), workers.chunks(list(pictures.values()), 64))
     frames = dict(zip(pictures, (frame for some in measured for frame in some), strict=True))
     store = reading.once(_Store, _Store)
-    scenes, remarks = dict[str, tuple[_Scene, list[Box]]](), dict[str, list[str]]()
+    scenes, remarks = dict[str, tuple[_Scene, list[Box]]](), dict[Notice, list[str]]()
     examples = []
     for picture, each in drawn:
         frame = frames[picture.name] if each.corners else None
@@ -159,7 +161,7 @@ def cut_out(where: object, drawn: Sequence[tuple[Example, Drawn]], reading: Read
         box = max(left, 0), max(top, 0), min(right, frame.width), min(bottom, frame.height)
         if box[0] >= box[2] or box[1] >= box[3]:
             fault = "has no area" if not _area(asked) else f"lies outside its {frame.width}×{frame.height} picture"
-            error = NoArea(f"the box {fault}. Correct it, or delete it.")
+            error = NoArea("bad_box", f"the box {fault}. Correct it, or delete it.")
             examples.append(Example(box_name(picture.name, asked), each.label, error))
             continue
         if picture.name not in scenes:
@@ -168,7 +170,9 @@ def cut_out(where: object, drawn: Sequence[tuple[Example, Drawn]], reading: Read
         its.append(box)
         examples.append(Example(box_name(picture.name, box), each.label, _Cut(scene, box)))
     for remark, struck in remarks.items():
-        log.warning(f"In {where}, for {labels.counted(len(set(struck)), 'picture')} such as {struck[0]}, {remark}")
+        count = len(set(struck))
+        message = f"In {where}, for {labels.counted(count, 'picture')} such as {struck[0]}, {remark}"
+        warn(remark.code, message, source=struck[0], count=count)
     return examples
 
 
@@ -187,17 +191,23 @@ def _frame(picture: Example) -> images.Frame | UnreadableImage:
         return error.with_traceback(None)
 
 
-def _in_pixels(drawn: Drawn, frame: images.Frame) -> tuple[Box, str | None]:
+def _in_pixels(drawn: Drawn, frame: images.Frame) -> tuple[Box, Notice | None]:
     """The box in the upright picture, and what the user should hear about it."""
     assert drawn.corners
     (x0, y0, x1, y1), size, remark = drawn.corners, (frame.width, frame.height), None
     if x0 > x1 or y0 > y1:
-        remark = "a box ends before it starts, so its corners were swapped. Check which numbers are sizes."
+        remark = Notice(
+            "box_corners_swapped",
+            "a box ends before it starts, so its corners were swapped. Check which numbers are sizes.",
+        )
     if drawn.size and drawn.size != size and min(drawn.size) > 0 and not drawn.shares:
         turned = frame.orientation > 4 and size[0] != size[1] and _same_shape(drawn.size[::-1], size)
         if turned or _same_shape(drawn.size, size):
             if sorted(drawn.size) != sorted(size):
-                remark = "the annotation gives another size than the file has, so the boxes were scaled. Check a few."
+                remark = Notice(
+                    "boxes_scaled",
+                    "the annotation gives another size than the file has, so the boxes were scaled. Check a few.",
+                )
             x0, x1, y0, y1 = x0 / drawn.size[0], x1 / drawn.size[0], y0 / drawn.size[1], y1 / drawn.size[1]
             if turned:  # The tool that drew it ignored the EXIF orientation.
                 x0, x1, y0, y1 = y0, y1, x0, x1
@@ -205,13 +215,18 @@ def _in_pixels(drawn: Drawn, frame: images.Frame) -> tuple[Box, str | None]:
                 y0, y1 = (1 - y0, 1 - y1) if frame.orientation in (7, 8) else (y0, y1)
             drawn = replace(drawn, shares=True)
         else:
-            remark = "the annotation gives another shape than the file has. The boxes are used as written; check a few."
+            remark = Notice(
+                "box_shape_differs",
+                "the annotation gives another shape than the file has. The boxes are used as written; check a few.",
+            )
     across, down = size if drawn.shares else (1, 1)
     (left, right), (top, bottom) = _edges(x0, x1, across), _edges(y0, y1, down)
     box = left, top, right, bottom
     inside = max(0, min(right, size[0]) - max(left, 0)) * max(0, min(bottom, size[1]) - max(top, 0))
     if 0 < inside < _area(box) / 2:
-        remark = "most of a box lies outside the picture, and was cut off. Check the coordinates."
+        remark = Notice(
+            "box_outside", "most of a box lies outside the picture, and was cut off. Check the coordinates."
+        )
     return box, remark
 
 

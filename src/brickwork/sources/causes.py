@@ -53,4 +53,4 @@ def what_it_is(start: bytes, name: str = "") -> str | None:
 
 def refuse_stand_in(where: object, start: bytes) -> None:
     if re.match(_LFS, start):
-        raise BrickworkError(f"{where} is {_LFS_CAUSE}")
+        raise BrickworkError("lfs_pointer", f"{where} is {_LFS_CAUSE}", source=where)

@@ -8,10 +8,12 @@ from typing import Any
 from PIL import Image
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, log
+from brickwork.base.advice import option
+from brickwork.base.errors import BrickworkError
+from brickwork.base.notices import warn
 from brickwork.sources import boxes, names
-from brickwork.sources.finding import Finder
-from brickwork.sources.source import Reading, option
+from brickwork.sources.locating import FileLocator
+from brickwork.sources.source import Reading
 
 # In order of preference, without case, spaces or punctuation.
 PATH_NAMES = ("path", "filepath", "imagepath", "imgpath", "file", "filename", "imagefile", "image", "photo")
@@ -83,8 +85,8 @@ class Chooser:
         self._where, self._header, self._sample, self._reading = where, header, sample, reading
         self._names, self._classes = [plain(name) for name in header], classes
 
-    def choose(self, finder: Finder) -> Columns:
-        columns = Columns(self._path(finder))
+    def choose(self, locator: FileLocator) -> Columns:
+        columns = Columns(self._path(locator))
         self._reading.note(f"images from column {self._shown([columns.path])}")
         self._add_box(columns)
         label = self._asked("label_column") if self._reading.labelled else None
@@ -112,7 +114,10 @@ class Chooser:
         listed = self._shown(candidates or range(len(self._header)), 12)
         lead = ":" if candidates else f"; its {labels.counted(len(self._header), 'column')} are"
         return BrickworkError(
-            f"{self._where} has {problem}{lead} {listed}. Name it, as in {option(f'{role}-column', name)}"
+            "column_unclear",
+            f"{self._where} has {problem}{lead} {listed}. Name it, as in {option(f'{role}_column', name)}",
+            source=self._where,
+            role=role,
         )
 
     def _asked(self, name: str) -> int | None:
@@ -126,22 +131,27 @@ class Chooser:
         if str(wanted).isdecimal() and 1 <= int(wanted) <= len(self._header):
             return int(wanted) - 1
         raise BrickworkError(
-            f"{self._where} has no column {wanted!r}, only {labels.listing(self._header, 12)}. "
-            f"Correct --{name.replace('_', '-')}."
+            "no_such_column",
+            f"{self._where} has no column {wanted!r}, only {labels.listing(self._header, 12)}. Correct {option(name)}.",
+            source=self._where,
+            column=wanted,
         )
 
     def _named(self, accepted: Iterable[str], role: str) -> int | None:
         for name in accepted:
             if self._names.count(name) > 1:
                 raise BrickworkError(
+                    "column_unclear",
                     f"{self._where} has two columns called {name!r}. Rename one of them, or give its number, "
-                    f"as in --{role}-column {self._names.index(name) + 1}"
+                    f"as in {option(f'{role}_column', self._names.index(name) + 1)}",
+                    source=self._where,
+                    role=role,
                 )
             if name in self._names:
                 return self._names.index(name)
         return None
 
-    def _path(self, finder: Finder) -> int:
+    def _path(self, locator: FileLocator) -> int:
         if (asked := self._asked("path_column")) is not None:
             return asked
         every = range(len(self._header))
@@ -154,13 +164,15 @@ class Chooser:
         found = found or [index for index in every if any(map(names.mentions_image, self._cells(index)))]
         if not found and len(every) > _MOST_SEARCHED:
             raise BrickworkError(
+                "no_path_column",
                 f"{self._where} has {len(every):,} columns, and none that names images. If they hold pixels, save them "
                 "as an NPZ of count × height × width; if feature vectors, give them to `BrickClassifier` in Python. "
-                "Otherwise add --path-column NAME."
+                f"Otherwise add {option('path_column', 'NAME')}.",
+                source=self._where,
             )
         if not found:
             others = [i for i in every if self._names[i] and not _LIKELY_LABEL.fullmatch(self._names[i])]
-            present = {i: finder.count_present(list(set(map(str, self._cells(i))))) for i in others}
+            present = {i: locator.count_present(list(set(map(str, self._cells(i))))) for i in others}
             found = [index for index, count in present.items() if count == max(present.values()) > 0]
             ids = [index for index in others if self._names[index].endswith("id")]
             if not found and len(ids) == 1:
@@ -187,9 +199,11 @@ class Chooser:
     def _warn_of_unread_boxes(self) -> None:
         packed = [index for index, name in enumerate(self._names) if re.fullmatch("(b|bounding)?box(es)?", name)]
         if packed or (self._names[0] == "1" and len(self._names) > 4):
-            log.warning(
+            warn(
+                "boxes_unclear",
                 f"{self._where} may hold boxes, but does not say which number is which, so whole pictures are used. "
-                "To use boxes, give them four columns with the headers left,top,right,bottom or x,y,width,height."
+                "To use boxes, give them four columns with the headers left,top,right,bottom or x,y,width,height.",
+                source=self._where,
             )
 
     def _split(self, used: set[int | None]) -> int | None:
@@ -232,16 +246,21 @@ class Chooser:
                 return rest[0], ()  # Values that never repeat are more likely captions or measurements.
         if not free:
             raise BrickworkError(
+                "no_labels_given",
                 f"{self._where} lists images, but has no label column. Add one, or give them all one label: "
-                "`learn --label NAME`, or label=… in Python."
+                f"{option('label', 'NAME')}.",
+                source=self._where,
             )
         raise self._refusal("label", likely, next(iter(rest), None))
 
     def _warn_of_rivals(self, chosen: int, likely: list[int]) -> None:
         rivals = [i for i in likely if i != chosen and not self._names[i].endswith(("id", "idx", "index"))]
         if rivals:
-            log.warning(
+            warn(
+                "label_column_guessed",
                 f"The labels of {self._where} are taken from the column {self._header[chosen]!r}, but "
                 f"{self._shown(rivals)} may hold them too. "
-                f"To choose, add {option('label-column', self._header[rivals[0]])}"
+                f"To choose, add {option('label_column', self._header[rivals[0]])}",
+                source=self._where,
+                column=self._header[chosen],
             )

@@ -22,8 +22,10 @@ def read_document(file: Place, reading: Reading) -> list[Example] | None:
         return _read(file, reading)
     except texts.Unrecognised as error:
         if reading.labelled:
-            raise BrickworkError(f"{file} is {error}") from error
-        return [Example(str(file), None, UnreadableImage(f"it is {error}"))]  # A stray among images stops nothing.
+            raise BrickworkError("unsupported_format", f"{file} is {error}", source=file) from error
+        return [
+            Example(str(file), None, UnreadableImage("unsupported_format", f"it is {error}"))
+        ]  # A stray among images stops nothing.
 
 
 def _read(file: Place, reading: Reading) -> list[Example] | None:
@@ -39,15 +41,21 @@ def _read(file: Place, reading: Reading) -> list[Example] | None:
     if suffix == ".xml":
         if not annotations.is_voc(file):
             causes.refuse_stand_in(file, places.start_of(file))
-            raise texts.Unrecognised("XML, but not Pascal VOC. Export it as VOC, COCO or YOLO.")
+            raise texts.Unrecognised("unsupported_format", "XML, but not Pascal VOC. Export it as VOC, COCO or YOLO.")
         return annotations.read_voc(file, [file], reading)
     if suffix in names.YAML:
         return yolo.read_description(file, reading)
     if suffix in names.WORKBOOKS:
-        raise BrickworkError(f"{file} is a workbook. Save its sheet as CSV, and give that.")
+        raise BrickworkError(
+            "unsupported_format", f"{file} is a workbook. Save its sheet as CSV, and give that.", source=file
+        )
     if suffix == ".npz" or names.is_idx(file.name):
         if not isinstance(file, Path):
-            raise BrickworkError(f"{file} holds arrays, which we do not read inside an archive. Unpack it first.")
+            raise BrickworkError(
+                "unsupported_format",
+                f"{file} holds arrays, which we do not read inside an archive. Unpack it first.",
+                source=file,
+            )
         return arrays.read_npz(file, reading) if suffix == ".npz" else arrays.read_idx(file, reading.labelled)
     return None
 
@@ -106,7 +114,7 @@ def read_tables(tree: Tree, files: Sequence[Place], reading: Reading) -> list[Ex
         by_split.setdefault(split_of(tree, file), []).append(file)
     examples = []
     is_parquet = names.suffix(files[0].name) == ".parquet"
-    # A lone table may have a column of splits, which --split then refers to.
+    # A lone table may have a column of splits, which {option('split')} then refers to.
     wanted = splits.choose(tree, by_split, reading) if len(by_split) > 1 or is_parquet else by_split
     for split, its in by_split.items():
         if split in wanted:
@@ -124,7 +132,9 @@ def split_of(tree: Tree, file: Place) -> str:
 def _only(tree: Tree, files: Sequence[Place]) -> Place:
     if len(files) > 1:
         raise BrickworkError(
+            "several_documents",
             f"{tree} has several files that describe images ({labels.listing(file.name for file in files)}). "
-            f"Give one of them, such as {files[0]}"
+            f"Give one of them, such as {files[0]}",
+            source=tree,
         )
     return files[0]

@@ -104,7 +104,9 @@ def _read_unchanged(path: Path, digest: int) -> bytes:
     except OSError as error:
         raise _cannot_open(error) from error
     if _first_64_bits(hashlib.sha256(data).digest()) != digest:
-        raise UnreadableImage("it changed while it was being read. Once it is whole, run the command again.")
+        raise UnreadableImage(
+            "file_changed", "it changed while it was being read. Once it is whole, run the command again."
+        )
     return data
 
 
@@ -114,7 +116,11 @@ def array_digest(array: np.ndarray) -> int:
 
 def check_file_size(size: int) -> None:
     if size > limits.IMAGE_FILE_BYTES:
-        raise UnreadableImage(f"it is larger than {limits.IMAGE_FILE_BYTES:,} bytes. Scale it down, or move it away.")
+        raise UnreadableImage(
+            "image_too_large",
+            f"it is larger than {limits.IMAGE_FILE_BYTES:,} bytes. Scale it down, or move it away.",
+            limit=limits.IMAGE_FILE_BYTES,
+        )
 
 
 @functools.lru_cache
@@ -128,7 +134,9 @@ def _first_64_bits(digest: bytes) -> int:
 
 
 def _cannot_open(error: OSError) -> UnreadableImage:
-    return UnreadableImage(f"it cannot be opened ({first_line(error)}). Check the path and its permissions.")
+    return UnreadableImage(
+        "cannot_open", f"it cannot be opened ({first_line(error)}). Check the path and its permissions."
+    )
 
 
 def _check_file(path: Path) -> None:
@@ -137,5 +145,5 @@ def _check_file(path: Path) -> None:
     except OSError as error:
         raise _cannot_open(error) from error
     if not stat.S_ISREG(status.st_mode):
-        raise UnreadableImage("it is not an ordinary file. Give an image file.")
+        raise UnreadableImage("not_a_file", "it is not an ordinary file. Give an image file.")
     check_file_size(status.st_size)

@@ -16,7 +16,9 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from brickwork.base import limits
-from brickwork.base.errors import UnreadableImage, first_line, install_advice, log
+from brickwork.base.advice import install_advice, option
+from brickwork.base.errors import UnreadableImage, first_line
+from brickwork.base.notices import Notice, report, warn
 from brickwork.sources import causes, tiffs
 
 Picture: TypeAlias = Path | bytes | np.ndarray | Image.Image
@@ -51,19 +53,29 @@ class Frame(NamedTuple):
     orientation: int
 
 
-def decode(picture: Picture, side: int, fit: str, grey: bool) -> tuple[np.ndarray, float]:
-    """Pixels as `side × side × channels`, and the share of the picture that was cropped away."""
+def decode(picture: Picture, side: int, fit: str, grey: bool) -> np.ndarray:
+    """Pixels as `side × side × channels`."""
     if grey and isinstance(picture, np.ndarray) and picture.dtype == np.uint8 and picture.shape == (side, side):
-        return picture[:, :, None], 0.0
+        return picture[:, :, None]
     # A JPEG can be decoded at 1/2, 1/4 or 1/8 size. Staying above the target keeps it sharp.
-    with upright(picture, at_least=max(256, side * 8 // 7), warn=True) as image:
-        cropped = 1 - min(image.size) / max(image.size) if fit == "crop" else 0.0
+    with upright(picture, at_least=max(256, side * 8 // 7), with_remarks=True) as image:
+        if fit == "crop" and max(image.size) > 2 * min(image.size):
+            warn(
+                "mostly_cropped",
+                "Cropping to a square cut away more than half of the picture. "
+                f"If the ends matter, learn a new model with {option('fit', 'pad')}.",
+            )
         square = _fit(image.convert("L") if grey else image, side, fit)
-    return np.asarray(square if grey else square.convert("RGB")).reshape(side, side, -1), cropped
+    return np.asarray(square if grey else square.convert("RGB")).reshape(side, side, -1)
 
 
 def thumbnail(picture: Picture, side: int = _THUMBNAIL) -> bytes:
-    """A small JPEG, with none of the photo's tags."""
+    """A small upright JPEG, with none of the photo's tags.
+
+    Args:
+        picture: A `Path`, the bytes of an image file, a PIL image or an array.
+        side: The most pixels that its longer side may have.
+    """
     with upright(picture, at_least=side) as image:
         scale = min(1, side / max(image.size))
         small = image.resize((max(1, round(scale * image.width)), max(1, round(scale * image.height))))
@@ -92,7 +104,7 @@ def frame(picture: Picture) -> Frame:
 
 
 @contextlib.contextmanager
-def upright(picture: Picture, at_least: int | None = None, warn: bool = False) -> Iterator[Image.Image]:
+def upright(picture: Picture, at_least: int | None = None, with_remarks: bool = False) -> Iterator[Image.Image]:
     """The first frame, turned upright, in mode L or RGB. Only one very large image is open at a time."""
     with contextlib.ExitStack() as stack:
         with _explained():
@@ -116,12 +128,12 @@ def upright(picture: Picture, at_least: int | None = None, warn: bool = False) -
             if (turn := _TURNS.get(_orientation(image, type(image).getexif))) is not None:
                 image = image.transpose(turn)
             image = _flatten(image, key, stored, remarks)
-        for remark in remarks if warn else ():
-            log.warning(remark)
+        for remark in remarks if with_remarks else ():
+            report(remark)
         try:
             yield image
         except MemoryError as error:
-            raise UnreadableImage(_NO_MEMORY) from error
+            raise UnreadableImage("out_of_memory", _NO_MEMORY) from error
 
 
 @contextlib.contextmanager
@@ -131,12 +143,14 @@ def _explained() -> Iterator[None]:
     except UnreadableImage:
         raise
     except MemoryError as error:
-        raise UnreadableImage(_NO_MEMORY) from error
+        raise UnreadableImage("out_of_memory", _NO_MEMORY) from error
     except Image.DecompressionBombError as error:
-        raise UnreadableImage("it is past Pillow's limit for its format. Save it as JPEG or PNG.") from error
+        raise UnreadableImage(
+            "image_too_large", "it is past Pillow's limit for its format. Save it as JPEG or PNG."
+        ) from error
     except Exception as error:  # Decoders raise almost anything on a damaged file.
         raise UnreadableImage(
-            f"it is damaged or cut off ({first_line(error)}). Replace it with a whole copy."
+            "damaged_image", f"it is damaged or cut off ({first_line(error)}). Replace it with a whole copy."
         ) from error
 
 
@@ -165,12 +179,14 @@ def _ends_with_its_pixels(png: Any) -> bool:
     return True
 
 
-def _judge_deep_colour(image: Any, layout: str) -> list[str]:
+def _judge_deep_colour(image: Any, layout: str) -> list[Notice]:
     brightest = max(high for _, high in image.getextrema()[:3])
     if brightest < 16 and "RGBX" not in layout:
-        raise UnreadableImage("its 16-bit colours are too dark to read. Rescale it to the full range.")
+        raise UnreadableImage(
+            "image_too_dark", "its 16-bit colours are too dark to read. Rescale it to the full range."
+        )
     dim = "A 16-bit colour image uses under a quarter of its range, and is read dim. Rescale it to the full range."
-    return [dim] if brightest < 64 else []
+    return [Notice("image_dim", dim)] if brightest < 64 else []
 
 
 @functools.cache
@@ -194,10 +210,10 @@ def _open(file: io.BufferedIOBase) -> Image.Image:
                 file.seek(0)
                 return opener(file, "")
     if not start:
-        raise UnreadableImage("it is empty. Replace it with a whole copy.")
+        raise UnreadableImage("empty_file", "it is empty. Replace it with a whole copy.")
     if start[8:12] in _HEIF_BRANDS:
         if not importlib.util.find_spec("pillow_heif"):
-            raise UnreadableImage(f"HEIC photos need the heic extra. {install_advice('heic')}")
+            raise UnreadableImage("heic_extra_missing", f"HEIC photos need the heic extra. {install_advice('heic')}")
         from pillow_heif import HeifImageFile
 
         file.seek(0)
@@ -205,18 +221,26 @@ def _open(file: io.BufferedIOBase) -> Image.Image:
     if tiffs.is_tiff(start):
         raise tiffs.explain_refusal(file)
     unknown = "not an image in a format we read. Save it as JPEG or PNG, or move it away."
-    raise UnreadableImage(f"it is {causes.what_it_is(start, str(getattr(file, 'name', ''))) or unknown}")
+    raise UnreadableImage(
+        "unsupported_format", f"it is {causes.what_it_is(start, str(getattr(file, 'name', ''))) or unknown}"
+    )
 
 
 def _check_pixels(width: int, height: int) -> None:
     if (count := width * height) > limits.IMAGE_PIXELS:
-        raise UnreadableImage(f"it has more than {limits.IMAGE_PIXELS:,} pixels. Scale it down.")
+        raise UnreadableImage(
+            "image_too_large",
+            f"it has more than {limits.IMAGE_PIXELS:,} pixels. Scale it down.",
+            limit=limits.IMAGE_PIXELS,
+        )
     if max(width, height) > limits.IMAGE_SIDE:
         raise UnreadableImage(
-            f"it is {width:,}×{height:,}, and a side may have {limits.IMAGE_SIDE:,} pixels. Cut it up."
+            "image_too_large",
+            f"it is {width:,}×{height:,}, and a side may have {limits.IMAGE_SIDE:,} pixels. Cut it up.",
+            limit=limits.IMAGE_SIDE,
         )
     if count == 0:
-        raise UnreadableImage("it has no pixels. Give an image of at least 1×1.")
+        raise UnreadableImage("empty_file", "it has no pixels. Give an image of at least 1×1.")
 
 
 def _from_array(array: np.ndarray) -> Image.Image:
@@ -227,8 +251,9 @@ def _from_array(array: np.ndarray) -> Image.Image:
         array = array[:, :, 0]
     if array.dtype.kind not in "buif" or not (array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (2, 3, 4))):
         raise UnreadableImage(
+            "bad_array",
             f"it is an array of {array.dtype} with shape {shape}. "
-            "Give numbers as height × width, with 1, 3 or 4 channels first or last."
+            "Give numbers as height × width, with 1, 3 or 4 channels first or last.",
         )
     _check_pixels(array.shape[1], array.shape[0])
     return Image.fromarray(_eight_bits(array))
@@ -271,7 +296,7 @@ def _colour_key(image: Image.Image, layout: str) -> Any:
     return key * {"L;2": 85, "L;4": 17}.get(layout, 1)
 
 
-def _flatten(image: Image.Image, key: Any, stored: Image.Image, remarks: list[str]) -> Image.Image:
+def _flatten(image: Image.Image, key: Any, stored: Image.Image, remarks: list[Notice]) -> Image.Image:
     opaque = None
     if key is not None:
         opaque = Image.fromarray((np.atleast_3d(np.asarray(image)) != key).any(axis=2))
@@ -284,8 +309,11 @@ def _flatten(image: Image.Image, key: Any, stored: Image.Image, remarks: list[st
         alphas = image.getchannel("A").histogram()
         if sum(alphas[8:240]) > sum(alphas) / 2 or not any(alphas[128:]):
             remarks.append(
-                "An image's last band is taken as transparency, but hardly a pixel is opaque, so it fades to grey. "
-                "If that band is infrared or depth, save the image without it."
+                Notice(
+                    "band_as_transparency",
+                    "An image's last band is taken as transparency, but hardly a pixel is opaque, so it fades to grey. "
+                    "If that band is infrared or depth, save the image without it.",
+                )
             )
     if opaque is not None:
         ground = Image.new("RGB", image.size, BACKGROUND)

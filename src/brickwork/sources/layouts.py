@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, log
-from brickwork.sources import boxes, documents, names, places, splits, texts
-from brickwork.sources import sorted as sorting
+from brickwork.base.advice import option
+from brickwork.base.errors import BrickworkError
+from brickwork.base.notices import log, warn
+from brickwork.sources import boxes, documents, names, places, sorted_folders, splits, texts
 from brickwork.sources.example import Example, NoLabel
 from brickwork.sources.places import Place
-from brickwork.sources.source import Reading, option
+from brickwork.sources.source import Reading
 from brickwork.sources.trees import Tree
 
 _TEACHABLE = "-!-"  # Teachable Machine names each picture `label-!-number.jpg`.
@@ -180,8 +181,11 @@ def _holds_splits(tree: Tree, parts: list[str]) -> BrickworkError:
     else:
         cure = f"Put the images of {folder} in a folder for each label, or list them in a CSV of path and label."
     return BrickworkError(
+        "split_needed",
         f"{tree} holds splits of a data set ({labels.listing(parts)}), not labels. "
-        f"(If they really are labels, add --label-column 1.) {cure}"
+        f"(If they really are labels, add {option('label_column', 1)}.) {cure}",
+        source=tree,
+        splits=list(parts),
     )
 
 
@@ -189,12 +193,16 @@ def _refuse_other_sources(tree: Tree) -> None:
     files = list(tree.walk())
     if packed := [file for file in files if names.is_archive(file.name)]:
         raise BrickworkError(
+            "holds_archives",
             f"{tree} holds archives, such as {packed[0]}, and no images. Give the archives themselves, "
-            "each with --label NAME if it holds one label, or unpack them."
+            f"each with {option('label', 'NAME')} if it holds one label, or unpack them.",
+            source=tree,
         )
     if found := [f for f in files if f.name.endswith(".npz") or (names.is_idx(f.name) and "label" not in f.name)]:
         first = min(found, key=lambda file: names.split_kind(file.name) != "train")
-        raise BrickworkError(f"{tree} holds arrays, and no image files. Give one of them, such as {first}")
+        raise BrickworkError(
+            "holds_arrays", f"{tree} holds arrays, and no image files. Give one of them, such as {first}", source=tree
+        )
 
 
 def _named_by_files(tree: Tree, reading: Reading) -> list[Example]:
@@ -208,21 +216,21 @@ def _named_by_files(tree: Tree, reading: Reading) -> list[Example]:
     return [
         places.example(file, labels.normalise(texts.read_text(sidecars[key], reading).strip()))
         if (key := names.stem(str(file))) in sidecars
-        else Example(str(file), None, NoLabel("it has no .cls file beside it. Add one."))
+        else Example(str(file), None, NoLabel("label_missing", "it has no .cls file beside it. Add one."))
         for file in pictures
     ]
 
 
 def _sorted(tree: Tree, reading: Reading) -> list[Example]:
     with places.opened(tree.place / names.MARK) as mark:
-        label_of = sorting.labels_of(tree.folders, mark.read().decode("utf-8-sig", "replace"), str(tree))
+        label_of = sorted_folders.labels_of(tree.folders, mark.read().decode("utf-8-sig", "replace"), str(tree))
     _report_loose(tree.files)
     if left := [name for name in tree.image_folders if name not in label_of]:
         count = labels.counted(sum(len(tree.folders[name].images()) for name in left), "image")
         message = f"Left out {count} of {tree} in {labels.listing(left)}. To use them, rename or move them."
         if len(left) == len(tree.image_folders):
-            raise BrickworkError(f"No folder has a label yet. {message}")
-        log.warning(message)
+            raise BrickworkError("no_labels_given", f"No folder has a label yet. {message}", source=tree)
+        warn("unnamed_folders_left_out", message, source=tree)
     reading.note("folders made by sort")
     return [example for name, label in label_of.items() for example in _examples(tree.folders[name].walk(), label)]
 
@@ -233,7 +241,12 @@ def _at_level(tree: Tree, level: int) -> list[Example]:
         loose += [file for each in folders for file in each.files]
         folders = [inner for each in folders for inner in each.folders.values()]
     if level < 1 or not any(each.has_images for each in folders):
-        raise BrickworkError(f"{tree} has no folders of images at level {level}. Correct --label-column.")
+        raise BrickworkError(
+            "no_such_column",
+            f"{tree} has no folders of images at level {level}. Correct {option('label_column')}.",
+            source=tree,
+            column=level,
+        )
     _report_loose(loose)
     return [example for each in folders for example in _examples(each.walk(), each.name)]
 
@@ -243,36 +256,62 @@ def _label_folders(tree: Tree) -> list[Example]:
     if (tree.files and not tree.folders) or (len(folders) == 1 and names.is_holder(next(iter(folders)))):
         flat = next(iter(folders.values()), tree)
         raise BrickworkError(
+            "no_labels_given",
             f"{flat} holds files but no label folders. Put each label's images in a folder of its own, "
-            "or give them one label: `learn --label NAME`, or label=… in Python."
+            f"or give them one label: {option('label', 'NAME')}.",
+            source=flat,
         )
     _report_loose(tree.files)
     if tables := documents.tables_in(tree):
-        log.warning(f"The labels are taken from the folders of {tree}. If {tables[0]} has the real ones, give that.")
+        warn(
+            "table_ignored",
+            f"The labels are taken from the folders of {tree}. If {tables[0]} has the real ones, give that.",
+            source=tree,
+            table=tables[0],
+        )
     nested = {name: its for name, folder in folders.items() if (its := _telling(_inmost(folder)))}
     if len(folders) == 1 and len((only := next(iter(folders.values()))).folders) > 1:
-        log.warning(f"Everything in {only} is one label. If its folders are the labels, give that path.")
+        warn(
+            "one_label_only",
+            f"Everything in {only} is one label. If its folders are the labels, give that path.",
+            source=only,
+        )
     elif sum(map(len, nested.values())) > 1:
         name, its = max(nested.items(), key=lambda pair: len(pair[1]))
-        log.warning(
+        warn(
+            "subfolders_merged",
             f"Subfolders were merged into the label above them, such as {labels.listing(its)} into {name!r}. "
-            "If the subfolders are the labels, add --label-column 2."
+            f"If the subfolders are the labels, add {option('label_column', 2)}.",
+            label=name,
         )
     elif within := _splits_within_labels(tree):
-        log.warning(f"Each label's splits ({labels.listing(within)}) were merged. To take one, add --split NAME.")
+        warn(
+            "splits_merged",
+            f"Each label's splits ({labels.listing(within)}) were merged. To take one, add {option('split', 'NAME')}.",
+            splits=list(within),
+        )
     elif doubtful := [
         name for name in folders if names.is_holder(name) or (len(folders) == 1 and names.is_split(name))
     ]:
-        log.warning(f"The folder {folders[doubtful[0]]} is taken as a label. If it is none, give a table of labels.")
+        warn(
+            "doubtful_label_folder",
+            f"The folder {folders[doubtful[0]]} is taken as a label. If it is none, give a table of labels.",
+            source=folders[doubtful[0]],
+        )
     for folder in tree.folders.values():
         if next(folder.walk(), None) is None:
-            log.warning(f"{folder} holds no images, so it gives no label.")
+            warn("empty_label_folder", f"{folder} holds no images, so it gives no label.", source=folder)
     return [example for name, folder in tree.folders.items() for example in _examples(folder.walk(), name)]
 
 
 def _report_loose(files: list[Place]) -> None:
     if len(files) > _FEW:
-        log.warning(f"{len(files):,} files, such as {files[0]}, are in no label's folder, so they are left out.")
+        warn(
+            "outside_label_folders",
+            f"{len(files):,} files, such as {files[0]}, are in no label's folder, so they are left out.",
+            source=files[0],
+            count=len(files),
+        )
         return
     for file in files:
-        log.warning(f"{file} is in no label's folder, so it is left out.")
+        warn("outside_label_folders", f"{file} is in no label's folder, so it is left out.", source=file, count=1)

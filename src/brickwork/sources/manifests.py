@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from brickwork.base.errors import BrickworkError, first_line
 from brickwork.sources import columns, names, tables, texts
 from brickwork.sources.example import Example
-from brickwork.sources.finding import Finder
+from brickwork.sources.locating import FileLocator
 from brickwork.sources.places import Place
 from brickwork.sources.source import Reading
 from brickwork.sources.tables import Table
@@ -42,15 +42,18 @@ def _records(place: Place, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
                 yield number, {**json.loads(line)}
             except (ValueError, TypeError, RecursionError) as error:
                 raise BrickworkError(
-                    f"{place}, line {number} is not a JSON object ({first_line(error)}). Correct it."
+                    "bad_row",
+                    f"{place}, line {number} is not a JSON object ({first_line(error)}). Correct it.",
+                    source=place,
+                    line=number,
                 ) from error
 
 
 def _delimited(place: Place, text: str, reading: Reading) -> Table:
     delimiter, header_line, header = _find_header(place, text)
-    finder = Finder(place, place.parent, reading)
+    locator = FileLocator(place, place.parent, reading)
     is_data = any(map(names.mentions_image, header)) or (
-        not _likeness(header) and len(header) < 10 and finder.count_present(header[:1])
+        not _likeness(header) and len(header) < 10 and locator.count_present(header[:1])
     )
     if is_data:
         header_line, header = header_line - 1, [str(number + 1) for number in range(len(header))]
@@ -61,8 +64,11 @@ def _delimited(place: Place, text: str, reading: Reading) -> Table:
                 continue
             if any(row[len(header) :]):
                 raise BrickworkError(
+                    "bad_row",
                     f"{place}, line {line} has more cells than the header's {len(header)}. Put quotes around a cell "
-                    f"that contains {delimiter!r}."
+                    f"that contains {delimiter!r}.",
+                    source=place,
+                    line=line,
                 )
             yield line, row[: len(header)] + [""] * (len(header) - len(row))
 
@@ -93,7 +99,9 @@ def _rows(place: Place, text: str, delimiter: str, strict: bool = True) -> Itera
     except csv.Error as error:
         if strict:
             cure = "Check its quotes." if is_unclosed() else "Shorten its longest cell, or drop that column."
-            raise BrickworkError(f"{place}, line {line} cannot be read ({error}). {cure}") from error
+            raise BrickworkError(
+                "bad_row", f"{place}, line {line} cannot be read ({error}). {cure}", source=place, line=line
+            ) from error
 
 
 def _at_spaces(line: str) -> list[str]:
@@ -123,7 +131,9 @@ def _find_header(place: Place, text: str) -> tuple[str, int, list[str]]:
     candidates = [(delimiter, line, row) for delimiter, rows in samples.items() for line, row in rows]
     if not candidates:
         problem = "has no rows that we can read" if text.strip(_DELIMITERS + " \r\n") else "is empty"
-        raise BrickworkError(f"{place} {problem}. Give it a header `path,label` and one row for each image.")
+        raise BrickworkError(
+            "bad_table", f"{place} {problem}. Give it a header `path,label` and one row for each image.", source=place
+        )
     best = max(candidates, key=lambda each: (_likeness(each[2]), len(set(map(columns.plain, each[2])) - {""})))
     has_data_above = any(any(map(names.mentions_image, row)) for line, row in samples[best[0]] if line < best[1])
     if _likeness(best[2]) == 2 or (_likeness(best[2]) and not has_data_above and _heads_paths(best[2])):

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from brickwork.base.errors import UnreadableImage
+from brickwork.base.named import NamedBytes
 from brickwork.base.paths import user_path
 from brickwork.sources import images
 from brickwork.sources.example import Example
@@ -17,6 +18,8 @@ def in_memory(name: str, picture: Any, label: str | None, spool: Spool | None) -
     """`name` is for a picture that has none of its own."""
     if isinstance(picture, str | os.PathLike):
         return Example(str(picture), label, user_path(picture))
+    if isinstance(picture, NamedBytes):
+        return Example(picture.name, label, picture.data)
     name = str(getattr(picture, "filename", "") or name)
     if hasattr(picture, "detach"):
         picture = picture.detach().cpu()
@@ -33,5 +36,9 @@ def in_memory(name: str, picture: Any, label: str | None, spool: Spool | None) -
     except UnreadableImage as error:
         return Example(name, label, error)
     except ValueError:
-        return Example(name, label, UnreadableImage("it is not an image. Give a path, bytes, a PIL image or an array."))
+        return Example(
+            name,
+            label,
+            UnreadableImage("not_an_image", "it is not an image. Give a path, bytes, a PIL image or an array."),
+        )
     return Example(name, label, spool.keep(picture) if spool else picture)

@@ -114,3 +114,13 @@ def _words(name: str) -> list[str]:
 def mentions_image(cell: object) -> bool:
     """Whether a cell holds an image's path, its address, or the name of a box in it."""
     return bool(re.search(IMAGE_SUFFIX + r"($|[#?])", str(cell), re.IGNORECASE))
+
+
+def file_stem(name: str) -> str:
+    """Safe on every system, from any example's name. A box keeps its place."""
+    picture, _, box = re.split(r"[/\\]", name)[-1].partition("#")
+    stem = "-".join(filter(None, [without_image_suffix(picture), box]))
+    return (
+        re.sub(r'[\x00-\x1f<>:"|?*\ud800-\udfff]', "_", stem).strip(". ").encode()[:150].decode(errors="ignore")
+        or "image"
+    )

@@ -7,7 +7,8 @@ from typing import Any
 
 from PIL import Image
 
-from brickwork.base.errors import BrickworkError, log
+from brickwork.base.errors import BrickworkError
+from brickwork.base.notices import warn
 from brickwork.sources.tables import Table
 
 
@@ -110,9 +111,10 @@ def _image_folder_in(dataset: Any, depth: int = 4) -> Any:
 def warn_of_class_numbers(source: Any, found: Iterable[str | None]) -> None:
     """A wrapper of the user's own may renumber the classes, so their names cannot be put back."""
     if (folder := _image_folder_in(source)) and any(each and each not in folder.classes for each in set(found)):
-        log.warning(
+        warn(
+            "class_numbers",
             "This data set wraps an ImageFolder, but its labels are not the folders' names. Class numbers shift "
-            "between folders, so return `classes[target]` as the label."
+            "between folders, so return `classes[target]` as the label.",
         )
 
 
@@ -123,7 +125,9 @@ def is_one_picture(source: Any) -> bool:
             return True
         if shape[0] == 3 and max(shape) > 32:
             raise BrickworkError(
-                f"An array of shape {shape} may be one colour image or three grey ones. Pass [array] or list(array)."
+                "array_unclear",
+                f"An array of shape {shape} may be one colour image or three grey ones. Pass [array] or list(array).",
+                shape=shape,
             )
     if len(shape) == 2:
         _warn_of_flat_rows(*shape)
@@ -133,7 +137,9 @@ def is_one_picture(source: Any) -> bool:
 def _warn_of_flat_rows(rows: int, width: int) -> None:
     side = next((math.isqrt(width // n) for n in (1, 3) if n * math.isqrt(width // n) ** 2 == width), 0)
     if side >= 8 and (width == 784 != rows or not 1 / 4 <= rows / width <= 4):
-        log.warning(
+        warn(
+            "array_taken_as_picture",
             f"An array of shape ({rows}, {width}) is taken as one picture. If each row is a flattened image, "
-            f"reshape it to count × {side} × {side}, with any channels. If it is one picture, pass [array]."
+            f"reshape it to count × {side} × {side}, with any channels. If it is one picture, pass [array].",
+            shape=(rows, width),
         )

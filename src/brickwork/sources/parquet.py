@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from brickwork.base import limits
-from brickwork.base.errors import BrickworkError, first_line, require_extra
+from brickwork.base.advice import require_extra
+from brickwork.base.errors import BrickworkError, first_line
 from brickwork.sources import causes, places, tables
 from brickwork.sources.example import Example
 from brickwork.sources.places import Place
@@ -21,15 +22,21 @@ def read_parquet(place: Place, reading: Reading) -> list[Example]:
         with places.opened(place) as raw, pyarrow.parquet.ParquetFile(raw, buffer_size=2**20, pre_buffer=False) as file:
             return tables.read_table(_table(place, file), reading)
     except (pyarrow.ArrowException, json.JSONDecodeError) as error:
-        raise BrickworkError(f"{place} is not a whole Parquet file ({first_line(error)}). Get a whole copy.") from error
+        raise BrickworkError(
+            "damaged_source",
+            f"{place} is not a whole Parquet file ({first_line(error)}). Get a whole copy.",
+            source=place,
+        ) from error
 
 
 def _table(place: Place, file: Any) -> tables.Table:
     size = sum(file.metadata.row_group(index).total_byte_size for index in range(file.num_row_groups))
     if size > limits.UNPACKED_BYTES or file.metadata.num_rows > limits.ARRAY_EXAMPLES:
         raise BrickworkError(
+            "past_limit",
             f"{place} unpacks to {file.metadata.num_rows:,} rows and {size:,} bytes; the limits are "
-            f"{limits.ARRAY_EXAMPLES:,} and {limits.UNPACKED_BYTES:,}. Split it."
+            f"{limits.ARRAY_EXAMPLES:,} and {limits.UNPACKED_BYTES:,}. Split it.",
+            source=place,
         )
     schema = file.schema_arrow
     features = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {}).get("features", {})

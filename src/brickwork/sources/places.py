@@ -60,7 +60,10 @@ Place: TypeAlias = Path | Member
 def check_depth(root: Place, depth: int) -> None:
     if depth > limits.FOLDER_DEPTH:
         raise BrickworkError(
-            f"{root} has folders nested past the limit of {limits.FOLDER_DEPTH} deep. Move the images nearer the top."
+            "past_limit",
+            f"{root} has folders nested past the limit of {limits.FOLDER_DEPTH} deep. Move the images nearer the top.",
+            source=root,
+            limit=limits.FOLDER_DEPTH,
         )
 
 
@@ -96,7 +99,7 @@ def listing(folder: Place) -> Iterator[tuple[str, bool]]:
 def example(place: Place, label: str | None = None) -> Example:
     if isinstance(place, Path):
         return Example(str(place), label, place)
-    absent = UnreadableImage("the archive has no such file. Check the path.")
+    absent = UnreadableImage("file_missing", "the archive has no such file. Check the path.")
     return Example(str(place), label, absent if place.content is None else place.content)
 
 
@@ -105,9 +108,11 @@ def opened(place: Place) -> IO[bytes]:
         picture = place if isinstance(place, Path) and is_file(place) else example(place).picture()
         return picture.open("rb") if isinstance(picture, Path) else io.BytesIO(picture)  # type: ignore[arg-type]
     except UnreadableImage as error:
-        raise BrickworkError(f"{place}: {error}") from error
+        raise BrickworkError("cannot_open", f"{place}: {error}", source=place) from error
     except OSError as error:
-        raise BrickworkError(f"{place} cannot be read ({first_line(error)}). Check its permissions.") from error
+        raise BrickworkError(
+            "cannot_open", f"{place} cannot be read ({first_line(error)}). Check its permissions.", source=place
+        ) from error
 
 
 def start_of(place: Place, size: int = 2**16) -> bytes:

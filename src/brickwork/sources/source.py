@@ -5,16 +5,20 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import Any, TypeVar
 
-from brickwork.base.errors import command
-
 Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
 class Source:
-    """Wraps any source, to say how it is to be read. Each option is the flag of the same name.
+    """Wraps any source, to say how it is to be read. A column is given by its name, or by its number counted from 1.
 
-    A column is given by its name, or by its number counted from 1.
+    Args:
+        source: Anything that `Model.learn` or `Model.predict` takes.
+        path_column: The table's column that names the images.
+        label_column: The table's column that holds the labels, or the level of folders that does.
+        images: The folder that holds the images of a table or of annotations.
+        split: The part of the data set to take, such as "train", "test" or "all".
+        encoding: The code page of text that is not Unicode.
     """
 
     source: Any
@@ -29,11 +33,6 @@ class Source:
         """Takes from the wrapper around it each option that it does not set itself."""
         unset = [each.name for each in fields(self)[1:] if getattr(self, each.name) is None]
         return replace(self, **{name: getattr(outer, name) for name in unset})
-
-
-def option(flag: str, value: object) -> str:
-    """A flag with its value, safe to paste into a shell."""
-    return command(f"--{flag}", value).removeprefix("brickwork ")
 
 
 @dataclass

@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, log
+from brickwork.base.advice import option
+from brickwork.base.errors import BrickworkError
+from brickwork.base.notices import warn
 from brickwork.sources import names
 from brickwork.sources.source import Reading
 
@@ -25,7 +27,11 @@ def asked_for(where: object, available: Iterable[str], reading: Reading) -> list
         return None
     if not (chosen := matching(available := list(available), wanted)):
         raise BrickworkError(
-            f"{where} has no split {wanted!r}, only {labels.listing(available, 12)}. Give one of them, or --split all."
+            "no_such_split",
+            f"{where} has no split {wanted!r}, only {labels.listing(available, 12)}. Give one of them, or "
+            f"{option('split', 'all')}.",
+            source=where,
+            split=wanted,
         )
     reading.note(f"the split {labels.listing(chosen)}")
     return chosen
@@ -44,12 +50,20 @@ def choose(where: object, declared: Iterable[str], reading: Reading) -> set[str]
         if chosen := [each for each in available if names.split_kind(each) == kind]:
             left = [each or "(blank)" for each in available if each not in chosen]
             if left:
-                log.warning(
+                warn(
+                    "split_chosen",
                     f"{where} has splits, so {labels.listing(chosen)} is used, and not {labels.listing(left)}. "
-                    "To choose, add --split NAME or --split all."
+                    f"To choose, add {option('split', 'NAME')} or {option('split', 'all')}.",
+                    source=where,
+                    splits=list(chosen),
                 )
             return set(chosen)
-    log.warning(f"{where} has the splits {labels.listing(available)}, and all are used. To choose, add --split NAME.")
+    warn(
+        "splits_merged",
+        f"{where} has the splits {labels.listing(available)}, and all are used. To choose, add "
+        f"{option('split', 'NAME')}.",
+        splits=list(available),
+    )
     return set(available)
 
 

@@ -23,8 +23,9 @@ def _needing_room() -> Iterator[None]:
         yield
     except OSError as error:
         raise BrickworkError(
+            "no_temporary_space",
             f"The temporary folder {tempfile.tempdir or ''} cannot take the unpacked images ({first_line(error)}). "
-            "Free some space there, or set TMPDIR to a folder that has room."
+            "Free some space there, or set TMPDIR to a folder that has room.",
         ) from error
 
 
@@ -47,18 +48,24 @@ def map_array(
     promised = math.prod(shape) * dtype.itemsize
     if promised > limits.UNPACKED_BYTES or (shape and shape[0] > limits.ARRAY_EXAMPLES):
         raise BrickworkError(
+            "past_limit",
             f"{name} claims an array of shape {shape} and {promised:,} bytes; the limits are "
-            f"{limits.ARRAY_EXAMPLES:,} examples and {limits.UNPACKED_BYTES:,} bytes. Split it, or get a whole copy."
+            f"{limits.ARRAY_EXAMPLES:,} examples and {limits.UNPACKED_BYTES:,} bytes. Split it, or get a whole copy.",
+            source=name,
         )
     if promised <= 0:
-        raise BrickworkError(f"{name} holds an empty array, of shape {shape}. Give a source with images in it.")
+        raise BrickworkError(
+            "no_images", f"{name} holds an empty array, of shape {shape}. Give a source with images in it.", source=name
+        )
     with _temporary_file() as file:
         while file.tell() < promised + _BLOCK and (block := stream.read(_BLOCK)):
             _write(file, block)
         if (found := file.tell()) != promised:
             raise BrickworkError(
+                "damaged_source",
                 f"{name} should hold {promised:,} bytes of data for its shape {shape}, but holds "
-                f"{'at least ' if found >= promised + _BLOCK else ''}{found:,}. Get a whole copy."
+                f"{'at least ' if found >= promised + _BLOCK else ''}{found:,}. Get a whole copy.",
+                source=name,
             )
         return np.asarray(np.memmap(file, dtype, "r", shape=shape, order="F" if fortran else "C"))
 
@@ -78,7 +85,9 @@ class Spool:
             start = self._file.seek(0, 2)
             if start > limits.UNPACKED_BYTES:
                 raise BrickworkError(
-                    f"These images pass {limits.UNPACKED_BYTES:,} bytes. Give paths, or fewer at once."
+                    "past_limit",
+                    f"These images pass {limits.UNPACKED_BYTES:,} bytes. Give paths, or fewer at once.",
+                    limit=limits.UNPACKED_BYTES,
                 )
             _write(self._file, data := picture.tobytes() if isinstance(picture, np.ndarray) else picture)
             self.size = start + len(data)

@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, UnreadableImage, log
+from brickwork.base.errors import BrickworkError, UnreadableImage
+from brickwork.base.notices import warn
 from brickwork.sources import arrays, boxes, columns, names, places, splits, texts
 from brickwork.sources.boxes import Drawn
 from brickwork.sources.columns import Columns
 from brickwork.sources.example import Example, NoLabel, Recurring
-from brickwork.sources.finding import Finder, Wanted
+from brickwork.sources.locating import FileLocator, Wanted
 from brickwork.sources.memory import in_memory
 from brickwork.sources.places import Place
 from brickwork.sources.source import Reading, Source
@@ -78,9 +79,9 @@ def read_table(table: Table, reading: Reading) -> list[Example]:
     if not first:
         return []
     folder, title = (Path(), "") if table.place is None else (table.place.parent, table.place.name)
-    finder = Finder(table, folder, reading, title)
+    locator = FileLocator(table, folder, reading, title)
     sample = [[_value(cell) for cell in cells] for _, cells in first]
-    chosen = columns.Chooser(str(table), table.header, sample, table.classes, reading).choose(finder)
+    chosen = columns.Chooser(str(table), table.header, sample, table.classes, reading).choose(locator)
     numbered: Iterable[tuple[int, Sequence[Any]]] = itertools.chain(first, rest)
     if table.is_ours and reading.labelled:
         numbered = _reviewed(table, numbered)
@@ -92,8 +93,8 @@ def read_table(table: Table, reading: Reading) -> list[Example]:
     wanted = splits.choose(table, (row.split for row in rows), reading)
     rows = [row for row in rows if row.split in wanted]
     _warn_of_labels(table, rows)
-    pictures = _pictures(table, rows, finder)
-    finder.require_any(pictures)
+    pictures = _pictures(table, rows, locator)
+    locator.require_any(pictures)
     if not any(row.corners for row in rows):
         return [Example(each.name, row.label, each.content) for each, row in zip(pictures, rows, strict=True)]
     coordinates = [value for row in rows for value in row.corners or ()]
@@ -127,14 +128,18 @@ def _reviewed(table: Table, rows: Iterable[tuple[int, Sequence[Any]]]) -> Iterat
             doubtful.append(number)
         yield number, cells
     if left_out:
-        log.warning(
+        warn(
+            "unsure_rows_left_out",
             f"Left out {labels.counted(len(left_out), 'row')} with no label or the status `unsure`, such as "
-            f"{table.where(left_out[0])}. To use one, give it a label, and change any status to `sure`."
+            f"{table.where(left_out[0])}. To use one, give it a label, and change any status to `sure`.",
+            count=len(left_out),
         )
     if doubtful:
-        log.warning(
+        warn(
+            "unknown_rows_used",
             f"{labels.counted(len(doubtful), 'row')} marked unknown, such as {table.where(doubtful[0])}, "
-            "will be used with the label as it stands. Correct each label, or delete the row."
+            "will be used with the label as it stands. Correct each label, or delete the row.",
+            count=len(doubtful),
         )
 
 
@@ -155,14 +160,14 @@ def _rows(
             row.split = columns.split_of(table.header[chosen.split], _value(cells[chosen.split]))
         try:
             if row.picture == "":
-                raise UnreadableImage("its path is blank. Fill it in, or delete the row.")
+                raise UnreadableImage("path_missing", "its path is blank. Fill it in, or delete the row.")
             if chosen.label is not None or chosen.one_hot:
                 row.label = _label(table, chosen, cells)
             _add_box(row, chosen, cells)
         except UnreadableImage as error:
             row.fault = error.with_traceback(None)
         except BrickworkError as error:
-            raise BrickworkError(f"{table.where(number)}: {error}") from error
+            raise BrickworkError("bad_row", f"{table.where(number)}: {error}", source=table.where(number)) from error
         yield row
 
 
@@ -173,7 +178,7 @@ def _held(table: Table, number: int, cell: Any, spool: Spool) -> Example:
     if cell["bytes"] is not None:
         return Example(name, None, spool.keep(cell["bytes"]))
     if not cell.get("path"):
-        return Example(name, None, UnreadableImage("it has no image. Drop the row."))
+        return Example(name, None, UnreadableImage("not_an_image", "it has no image. Drop the row."))
     if table.place is None:
         return in_memory(name, cell["path"], None, None)
     return Example(name, None, places.example(table.place.parent / cell["path"]).content)
@@ -188,7 +193,7 @@ def _label(table: Table, chosen: Columns, cells: Sequence[Any]) -> str:
     if chosen.label is None:
         flags = {table.header[index]: columns.flag(_value(cells[index])) for index in chosen.one_hot}
         if None in flags.values():
-            raise UnreadableImage("its one-hot columns hold something other than 0 and 1. Correct the row.")
+            raise UnreadableImage("bad_row", "its one-hot columns hold something other than 0 and 1. Correct the row.")
         found, classes = [name for name, is_set in flags.items() if is_set], None
     else:
         cell, classes = _value(cells[chosen.label]), table.classes.get(table.header[chosen.label])
@@ -197,9 +202,11 @@ def _label(table: Table, chosen: Columns, cells: Sequence[Any]) -> str:
         found = [(classes[v] if 0 <= v < len(classes) else None) if isinstance(v, int) else v for v in found]
     if len(found) > 1:
         listed = labels.listing(map(str, found))
-        raise SeveralLabels(f"it has several labels ({listed}), and an example can have one. Keep one of them.")
+        raise SeveralLabels(
+            "several_labels", f"it has several labels ({listed}), and an example can have one. Keep one of them."
+        )
     if not found or found[0] is None or not str(found[0]).strip():
-        raise NoLabel("its label is blank. Fill it in, or delete the row.")
+        raise NoLabel("label_missing", "its label is blank. Fill it in, or delete the row.")
     if table.is_text and isinstance(found[0], str):
         return labels.normalise(re.sub(r"[\t\n\xa0\u202f]", " ", _unescaped(table, found[0])))
     return labels.normalise(found[0])
@@ -212,23 +219,25 @@ def _add_box(row: _Row, chosen: Columns, cells: Sequence[Any]) -> None:
     try:
         row.corners = chosen.corners(*boxes.numbers(values))
     except (TypeError, ValueError) as error:
-        raise UnreadableImage(f"its box {values} is not four numbers. Correct it, or delete the row.") from error
+        raise UnreadableImage(
+            "bad_box", f"its box {values} is not four numbers. Correct it, or delete the row."
+        ) from error
     with contextlib.suppress(TypeError, ValueError):  # The picture's size is only a check.
         width, height = boxes.numbers(cells[index] for index in chosen.size)
         row.size = width, height
 
 
-def _pictures(table: Table, rows: list[_Row], finder: Finder) -> list[Example]:
+def _pictures(table: Table, rows: list[_Row], locator: FileLocator) -> list[Example]:
     sought = [row for row in rows if isinstance(row.picture, str) and not row.fault]
     wanted = [Wanted(str(row.picture), (row.label or "", row.split)) for row in sought]
-    held_in = functools.cache(lambda written: _numbered(finder, written))
-    for row, each, file in zip(sought, wanted, finder.find(wanted, here_first=table.is_ours), strict=True):
+    held_in = functools.cache(lambda written: _numbered(locator, written))
+    for row, each, file in zip(sought, wanted, locator.find(wanted, here_first=table.is_ours), strict=True):
         if file:
             row.picture = places.example(file)
         elif inside := held_in(each.written.rpartition("#")[0]).get(each.written.rpartition("#")[2]):
             row.picture = inside
         else:
-            row.fault = finder.absent(each.written)
+            row.fault = locator.absent(each.written)
     return [
         row.picture
         if isinstance(row.picture, Example) and not row.fault
@@ -237,12 +246,12 @@ def _pictures(table: Table, rows: list[_Row], finder: Finder) -> list[Example]:
     ]
 
 
-def _numbered(finder: Finder, written: str) -> dict[str, Example]:
+def _numbered(locator: FileLocator, written: str) -> dict[str, Example]:
     """The pictures that `predict` calls `data.npz#0`, `data.npz#1` and so on."""
     from brickwork.sources import parquet
 
     is_array = names.is_idx(written) or names.suffix(written) in (".npz", ".parquet")
-    if not is_array or not isinstance(path := finder.find([Wanted(written)], here_first=True)[0], Path):
+    if not is_array or not isinstance(path := locator.find([Wanted(written)], here_first=True)[0], Path):
         return {}
     reading = Reading(Source(path), labelled=False, testing=True)
     if names.is_idx(written):
@@ -256,17 +265,23 @@ def _warn_of_labels(table: Table, rows: list[_Row]) -> None:
     known = {row.label for row in rows if row.label}
     rewritten = {label for label in known if table.is_text and _REFORMATTED.fullmatch(label)}
     if struck := [row for row in rows if row.label in rewritten]:
-        log.warning(
+        warn(
+            "label_rewritten",
             f"{table.where(struck[0].number)}: the label {struck[0].label!r} looks rewritten by a spreadsheet "
             f"({labels.counted(len(struck), 'row')} like it). It is kept as typed; if that is wrong, format the "
-            "column as text."
+            "column as text.",
+            label=struck[0].label,
+            count=len(struck),
         )
     joined = {label for label in known if _LIST.fullmatch(label) or _joins_others(label, known)}
     if struck := [row for row in rows if row.label in joined]:
-        log.warning(
+        warn(
+            "label_joins_several",
             f"{table.where(struck[0].number)}: the cell {struck[0].label!r} seems to join several labels "
             f"({labels.counted(len(struck), 'row')} like it). It is kept as one label of its own; if that is wrong, "
-            "give each image one label."
+            "give each image one label.",
+            label=struck[0].label,
+            count=len(struck),
         )
 
 

@@ -6,16 +6,20 @@ from collections.abc import Iterable
 from typing import Any
 
 from brickwork.base import limits
-from brickwork.base.errors import BrickworkError, first_line, log
+from brickwork.base.advice import option
+from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base.notices import warn
 from brickwork.sources import causes, places
 from brickwork.sources.places import Place
 from brickwork.sources.source import Reading
 
-_CODE_PAGES = "such as --encoding cp1250, cp1251, gbk or shift_jis"
-
 
 class Unrecognised(BrickworkError):
     """A file that describes no data set. Its message is the words that follow "it is"."""
+
+
+def _code_pages() -> str:
+    return f"such as {option('encoding', 'cp1250')}, or cp1251, gbk or shift_jis"
 
 
 def chosen_encoding(reading: Reading) -> str | None:
@@ -23,14 +27,21 @@ def chosen_encoding(reading: Reading) -> str | None:
         try:
             "a".encode(name)
         except (LookupError, ValueError) as error:
-            raise BrickworkError(f"There is no encoding {name!r}. Give one {_CODE_PAGES}.") from error
+            raise BrickworkError(
+                "no_such_encoding", f"There is no encoding {name!r}. Give one {_code_pages()}.", encoding=name
+            ) from error
     return name
 
 
 def read_bytes(place: Place) -> bytes:
     with places.opened(place) as file:
         if file.seek(0, 2) > limits.MANIFEST_BYTES:
-            raise BrickworkError(f"{place} is larger than {limits.MANIFEST_BYTES:,} bytes. Split it.")
+            raise BrickworkError(
+                "past_limit",
+                f"{place} is larger than {limits.MANIFEST_BYTES:,} bytes. Split it.",
+                source=place,
+                limit=limits.MANIFEST_BYTES,
+            )
         file.seek(0)
         data = file.read()
     causes.refuse_stand_in(place, data)
@@ -44,7 +55,12 @@ def decode(place: Place, reading: Reading) -> tuple[str, str | None]:
         try:
             return data.decode(chosen).removeprefix("\ufeff"), None
         except UnicodeError as error:
-            raise BrickworkError(f"{place} is not in {chosen} ({first_line(error)}). Correct --encoding.") from error
+            raise BrickworkError(
+                "wrong_encoding",
+                f"{place} is not in {chosen} ({first_line(error)}). Correct {option('encoding')}.",
+                source=place,
+                encoding=chosen,
+            ) from error
     if data.isascii() and b"\0" not in data:  # Thousands of small annotation files need no detector.
         return data.decode(), None
     import charset_normalizer
@@ -54,7 +70,9 @@ def decode(place: Place, reading: Reading) -> tuple[str, str | None]:
     found = found or charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "cp1252"], threshold=100).best()
     if found is None:
         raise BrickworkError(
-            f"{place} is not Unicode text, nor cp1252. Save it as UTF-8, or name its code page, {_CODE_PAGES}."
+            "wrong_encoding",
+            f"{place} is not Unicode text, nor cp1252. Save it as UTF-8, or name its code page, {_code_pages()}.",
+            source=place,
         )
     return str(found), None if found.encoding.startswith(("utf", "ascii")) else found.encoding
 
@@ -69,14 +87,17 @@ def read_json(place: Place, reading: Reading) -> Any:
     try:
         return json.loads(read_text(place, reading))
     except (ValueError, RecursionError) as error:
-        raise Unrecognised(f"not whole JSON ({first_line(error)}). Export it again.") from error
+        raise Unrecognised("unsupported_format", f"not whole JSON ({first_line(error)}). Export it again.") from error
 
 
 def warn_of_encoding(where: object, assumed: str | None, results: Iterable[str]) -> None:
     """`results` are what the text gave, labels first."""
     if assumed:
         shown = next((f", which gives {each[:80]!r}" for each in results if not each.isascii()), "")
-        log.warning(
+        warn(
+            "encoding_assumed",
             f"The text in {where} is not Unicode, so the encoding {assumed} was assumed{shown}. "
-            f"If that is wrong, name its code page, {_CODE_PAGES}."
+            f"If that is wrong, name its code page, {_code_pages()}.",
+            source=where,
+            encoding=assumed,
         )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from brickwork.base.errors import UnreadableImage
+from brickwork.base.notices import Notice
 
 _KIND, _WIDTH, _HEIGHT, _BITS, _PHOTOMETRIC, _BANDS, _SUB_IMAGES = 254, 256, 257, 258, 262, 277, 330
 _NO_DATA, _DNG = 42113, 50706
@@ -36,29 +37,38 @@ def explain_refusal(file: io.BufferedIOBase) -> UnreadableImage:
     with contextlib.suppress(Exception):  # Its tags may be as broken as the rest.
         tags = _directory(file)
         if _DNG in tags or tags.get(_PHOTOMETRIC) in _SENSOR_DATA:
-            return UnreadableImage("it is a camera's RAW file, which we do not read. Export it as JPEG.")
+            return UnreadableImage(
+                "unsupported_format", "it is a camera's RAW file, which we do not read. Export it as JPEG."
+            )
         bands, bits = tags.get(_BANDS, 1), tags[_BITS][0]
         if bands not in (1, 3):
-            return UnreadableImage(f"it is a TIFF of {bands} bands. Keep 1 or 3, as with `gdal_translate -b`.")
+            return UnreadableImage(
+                "unsupported_format", f"it is a TIFF of {bands} bands. Keep 1 or 3, as with `gdal_translate -b`."
+            )
         return UnreadableImage(
+            "unsupported_format",
             f"it is a TIFF of {bands} × {bits}-bit values, in a layout that we do not read. "
-            "Save it as 8-bit or 16-bit grey or RGB."
+            "Save it as 8-bit or 16-bit grey or RGB.",
         )
-    return UnreadableImage("it is a TIFF that is damaged or cut off. Replace it with a whole copy.")
+    return UnreadableImage("damaged_image", "it is a TIFF that is damaged or cut off. Replace it with a whole copy.")
 
 
-def left_out(image: Any) -> Iterator[str]:
+def left_out(image: Any) -> Iterator[Notice]:
     """Warnings of what the first page does not show. To be asked before it is loaded."""
     tags = image.tag_v2
     if _DNG in tags or (tags.get(_KIND, 0) & _REDUCED and _SUB_IMAGES in tags):
-        yield "Of a camera's RAW file, only the thumbnail is read. Export RAW files as JPEG."
+        yield Notice("raw_thumbnail", "Of a camera's RAW file, only the thumbnail is read. Export RAW files as JPEG.")
     elif tags.next and not image.tell() and _is_another_page(image):
-        yield (
+        yield Notice(
+            "pages_dropped",
             "Of a TIFF with several pages or channels, only the first is read, and the rest are dropped. "
-            "If they matter, merge them into one RGB image, or save each as a file."
+            "If they matter, merge them into one RGB image, or save each as a file.",
         )
     if (bands := tags.get(_BANDS, 1)) > (used := len(set(image.getbands()) - {"X"})):
-        yield f"Of a TIFF of {bands} bands, only the first {used} can be used. If the rest matter, keep the best 3."
+        yield Notice(
+            "bands_dropped",
+            f"Of a TIFF of {bands} bands, only the first {used} can be used. If the rest matter, keep the best 3.",
+        )
 
 
 def _is_another_page(image: Any) -> bool:
@@ -74,7 +84,7 @@ def _is_another_page(image: Any) -> bool:
         image.fp.seek(position)
 
 
-def without_no_data(image: Any, values: np.ndarray, shades: np.ndarray, remarks: list[str]) -> np.ndarray | None:
+def without_no_data(image: Any, values: np.ndarray, shades: np.ndarray, remarks: list[Notice]) -> np.ndarray | None:
     """The values with their declared gaps made black, if the gaps left too few `shades` to show anything."""
     try:
         declared = float(str(image.tag_v2[_NO_DATA]).strip("\0 "))
@@ -86,5 +96,10 @@ def without_no_data(image: Any, values: np.ndarray, shades: np.ndarray, remarks:
         return None
     if np.ptp(shades[~gaps]) < _FEWEST_SHADES:
         return np.where(gaps, min(values[~gaps].min(), 0), values)
-    remarks.append(f"A TIFF's no-data value, {declared:g}, is read as a shade, and sets its scale. Replace it with 0.")
+    remarks.append(
+        Notice(
+            "no_data_as_shade",
+            f"A TIFF's no-data value, {declared:g}, is read as a shade, and sets its scale. Replace it with 0.",
+        )
+    )
     return None

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, first_line, log
+from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base.notices import warn
 from brickwork.sources import names, places
 from brickwork.sources.example import NotDownloaded
 from brickwork.sources.places import Member, Place
@@ -67,9 +68,12 @@ def read_tree(root: Place) -> Tree:
     else:
         tree = _read_folder(root, (root.resolve(),), set(), absent)
     if absent:
-        log.warning(
+        warn(
+            "not_downloaded",
             f"{labels.counted(len(absent), 'file')} in {root} {'are' if absent[1:] else 'is'} in iCloud, and not "
-            f"downloaded, such as {absent[0]}. In Finder, choose Download Now on the folder."
+            f"downloaded, such as {absent[0]}. In Finder, choose Download Now on the folder.",
+            source=absent[0],
+            count=len(absent),
         )
     return tree
 
@@ -78,7 +82,7 @@ def _is_hidden(tree: Tree, name: str, absent: list[Place]) -> bool:
     """Takes note of the two kinds of hidden file that mean something."""
     tree.marked |= name == names.MARK
     if names.is_placeholder(name) and not places.is_file(real := tree.place / name[1:].removesuffix(".icloud")):
-        absent.append(stand_in := Member(str(real), content=NotDownloaded(NOT_DOWNLOADED)))
+        absent.append(stand_in := Member(str(real), content=NotDownloaded("not_downloaded", NOT_DOWNLOADED)))
         tree.files.append(stand_in)
     return names.is_clutter(name)
 
@@ -102,7 +106,9 @@ def _read_folder(folder: Path, trail: tuple[Path, ...], seen: set[Path], absent:
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: labels.natural_key(entry.name))
     except OSError as error:
-        raise BrickworkError(f"{folder} cannot be read ({first_line(error)}). Check its permissions.") from error
+        raise BrickworkError(
+            "cannot_open", f"{folder} cannot be read ({first_line(error)}). Check its permissions.", source=folder
+        ) from error
     for entry in entries:
         if _is_hidden(tree, entry.name, absent):
             continue

@@ -6,11 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, UnreadableImage, first_line, log
+from brickwork.base.errors import BrickworkError, UnreadableImage, first_line
+from brickwork.base.notices import warn
 from brickwork.sources import annotations, boxes, names, places, splits, texts, trees
 from brickwork.sources.boxes import Drawn
 from brickwork.sources.example import Example
-from brickwork.sources.finding import Finder, Wanted
+from brickwork.sources.locating import FileLocator, Wanted
 from brickwork.sources.places import Place
 from brickwork.sources.source import Reading
 from brickwork.sources.trees import Tree
@@ -43,7 +44,12 @@ def read_description(file: Place, reading: Reading) -> list[Example]:
     for split in (split for split in present if split in wanted):
         for written, place in zip(entries[split], located[split], strict=True):
             if place is None:
-                raise BrickworkError(f"{file} names {written!r}, which is not in {root}. Correct its `{split}` line.")
+                raise BrickworkError(
+                    "source_missing",
+                    f"{file} names {written!r}, which is not in {root}. Correct its `{split}` line.",
+                    source=file,
+                    path=written,
+                )
             found |= {str(each): each for each in _label_files(place, reading)}
     return read_files(file, list(found.values()), reading, described)
 
@@ -74,10 +80,12 @@ def read_files(
             reading.note("classes by number, since there is no data.yaml or classes.txt")
         annotated = [_annotated(file, classes if reading.labelled else {}, known, reading) for file in its]
         if any(each.drawn or each.fault for each in annotated):
-            finder = Finder(folder, _swapped(folder, "labels", "images") or folder, reading)
-            examples += annotations.examples_of(folder, annotated, finder, reading)
+            locator = FileLocator(folder, _swapped(folder, "labels", "images") or folder, reading)
+            examples += annotations.examples_of(folder, annotated, locator, reading)
     if not examples:
-        raise BrickworkError(f"{where} leads to no YOLO boxes. Put them in a folder `labels` beside `images`.")
+        raise BrickworkError(
+            "no_boxes", f"{where} leads to no YOLO boxes. Put them in a folder `labels` beside `images`.", source=where
+        )
     return examples
 
 
@@ -93,9 +101,13 @@ def _description(file: Place, reading: Reading) -> dict[str, Any]:
     try:
         found = yaml.load(texts.read_text(file, reading), yaml.BaseLoader)  # All text, so a class `no` stays a name.
     except (yaml.YAMLError, RecursionError) as error:
-        raise BrickworkError(f"{file} is not sound YAML ({first_line(error)}). Correct it.") from error
+        raise BrickworkError(
+            "bad_annotation", f"{file} is not sound YAML ({first_line(error)}). Correct it.", source=file
+        ) from error
     if not isinstance(found, dict) or "names" not in found:
-        raise texts.Unrecognised("YAML, but has no `names` as YOLO's data.yaml does. Give that file.")
+        raise texts.Unrecognised(
+            "unsupported_format", "YAML, but has no `names` as YOLO's data.yaml does. Give that file."
+        )
     return {key: value for key, value in found.items() if value not in ("null", "~")}
 
 
@@ -150,9 +162,13 @@ def _label_files(place: Place, reading: Reading) -> list[Place]:
     if places.is_folder(place):
         return _box_files(trees.read_tree(_swapped(place, "images", "labels") or place))
     lines = [Wanted(line.strip()) for line in texts.read_text(place, reading).splitlines() if line.strip()]
-    pictures = list(filter(None, Finder(place, place.parent, reading).find(lines)))
+    pictures = list(filter(None, FileLocator(place, place.parent, reading).find(lines)))
     if len(pictures) < len(lines):
-        log.warning(f"{len(lines) - len(pictures):,} of the pictures in {place} were not found. Correct its paths.")
+        warn(
+            "pictures_not_found",
+            f"{len(lines) - len(pictures):,} of the pictures in {place} were not found. Correct its paths.",
+            source=place,
+        )
     folders = {folder: _swapped(folder, "images", "labels") or folder for folder in {p.parent for p in pictures}}
     return list(filter(places.is_file, (folders[p.parent] / f"{names.stem(p.name)}.txt" for p in pictures)))
 
@@ -176,13 +192,17 @@ def _drawn(line: str, classes: dict[int, str], has_keypoints: bool) -> Drawn:
         if len(values) < 4 or number % 1:
             raise ValueError(line)
     except ValueError as error:
-        raise UnreadableImage("it is not `class x y width height`. Correct the line.") from error
+        raise UnreadableImage("bad_box", "it is not `class x y width height`. Correct the line.") from error
     # A detector may add its confidence and a track's number; a longer line is a polygon.
     is_box = has_keypoints or len(values) < 6 or (len(values) == 6 and values[5] >= 1 and not values[5] % 1)
     values = values[: 4 if is_box else len(values) // 2 * 2]
     if max(values) > 1.5:
-        raise UnreadableImage("its numbers are not shares of the picture. Divide them by its width and height.")
+        raise UnreadableImage(
+            "bad_box", "its numbers are not shares of the picture. Divide them by its width and height."
+        )
     if classes and int(number) not in classes:
-        raise UnreadableImage(f"its class {int(number)} is not among the {len(classes)} that have names. Name it.")
+        raise UnreadableImage(
+            "label_missing", f"its class {int(number)} is not among the {len(classes)} that have names. Name it."
+        )
     corners = boxes.from_centre(*values) if is_box else boxes.around(values)
     return Drawn(labels.normalise(classes.get(int(number), number)), corners, shares=True)

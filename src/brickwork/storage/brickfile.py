@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from brickwork.base import labels, limits
-from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base.errors import BadBrick, BrickworkError, first_line
 from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.bricks.header import Header, Recipe
 from brickwork.bricks.methods import METHODS
@@ -36,12 +36,6 @@ _LABEL_TYPES: dict[str, Any] = {
     "float": float,
     "bool": {"False": False, "True": True}.__getitem__,
 }
-
-
-class BadBrick(BrickworkError):
-    def __init__(self, path: Path | str, problem: str, advice: str = "Get a whole copy") -> None:
-        super().__init__(f"{path} {problem}. {advice}.")
-        self.path, self.problem, self.advice = path, problem, advice
 
 
 @dataclass(frozen=True)
@@ -81,7 +75,11 @@ def to_bytes(brick: "Brick") -> bytes:
     metadata["checksum"] = _checksum(metadata, parts)
     data = safetensors.numpy.save(dict(brick.tensors), {_KEY: _canonical(metadata)})
     if len(data) > limits.BRICK_BYTES:
-        raise BrickworkError(f"The brick of {brick.label!r} would pass {limits.BRICK_BYTES:,} bytes. Split the label.")
+        raise BrickworkError(
+            "brick_too_large",
+            f"The brick of {brick.label!r} would pass {limits.BRICK_BYTES:,} bytes. Split the label.",
+            label=brick.label,
+        )
     return data
 
 
@@ -122,15 +120,20 @@ def _read_brick(name: Path | str, file: IO[bytes]) -> "Brick":
     summary, metadata, layout = _read_head(name, file)
     parts = _read_parts(file, metadata, layout)
     tensors = {key: np.frombuffer(data, _DTYPES[code]).reshape(shape) for key, (code, shape, data) in parts.items()}
-    (brick := Brick(summary.header, tensors, summary.checksum)).check()
+    brick = Brick(summary.header, tensors, summary.checksum)
+    brick.check()
     return brick
+
+
+def _bad(code: str, file: Path | str, problem: str, advice: str = "Get a whole copy") -> BadBrick:
+    return BadBrick(code, f"{file} {problem}. {advice}.", file=file)
 
 
 @contextlib.contextmanager
 def _reading(path: Path) -> Iterator[IO[bytes]]:
     with _blaming(path):
         if not stat.S_ISREG(path.lstat().st_mode) and not path.is_file():
-            raise BadBrick(path, "is not an ordinary file")
+            raise _bad("brick_unreadable", path, "is not an ordinary file")
         with path.open("rb") as file:
             yield file
 
@@ -143,26 +146,30 @@ def _blaming(path: Path | str) -> Iterator[None]:
     except (BadBrick, FileNotFoundError):
         raise
     except OSError as error:
-        raise BadBrick(path, f"cannot be read ({first_line(error)})", "Check its permissions") from error
+        raise _bad(
+            "brick_unreadable", path, f"cannot be read ({first_line(error)})", "Check its permissions"
+        ) from error
     except (ValueError, BrickworkError) as error:
-        raise BadBrick(path, f"is damaged ({first_line(error)})") from error
+        raise _bad("brick_damaged", path, f"is damaged ({first_line(error)})") from error
     except (KeyError, TypeError, AttributeError, IndexError, OverflowError, RecursionError) as error:
-        raise BadBrick(path, "is damaged (its header is not a brick's)") from error
+        raise _bad("brick_damaged", path, "is damaged (its header is not a brick's)") from error
 
 
 def _read_head(path: Path | str, file: IO[bytes]) -> tuple[Summary, dict[str, Any], dict[str, Any]]:
-    size, _, start = file.seek(0, os.SEEK_END), file.seek(0), file.read(8)
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    start = file.read(8)
     if start == b"version ":
-        raise BadBrick(path, "is a Git LFS pointer, not a brick", "Run `git lfs pull`")
+        raise _bad("lfs_pointer", path, "is a Git LFS pointer, not a brick", "Run `git lfs pull`")
     if size > limits.BRICK_BYTES:
-        raise BadBrick(path, f"is larger than a brick may be ({limits.BRICK_BYTES:,} bytes)")
+        raise _bad("brick_too_large", path, f"is larger than a brick may be ({limits.BRICK_BYTES:,} bytes)")
     length = int.from_bytes(start, "little")
     if not 0 < length <= min(_HEADER_BYTES, size - 8):
-        raise ValueError("it is cut off, or is not a brick")
+        raise _bad("not_a_brick", path, "is damaged (it is cut off, or is not a brick)")
     layout = json.loads(file.read(length))
     metadata = json.loads(layout.pop("__metadata__")[_KEY])
     if metadata["format"] > FORMAT_VERSION:
-        raise BadBrick(path, f"has the newer format {metadata['format']}", "Upgrade Brickwork")
+        raise _bad("newer_format", path, f"has the newer format {metadata['format']}", "Upgrade Brickwork")
     end = 0
     for entry in sorted(layout.values(), key=lambda entry: entry["data_offsets"]):
         if not all(type(axis) is int and axis >= 0 for axis in entry["shape"]):

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from brickwork.base.errors import BrickworkError, log
+from brickwork.base.errors import BrickworkError
 from brickwork.base.labels import counted
+from brickwork.base.notices import warn
 from brickwork.storage import album as albums
 from brickwork.storage import brickfile, history, journal, settings
+from brickwork.storage.contents import LabelContents
 from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS, Folder, album_name
 from brickwork.storage.history import NEW, OLD, Record
-from brickwork.storage.holding import Holding
 from brickwork.storage.journal import Journal
 from brickwork.storage.traces import Traces, is_brick
 
@@ -24,9 +25,14 @@ def clean(folder: Folder, order: str) -> None:
     for number in reversed(numbers):
         if not _clean_step(model, number, erased, traces):
             # The model as it was before this step cannot be rebuilt, and so neither can any earlier one.
-            for older in (dropped := numbers[: numbers.index(number) + 1]):
+            dropped = numbers[: numbers.index(number) + 1]
+            for older in dropped:
                 history.drop(model, older)
-            log.warning(f"The history's oldest {counted(len(dropped), 'step')} could not be cleaned, and so had to go.")
+            warn(
+                "history_dropped",
+                f"The history's oldest {counted(len(dropped), 'step')} could not be cleaned, and so had to go.",
+                count=len(dropped),
+            )
             break
     change = Journal(model)
     for file in (model / ALBUMS).glob("*"):  # That of a brick which was deleted by hand may be among them.
@@ -54,8 +60,8 @@ def _clean_step(model: Path, number: int, erased: set[int], traces: Traces) -> b
     change, record = Journal(model), history.read(model, number)
     if record is None:
         return False
-    kept, labels = history.kept(model, number), traces.names.get(number, [])
-    theirs = dict(traces.among(number, kept))
+    kept, labels = history.kept(model, number), traces.names_at(number)
+    theirs = traces.own_files(number, kept)
     for name, file in kept.items():
         try:
             brick = brickfile.read(file) if is_brick(name, file) and name not in theirs else None
@@ -63,12 +69,12 @@ def _clean_step(model: Path, number: int, erased: set[int], traces: Traces) -> b
                 change.delete(_inside(model, file))
                 record.files -= 1
             elif brick and not erased.isdisjoint(brick.hashes.tolist()):
-                holding = Holding.read(model, brick)
+                contents = LabelContents.read(model, brick)
                 if album := kept.get(album_name(brick.label)):
-                    holding = holding.informed_by(albums.read(album, brick.header.recipe))
-                if not holding.can_drop(erased):
+                    contents = contents.informed_by(albums.read(album, brick.header.recipe))
+                if not contents.can_drop(erased):
                     return False
-                rest = holding.without(erased)
+                rest = contents.without(erased)
                 _replace(change, file, brickfile.to_bytes(rest.brick) if rest else None)
             elif file.suffix == OLD and name.endswith(ALBUM_SUFFIX) and not _clean_album(change, file, erased):
                 _replace(change, file, None)

@@ -6,17 +6,19 @@ import hashlib
 import itertools
 import os
 import threading
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, Conflict, command, first_line, log
+from brickwork.base.advice import command
+from brickwork.base.errors import BadBrick, BrickworkError, Conflict, NotFound, first_line
+from brickwork.base.notices import Notice, warn
 from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.bricks.header import Recipe
 from brickwork.storage import brickfile
-from brickwork.storage.brickfile import BadBrick, Summary
+from brickwork.storage.brickfile import Summary
 from brickwork.storage.journal import PRIVATE, View
 from brickwork.storage.settings import SETTINGS, Settings
 
@@ -33,15 +35,15 @@ class Scan(Generic[Content]):
     """The readable files by name, in the order of their labels, and what is wrong with the folder."""
 
     files: dict[str, Content] = field(default_factory=dict)
-    problems: list[str] = field(default_factory=list)
+    problems: list[Notice] = field(default_factory=list)  # A `file` field names one whose removal would mend it.
     settings: Settings = field(default_factory=Settings)
-    at_fault: list[str] = field(default_factory=list)  # The files whose removal would mend a problem.
 
     @functools.cached_property
     def version(self) -> str:
         """Stands for everything that affects answers."""
-        parts, calibration = sorted(each.checksum for each in self.files.values()), self.settings.calibration
-        parts += [repr((calibration.tolerance, sorted(calibration.lines.items())))] if calibration else []
+        parts = sorted(content.checksum for content in self.files.values())
+        if calibration := self.settings.calibration:
+            parts.append(repr((calibration.tolerance, sorted(calibration.lines.items()))))
         return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
 
     def is_of(self, files: dict[str, Content], settings: Settings) -> bool:
@@ -49,7 +51,8 @@ class Scan(Generic[Content]):
 
     def sound(self) -> "Scan[Content]":
         if self.problems:
-            raise Conflict("\n".join(self.problems[:10]))
+            first = self.problems[:10]
+            raise Conflict("model_damaged", "\n".join(map(str, first)), problems=list(map(asdict, first)))
         return self
 
     @property
@@ -78,31 +81,40 @@ class _Scanner(Generic[Content]):
                 scan = self._scan_once(view := View.of(self._model))
                 if view.agrees_with(View.of(self._model)):
                     return scan
-        raise Conflict(f"{self._model} lists a brick that cannot be opened. Move the folder to a shorter, local path.")
+        raise Conflict(
+            "cannot_open",
+            f"{self._model} lists a brick that cannot be opened. Move the folder to a shorter, local path.",
+            source=self._model,
+        )
 
     def _scan_once(self, view: View) -> Scan[Content]:
         names = _names(view)
-        files, faults = dict[str, Content](), dict.fromkeys(self._placeholders(names), "")
+        files: dict[str, Content] = {}
+        problems: list[Notice] = list(self._placeholders(names))
         for name in _bricks_among(names):
             try:
                 files[name] = self._content(name, view.place(name))
             except BadBrick as bad:
-                faults[f"{bad.path} {bad.problem}. {bad.advice}, or delete it: {removal(self._model, name)}"] = name
-        last, settings = self._last, self._settings(view)
-        if faults or not last.is_of(files, settings):
+                message = f"{bad.message.removesuffix('.')}, or delete it: {removal(self._model, name)}"
+                problems.append(Notice.of(bad.code, message, file=name))
+        settings = self._settings(view)
+        scan: Scan[Content] = self._last
+        if problems or not scan.is_of(files, settings):
             files = dict(sorted(files.items(), key=lambda item: labels.natural_key(item[1].header.label)))
-            faults.update(self._clashes(files))
-            self._last = last = Scan(files, list(faults), settings, [name for name in faults.values() if name])
+            scan = self._last = Scan(files, [*problems, *self._clashes(files)], settings)
             self._kept = {name: kept for name, kept in self._kept.copy().items() if name in files}
-        return last
+        return scan
 
-    def _placeholders(self, names: set[str]) -> Iterator[str]:
+    def _placeholders(self, names: set[str]) -> Iterator[Notice]:
         """iCloud leaves `.NAME.icloud` in the place of a file that it has taken off the disk."""
         for name in sorted(name for name in names if name.endswith(f"{BRICK_SUFFIX}.icloud")):
-            if (brick := name.removeprefix(".").removesuffix(".icloud")) not in names:
-                yield (
+            brick = name.removeprefix(".").removesuffix(".icloud")
+            if brick not in names:
+                yield Notice.of(
+                    "brick_not_downloaded",
                     f"{self._model / brick} is in iCloud, and not on this disk. "
-                    "In the Finder, choose Keep Downloaded for the model's folder."
+                    "In the Finder, choose Keep Downloaded for the model's folder.",
+                    source=brick,
                 )
 
     def _settings(self, view: View) -> Settings:
@@ -112,7 +124,7 @@ class _Scanner(Generic[Content]):
         except Conflict as error:
             if self._warned != str(error):
                 self._warned = str(error)
-                log.warning(f"The default settings are used, since {error}")
+                warn(error.code, f"The default settings are used, since {error}", **error.fields)
             return Settings()
 
     def _content(self, name: str, path: str) -> Content:
@@ -126,29 +138,34 @@ class _Scanner(Generic[Content]):
             kept = self._kept[name] = stamp, self._read(Path(path))
         return kept[1]
 
-    def _clashes(self, files: dict[str, Content]) -> Iterator[tuple[str, str]]:
-        """Each problem, with the file to remove."""
+    def _clashes(self, files: dict[str, Content]) -> Iterator[Notice]:
         for (first, one), (second, other) in itertools.pairwise(files.items()):
             if (label := one.header.label) == other.header.label:
                 spare = first if second == brickfile.file_name(label) else second
-                yield (
+                yield Notice.of(
+                    "label_doubled",
                     f"{first} and {second} in {self._model} both hold the label {label!r}. To keep the examples "
                     f"of both, move {spare} out and run `assemble --combine` on it. "
                     f"To drop it: {removal(self._model, spare)}",
-                    spare,
+                    file=spare,
+                    label=label,
                 )
             try:
                 if one.header.recipe != other.header.recipe:
                     advice = f"Delete the one that does not belong, as in: {removal(self._model, second)}"
                     one.header.recipe.require_same(other.header.recipe, str(self._model / first), second, advice)
             except BrickworkError as error:
-                yield str(error), second
+                yield Notice.of(error.code, error.message, file=second)
 
 
 class Folder:
     def __init__(self, path: Path) -> None:
         if os.path.exists(path) and not os.path.isdir(path):
-            raise BrickworkError(f"{path} is a file, but a model is a folder of bricks. Give that folder first.")
+            raise BrickworkError(
+                "model_is_a_file",
+                f"{path} is a file, but a model is a folder of bricks. Give that folder first.",
+                model=path,
+            )
         self.path, self.writer = path, threading.Lock()
         self.summaries = _Scanner(path, brickfile.peek).scan
         self.verified = _Scanner(path, lambda file: brickfile.peek(file, verify=True)).scan
@@ -158,7 +175,8 @@ class Folder:
         """Each label that holds any of `ids`, with those that it holds."""
         import numpy as np
 
-        wanted, found = np.sort(np.fromiter(ids, np.uint64)), {}
+        wanted = np.sort(np.fromiter(ids, np.uint64))
+        found = {}
         for label, name in file_of.items() if ids else ():
             with contextlib.suppress(FileNotFoundError):
                 held = brickfile.example_hashes(self.path / name)
@@ -199,7 +217,16 @@ def album_name(label: str) -> str:
 
 def require_model(path: Path) -> None:
     if not os.path.isdir(path):
-        raise Conflict(f"There is no model at {path}. Check the path, or start one: {command('learn', path, 'SOURCE')}")
+        raise Conflict(
+            "no_model",
+            f"There is no model at {path}. Check the path, or start one: {command('learn', path, 'SOURCE')}",
+            model=path,
+        )
+
+
+def no_such_label(label: str, known: Iterable[str]) -> NotFound:
+    message = f"There is no label {label!r}.{labels.suggestion(label, known)} List the model's labels, and give one."
+    return NotFound("no_such_label", message, label=label)
 
 
 def brick_names(view: View) -> list[str]:
@@ -212,7 +239,9 @@ def _names(view: View) -> set[str]:
     except FileNotFoundError:
         return set()
     except OSError as error:
-        raise BrickworkError(f"{view.model} cannot be read ({first_line(error)}). Check the path.") from error
+        raise BrickworkError(
+            "cannot_open", f"{view.model} cannot be read ({first_line(error)}). Check the path.", source=view.model
+        ) from error
 
 
 def _bricks_among(names: set[str]) -> list[str]:

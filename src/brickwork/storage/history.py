@@ -25,6 +25,8 @@ def now() -> str:
 
 @dataclass
 class Step:
+    """One command, call or request that changed a model."""
+
     step: int
     time: str
     action: str
@@ -73,7 +75,8 @@ def read(model: Path, number: int) -> Record | None:
 
 
 def steps(model: Path) -> list[Step]:
-    return [record.step for number in numbers(model) if (record := read(model, number))]
+    records = (read(model, number) for number in numbers(model))
+    return [record.step for record in records if record]
 
 
 def kept(model: Path, number: int) -> dict[str, Path]:

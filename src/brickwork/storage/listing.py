@@ -4,11 +4,14 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from brickwork.base import labels
-from brickwork.storage.folder import Folder, Scan, require_model
+from brickwork.base.notices import Notice
+from brickwork.storage.folder import Folder, Scan, no_such_label, require_model
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One label of a model."""
+
     label: str
     examples: int
     encoder: str
@@ -19,30 +22,52 @@ class Entry:
 
 @dataclass(frozen=True)
 class Listing:
+    """A model's labels and settings, and what is wrong with its folder."""
+
     entries: list[Entry]
     problems: list[str]  # Each names a file, what is wrong with it, and the cure.
+    notices: list[Notice]  # The same problems, with their codes.
+    at_fault: list[str]  # The files whose removal would mend a problem.
     recipe: str | None  # The kind of brick and the encoder, in words.
+    task: str | None  # "naming" or "inspecting". None while there are no labels.
     version: str
     albums: bool
     thumbnails: bool
     tolerance: float | None  # The calibrated one.
-    at_fault: list[str]  # The files whose removal would mend a problem.
 
-    @staticmethod
-    def of(scan: Scan) -> "Listing":
-        entries, recipe = [], scan.recipe
-        for name, content in scan.files.items():
-            label, its = content.header.label, content.header.recipe
-            entries.append(Entry(label, content.examples, its.encoder.name, its.method.name, name, scan.version))
-        settings = scan.settings
-        kept = settings.albums, settings.thumbnails, settings.calibration.tolerance if settings.calibration else None
-        return Listing(
-            entries, list(scan.problems), str(recipe) if recipe else None, scan.version, *kept, list(scan.at_fault)
-        )
+    def entry(self, label: object) -> Entry:
+        """The entry of `label`. Raises NotFound if there is none."""
+        by_label = {entry.label: entry for entry in self.entries}
+        name = labels.normalise(label)
+        if name not in by_label:
+            raise no_such_label(name, by_label)
+        return by_label[name]
+
+
+def describe(scan: Scan) -> Listing:
+    entries = []
+    for file, content in scan.files.items():
+        label, recipe = content.header.label, content.header.recipe
+        entries.append(Entry(label, content.examples, recipe.encoder.name, recipe.method.name, file, scan.version))
+    calibration = scan.settings.calibration
+    return Listing(
+        entries=entries,
+        problems=[problem.message for problem in scan.problems],
+        notices=list(scan.problems),
+        at_fault=[problem.fields["file"] for problem in scan.problems if "file" in problem.fields],
+        recipe=str(scan.recipe) if scan.recipe else None,
+        task=scan.recipe.method.task if scan.recipe else None,
+        version=scan.version,
+        albums=scan.settings.albums,
+        thumbnails=scan.settings.thumbnails,
+        tolerance=calibration.tolerance if calibration else None,
+    )
 
 
 @dataclass(frozen=True)
 class LabelDifference:
+    """How one label differs between two models."""
+
     label: str
     status: Literal["only here", "only there", "other examples", "other numbers"]
     examples: int
@@ -52,6 +77,8 @@ class LabelDifference:
 
 @dataclass(frozen=True)
 class Difference:
+    """How two models differ."""
+
     same: bool  # Whether the two give the same answers.
     version: str
     other_version: str
@@ -62,8 +89,9 @@ class Difference:
 def diff(ours: Folder, theirs: Folder) -> Difference:
     for folder in (ours, theirs):
         require_model(folder.path)
-    scans = ours.bricks().sound(), theirs.bricks().sound()
-    here, there = ({brick.label: brick for brick in scan.files.values()} for scan in scans)
+    our_scan, their_scan = ours.bricks().sound(), theirs.bricks().sound()
+    here = {brick.label: brick for brick in our_scan.files.values()}
+    there = {brick.label: brick for brick in their_scan.files.values()}
     rows = []
     for label in sorted(here.keys() | there.keys(), key=labels.natural_key):
         one, other = here.get(label), there.get(label)
@@ -73,5 +101,6 @@ def diff(ours: Folder, theirs: Folder) -> Difference:
         elif one.checksum != other.checksum:
             same, shared = one.has_same_examples(other), int(one.holds(other.hashes).sum())
             rows.append(LabelDifference(label, "other numbers" if same else "other examples", *counts, shared))
-    settings = [name for name, value in asdict(scans[0].settings).items() if asdict(scans[1].settings)[name] != value]
-    return Difference(scans[0].version == scans[1].version, scans[0].version, scans[1].version, rows, settings)
+    their_settings = asdict(their_scan.settings)
+    settings = [name for name, value in asdict(our_scan.settings).items() if their_settings[name] != value]
+    return Difference(our_scan.version == their_scan.version, our_scan.version, their_scan.version, rows, settings)

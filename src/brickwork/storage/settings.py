@@ -87,7 +87,9 @@ def _read(path: Path, parse: Callable[[str], Value], default: Value) -> Value:
     except (FileNotFoundError, NotADirectoryError):
         return default
     except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
-        raise Conflict(f"{path} cannot be read ({first_line(error)}). Mend it, or delete it.") from error
+        raise Conflict(
+            "damaged_settings", f"{path} cannot be read ({first_line(error)}). Mend it, or delete it.", file=path
+        ) from error
 
 
 def _fields(text: str) -> dict[str, Any]:

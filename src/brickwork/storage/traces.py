@@ -1,12 +1,11 @@
-"""Finding what a model and its history keep of some labels, under any name that they have had."""
+"""Finding the files that a model and its history keep of some labels, under any name that those have had."""
 
-import contextlib
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from brickwork.base.errors import BrickworkError
+from brickwork.base.errors import BadBrick
 from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.storage import brickfile, history
 from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS, album_name
@@ -14,53 +13,85 @@ from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS, album_name
 
 @dataclass(frozen=True)
 class Traces:
-    names: dict[int, list[str]] = field(default_factory=dict)  # What the labels were called, before each step.
-    files: list[str] = field(default_factory=list)  # Brick files, and their albums.
+    """Where to look for the labels that are being erased."""
+
+    names: dict[int, list[str]] = field(default_factory=dict)  # For each step, what they were called before it.
+    files: list[str] = field(default_factory=list)  # Brick files that were named directly, and their albums.
 
     @staticmethod
-    def of(model: Path, labels: set[str], files: set[str], staying: set[str], now: int) -> "Traces":
-        """A name that a `staying` label once had means that label, up to its rename. `now` is the step being made."""
-        names, others = {now: labels}, set(staying)
-        for step in reversed(history.steps(model)):
-            if step.action == "rename" and len(step.labels) == 2:
-                old, new = step.labels
-                if new in labels:
-                    labels = labels | {old}
-                elif new in others:
-                    labels, others = labels - {old}, others | {old}
-            names[step.step] = labels
-        theirs_alone = set[str]().union(*names.values()) - others
-        albums = {f"{ALBUMS}/{Path(name).stem}{ALBUM_SUFFIX}" for name in files} - set(map(album_name, staying))
-        return Traces({number: sorted(its | theirs_alone) for number, its in names.items()}, sorted(files | albums))
+    def of(model: Path, going: set[str], files: set[str], staying: set[str], step: int) -> "Traces":
+        """The traces of the labels `going` and of the brick `files`. `step` is the one being made."""
+        names, staying_names = _names_through_renames(model, going, staying, step)
+        # A name that no staying label ever had can be erased from every step.
+        never_shared = set[str]().union(*names.values()) - staying_names
+        albums = {f"{ALBUMS}/{Path(file).stem}{ALBUM_SUFFIX}" for file in files}
+        albums -= {album_name(label) for label in staying}
+        return Traces(
+            names={number: sorted(names[number] | never_shared) for number in names},
+            files=sorted(files | albums),
+        )
 
     @staticmethod
     def read(path: Path) -> "Traces":
-        with contextlib.suppress(OSError, ValueError, TypeError, KeyError, AttributeError):
+        """No traces, if the file is damaged."""
+        try:
             stored = json.loads(path.read_bytes())
-            return Traces({int(number): list(its) for number, its in stored["names"].items()}, list(stored["files"]))
-        return Traces()
+            names = {int(number): list(labels) for number, labels in stored["names"].items()}
+            return Traces(names, list(stored["files"]))
+        except (OSError, ValueError, TypeError, KeyError, AttributeError):
+            return Traces()
 
     def to_bytes(self) -> bytes:
         return json.dumps({"names": self.names, "files": self.files}).encode()
 
-    def among(self, number: int, kept: dict[str, Path]) -> Iterator[tuple[str, Path]]:
-        """Those of a step's files that are the labels' own."""
-        labels = self.names.get(number, [])
-        usual = {*self.files, *map(brickfile.file_name, labels), *map(album_name, labels)}
-        for name, file in kept.items():
-            with contextlib.suppress(BrickworkError):
-                if name in usual or (labels and is_brick(name, file) and brickfile.peek(file).header.label in labels):
-                    yield name, file
+    def names_at(self, step: int) -> list[str]:
+        return self.names.get(step, [])
 
-    def in_model(self, model: Path, now: int, bricks: Iterable[str]) -> dict[str, Path]:
-        """The labels' present files: those of `bricks` that are theirs, and their albums."""
-        own = dict(self.among(now, {name: model / name for name in (*bricks, *self.files)}))
-        return own | {name: model / name for name in map(album_name, self.names[now])}
+    def own_files(self, step: int, candidates: dict[str, Path]) -> dict[str, Path]:
+        """Those of `candidates` that belong to the labels. Each is a name in the model, with where its bytes lie."""
+        labels = self.names_at(step)
+        usual_names = {*self.files, *map(brickfile.file_name, labels), *map(album_name, labels)}
+        return {
+            name: file
+            for name, file in candidates.items()
+            if name in usual_names or (labels and _label_inside(name, file) in labels)
+        }
+
+    def in_model(self, model: Path, step: int, bricks: Iterable[str]) -> dict[str, Path]:
+        """The labels' present files: their bricks among the file names `bricks`, and their albums."""
+        candidates = {name: model / name for name in (*bricks, *self.files)}
+        albums = {album_name(label): model / album_name(label) for label in self.names_at(step)}
+        return self.own_files(step, candidates) | albums
 
     def in_history(self, model: Path) -> Iterator[tuple[str, Path]]:
-        for number in self.names:
-            yield from self.among(number, history.kept(model, number))
+        for step in self.names:
+            yield from self.own_files(step, history.kept(model, step)).items()
 
 
 def is_brick(name: str, file: Path) -> bool:
+    """False for the empty mark with which the history says that there was no such brick."""
     return file.suffix != history.NEW and name.lower().endswith(BRICK_SUFFIX)
+
+
+def _label_inside(name: str, file: Path) -> str | None:
+    try:
+        return brickfile.peek(file).header.label if is_brick(name, file) else None
+    except BadBrick:
+        return None
+
+
+def _names_through_renames(
+    model: Path, going: set[str], staying: set[str], latest: int
+) -> tuple[dict[int, set[str]], set[str]]:
+    """Walks back through the history. Gives the going labels' names before each step, and all names of the others."""
+    names = {latest: going}
+    for step in reversed(history.steps(model)):
+        if step.action == "rename" and len(step.labels) == 2:
+            old, new = step.labels
+            if new in going:
+                going = going | {old}
+            elif new in staying:  # Before this step, the old name meant a label that stays.
+                going = going - {old}
+                staying = staying | {old}
+        names[step.step] = going
+    return names, staying

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from brickwork.base import limits
-from brickwork.base.errors import BrickworkError, Conflict, command, first_line
+from brickwork.base.advice import command
+from brickwork.base.errors import BrickworkError, Conflict, first_line
 from brickwork.storage import brickfile, history, journal, settings
 from brickwork.storage.folder import Folder, album_name
 from brickwork.storage.history import NEW, OLD, Record, Step
@@ -18,7 +19,7 @@ from brickwork.storage.traces import Traces
 
 if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
-    from brickwork.storage.holding import Holding
+    from brickwork.storage.contents import LabelContents
 
 ERASING = f"{journal.PRIVATE}/erasing"  # It exists until the history has been cleaned of what it names.
 _LOCK = ".brickwork.lock"
@@ -50,9 +51,9 @@ class Transaction:
         self.require_not_erased(brick)
         self.put(name, brickfile.to_bytes(brick))
 
-    def put_album(self, holding: "Holding") -> None:
+    def put_album(self, contents: "LabelContents") -> None:
         """As much of it as the settings keep."""
-        album, brick = holding.album, holding.brick
+        album, brick = contents.album, contents.brick
         if not (self.settings.albums and len(album.ids) and brick.examples <= limits.ALBUM_EXAMPLES):
             return self.put(album_name(brick.label), None)
         album = album if self.settings.thumbnails else album.without_thumbnails()
@@ -78,8 +79,11 @@ class Transaction:
         if self.erased and (held := self.erased.intersection(brick.hashes.tolist())):
             cure = command("forget", "MODEL", *map(settings.example_id, sorted(held)[:20]), "--erase")
             raise Conflict(
+                "holds_erased",
                 f"The brick of {brick.label!r} holds examples that were erased from {self.folder.path}, so nothing "
-                f"was changed. Take them out of the model that it comes from: {cure}"
+                f"was changed. Take them out of the model that it comes from: {cure}",
+                label=brick.label,
+                count=len(held),
             )
 
     def put(self, name: str, data: bytes | None) -> None:
@@ -129,6 +133,7 @@ class Recording:
         if self._record and (self._record.step.action != action or not self._own_record()):
             self._record = None
         self.version: str | None = None
+        self._folder_was_there = folder.path.is_dir()
 
     @property
     def step(self) -> int | None:
@@ -140,6 +145,8 @@ class Recording:
     def __exit__(self, *_: object) -> None:
         """Notes the version that the step left. That takes a look at every brick, so it is done once."""
         self.version = self.folder.summaries().version
+        if not self._record and not self._folder_was_there:
+            self._remove_empty_folder()
         if self._record:
             with contextlib.suppress(BrickworkError), _locked(self.folder):  # The change itself is safe by now.
                 if (record := self._own_record()) is not None:
@@ -153,9 +160,18 @@ class Recording:
     def changing(self) -> Iterator[Transaction]:
         """An error inside changes nothing."""
         with contextlib.nullcontext() if self.dry_run else _locked(self.folder):
-            yield (transaction := Transaction(self.folder, self._own_record() or self._new_record(), self.dry_run))
+            transaction = Transaction(self.folder, self._own_record() or self._new_record(), self.dry_run)
+            yield transaction
             if transaction.commit():
                 self._record = transaction.record
+
+    def _remove_empty_folder(self) -> None:
+        """Taking the lock made the folder, and a call that changed nothing must not leave a model behind."""
+        with contextlib.suppress(OSError, BrickworkError):
+            if os.listdir(self.folder.path) == [_LOCK]:
+                with _locked(self.folder):
+                    os.unlink(self.folder.path / _LOCK)  # A writer that waits for it sees that, and makes another.
+            self.folder.path.rmdir()
 
     def _own_record(self) -> Record | None:
         """Our step as it is stored, while it is still the latest."""
@@ -184,8 +200,10 @@ def _locked(folder: Folder) -> Iterator[None]:
                 _settle(folder)
     except OSError as error:
         raise BrickworkError(
+            "cannot_write",
             f"{folder.path} cannot be changed ({first_line(error)}). Its bricks are whole. "
-            f"{_advice(error)}, and run the command again."
+            f"{_advice(error)}, and run the command again.",
+            path=folder.path,
         ) from error
 
 

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from brickwork.base.advice import option
 from brickwork.base.workers import chunks, small_products
 from brickwork.bricks.brick import Brick, largest_first, mixed_quantiles, pooled_quantiles, quantiles
 from brickwork.bricks.closed_form.cells import RANK, absorb, merge, pool, regroup
@@ -56,7 +57,8 @@ def why_not_combine(one: Brick, other: Brick) -> str | None:
         return None
     return (
         f"Past {RANK} examples, the shared ones would count twice. "
-        "Assemble from a model folder that has the label's album, use --replace, or `learn` their images."
+        f"Assemble from a model folder that has the label's album, use {option('replace', True)}, or `learn` their "
+        "images."
     )
 
 

@@ -1,6 +1,7 @@
 """Mortar: the covariance that closed-form bricks share, derived afresh from those present."""
 
 import functools
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -16,14 +17,17 @@ from brickwork.bricks.closed_form.whitening import Whitening
 from brickwork.bricks.kind import Scorer
 from brickwork.encoders.known import scale_of
 
-RIDGE, SCARCE_RIDGE = 0.01, 0.05
-RIDGE_SHARE = 0.1
+RIDGE = 0.01  # Over the number of values in a vector.
+SCARCE_RIDGE = 0.05  # Added while there are few examples.
+RIDGE_SHARE = 0.1  # For a user's own vectors: the ridge, as a share of each axis's variance.
 # A mean over cells, and not the nearest alone, so that having many cells does not make a label win.
 CELL_POWER = 15.0
 _FEW_VALUES = 128  # A user's vectors this short lie near their means, where float32 rounds badly, and cost little.
-_JUDGES = 64  # So many bricks, of every size, are enough to judge by.
-_STRAY = 3.0
-_STRAYS_MATTER_UNDER = 4000  # Examples in all.
+_SAMPLED_BRICKS = 64  # So many, of every size, are enough to judge how far covariances can be trusted.
+_LEAST_FULL_WEIGHT = 200
+_USUALLY_UNEXPLAINED = 0.16
+_MISLABELLED_RATIO = 3.0  # Of an example's squared distance to its own mean, to that to another label's.
+_MISLABELS_MATTER_UNDER = 4000  # Examples in all.
 
 
 class MortarDistances(Scorer):
@@ -32,8 +36,10 @@ class MortarDistances(Scorer):
     def __init__(self, bricks: Sequence[Brick]) -> None:
         encoder = bricks[0].header.recipe.encoder
         precision = np.float32 if encoder.takes_images or encoder.dimension > _FEW_VALUES else np.float64
-        self._bricks, (centre, self._unit) = bricks, (each.astype(precision) for each in _centre_and_unit(bricks))
-        self._whitening = Whitening(_blocks(bricks), centre, self._unit, _strays(bricks))
+        centre = np.mean([brick.tensors["means"].mean(0, np.float64) for brick in bricks], axis=0)
+        self._bricks = bricks
+        self._unit = np.sqrt(_ridge(bricks, centre)).astype(precision)
+        self._whitening = Whitening(_blocks(bricks), centre.astype(precision), self._unit, _mislabelled_scatter(bricks))
         blocks = self._whitening.take_blocks(full_weight(bricks))
         with small_products():
             self._cells = Quadratics(blocks, _cell_counts(bricks), CELL_POWER)
@@ -45,7 +51,9 @@ class MortarDistances(Scorer):
         return self._whitening(vectors)
 
     def remoteness(self, own: np.ndarray, vectors: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        return (self._novelty or super().remoteness)(own, vectors, distances)
+        if self._novelty is None:
+            return super().remoteness(own, vectors, distances)
+        return self._novelty(own, vectors, distances)
 
     @functools.cached_property
     def _novelty(self) -> Novelty | None:
@@ -57,13 +65,20 @@ def full_weight(bricks: Sequence[Brick]) -> float:
 
     That depends on the share of an example's variance that its label's own covariance fails to explain.
     """
-    judges = [brick for brick in bricks[:: -(-len(bricks) // _JUDGES)] if brick.examples > 1]
-    # A small label has little say, since its own covariance counts for little in any case.
-    share = np.average(list(map(_unexplained, judges)), weights=[b.examples**2 for b in judges]) if judges else 1
-    return 200 * float(np.clip((share / 0.16) ** 4, 1, scale_of(bricks[0].header.recipe.encoder).discount))
+    stride = math.ceil(len(bricks) / _SAMPLED_BRICKS)
+    sample = [brick for brick in bricks[::stride] if brick.examples > 1]
+    unexplained = 1.0
+    if sample:
+        # A small label has little say, since its own covariance counts for little in any case.
+        weights = [brick.examples**2 for brick in sample]
+        unexplained = float(np.average([_unexplained(brick) for brick in sample], weights=weights))
+    most_discount = scale_of(bricks[0].header.recipe.encoder).discount
+    discount = np.clip((unexplained / _USUALLY_UNEXPLAINED) ** 4, 1, most_discount)
+    return _LEAST_FULL_WEIGHT * float(discount)
 
 
 def _unexplained(brick: Brick) -> float:
+    """The share of a new example's variance that lies outside the brick's own directions."""
     cells = packing.unpack(brick)
     scatter = sum(float(cell.leftover.sum() + squared_length(cell.factor).sum()) for cell in cells)
     if brick.header.recipe.encoder.takes_images:
@@ -81,21 +96,28 @@ def _beyond_widest(cell: Cell) -> float:
     return float(scatters[widest:].sum() + cell.leftover.sum()) / (1 - widest / freedom)
 
 
-def _strays(bricks: Sequence[Brick]) -> np.ndarray | None:
+def _mislabelled_scatter(bricks: Sequence[Brick]) -> np.ndarray | None:
     """The scatter owed to each small label's worst example, where that lies far nearer another label than its own.
 
     It runs from one label to the other, and would teach the mortar that the difference between them does not matter.
     """
-    if not bricks[0].header.recipe.encoder.takes_images or sum(b.examples for b in bricks) > _STRAYS_MATTER_UNDER:
+    examples = sum(brick.examples for brick in bricks)
+    if not bricks[0].header.recipe.encoder.takes_images or examples > _MISLABELS_MATTER_UNDER:
         return None
-    means, rows = np.array(list(map(packing.mean, bricks)), np.float32), []
+    means = np.array([packing.mean(brick) for brick in bricks], np.float32)
+    rows = []
     with small_products():
-        for at, brick in enumerate(bricks):
-            if (count := brick.examples) > 3 and (vectors := packing.vectors(brick)) is not None:
-                to_all = squared_length(vectors)[:, None] + squared_length(means) - 2 * vectors @ means.T
-                to_own, to_all[:, at] = to_all[:, at] * (count / (count - 1)) ** 2, np.inf
-                worst = (excess := to_own - _STRAY * to_all.min(1)).argmax()
-                rows += [(vectors[worst] - means[at]) * (count / (count - 1)) ** 0.5] if excess[worst] > 1e-4 else []
+        for position, brick in enumerate(bricks):
+            vectors = packing.vectors(brick) if brick.examples > 3 else None
+            if vectors is None:
+                continue
+            held_out = brick.examples / (brick.examples - 1)  # An example draws its own label's mean toward itself.
+            to_means = squared_length(vectors)[:, None] + squared_length(means) - 2 * vectors @ means.T
+            to_own = to_means[:, position] * held_out**2
+            to_means[:, position] = np.inf
+            excess = to_own - _MISLABELLED_RATIO * to_means.min(1)
+            if excess.max() > 1e-4:
+                rows.append((vectors[excess.argmax()] - means[position]) * held_out**0.5)
     return np.array(rows, np.float32)
 
 
@@ -113,20 +135,22 @@ def _cell_counts(bricks: Sequence[Brick]) -> list[int]:
     return [len(brick.tensors["counts"]) for brick in bricks]
 
 
-def _centre_and_unit(bricks: Sequence[Brick]) -> tuple[np.ndarray, np.ndarray]:
-    """The middle of the labels, and the square root of the ridge R along each axis."""
-    encoder, examples = bricks[0].header.recipe.encoder, sum(brick.examples for brick in bricks)
-    centre = np.mean([brick.tensors["means"].mean(0, np.float64) for brick in bricks], axis=0)
+def _ridge(bricks: Sequence[Brick], centre: np.ndarray) -> np.ndarray:
+    """The ridge R along each axis. `centre` is the middle of the labels."""
+    encoder = bricks[0].header.recipe.encoder
+    examples = sum(brick.examples for brick in bricks)
     if encoder.takes_images:
         # The fewer the examples, the less the pooled covariance can be trusted.
-        ridge = RIDGE / encoder.dimension + SCARCE_RIDGE / (encoder.dimension + examples)
-        return centre, np.full_like(centre, ridge**0.5)
+        return np.full_like(centre, RIDGE / encoder.dimension + SCARCE_RIDGE / (encoder.dimension + examples))
+
     # A user's own axes may each have their own unit, so the ridge follows each one's variance.
     variance = np.zeros_like(centre)
-    for cell in (cell for brick in bricks for cell in packing.unpack(brick)):
-        variance += (cell.count * (cell.mean - centre) ** 2 + squared_length(cell.factor.T) + cell.leftover) / examples
+    for brick in bricks:
+        for cell in packing.unpack(brick):
+            scatter = cell.count * (cell.mean - centre) ** 2 + squared_length(cell.factor.T) + cell.leftover
+            variance += scatter / examples
     varies = variance > 1e-12 * centre**2
     typical = np.quantile(variance[varies], 0.5, method="lower") if varies.any() else max(np.mean(centre**2), 1e-60)
     # A few examples may agree along an axis by chance, which must not make it all-important.
-    variance = np.where(varies, np.maximum(variance, 10 * typical / examples), typical + 1e-6 * centre**2)
-    return centre, np.sqrt(RIDGE_SHARE * variance)
+    at_least = 10 * typical / examples
+    return RIDGE_SHARE * np.where(varies, np.maximum(variance, at_least), typical + 1e-6 * centre**2)

@@ -41,8 +41,8 @@ class Block:
 def blocks(labels: Iterable[Sequence[Cell]]) -> Iterator[Block]:
     """Groups labels' cells, in order. Labels of like size should come together, to keep the padding small."""
     cells: list[Cell] = []
-    for its_cells in labels:
-        cells += its_cells
+    for label_cells in labels:
+        cells += label_cells
         if len(cells) >= _BLOCK_CELLS:
             yield Block.of(cells)
             cells = []

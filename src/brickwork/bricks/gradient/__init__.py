@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from brickwork.base.errors import require_full_install
+from brickwork.base.advice import option, require_extra
 from brickwork.bricks.brick import HIGH, Brick, Layout, held_out_shape
 from brickwork.bricks.gradient.network import FILTERS, KERNEL, POOLED, GradientDistances, settings_of
 from brickwork.bricks.header import Header
@@ -39,7 +39,7 @@ class _Gradient:
         return None
 
     def learn(self, header: Header, hashes: np.ndarray, vectors: np.ndarray, hardware: Hardware = THIS_THREAD) -> Brick:
-        require_full_install("Training a gradient brick", "torch")
+        require_extra("torch", "Training a gradient brick", "torch")
         from brickwork.bricks.gradient import training
 
         return training.learn(header, hashes, vectors, hardware.device)
@@ -48,7 +48,7 @@ class _Gradient:
         raise NotImplementedError
 
     def why_not_combine(self, one: Brick, other: Brick) -> str | None:
-        return "Gradient bricks cannot be combined. Add --replace, or --prefix to keep both."
+        return f"Gradient bricks cannot be combined. Add {option('replace', True)}, or {option('prefix')} to keep both."
 
     def combine(self, *bricks: Brick) -> Brick:
         raise NotImplementedError

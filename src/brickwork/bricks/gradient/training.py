@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
 from brickwork.bricks.brick import Brick, held_out_shape, quantiles
 from brickwork.bricks.gradient.network import FILTERS, KERNEL, POOLED, SLOPE, Parameters, distance, settings_of
@@ -67,8 +68,10 @@ def _learn(header: Header, hashes: np.ndarray, pixels: Tensor) -> Brick:
     )
     if not distances.mean() <= distance(features, start, settings.activation).mean():
         raise BrickworkError(
+            "training_diverged",
             f"Training the label {header.label!r} diverged, so no brick was saved. "
-            f"Try a --learning-rate below {settings.learning_rate:g}."
+            f"Try a {option('learning_rate')} below {settings.learning_rate:g}.",
+            label=header.label,
         )
     arrays = {name: tensor.cpu().contiguous().numpy() for name, tensor in trained.items()}
     held_out = quantiles(distances.cpu().numpy())[: held_out_shape(len(hashes))[0]]

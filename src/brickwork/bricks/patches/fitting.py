@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from brickwork.base.advice import option
 from brickwork.base.workers import small_products
 from brickwork.bricks.brick import (
     Brick,
@@ -65,7 +66,8 @@ def extend(brick: Brick, hashes: np.ndarray, vectors: np.ndarray) -> Brick:
 def why_not_combine(one: Brick, other: Brick) -> str | None:
     if not one.holds(other.hashes).any():
         return None
-    return "The shared pictures would count twice. Use --replace, or `learn` the pictures that this model lacks."
+    advice = f"Use {option('replace', True)}, or `learn` the pictures that this model lacks."
+    return f"The shared pictures would count twice. {advice}"
 
 
 @small_products()

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from brickwork.base.labels import counted
+from brickwork.base.notices import Notice
 from brickwork.base.workers import small_products
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.closed_form import packing
@@ -73,12 +74,15 @@ def line(scores: np.ndarray) -> float:
     return math.exp(logs.mean() + _DEVIATIONS * math.sqrt(variance))
 
 
-def caution(brick: Brick) -> str | None:
+def caution(brick: Brick) -> Notice | None:
     if brick.examples >= _ENOUGH_PICTURES:
         return None
-    return (
+    return Notice.of(
+        "too_few_good_pictures",
         f"With {counted(brick.examples, 'good picture')}, {brick.label!r} has too few to draw the line between good "
-        f"and flawed, so its verdicts are rough. Teach it at least {_ENOUGH_PICTURES}, and better 8."
+        f"and flawed, so its verdicts are rough. Teach it at least {_ENOUGH_PICTURES}, and better 8.",
+        label=brick.label,
+        count=brick.examples,
     )
 
 

@@ -24,8 +24,8 @@ export async function request(method, path, query = {}, body = undefined) {
     return request(method, path, query, body);
   }
   if (!response.ok) {
-    const { detail } = await response.json().catch(() => ({ detail: "The server could not do that. Try again." }));
-    throw Object.assign(new Error(detail), { status: response.status });
+    const { detail, code, fields } = await response.json().catch(() => ({ detail: "The server could not do that. Try again." }));
+    throw Object.assign(new Error(detail), { status: response.status, code, fields });
   }
   return response;
 }

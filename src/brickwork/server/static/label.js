@@ -68,7 +68,7 @@ function Photos({ label }) {
   const [most, setMost] = useState(PAGE);
   useEffect(() => {
     let wanted = true;
-    json("GET", "examples", { label }).then((found) => wanted && setPhotos(found), (error) => error.status === 404 || fail(error));
+    json("GET", "examples", { label }).then((found) => wanted && setPhotos(found), (error) => error.code === "no_such_label" || fail(error));
     return () => (wanted = false);
   }, [label, state.model.version, state.steps.at(-1)?.step]);
   if (!photos) return html`<progress aria-label="Loading its photos"></progress>`;

@@ -60,24 +60,25 @@ async function run(lessons, move, leftOut) {
   return true;
 }
 
+const whySkipped = (skipped) => `${skipped.source}: ${plain(skipped)}`;
+
 async function send(label, batch, move, report) {
   const latest = report.steps.findLast(Boolean); // One drop is one step of the history, however many requests it takes.
   const query = { strict: false, move, ...(latest && { step: latest }), ...(inspects() && { method: "patches" }) };
   try {
-    const { changes, skipped, step, warnings } = await json("POST", "learn", query, form(batch, { label }));
+    const { changes, skipped, step, notices } = await json("POST", "learn", query, form(batch, { label }));
     for (const change of changes) {
       if (change.label !== label.normalize("NFC")) report.moved.add(change.label);
       else if (skipped.length < batch.length) report.taught.add(label);
       report.added += change.added;
     }
     report.steps.push(step);
-    report.details.push(...skipped.map(({ source, error }) => `${source}: ${plain(error)}`), ...warnings.map(plain));
+    report.details.push(...skipped.map(whySkipped), ...notices.map(plain));
   } catch (error) {
-    const unreadable = error.status === 413 || error.message.startsWith("No image could be read");
-    if (!unreadable) throw error;
-    // The refusal names only the first, so each of the others is asked about.
-    if (batch.length > 1) for (const photo of batch) await send(label, [photo], move, report);
-    else report.details.push(error.status === 413 ? `${batch[0].path}: it is too large.` : plain(error.message));
+    if (error.code === "nothing_readable") report.details.push(...error.fields.skipped.map(whySkipped));
+    else if (error.code !== "upload_too_large") throw error;
+    else if (batch.length === 1) report.details.push(`${batch[0].path}: ${plain(error)}`);
+    else for (const photo of batch) await send(label, [photo], move, report);
   }
 }
 

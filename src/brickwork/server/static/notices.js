@@ -16,13 +16,13 @@ export function notify(text, { details = [], steps = [], failed = false } = {}) 
 }
 
 export function fail(error) {
-  const text = state.model?.problems.length && error.status === 409 ? "Mend the problem at the top first." : plain(error.message);
+  const text = plain(error);
   if (!error.offline) notify(text[0].toUpperCase() + text.slice(1), { failed: true }); // Being offline has its own banner.
 }
 
 export async function announce(text, outcome) {
   await refresh();
-  notify(text, { steps: [outcome.step], details: (outcome.warnings ?? []).map(plain) });
+  notify(text, { steps: [outcome.step], details: (outcome.notices ?? []).map(plain) });
 }
 
 export async function restore(step, text) {

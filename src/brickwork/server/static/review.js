@@ -19,11 +19,12 @@ async function sorted(photos, details) {
       const done = photos.indexOf(batch[0]);
       update({ progress: { text: `Sorting: ${done} of ${counted(photos.length, "photo")}`, share: done / photos.length } });
       const answers = await json("POST", "sort", {}, form(batch)).catch((error) => {
-        if (![400, 413].includes(error.status)) throw error;
+        if (error.code === "nothing_readable") return error.fields.skipped;
+        if (error.code !== "upload_too_large") throw error;
         return batch.map(() => ({ error: "it could not be read." }));
       });
       for (const [at, answer] of answers.entries()) {
-        details.push(...(answer.error ? [`${batch[at].path}: ${plain(answer.error)}`] : answer.warnings.map(plain)));
+        details.push(...(answer.error ? [`${batch[at].path}: ${plain(answer)}`] : answer.notices.map(plain)));
         if (!answer.error) rows.push({ ...answer, photo: batch[at], ticked: answer.status !== "unsure" });
       }
     }

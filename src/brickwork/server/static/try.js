@@ -17,10 +17,10 @@ async function answered(photos) {
   const { version } = state.model;
   const [route, query] = inspects() ? ["inspect", {}] : ["predict", { top: 4, explain: true }];
   const answers = await json("POST", route, query, form(photos)).catch((error) => {
-    if (error.status !== 400) throw error;
-    return error.message.split("\n").map((line) => ({ error: line.replace(/^.*?: (?=it|HEIC)/, "") }));
+    if (error.code !== "nothing_readable") throw error;
+    return error.fields.skipped;
   });
-  return photos.map((photo, at) => ({ photo, version, answer: answers[at] ?? answers[0] }));
+  return photos.map((photo, at) => ({ photo, version, answer: answers[at] }));
 }
 
 // Answers follow the model: any that an earlier version gave is asked for again.
@@ -121,7 +121,7 @@ function verdict(answer) {
 }
 
 function Answer({ photo, answer, version }) {
-  if (answer.error) return html`<p id="answer" class="problem">${photo.path}: ${plain(answer.error)}</p>`;
+  if (answer.error) return html`<p id="answer" class="problem">${photo.path}: ${plain(answer)}</p>`;
   const current = version === state.model.version;
   const submit = async (event) => {
     event.preventDefault();
@@ -138,7 +138,7 @@ function Answer({ photo, answer, version }) {
           <span class="quiet">Score ${answer.score.toFixed(2)}. Above 1 is flawed.</span>
           ${canChange() && html`<button id="good" onClick=${good}>This one is good</button>`}
         </div>`}
-      ${answer.warnings.map((warning) => html`<p class="quiet">${plain(warning)}</p>`)}
+      ${answer.notices.map((warning) => html`<p class="quiet">${plain(warning)}</p>`)}
       ${canChange() && html`
         <form id="correct" class="buttons" onSubmit=${submit}>
           <input id="correction" list="known" aria-label="The right label" autocomplete="off" required pattern=".*\\S.*" maxlength="1000"

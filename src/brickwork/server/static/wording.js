@@ -1,34 +1,53 @@
-// The server speaks to people at a terminal. This puts its messages in the page's own terms.
-const REWORDINGS = [
-  [/HEIC photos need.*/s, "it is an iPhone HEIC photo, which this browser cannot convert. Choose it on the iPhone, or save it as JPEG."],
-  [/it is damaged or cut off.*/s, "it is damaged or cut off."],
-  [/it is past Pillow's limit.*/s, "it is too large. Save it as JPEG."],
-  [/^(The labels .+ share .+?\.) Both hold it.*/s, "$1 If that is a mistake, open the wrong label and forget the photo."],
-  [/^(Most new examples of .+?) are far.*/s, "$1 look unlike its other photos. If they are something else, press Undo."],
-  [/^Cropping to a square cut away more than half of (.+?)\. If the ends.*/s, "Only the middle is used of $1. Take squarer photos if the ends matter."],
-  [/^(Replacing .+?\.) To take that back.*/s, "$1"],
-  [/^.* has .+, but (.+?) has .+, and they do not mix.*/s, "it comes from a model that looks at photos in another way. Teach the label here, from its photos."],
-  [/^.+ is damaged \(it is cut off, or is not a brick\).*/s, "it is not a whole brick. Ask for it again."],
-  [/^.+\.brick is damaged .*/is, "it is damaged. Ask for it again."],
-  [/^(No example can be taken out of .+?), whose album.*/s, "$1, since the model has no record of all its photos. Teach them again first."],
-  [/^(No example can be taken out of .+?), since.*/s, "$1. Remove the label, and teach it again from the photos that are to stay."],
-  [/it was erased from this model.*/s, "it was erased from this model, and cannot be taught again."],
-  [/^The (labels have changed much|calibration is out of date).*/s, "The line for unknown photos was set for an earlier model. Ask whoever runs the server to set it again."],
-  [/^.+ has no labels yet.*/s, "There are no labels yet. Teach one first."],
-  [/^There is no model at.*/s, "There are no labels yet. Teach one first."],
-  [/^.+ (already has a label .+?\.) Remove.*/s, "This model $1 Choose another name."],
-  [/^Step (\d+) of .+ has aged out.*/s, "Step $1 is no longer in the history, so nothing was changed."],
-  [/^.+ has not kept the vectors.*/s, "The model has no record of this photo to move. Teach it to the right label instead."],
-  [/^The folder.*--(split|label-column).*/s, "That folder holds parts of a data set, such as train and test. Choose the one to learn from."],
-  [/^Skipped .*/s, ""], // The page lists each file itself.
-  [/^No image could be read\. /, ""],
-];
+// The page's own words for the server's errors and warnings, each made from its code and fields.
+import { counted } from "./state.js";
 
-export function plain(message) {
-  const found = REWORDINGS.find(([pattern]) => pattern.test(message));
-  const text = found ? message.replace(...found) : message;
-  if (found?.[1] === "" && text) return plain(text);
-  const sentences = text.split(/(?<=[.?])\s+/);
-  const forThePage = sentences.filter((sentence, at) => !at || !/(^|\s)--\w|`|brickwork |\/api\/|pip /.test(sentence));
-  return forThePage.join(" ");
-}
+const NO_LABELS = () => "There are no labels yet. Teach one first.";
+const SAID_ELSEWHERE = () => ""; // The page lists each skipped file itself.
+
+const WORDS = {
+  // Why one file cannot be used. These follow its name.
+  heic_extra_missing: () => "it is an iPhone HEIC photo, which this browser cannot convert. Choose it on the iPhone, or save it as JPEG.",
+  damaged_image: () => "it is damaged or cut off.",
+  image_too_large: () => "it is too large. Save a smaller copy as JPEG.",
+  upload_too_large: () => "it is too large.",
+  erased: () => "it was erased from this model, and cannot be taught again.",
+  not_a_brick: () => "it is not a whole brick. Ask for it again.",
+  brick_damaged: () => "it is damaged. Ask for it again.",
+  lfs_pointer: () => "it is only a Git LFS pointer to the file. Ask for the file itself.",
+  newer_format: () => "it was made by a newer Brickwork.",
+  recipes_differ: () => "it comes from a model that looks at photos in another way. Teach the label here, from its photos.",
+  holds_forgotten: ({ count }) => `it holds ${counted(count, "photo")} that this model has forgotten.`,
+  holds_erased: ({ count }) => `it holds ${counted(count, "photo")} that this model has erased.`,
+
+  // Warnings.
+  file_skipped: SAID_ELSEWHERE,
+  files_skipped: SAID_ELSEWHERE,
+  labels_share_images: ({ label, other, count, source }) =>
+    `${label} and ${other} share ${counted(count, "photo")}, such as ${source}. If that is a mistake, open the wrong label and forget the photo.`,
+  similar_labels: ({ label, other }) => `${label} is a new label beside ${other}.`,
+  unlike_its_label: ({ label }) => `Most new photos of ${label} look unlike its other photos. If they are something else, press Undo.`,
+  mostly_cropped: ({ source }) => `Only the middle is used of ${source ?? "this photo"}. Take squarer photos if the ends matter.`,
+  replacing_dropped: ({ labels, count }) => `Replacing ${labels.join(", ")} dropped ${counted(count, "photo")}.`,
+  calibration_stale: () => "The line for unknown photos was set for an earlier model. Ask whoever runs the server to set it again.",
+
+  // Refusals.
+  no_labels: NO_LABELS,
+  no_model: NO_LABELS,
+  model_damaged: () => "Mend the problem at the top first.",
+  no_such_label: ({ label }) => `${label} is no longer a label.`,
+  no_such_example: () => "That photo is no longer in the model.",
+  label_taken: ({ label }) => `This model already has a label ${label}. Choose another name.`,
+  album_incomplete: ({ label }) => `No photo can be taken out of ${label}, since the model has no record of all its photos. Teach them again first.`,
+  cannot_take_out: ({ label }) => `No photo can be taken out of ${label}. Remove the label, and teach it again from the photos that are to stay.`,
+  vectors_not_kept: () => "The model has no record of this photo to move. Teach it to the right label instead.",
+  old_images_needed: ({ label }) => `${label} can only be taught again from all of its photos.`,
+  nothing_to_undo: () => "There is nothing left to undo.",
+  no_such_step: ({ step }) => `Step ${step} is not in the history, so nothing was changed.`,
+  step_gone: ({ step }) => `Step ${step} is no longer in the history, so nothing was changed.`,
+  split_needed: () => "That folder holds parts of a data set, such as train and test. Choose the one to learn from.",
+  no_labels_given: () => "That folder has no folders of photos in it. Put each label's photos in a folder of its own.",
+  read_only: () => "This model is read-only.",
+};
+
+// Takes an error, a warning or a skipped file. For any other code, the server's own words suit the page.
+export const plain = ({ code, fields, message, error }) => (Object.hasOwn(WORDS, code) ? WORDS[code](fields) : (message ?? error));

@@ -1,0 +1,51 @@
+"""The public names."""
+
+from .base.errors import BadBrick as BadBrick
+from .base.errors import BrickworkError as BrickworkError
+from .base.errors import Conflict as Conflict
+from .base.errors import InvalidValue as InvalidValue
+from .base.errors import NotFound as NotFound
+from .base.errors import Skipped as Skipped
+from .base.errors import UnreadableImage as UnreadableImage
+from .base.named import NamedBytes as NamedBytes
+from .base.notices import Notice as Notice
+from .bricks.assembly import Candidate as Candidate
+from .bricks.assembly import Prediction as Prediction
+from .estimator import BrickClassifier as BrickClassifier
+from .learning.calibration import Calibrated as Calibrated
+from .learning.calibration import Line as Line
+from .learning.changes import Change as Change
+from .learning.changes import Outcome as Outcome
+from .learning.examples import Taught as Taught
+from .learning.managing import Removed as Removed
+from .learning.managing import Renamed as Renamed
+from .learning.offers import Offer as Offer
+from .model import Model as Model
+from .sources import Source as Source
+from .sources import label_paths as label_paths
+from .sources.images import thumbnail as thumbnail
+from .storage.history import Step as Step
+from .storage.listing import Difference as Difference
+from .storage.listing import Entry as Entry
+from .storage.listing import LabelDifference as LabelDifference
+from .storage.listing import Listing as Listing
+from .tasks.explain import Explained as Explained
+from .tasks.explain import Neighbour as Neighbour
+from .tasks.inspecting.evaluation import FlawEvaluation as FlawEvaluation
+from .tasks.inspecting.evaluation import FlawScore as FlawScore
+from .tasks.inspecting.inspection import Inspection as Inspection
+from .tasks.inspecting.inspection import Region as Region
+from .tasks.naming.checking import Check as Check
+from .tasks.naming.checking import Suspect as Suspect
+from .tasks.naming.checking import check as check
+from .tasks.naming.doubts import Doubt as Doubt
+from .tasks.naming.evaluation import Confusion as Confusion
+from .tasks.naming.evaluation import Evaluation as Evaluation
+from .tasks.naming.evaluation import LabelScore as LabelScore
+from .tasks.predictor import Predictor as Predictor
+from .tasks.sorting.grouping import group as group
+from .tasks.sorting.piles import Pile as Pile
+from .tasks.sorting.piles import Sorted as Sorted
+from .tasks.sorting.piles import sort as sort
+
+__version__: str

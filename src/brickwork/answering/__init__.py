@@ -1,1 +1,0 @@
-"""Everything that asks a model."""

@@ -1,0 +1,93 @@
+"""`calibrate`: drawing the line that keeps a chosen share of fresh images, and storing it."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from brickwork.base import labels
+from brickwork.base.errors import BrickworkError, Conflict
+from brickwork.base.notices import warn
+from brickwork.bricks.brick import Brick
+from brickwork.learning.changes import Outcome
+from brickwork.sources import Example
+from brickwork.sources.digests import digests
+from brickwork.storage.folder import Folder
+from brickwork.storage.settings import Calibration
+from brickwork.storage.transaction import Recording
+
+_FEWEST = 5
+_PRECISE = 0.04  # Two standard errors of the share kept.
+
+
+@dataclass(frozen=True)
+class Line:
+    """Where `calibrate` put the line between one part's good and flawed pictures."""
+
+    label: str
+    count: int
+    line: float  # As a multiple of the brick's own.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Calibrated(Outcome):
+    """The outcome of `calibrate`."""
+
+    keep: float
+    tolerance: float
+    count: int  # Of the fresh images of known labels.
+    kept_rate: float
+    no_brick_count: int  # For parts, the flawed pictures.
+    no_brick_unknown_rate: float | None
+    lines: list[Line] = field(default_factory=list)
+
+
+def fresh(bricks: Sequence[Brick], examples: Sequence[Example]) -> list[Example]:
+    """Each image once, and none that the model learned from, since those lie far too near."""
+    learned = {digest for brick in bricks for digest in brick.hashes.tolist()}
+    by_digest = {}
+    left_out = 0
+    for example, digest in zip(examples, digests(examples), strict=True):
+        if digest in learned:
+            left_out += 1
+        else:
+            by_digest[digest] = example
+    if left_out:
+        message = f"The model learned from {left_out:,} of these images, so they are left out."
+        warn("learned_images_left_out", message, count=left_out)
+    return list(by_digest.values())
+
+
+def line_for(scores: Sequence[float], keep: float, what: str) -> float:
+    """The score that a further image stays under with probability `keep`: the k-th of n keeps k/(n+1)."""
+    count = len(scores)
+    enough = math.ceil(round(max(4 * keep * (1 - keep) / _PRECISE**2, 2 / (1 - keep)), 6))
+    if count < _FEWEST:
+        raise BrickworkError(
+            "too_few_images",
+            f"With {labels.counted(count, 'fresh image')} of {what}, there are too few to draw a line. "
+            f"Give at least {_FEWEST}, and better {enough:,}.",
+            count=count,
+        )
+    if count < enough:
+        error = 2 * max(math.sqrt(keep * (1 - keep) / count), 1 / (count + 1))
+        warn(
+            "calibration_rough",
+            f"{count:,} images of {what} are too few to know that {keep:.1%} are kept: it may be off by "
+            f"{error:.0%}. Give about {enough:,}.",
+            count=count,
+            enough=enough,
+        )
+    # The margin is for rounding, which could otherwise flag the very image that set the line.
+    return max(float(np.quantile(scores, keep, method="weibull")) * 1.001, 1e-9)
+
+
+def store(folder: Folder, measured_version: str, calibration: Calibration) -> Recording:
+    """Stores a calibration, unless the model is no longer the one that was measured."""
+    with Recording(folder, "calibrate") as recording, recording.changing() as transaction:
+        if folder.summaries().version != measured_version:
+            message = f"{folder.path} changed while it was being calibrated. Run the command again."
+            raise Conflict("changed_meanwhile", message)
+        transaction.put_settings(replace(transaction.settings, calibration=calibration))
+    return recording

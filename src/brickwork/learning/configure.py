@@ -1,0 +1,40 @@
+"""What a model keeps beside its bricks: albums, and thumbnails in them."""
+
+from dataclasses import dataclass, replace
+
+from brickwork.learning.changes import Outcome, outcome
+from brickwork.storage.contents import LabelContents
+from brickwork.storage.folder import Folder
+from brickwork.storage.settings import Settings
+from brickwork.storage.transaction import Recording, Transaction
+
+
+@dataclass(frozen=True)
+class Keeping:
+    """What the user asked for. None leaves a setting as it is."""
+
+    albums: bool | None = None
+    thumbnails: bool | None = None
+
+    def applied_to(self, settings: Settings) -> Settings:
+        if self.thumbnails is not None:
+            # Thumbnails lie in albums, so wanting them turns those on.
+            settings = replace(settings, thumbnails=self.thumbnails, albums=settings.albums or self.thumbnails)
+        return settings if self.albums is None else replace(settings, albums=self.albums)
+
+    def store(self, transaction: Transaction) -> None:
+        """Turning albums or thumbnails off also takes out those that there are."""
+        stored = transaction.settings
+        wanted = self.applied_to(stored)
+        if wanted == stored:
+            return
+        transaction.put_settings(wanted)
+        if stored.thumbnails > wanted.thumbnails or stored.albums > wanted.albums:
+            for brick in transaction.folder.bricks().files.values():
+                transaction.put_album(LabelContents.read(transaction.folder.path, brick))
+
+
+def configure(folder: Folder, keeping: Keeping, dry_run: bool) -> Outcome:
+    with Recording(folder, "settings", dry_run) as recording, recording.changing() as transaction:
+        keeping.store(transaction)
+    return outcome(recording, [])

@@ -1,0 +1,142 @@
+"""Finding the examples that a user means: by an image, by an id, or by the name that an album recorded."""
+
+import functools
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from brickwork import sources
+from brickwork.base.advice import command, option
+from brickwork.base.errors import BrickworkError, Conflict, Skipped
+from brickwork.sources.boxes import box_digest, box_name, split_name
+from brickwork.sources.digests import digests
+from brickwork.sources.example import Box
+from brickwork.storage import album as albums
+from brickwork.storage import history
+from brickwork.storage.album import Album
+from brickwork.storage.contents import LabelContents
+from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS, Folder
+from brickwork.storage.settings import example_id, parse_id
+
+
+@dataclass(frozen=True)
+class Match:
+    name: str  # As the user gave it, or the name of a box in the picture that they gave.
+    digest: int
+    is_image: bool = False
+
+
+class ExampleLookup:
+    def __init__(self, folder: Folder, label: str | None = None, in_history: bool = False) -> None:
+        """Recorded names are sought in the album of `label`, or in all. `in_history` adds the history's albums."""
+        self._folder = folder
+        self._label = label
+        self._in_history = in_history
+
+    def find(self, wanted: Iterable[Any], hint: str = "") -> list[Match]:
+        """The examples meant. A picture that was taught box by box stands for all of its boxes."""
+        matches = [match for item in wanted for match in self._matches(item, hint)]
+        images = {match.digest for match in matches if match.is_image}
+        holders = self._folder.holders(images, self._folder.summaries().file_of)
+        not_held = images.difference(*holders.values())
+        found = []
+        for match in matches:
+            boxes = self._boxes_in(match) if match.is_image and match.digest in not_held else []
+            found += boxes or [match]
+        return found
+
+    def recorded(self, text: str) -> int | None:
+        """The hash that an id or a recorded name stands for."""
+        digest = parse_id(text)
+        if digest is not None:
+            return digest
+        called_so = self._digests_by_name.get(text, set())
+        if len(called_so) > 1:
+            ids = sorted(map(example_id, called_so))[:10]
+            raise Conflict(
+                "name_unclear",
+                f"{len(called_so):,} examples are called {text}. Give {option('label')}, or one of their ids: "
+                f"{', '.join(ids)}",
+                name=text,
+                ids=ids,
+            )
+        return next(iter(called_so), None)
+
+    def _matches(self, wanted: Any, hint: str) -> Iterator[Match]:
+        is_path = isinstance(wanted, str | os.PathLike)
+        if isinstance(wanted, int) or (is_path and not sources.exists(os.fspath(wanted))):
+            yield self._match_name(str(wanted), hint)
+            return
+        examples = sources.read_unlabelled(wanted)
+        for example, digest in zip(examples, digests(examples), strict=True):
+            if isinstance(digest, Skipped):
+                raise digest.as_error()
+            yield Match(example.name, digest, is_image=True)
+
+    def _match_name(self, name: str, hint: str) -> Match:
+        digest = self.recorded(name)
+        if digest is None:
+            raise BrickworkError(
+                "no_such_example",
+                f"{name} is no file, and {self._folder.path} has no example of that name{hint}. "
+                f"See its examples: {command('examples', self._folder.path)}",
+                name=name,
+            )
+        return Match(name, digest)
+
+    def _boxes_in(self, picture: Match) -> list[Match]:
+        boxes = self._boxes_by_file_name.get(_file_name(picture.name), ())
+        candidates = [Match(box_name(picture.name, box), box_digest(picture.digest, box)) for box in boxes]
+        return [match for match in candidates if match.digest in self._named_digests]
+
+    @functools.cached_property
+    def _named_digests(self) -> set[int]:
+        return set[int]().union(*self._digests_by_name.values())
+
+    @functools.cached_property
+    def _boxes_by_file_name(self) -> dict[str, set[Box]]:
+        boxes: dict[str, set[Box]] = {}
+        for name in self._digests_by_name:
+            picture, box = split_name(name)
+            if box:
+                boxes.setdefault(_file_name(picture), set()).add(box)
+        return boxes
+
+    @functools.cached_property
+    def _digests_by_name(self) -> dict[str, set[int]]:
+        """By the whole recorded name, and also by its last part where that is no example's whole name."""
+        by_whole_name: dict[str, set[int]] = {}
+        by_file_name: dict[str, set[int]] = {}
+        for album in self._albums():
+            for digest, note in album.by_id().items():
+                if note.name:
+                    by_whole_name.setdefault(note.name, set()).add(digest)
+                    by_file_name.setdefault(_file_name(note.name), set()).add(digest)
+        return by_file_name | by_whole_name
+
+    def _albums(self) -> Iterator[Album]:
+        model = self._folder.path
+        for brick in self._folder.bricks().files.values():
+            if self._label in (None, brick.label):
+                yield LabelContents.read(model, brick).album
+        if self._in_history and self._label is None:
+            old_albums = (model / history.HISTORY).glob(f"*/*{ALBUM_SUFFIX}{history.OLD}")
+            for file in (*(model / ALBUMS).glob("*"), *old_albums):
+                if found := albums.read_any(file):
+                    yield found[1]
+
+
+def only_recorded(folder: Folder, source: Any) -> list[str]:
+    """The source's items, if none is a file and each is an example's id or recorded name. Otherwise nothing."""
+    items = list(source) if isinstance(source, list | tuple) else [source]
+    lookup = ExampleLookup(folder)
+    for item in items:
+        if not isinstance(item, str) or sources.exists(item) or lookup.recorded(item) is None:
+            return []
+    return items
+
+
+def _file_name(name: str) -> str:
+    return re.split(r"[/\\]", name)[-1]

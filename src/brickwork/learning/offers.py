@@ -1,0 +1,49 @@
+"""Saying beforehand what `assemble` could do with one brick file."""
+
+import contextlib
+from dataclasses import dataclass, field
+
+from brickwork.base.errors import BrickworkError, Conflict
+from brickwork.base.named import NamedBytes
+from brickwork.base.notices import listening
+from brickwork.learning.assemble import assemble
+from brickwork.storage import brickfile
+from brickwork.storage.folder import Folder
+
+
+@dataclass
+class Offer:
+    """What a brick file holds, and how a model could take it in."""
+
+    file: str
+    label: str | None = None  # None if the file cannot be read.
+    examples: int = 0
+    ours: int = 0  # How many examples that label has in the model.
+    choices: list[str] = field(default_factory=list)  # Of "add", "replace" and "combine", those that would change it.
+    error: str | None = None  # Why the model cannot take it, with `code` and `fields`.
+    code: str | None = None
+    fields: dict[str, object] = field(default_factory=dict)
+
+
+def weigh(folder: Folder, file: NamedBytes) -> Offer:
+    offer = Offer(file.name)
+    try:
+        brick = brickfile.from_bytes(file.name, file.read())
+        offer.label = brick.label
+        offer.examples = brick.examples
+        _, ours = folder.find(brick.label, folder.summaries().sound().file_of.get(brick.label))
+        offer.ours = ours.examples if ours else 0
+        if _actions(folder, file, replace=True) - {"unchanged"}:
+            offer.choices.append("replace" if ours else "add")
+        with contextlib.suppress(Conflict):
+            if "combined" in _actions(folder, file, combine=True):
+                offer.choices.append("combine")
+    except BrickworkError as error:
+        offer.error, offer.code, offer.fields = error.message, error.code, error.fields
+    return offer
+
+
+def _actions(folder: Folder, file: NamedBytes, replace: bool = False, combine: bool = False) -> set[str]:
+    with listening(hold_back=True):
+        foreseen = assemble(folder, [file], replace=replace, combine=combine, dry_run=True)
+    return {change.action for change in foreseen.changes}

@@ -1,0 +1,107 @@
+"""`export`: a whole model, from pixels to answers, as one ONNX file, traced from the code that predicts."""
+
+import json
+
+import numpy as np
+import onnx
+from PIL import Image
+
+from brickwork.base.errors import BrickworkError
+from brickwork.base.tracing import Graph
+from brickwork.bricks.assembly import Question
+from brickwork.encoders import runtimes
+from brickwork.encoders.identity import FITS
+from brickwork.sources import images
+from brickwork.tasks.predictor import Predictor
+
+MOST_BYTES = 2**31 - 2**24  # Protocol buffers end at 2 GiB, and the graph needs a little of that.
+_PROBE_DETAILS = (3, 8, 28)
+
+
+def to_onnx(predictor: Predictor, question: Question) -> bytes:
+    encoder, assembly = predictor.encoder, predictor.assembly
+    # Tensors in half precision will double. This refuses a huge model before its mortar is built.
+    _check_size(
+        sum(4 * tensor.size for brick in assembly.bricks for tensor in brick.tensors.values() if tensor.ndim > 1)
+    )
+    graph = Graph()
+    probes = _probes(predictor)
+    outputs = _answers(predictor, question, graph.input("images", probes.shape[1:], np.uint8))
+    _check_size(sum(constant.nbytes for constant in graph.constants.values()))
+    model = graph.to_onnx(outputs)
+    resize = {
+        "width": probes.shape[2],
+        "height": probes.shape[1],
+        "mode": "L" if encoder.grey else "RGB",
+        "fit": encoder.identity.fit if encoder.identity.fit in FITS else "stretch",
+        "resample": "bicubic",
+        "background": images.BACKGROUND,
+    }
+    about = {"labels": json.dumps(assembly.labels), "resize": json.dumps(resize), "encoder": encoder.identity.name}
+    onnx.helper.set_model_props(model, about | {"version": predictor.version})
+    data = model.SerializeToString()
+    del model
+    _verify(data, probes, predictor, question)
+    return data
+
+
+def _answers(predictor: Predictor, question: Question, pixels: np.ndarray) -> dict[str, np.ndarray]:
+    assembly, vectors = predictor.assembly, predictor.encoder.network(pixels)
+    own = assembly.measure(vectors, with_mortar=False)
+    distances = assembly.measure(vectors) if question.mortar and assembly.kind.has_mortar else own
+    reach = np.array([assembly.kind.reach(brick) for brick in assembly.bricks], np.float32)
+    winners = distances.argmin(1, keepdims=True)
+    own = np.take_along_axis(own / reach, winners, axis=1)[:, 0]
+    remoteness = assembly.remoteness(own, vectors, distances, question.mortar)
+    unknown = remoteness > question.tolerance
+    answers = {
+        "distances": distances,
+        "probabilities": assembly.probabilities(distances, question.mortar),
+        "unknown": unknown,
+    }
+    return answers | predictor.further_outputs(vectors, winners, remoteness, unknown)
+
+
+def _check_size(size: int) -> None:
+    if size > MOST_BYTES:
+        raise BrickworkError(
+            "export_too_large",
+            f"The export would take at least {size / 1e9:.1f} GB, and one ONNX file holds 2 GB. "
+            "Export with --no-mortar, which halves it, or assemble a model of fewer labels.",
+            size=size,
+        )
+
+
+def _probes(predictor: Predictor) -> np.ndarray:
+    """Random pictures, from coarse to fine."""
+    size = predictor.export_size()
+    probes = []
+    for detail in _PROBE_DETAILS:
+        noise = Image.fromarray(np.random.RandomState(0).randint(0, 256, (detail, detail, 3), np.uint8))
+        picture = noise.convert("L" if predictor.encoder.grey else "RGB").resize(size)
+        probes.append(np.atleast_3d(np.asarray(picture)))
+    return np.array(probes)
+
+
+def _verify(data: bytes, probes: np.ndarray, predictor: Predictor, question: Question) -> None:
+    session = runtimes.onnx_session(data)
+    names = [output.name for output in session.get_outputs()]
+    found = dict(zip(names, session.run(None, {"images": probes}), strict=True))
+
+    assembly = predictor.assembly
+    vectors = predictor.encoder.network(probes)
+    distances = assembly.distances(vectors, question.mortar)
+    answers = assembly.predict(vectors, [""] * len(vectors), question)
+    unknown = np.array([answer.unknown for answer in answers])
+    remoteness = np.array([answer.remoteness for answer in answers], np.float32)
+    further = predictor.further_outputs(vectors, distances.argmin(1, keepdims=True), remoteness, unknown)
+    if not (
+        np.allclose(found["distances"], distances, rtol=5e-3)
+        and np.allclose(found["probabilities"], assembly.probabilities(distances, question.mortar), atol=0.02)
+        and np.array_equal(found["unknown"], unknown)
+        and all(np.allclose(found[name], further[name], rtol=0.02) for name in further)
+    ):
+        raise BrickworkError(
+            "export_failed",
+            "ONNX Runtime's answers differ from the model's, so no file was written. Upgrade onnxruntime.",
+        )

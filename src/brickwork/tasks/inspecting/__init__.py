@@ -1,0 +1,1 @@
+"""Finding flaws in pictures of parts."""

@@ -1,0 +1,171 @@
+"""What a model that finds flaws can be asked."""
+
+import functools
+import os
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NoReturn
+
+import numpy as np
+
+from brickwork.base import labels, outputs
+from brickwork.base.advice import command
+from brickwork.base.errors import BrickworkError, Skipped
+from brickwork.base.notices import Notice, report, warn
+from brickwork.base.paths import user_path
+from brickwork.base.progress import Progress
+from brickwork.base.skipping import SkipLog
+from brickwork.bricks.assembly import Prediction
+from brickwork.learning import calibration, staleness
+from brickwork.learning.calibration import Calibrated, Line
+from brickwork.sources import Example
+from brickwork.storage.folder import Folder
+from brickwork.storage.settings import example_id
+from brickwork.tasks.inspecting import evaluation, ground_truth
+from brickwork.tasks.inspecting.evaluation import FlawEvaluation, Verdict
+from brickwork.tasks.inspecting.heat import writing_maps
+from brickwork.tasks.inspecting.inspection import Inspection, Inspector
+from brickwork.tasks.predictor import Predictor, Testing
+from brickwork.tasks.rows import ImageFeed, rows
+
+
+class InspectingPredictor(Predictor):
+    @functools.cached_property
+    def inspector(self) -> Inspector:
+        return Inspector(self.assembly, self.calibration.lines if self.calibration else {})
+
+    def predict_each(self, source: Any, **options: Any) -> Iterator[Prediction | Skipped]:
+        feed = ImageFeed.of(source)
+        message = f"This names only the part. For its flaws: {command('inspect', self.folder, 'SOURCE')}"
+        notice = Notice("names_only_the_part", message)
+        report(notice)
+        return super().predict_each(replace(feed, notices=[*feed.notices, notice]), **options)
+
+    def inspect_each(
+        self, source: Any, *, maps: str | os.PathLike[str] | None = None, progress: Progress | None = None
+    ) -> Iterator[Inspection | Skipped]:
+        answer = self.inspector.answer()
+        feed = self.feed(source)
+        if maps is not None:
+            answer = writing_maps(answer, user_path(maps))
+            feed = feed.outside(maps)
+        return rows(feed, self.encoder, answer, 1, progress)
+
+    def pile(self, feed: ImageFeed, tolerance: float | None, progress: Progress | None) -> NoReturn:
+        message = f"This model finds flaws, and cannot sort. Use: {command('inspect', self.folder, 'SOURCE')}"
+        raise BrickworkError("wrong_task", message, task=self.assembly.recipe.method.task)
+
+    @staticmethod
+    def read_tests(source: Any, only: Iterable[object] | None, prefix: str, calibrating: bool) -> list[Example]:
+        return ground_truth.read(source, only, prefix, unlabelled_are_good=calibrating)
+
+    def evaluate(self, examples: Sequence[Example], testing: Testing) -> FlawEvaluation:
+        if testing.tolerance is not None:
+            message = "A model that inspects has a line for each part, and no tolerance. Use `calibrate`."
+            raise BrickworkError("bad_option", message, option="tolerance")
+        verdicts, skipped = self._judge(examples, testing.strict, testing.progress)
+        result = evaluation.summarise(self, verdicts, skipped)
+        if testing.report:
+            from brickwork.tasks.inspecting.report import render
+
+            outputs.write(testing.report, render(self.folder.absolute().name, result, verdicts))
+        return result
+
+    def calibrate(
+        self, folder: Folder, examples: Sequence[Example], keep: float, strict: bool, progress: Progress | None
+    ) -> Calibrated:
+        """Sets the line of each part that the good pictures show. The other parts keep theirs."""
+        verdicts, skipped = self._judge(calibration.fresh(self.assembly.bricks, examples), strict, progress)
+        good = [verdict.inspection for verdict in verdicts if verdict.is_good]
+        flawed = [verdict.inspection for verdict in verdicts if not verdict.is_good]
+        scores = _scores_by_part(good)
+        factors = {part: calibration.line_for(scores[part], keep, repr(part)) for part in scores}
+
+        new_lines = {part: self.inspector.line(part) * factors.get(part, 1) for part in self.labels}
+        stored_lines = {
+            example_id(brick.hashes[0]): new_lines[brick.label]
+            for brick in self.assembly.bricks
+            if brick.label in factors or self.inspector.calibrated_by(brick.label)
+        }
+        stamped = staleness.stamped(self.assembly.bricks, keep, 1.0, stored_lines)
+        recording = calibration.store(folder, self.version, stamped)
+
+        def share_flagged(inspections: Sequence[Inspection]) -> float:
+            return statistics.fmean(found.unknown or found.score > factors.get(found.label, 1) for found in inspections)
+
+        return Calibrated(
+            keep=keep,
+            tolerance=1.0,
+            count=len(good),
+            kept_rate=1 - share_flagged(good),
+            no_brick_count=len(flawed),
+            no_brick_unknown_rate=share_flagged(flawed) if flawed else None,
+            lines=[Line(part, len(scores[part]), new_lines[part] / self.inspector.flaws(part).line) for part in scores],
+            skipped=skipped,
+            step=recording.step,
+            version=recording.version,
+        )
+
+    def export_size(self) -> tuple[int, int]:
+        """That of the commonest shape among the parts, since a file takes pictures of one size."""
+        grids = {part: self.inspector.flaws(part).grid for part in self.labels}
+        down, across = statistics.mode(grids.values())
+        others = [part for part, grid in grids.items() if not 0.8 < (grid[0] / grid[1]) / (down / across) < 1.25]
+        if others:
+            warn(
+                "mixed_shapes",
+                f"An export takes pictures of one shape, and those of {labels.listing(others)} have another, so their "
+                "scores would be too high. Assemble those into a model of their own, and export that.",
+                labels=others,
+            )
+        return across * self.encoder.side, down * self.encoder.side
+
+    def further_outputs(
+        self, vectors: np.ndarray, winners: np.ndarray, remoteness: np.ndarray, unknown: np.ndarray
+    ) -> dict[str, np.ndarray]:
+        """A graph has no branches, so every part is scored, and the winner's figures are then picked."""
+        scores, maps = [], []
+        for part in self.labels:
+            score, _, heat = self.inspector.flaws(part)(vectors)
+            scores.append(score[:, None] / self.inspector.line(part))
+            maps.append(heat[:, None] / self.inspector.line(part))
+        winners_score = np.take_along_axis(np.concatenate(scores, axis=1), winners, axis=1)[:, 0]
+        score = np.maximum(winners_score, remoteness * unknown.astype(np.float32))
+        winner_at_each_patch = winners[:, :, None, None] + np.zeros(vectors.shape[1:3], np.int64)
+        heat = np.take_along_axis(np.concatenate(maps, axis=1), winner_at_each_patch, axis=1)[:, 0]
+        return {"score": score, "flawed": score > 1, "map": heat}
+
+    def _judge(
+        self, examples: Sequence[Example], strict: bool, progress: Progress | None
+    ) -> tuple[list[Verdict], list[Skipped]]:
+        skips = SkipLog(strict)
+        parts = set(self.labels)
+        verdicts = []
+        for example, found in zip(examples, self.inspect_each(examples, progress=progress), strict=True):
+            if isinstance(found, Skipped):
+                skips.skip(found)
+            else:
+                verdicts.append(Verdict(example, ground_truth.is_good(example, parts), found))
+        skips.finish(anything_read=bool(verdicts))
+        return verdicts, skips.skipped
+
+
+def _scores_by_part(good: Sequence[Inspection]) -> dict[str, list[float]]:
+    if unknown := [found.source for found in good if found.unknown]:
+        message = f"{labels.listing(unknown, 3)} show no known part, and are left out."
+        warn("unknown_parts_left_out", message, count=len(unknown))
+    scores: dict[str, list[float]] = {}
+    for found in good:
+        if not found.unknown:
+            scores.setdefault(found.label, []).append(found.score)
+    if not scores:
+        raise BrickworkError(
+            "no_fresh_images",
+            "The source has no fresh good picture of a known part. Give a folder of them, or one named "
+            f"{ground_truth.GOOD}.",
+        )
+    return scores
+
+
+PREDICTOR = InspectingPredictor

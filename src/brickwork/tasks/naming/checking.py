@@ -1,0 +1,154 @@
+"""`check`: the accuracy to expect from a labelled source or a model's albums, and the images that look mislabelled."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from brickwork import sources
+from brickwork.base import labels
+from brickwork.base.advice import command
+from brickwork.base.errors import BrickworkError, Skipped
+from brickwork.base.notices import Notice, Warned, warn, with_warnings
+from brickwork.base.paths import BRICK_SUFFIX, user_path
+from brickwork.base.progress import Progress
+from brickwork.base.skipping import SkipLog
+from brickwork.bricks.brick import Brick
+from brickwork.bricks.header import Header, Recipe
+from brickwork.encoders import loading
+from brickwork.learning import plan
+from brickwork.learning.study import LocalExecutor, study
+from brickwork.sources.boxes import split_name
+from brickwork.sources.digests import digest_each, digests
+from brickwork.sources.example import Box
+from brickwork.storage.contents import LabelContents
+from brickwork.storage.folder import Folder, require_model
+from brickwork.storage.settings import example_id
+from brickwork.tasks.naming.cross_validation import LabelVectors, validate
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """An image that lies nearer another label than its own."""
+
+    source: str
+    label: str
+    looks_like: str
+    ratio: float  # Its distance to its own label, over that to `looks_like`.
+    id: str
+    command: str | None = None  # What would move it, if a model was checked.
+    box: Box | None = None
+
+
+@dataclass(frozen=True)
+class Check(Warned):
+    """What cross-validation found."""
+
+    accuracy: float
+    count: int
+    suspects: list[Suspect]  # The most suspect first.
+    skipped: list[Skipped] = field(default_factory=list)
+    version: str | None = None  # Of the model, if one was checked.
+    notices: list[Notice] = field(default_factory=list)
+    warnings: list[str] = field(init=False)
+
+
+@with_warnings
+def check(
+    source: Any,
+    *,
+    only: Iterable[object] | None = None,
+    encoder: str | os.PathLike[str] | None = None,
+    fit: str | None = None,
+    device: str | None = None,
+    strict: bool = False,
+    progress: Progress | None = None,
+) -> Check:
+    """The accuracy to expect from `source`, with no test set and no model. Each image is encoded once.
+
+    Args:
+        source: Labelled images. If it is a model's folder, its albums are checked, and nothing is encoded.
+        only: The labels to take from the source. The default is all.
+        encoder: A name or a folder, as for `Model`. The default follows the images.
+        fit: How images become square, as for `Model`.
+        device: A PyTorch device, as for `Model`.
+        strict: Whether an unreadable image raises. Otherwise it is skipped.
+        progress: Called with the number of images done, and their total.
+    """
+    if model := _model_among(source):
+        return check_albums(Folder(model), only)
+    examples = sources.read_labelled(source, only=only)
+    loaded = loading.load_named(os.fspath(encoder or loading.suggest(examples)), fit, device)
+    skips = SkipLog(strict)
+    offered = plan.gather(examples, digests(examples), skips)
+    lessons = [plan.whole(Header(label, Recipe(loaded.identity)), offered[label]) for label in offered]
+    taught = []
+    for studied in study(lessons, loaded, LocalExecutor(), skips, progress):
+        names = [example.name for example in studied.examples]
+        taught.append(LabelVectors(studied.lesson.header, names, studied.hashes, studied.encoded.vectors))
+    skips.finish(anything_read=bool(taught))
+    return replace(examine(taught), skipped=skips.skipped)
+
+
+def check_albums(folder: Folder, only: Iterable[object] | None = None) -> Check:
+    require_model(folder.path)
+    scan = folder.bricks().sound()
+    chosen = labels.renaming(scan.file_of, only, "")
+    taught, fixed = stored_vectors(folder.path, [brick for brick in scan.files.values() if brick.label in chosen])
+    if fixed:
+        names = [brick.label for brick in fixed]
+        message = f"With no vectors kept, {labels.listing(names)} cannot be checked. Check the photos instead."
+        warn("vectors_not_kept", message, labels=names)
+    result = examine(taught, fixed)
+    suspects = [replace(suspect, command=_moving(folder, suspect)) for suspect in result.suspects]
+    return replace(result, suspects=suspects, version=scan.version)
+
+
+def stored_vectors(model: Path, bricks: Iterable[Brick]) -> tuple[list[LabelVectors], list[Brick]]:
+    """The vectors of the labels that have kept them, and the bricks of the others."""
+    taught, fixed = [], []
+    for brick in bricks:
+        if vectors := LabelVectors.of(LabelContents.read(model, brick)):
+            taught.append(vectors)
+        else:
+            fixed.append(brick)
+    return taught, fixed
+
+
+def examine(taught: Sequence[LabelVectors], fixed: Sequence[Brick] = ()) -> Check:
+    alone = [label.header.label for label in taught if len(label.names) == 1]
+    if len(taught) + len(fixed) < 2 or len(alone) == len(taught):
+        message = "There is too little to cross-validate. Give two labels or more, with several images each."
+        raise BrickworkError("too_few_images", message)
+    if alone:
+        warn("labels_untested", f"With one image each, {labels.listing(alone)} cannot be tested.", count=len(alone))
+    validation = validate(taught, fixed)
+    suspects = []
+    for label in taught:
+        held_out = validation.by_label[label.header.label]
+        for row, ratio in enumerate(held_out.ratios.tolist()):
+            if ratio > 1:
+                name = label.names[row]
+                _, box = split_name(name)
+                rival, digest = held_out.rivals[row], label.hashes[row]
+                suspects.append(Suspect(name, label.header.label, rival, ratio, example_id(digest), box=box))
+    suspects.sort(key=lambda suspect: -suspect.ratio)
+    return Check(validation.accuracy, validation.count, suspects)
+
+
+def _model_among(source: Any) -> Path | None:
+    path = source[0] if isinstance(source, list | tuple) and len(source) == 1 else source
+    if not isinstance(path, str | os.PathLike):
+        return None
+    folder = user_path(path)
+    is_model = any(folder.glob(f"*{BRICK_SUFFIX}")) and not sources.trees.holds_images(folder)
+    return folder if is_model else None
+
+
+def _moving(folder: Folder, suspect: Suspect) -> str:
+    """The command that moves it: by its file while that is still the same, and otherwise by its id."""
+    (digest,) = digest_each([sources.Example(suspect.source, None, Path(suspect.source))])
+    same = isinstance(digest, int) and example_id(digest) == suspect.id and not suspect.source.startswith("-")
+    example = suspect.source if same else suspect.id
+    return command("learn", folder.path, example, "--label", suspect.looks_like, "--move")

@@ -1,0 +1,25 @@
+"""HTML from the templates that ship with the package. Every value is escaped."""
+
+import re
+from typing import Any
+
+import jinja2
+
+from brickwork.base import labels
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("brickwork.tasks"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+_templates.filters |= {
+    "percent": labels.percent,
+    "counted": labels.counted,
+    "file_name": lambda name: re.split(r"[/\\]", name)[-1],
+}
+
+
+def render(template: str, **values: Any) -> bytes:
+    return _templates.get_template(template).render(values).encode(errors="backslashreplace")
