@@ -16,6 +16,7 @@ SECTIONS = {
     "accuracy": "Accuracy",
     "confidence": "Unknown images and probabilities",
     "noticing": "Noticing what is new",
+    "pack_shots": "Pack shots",
     "heads": "Other heads on the same vectors",
     "incremental": "Class-incremental CIFAR-100",
     "encoders": "Encoders",
@@ -31,7 +32,8 @@ SECTIONS = {
 INTRODUCTION = """# Benchmarks
 
 `benchmarks/run --data DIR [SECTION...]` writes this page. `DIR` holds the six data sets described under
-[Accuracy](#accuracy), with `cifar-100` and `inspection` for their sections. The first run installs the peers in
+[Accuracy](#accuracy), with `cifar-100`, `inspection` and `pack-shots` for their sections. The first run
+ installs the peers in
 `benchmarks/work`, apart from Brickwork's own environment. Vectors are kept in the user's cache folder, so a run that
 is stopped goes on where it was. Every ratio compares two measurements of one run. Each section ends with the processor
 and precision it ran on. Timings on a shared machine vary by about 15%. **Speed on a GPU is unmeasured.** The paper's

@@ -1,4 +1,5 @@
-"""Single-threaded worker processes on one machine learn 192 grocery photos, once they have loaded the
+"""Single-threaded worker processes on one machine learn 192 grocery photos with `--encoder fast`,
+once they have loaded the
 encoder. The scheduler and the client share the same cores.
 """
 
@@ -27,7 +28,7 @@ def run(folder: Path) -> Iterator[str]:
         with Client(**settings) as client, tempfile.TemporaryDirectory() as scratch:
 
             def learn(name: str, pairs: list, client: Client = client, scratch: str = scratch) -> None:
-                Model(Path(scratch, name)).learn(pairs, client=client)
+                Model(Path(scratch, name), encoder="fast").learn(pairs, client=client)
 
             learn("warm", layouts["One label"][:32])
             for name, pairs in layouts.items():

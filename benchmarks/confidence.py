@@ -1,6 +1,7 @@
 """All with the defaults, on the test sets. **Kept** is the share of known images not flagged unknown.
-**Flagged** is the share of another data set's images that are: EuroSAT and grocery for each other,
-MNIST for Fashion-MNIST, and Fashion-MNIST for the other glyphs. The calibration error has 15 bins.
+**Flagged** is the share of another data set's images that are: 200 EuroSAT tiles for grocery, every third grocery
+photo for EuroSAT, MNIST for Fashion-MNIST, and Fashion-MNIST for the other glyphs. The
+calibration error has 15 bins.
 """
 
 import re
@@ -16,7 +17,6 @@ from brickwork.bricks.header import Header, Recipe
 from brickwork.tasks.naming import checking, evaluation
 from brickwork.tasks.naming.cross_validation import LabelVectors
 
-_UNRELATED = {"grocery": "eurosat", "EuroSAT": "grocery", "Fashion-MNIST": "mnist"}
 _CARTONS = "Milk|Juice|Cream|ghurt|Tropicana"
 _VEGETABLES = "Aspar|Auber|Cabb|Carr|Cucum|Garlic|Ginger|Leek|Mush|Onion|Pepper|Potato|Beet|Tomato|Zucc"
 
@@ -27,6 +27,15 @@ def row(title: str, train: data.Split, test: data.Split, unrelated: data.Split) 
     result = evaluation.summarise(assembly.labels, evaluation.Trials(trials, [], 0, []))
     flagged = np.mean([answer.unknown for answer in unrelated.predictions(assembly)])
     return [title, f"{1 - result.unknown_rate:.1%}", f"{flagged:.1%}", f"{result.calibration_error:.3f}"]
+
+
+def unrelated_to(folder: Path, title: str, train: data.Split) -> data.Split:
+    encoder = train.encoder.identity.name
+    if title.startswith("grocery"):
+        return data.load(folder, "eurosat", "test", encoder, data.first_of_each(20))
+    if title.startswith("EuroSAT"):
+        return data.load(folder, "grocery", "test", encoder, data.every_third)
+    return data.load(folder, "mnist" if title == "Fashion-MNIST" else "fashion-mnist", "test")
 
 
 def broadened(split: data.Split) -> data.Split:
@@ -51,11 +60,10 @@ def changed_labels_found(train: data.Split) -> int:
 
 def run(folder: Path) -> Iterator[str]:
     rows = [
-        row(title, train, test, data.load(folder, _UNRELATED.get(title.split(",")[0], "fashion-mnist"), "test"))
-        for title, train, test in data.every_setting(folder)
+        row(title, train, test, unrelated_to(folder, title, train)) for title, train, test in data.every_setting(folder)
     ]
     train, test = (data.load(folder, "grocery", split) for split in ("train", "test"))
-    broad, tiles = broadened(train), data.load(folder, "eurosat", "test")
+    broad, tiles = broadened(train), unrelated_to(folder, "grocery", train)
     rows.append(row("grocery, 1-shot", train[train.ranks < 1], test, tiles))
     rows.append(row("fruit, vegetables, cartons; 30 each", broad[broad.ranks < 30], broadened(test), tiles))
     yield table(["Model", "Kept", "Flagged", "Calibration error"], rows)

@@ -1,6 +1,7 @@
 """Forgetting is timed on one label of all 2,000 EuroSAT training tiles. Albums and history cannot be timed apart from
 the rest, so the grocery photos are learned with their vectors already known: that leaves hashing, fitting and all
-writing, and is an upper bound. It is set against encoding them, timed on every tenth photo.
+writing, and is an upper bound. It is set against encoding them with `--encoder fast`,
+timed on every tenth photo.
 """
 
 import functools
@@ -51,7 +52,7 @@ def pooled_recalls(train: data.Split, test: data.Split) -> list[float]:
 def run(folder: Path) -> Iterator[str]:
     photos = sorted((folder / "grocery" / "train").glob("*/*"))
     with tempfile.TemporaryDirectory() as scratch:
-        tiles, shop = Model(Path(scratch, "tiles")), Model(Path(scratch, "shop"))
+        tiles, shop = Model(Path(scratch, "tiles")), Model(Path(scratch, "shop"), encoder="fast")
         with known_vectors(*(data.load(folder, name, "train") for name in data.PHOTOS)):
             tiles.learn(sorted((folder / "eurosat" / "train").glob("*/*")), "tile")
             shop.encode(photos[0])

@@ -29,6 +29,7 @@ TITLES = {
 }
 PHOTOS = ("grocery", "eurosat")
 CIFAR = "cifar-100"
+PACK_SHOTS = "pack-shots"
 VECTORS = platformdirs.user_cache_path("brickwork") / "benchmark-vectors"
 _CACHED_TOGETHER = 500
 
@@ -42,6 +43,10 @@ class Split:
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Split":
         return Split(self.encoder, self.vectors[rows], self.labels[rows], self.hashes[rows])
+
+    def __add__(self, other: "Split") -> "Split":
+        parts = (self.vectors, other.vectors), (self.labels, other.labels), (self.hashes, other.hashes)
+        return Split(self.encoder, *map(np.concatenate, parts))
 
     @property
     def ranks(self) -> np.ndarray:
@@ -80,7 +85,18 @@ class Split:
         return assembly.predict(self.vectors, [""] * len(self.labels), Question())
 
 
+def first_of_each(count: int) -> Callable[[list], list]:
+    """A choice of examples, which are in the order of their labels."""
+    return lambda found: [e for at, e in enumerate(found) if at < count or found[at - count].label != e.label]
+
+
+def every_third(found: list) -> list:
+    return found[::3]
+
+
 def examples(data: Path, name: str, split: str) -> list[sources.Example]:
+    if name == PACK_SHOTS:
+        return sorted(sources.read_labelled(data / name), key=lambda e: e.label)
     if name in (*PHOTOS, CIFAR):
         return sorted(sources.read_labelled(data / name / split), key=lambda e: (e.label, e.name))
     idx = f"{'train' if split == 'train' else 't10k'}-images-idx3-ubyte.gz"
@@ -92,7 +108,7 @@ def load(
 ) -> Split:
     """In float32, so that accuracies compare between machines, except where that would take an hour."""
     found = choose(examples(data, name, split))
-    precision = None if encoder_name or name == CIFAR else "float32"
+    precision = None if name == CIFAR else "float32"
     encoder = loading.load_named(encoder_name or loading.suggest(found), None, "cpu", precision)
     hashes = digest_each(found)
     cache = VECTORS / f"{name}-{split}-{encoder.identity.id}"

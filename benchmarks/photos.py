@@ -1,4 +1,5 @@
-"""From JPEG files of the grocery test set, in a warm process; the median of five interleaved rounds of 96
+"""With `--encoder fast`, from JPEG files of the grocery test set, in a warm process;
+the median of five interleaved rounds of 96
 photos. Brickwork runs `Model.learn`, so it also hashes the files and writes the bricks. The others only
 make vectors. The plain recipe is the `transformers` image processor and model, in float32 and batches of
 32. ONNX Runtime and OpenVINO get our own graph and decoder, with one stream for each core. The limit is
@@ -50,7 +51,7 @@ def plain_recipe() -> Runner:
 
 def streamed(infer: Callable[[np.ndarray], np.ndarray]) -> Runner:
     def encode(batch: Sequence[Example]) -> np.ndarray:
-        return infer(np.stack([images.decode(photo.picture(), 224, "crop", False) for photo in batch]))
+        return infer(np.stack([images.decode(photo.picture(), 224, "stretch", False) for photo in batch]))
 
     return lambda photos: np.concatenate(list(workers.map_ahead(encode, workers.chunks(photos, 1))))
 
@@ -89,12 +90,12 @@ def other_runtimes(encoder: Encoder, scratch: Path, dtype: str) -> Iterator[tupl
 
 def int8_cost(runner: Runner, folder: Path) -> Iterator[str]:
     def in_int8(name: str, split: str) -> data.Split:
-        return replace(data.load(folder, name, split), vectors=runner(data.examples(folder, name, split)))
+        return replace(data.load(folder, name, split, "fast"), vectors=runner(data.examples(folder, name, split)))
 
     rows = []
     for name in data.PHOTOS:
-        test, rough_test = data.load(folder, name, "test"), in_int8(name, "test")
-        train, rough_train = data.load(folder, name, "train"), in_int8(name, "train")
+        test, rough_test = data.load(folder, name, "test", "fast"), in_int8(name, "test")
+        train, rough_train = data.load(folder, name, "train", "fast"), in_int8(name, "train")
         for title, chosen in data.subsets(name, train):
             exact, rough = train[chosen].assembly(), rough_train[chosen].assembly()
             same = (np.mean(each == test.nearest(exact)) for each in (rough_test.nearest(exact), test.nearest(rough)))
@@ -122,13 +123,18 @@ def race(runners: dict[str, Runner], photos: Sequence[Example], dtype: str) -> s
 
 
 def run(folder: Path) -> Iterator[str]:
-    photos, encoder = data.examples(folder, "grocery", "test")[:96], data.load(folder, "grocery", "test").encoder
+    photos, encoder = (
+        data.examples(folder, "grocery", "test")[:96],
+        data.load(folder, "grocery", "test", "fast").encoder,
+    )
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
 
         def learn(photos: Sequence[Example]) -> None:
             shutil.rmtree(scratch / "model", ignore_errors=True)
-            Model(scratch / "model", device="cpu").learn([(photo.name, photo.label) for photo in photos])
+            Model(scratch / "model", encoder="fast", device="cpu").learn(
+                [(photo.name, photo.label) for photo in photos]
+            )
 
         for dtype in dict.fromkeys([precision(), "float32"]):
             runners = {"Brickwork": learn, "Plain recipe": plain_recipe()}

@@ -45,7 +45,9 @@ def onnx_agreement(folder: Path, name: str) -> list[str]:
         runtime = runtimes.onnx_session(file.read_bytes())
     names = np.array(json.loads(runtime.get_modelmeta().custom_metadata_map["labels"]))
     for batch in workers.chunks(data.examples(folder, name, "test"), 256 if encoder.grey else 4):
-        pixels = [images.decode(e.picture(), encoder.side, encoder.identity.fit, encoder.grey) for e in batch]
+        pixels = [
+            images.decode(e.picture(), encoder.side, encoder.identity.fit, encoder.grey, encoder.in_srgb) for e in batch
+        ]
         distances, flags = runtime.run(["distances", "unknown"], {"images": np.stack(pixels)})
         labels += names[distances.argmin(1)].tolist()
         unknown += flags.tolist()

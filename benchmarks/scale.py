@@ -1,4 +1,5 @@
-"""Commands are timed whole (the median of 9) on the 81-label grocery model, and `predict` gets one photo.
+"""Commands are timed whole (the median of 9) on the 81-label grocery model with `--encoder fast`,
+and `predict` gets one photo.
 The large models are `BrickClassifier`s with 50 random examples of 768 values for each label; a fresh process opens
 one, builds its mortar and scores 2,048 vectors (the median of 3). Scoring counts only the multiplications that the
 formula needs.
@@ -31,7 +32,7 @@ print(time.perf_counter() - start)
 
 
 def start_up(folder: Path, scratch: Path) -> Iterator[list[str]]:
-    shop = data.load(folder, "grocery", "train").save_model(scratch / "shop")
+    shop = data.load(folder, "grocery", "train", "fast").save_model(scratch / "shop")
     reference = seconds(output_of, sys.executable, "-c", "import torch", repeats=9)
     doomed = (line.split()[0] for line in output_of(*BRICKWORK, "list", shop).splitlines()[1:])
     photo = data.examples(folder, "grocery", "test")[0].name

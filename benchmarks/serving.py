@@ -1,4 +1,5 @@
-"""`brickwork serve` on the 81-label grocery model. Teaching is timed from posting 10 photos until one of
+"""`brickwork serve` on the 81-label grocery model, with `--encoder fast`.
+Teaching is timed from posting 10 photos until one of
 them is predicted as the new label, against `Model.encode` of the 10 (the median of 5). Under load, 8
 clients post 1,000 photos one at a time, while another adds a label from 3 photos and removes it again
 without a pause, checking each change. The clients share the server's cores. The folder's rate is that of
@@ -71,7 +72,7 @@ def under_load(client: httpx.Client, model: Model, photos: list[Path], new: list
 def run(folder: Path) -> Iterator[str]:
     photos = [Path(photo.name) for photo in data.examples(folder, "grocery", "test")]
     with tempfile.TemporaryDirectory() as scratch:
-        model = Model(data.load(folder, "grocery", "train").save_model(Path(scratch)))
+        model = Model(data.load(folder, "grocery", "train", "fast").save_model(Path(scratch)))
         model.predict(photos[:4])
         command = [*BRICKWORK, "serve", scratch, "--port", "0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:

@@ -7,13 +7,16 @@ import pytest
 from hypothesis import settings
 from samples import SHARED, digit_pairs, write_dinov2, write_folder
 
-from brickwork import BrickworkError, Model
+from brickwork import BrickworkError, Model, download
 from brickwork.base.advice import on_command_line
 from brickwork.cli import main
+from brickwork.encoders import cache
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Some tests import ONNX Runtime themselves.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+WEIGHTS = cache.weights_root()
+WEIGHTS.mkdir(parents=True, exist_ok=True)
 
 
 @dataclass
@@ -31,9 +34,12 @@ class Finished:
 
 
 @pytest.fixture(autouse=True)
-def _in_a_scratch_folder(tmp_path, monkeypatch):
+def _in_a_scratch_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("BRICKWORK_CACHE", str(tmp_path / "cache"))
+    # Each test has its own notes on encoders, and all share the downloaded weights.
+    own_cache = tmp_path_factory.mktemp("cache")
+    (own_cache / "weights").symlink_to(WEIGHTS, target_is_directory=True)
+    monkeypatch.setenv("BRICKWORK_CACHE", str(own_cache))
 
 
 @pytest.fixture
@@ -96,14 +102,28 @@ def tiny_resnet(tmp_path_factory):
     return folder
 
 
+def downloaded(encoder, **options):
+    try:
+        return download(encoder, **options)
+    except BrickworkError as error:
+        if error.code not in ("download_failed", "rate_limited"):
+            raise
+        pytest.skip(str(error))
+
+
 @pytest.fixture(scope="session")
 def dinov2():
-    from brickwork.encoders import checkpoints
+    return downloaded("fast")
 
-    try:
-        return checkpoints.find_named("facebook/dinov2-small")
-    except BrickworkError as error:
-        pytest.skip(str(error))
+
+@pytest.fixture(scope="session")
+def siglip():
+    return downloaded("best")
+
+
+@pytest.fixture(scope="session")
+def siglip_with_words():
+    return downloaded("best", words=True)
 
 
 @pytest.fixture(scope="session")

@@ -13,8 +13,8 @@ import pytest
 from samples import BRICKWORK, ROOT, colours, digits, encoded, run_python, write, write_dinov2
 
 from brickwork import BrickworkError, Model
-from brickwork.encoders import dinov2 as fast_dinov2
-from brickwork.encoders import glyphs
+from brickwork.encoders import families, glyphs, loading
+from brickwork.sources import read_unlabelled
 
 RED, BLUE = (200, 30, 30), (30, 30, 200)
 PINNED = ROOT / "tests" / "fixtures" / "encoders.json"
@@ -28,22 +28,24 @@ def pinned_picture():
 
 
 @pytest.mark.parametrize(
-    ("name", "precision", "within"),
+    ("key", "precision", "within"),
     [
-        ("edges", "float32", 1e-4),
-        ("facebook/dinov2-small", "float32", 2e-4),
-        ("facebook/dinov2-small", "bfloat16", 5e-3),
+        ("edges 1 pad", "float32", 1e-4),
+        ("fast 1 crop", "float32", 2e-4),
+        ("fast 1 crop", "bfloat16", 5e-3),
+        ("fast 3 stretch", "float32", 2e-4),
+        ("best 3 stretch", "float32", 2e-4),
     ],
 )
-def test_outputs_are_pinned(request, monkeypatch, name, precision, within):
+def test_outputs_are_pinned(request, key, precision, within):
+    name, version, fit = key.split()
     if name != "edges":
-        request.getfixturevalue("dinov2")
-    monkeypatch.setenv("BRICKWORK_PRECISION", precision)
-    pinned, model = json.loads(PINNED.read_text())[name], Model("model", encoder=name)
-    assert model.encode(pinned_picture())[0, 5::48] == pytest.approx(pinned["values"], abs=within)
-    if precision == "float32":
-        model.learn(pinned_picture(), label="x")
-        assert model.predictor().encoder.identity.id == pinned["id"]
+        request.getfixturevalue({"fast": "dinov2", "best": "siglip"}[name])
+    pinned = json.loads(PINNED.read_text())[key]
+    encoder = loading.load_named(name, fit, "cpu", precision, int(version))
+    vector = encoder.encode(read_unlabelled(pinned_picture())).vectors[0]
+    assert vector[5::48] == pytest.approx(pinned["values"], abs=within)
+    assert encoder.identity.id == pinned["id"]
 
 
 @pytest.mark.skipif(not glyphs._edges_kernel, reason="the kernel was not built, which needs a C compiler")
@@ -70,7 +72,7 @@ def test_our_dinov2_equals_that_of_transformers_in_every_runtime(dinov2, monkeyp
     ours.append(encode("onnx-runtime"))
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     ours.append(encode("numpy"))
-    monkeypatch.setattr(fast_dinov2, "supports", lambda *_: False)
+    monkeypatch.setattr(families, "read", lambda *_: None)
     assert np.abs(np.array(ours) - encode("theirs")).max() < 1e-5
     assert not np.array_equal(ours[1], ours[2])
 
@@ -79,9 +81,9 @@ def test_our_dinov2_equals_that_of_transformers_in_every_runtime(dinov2, monkeyp
 def test_pytorch_in_bfloat16_stays_near_the_pinned_output(dinov2, monkeypatch):
     """The path of a GPU, on the processor."""
     monkeypatch.setenv("BRICKWORK_PRECISION", "bfloat16")
-    monkeypatch.setattr(fast_dinov2, "supports", lambda *_: False)
+    monkeypatch.setattr(families, "read", lambda *_: None)
     vector = Model("model", encoder=shutil.copytree(dinov2, "copy")).encode(pinned_picture())[0]
-    assert vector[5::48] == pytest.approx(json.loads(PINNED.read_text())["facebook/dinov2-small"]["values"], abs=5e-3)
+    assert vector[5::48] == pytest.approx(json.loads(PINNED.read_text())["fast 3 stretch"]["values"], abs=5e-3)
 
 
 def test_a_first_answer_waits_for_no_runtime_and_later_ones_get_it(tiny_encoder):
@@ -96,7 +98,7 @@ print(answers[0][1], answers[-1][1], abs(answers[0][0] / answers[-1][0] - 1) < 0
     assert run_python(program) == "False True True\n"
 
 
-def test_photos_get_dinov2_which_then_works_offline(dinov2, cli):
+def test_small_pictures_get_dinov2_which_then_works_offline(dinov2, cli):
     photo = write("photo.png", colours(RED)[0])
     assert "facebook/dinov2-small" in cli("learn", "model", photo, "--label", "red").err
     offline = subprocess.run(
@@ -109,12 +111,27 @@ def test_photos_get_dinov2_which_then_works_offline(dinov2, cli):
     assert Model("model", encoder=shutil.copytree(dinov2, "copy")).predict(photo)[0].label == "red"
 
 
-def test_a_failed_download_says_how_to_use_a_folder(tmp_path):
-    environment = {**os.environ, "HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path)}
-    command = [*BRICKWORK, "learn", "model", write("photo.png", colours(RED)[0]), "--label", "red"]
-    finished = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert finished.returncode == 1
-    assert finished.stderr.strip().endswith("--encoder FOLDER.")
+@pytest.mark.torch
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_our_siglip_equals_that_of_transformers_and_exports(monkeypatch, version):
+    import torch
+    import transformers
+
+    sizes = {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 4, "num_attention_heads": 2}
+    config = transformers.SiglipConfig(
+        vision_config=sizes | {"image_size": 32, "patch_size": 8}, text_config=sizes | {"vocab_size": 9}
+    )
+    torch.manual_seed(0)
+    transformers.SiglipModel(config).save_pretrained("weights")
+    pictures = read_unlabelled(colours(RED))
+    ours = loading.load_named("weights", None, "cpu", "float32", version)
+    in_numpy, compiled = ours.encode_batch(pictures).vectors, ours.encode(pictures).vectors
+    if version == 3:
+        Model("model", encoder="weights").learn(colours(RED), "red")
+        Model("model").export("model.onnx")  # It compares the file's answers with the model's.
+    monkeypatch.setattr(families, "read", lambda *_: None)
+    theirs = loading.load_named(str(shutil.copytree("weights", "theirs")), None, "cpu", "float32", version)
+    assert np.abs(np.array([in_numpy, compiled]) - theirs.encode(pictures).vectors).max() < 1e-5
 
 
 def test_an_encoder_is_its_weights_and_not_its_place(tiny_encoder):

@@ -10,7 +10,8 @@ import safetensors.numpy
 from samples import colours, digits, run_python, write, write_dinov2
 
 from brickwork import BrickworkError, Model
-from brickwork.encoders import loading, pretrained
+from brickwork.encoders import versions
+from brickwork.encoders.normalising import Normalising
 
 RED = colours((200, 30, 30))
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 32, "patch_size": 8}
@@ -42,15 +43,34 @@ def test_the_processors_settings_are_followed_in_either_file():
 
 
 @pytest.mark.torch
-def test_a_model_stored_with_an_earlier_pooling_keeps_its_vectors(monkeypatch):
-    weights = write_model("siglip_vision_model")
-    with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(pretrained, "_version_for_new_model", lambda *_: 1)
-        Model("old", encoder=weights).learn(RED, "red")
-        before = Model("old").encode(RED)
-    loading._cached_pretrained.cache_clear()
-    assert np.array_equal(Model("old", encoder=weights).encode(RED), before)
-    assert (before.shape[1], Model("new", encoder=weights).encode(RED).shape[1]) == (48, 32)
+@pytest.mark.parametrize(
+    "settings",
+    [{"include_top": True}, {"include_top": False, "rescale_offset": True, "rescale_factor": 1 / 127.5}],
+)
+def test_efficientnets_own_steps_are_followed(settings):
+    from transformers import EfficientNetImageProcessorPil
+
+    processor = EfficientNetImageProcessorPil(do_resize=False, image_std=[0.4, 0.5, 0.6], **settings)
+    processor.save_pretrained("weights")
+    theirs = processor(RED, return_tensors="np").pixel_values.transpose(0, 2, 3, 1)
+    ours = Normalising.read(Path("weights"), versions.VERSIONS[versions.FOR_NEW_MODELS])(np.array(RED))
+    assert ours == pytest.approx(theirs, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("damage", "code", "cause"),
+    [
+        (lambda data: data[:-9], "weights_damaged", "is cut off"),
+        (lambda data: data[:99], "weights_damaged", "is cut off"),
+        (lambda data: b"version https://git-lfs.github.com/spec/v1\n", "lfs_pointer", "git lfs pull"),
+    ],
+)
+def test_damaged_weights_get_their_true_cause(damage, code, cause):
+    file = Path(write_dinov2("weights"), "model.safetensors")
+    file.write_bytes(damage(file.read_bytes()))
+    with pytest.raises(BrickworkError, match=cause) as refusal:
+        Model("model", encoder="weights").encode(RED)
+    assert refusal.value.code == code
 
 
 @pytest.mark.torch

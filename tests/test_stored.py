@@ -2,16 +2,21 @@
 
 import json
 import pickle
+import re
+import shutil
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import ROOT, digits, shapes, washer
+from samples import ROOT, digits, shapes, washer, write_folder
 from sklearn.datasets import load_digits
 
 from brickwork import BrickClassifier, Model
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
 ANSWERS = json.loads((FORMAT_1 / "answers.json").read_text())
+GUIDE = ROOT / "docs" / "guide.md"
 X, Y = load_digits(return_X_y=True)
 
 
@@ -24,13 +29,37 @@ def test_image_models_of_format_1(kind, rule):
     assert np.array(figures) == pytest.approx(np.array(ANSWERS[f"{kind}, {rule}"]), rel=1e-3)
 
 
-def test_a_photo_model_gives_the_figures_that_it_gave(dinov2):
-    folder = FORMAT_1.with_name("dinov2-small-1")
+@pytest.mark.parametrize(("name", "weights"), [("dinov2-small-1", "dinov2"), ("siglip2-2", "siglip")])
+def test_a_photo_model_gives_the_figures_that_it_gave(request, monkeypatch, name, weights):
+    request.getfixturevalue(weights)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    folder = FORMAT_1.with_name(name)
     answers = Model(folder).predict([*shapes("ellipse", 9, 10), *shapes("pieslice", 9, 10), washer(0)])
     stored = json.loads((folder / "answers.json").read_text())
     assert [[answer.label, answer.unknown] for answer in answers] == [row[:2] for row in stored]
     figures = [[a.remoteness, a.probability, *(near.distance for near in a.top)] for a in answers]
     assert np.array(figures) == pytest.approx(np.array([row[2:] for row in stored]), rel=2e-3)
+
+
+def test_a_model_moves_to_a_new_encoder_with_every_correction(cli, dinov2):
+    kinds = "ellipse", "rectangle", "pieslice"
+    write_folder("photos", [(picture, kind) for kind in kinds for picture in shapes(kind, 10, 12)])
+    old = Model(shutil.copytree(FORMAT_1.with_name("dinov2-small-1"), "shop"))
+    old.learn("photos")
+    old.move("photos/ellipse/0.png", to="rectangle")
+    old.forget("photos/ellipse/1.png")
+    old.forget("photos/rectangle/2.png", erase=True)
+    old.rename("pieslice", "pie")
+    recipe = re.search(r"^brickwork (learn .* --labels-from shop)", GUIDE.read_text(encoding="utf-8"), re.MULTILINE)
+    command = [*recipe[1].split(), "--encoder", "fast"]
+    assert "holds 9 examples that the source lacks" in cli(*command).err  # Those that the fixture came with.
+    assert cli(*command, "--anyway").code == 0
+
+    new = Model("new-shop")
+    taught = {(row.label, Path(row.name).name) for row in new.examples()}
+    assert taught == {("rectangle", "0.png"), ("rectangle", "3.png"), ("pie", "4.png"), ("pie", "5.png")}
+    assert [row.code for row in new.learn("photos/rectangle/2.png", "rectangle").skipped] == ["erased"]
+    assert cli("assemble", "new-shop", "shop").err.strip().endswith("learn new-shop PHOTOS --labels-from shop")
 
 
 def assert_is_the_stored_classifier(classifier):

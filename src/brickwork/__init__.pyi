@@ -11,6 +11,7 @@ from .base.named import NamedBytes as NamedBytes
 from .base.notices import Notice as Notice
 from .bricks.assembly import Candidate as Candidate
 from .bricks.assembly import Prediction as Prediction
+from .encoders.downloading import download as download
 from .estimator import BrickClassifier as BrickClassifier
 from .learning.calibration import Calibrated as Calibrated
 from .learning.calibration import Line as Line

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from brickwork import tasks
 from brickwork.base import labels, outputs
-from brickwork.base.advice import command, require_extra
+from brickwork.base.advice import command, option, require_extra
 from brickwork.base.errors import BrickworkError, Conflict, Skipped
 from brickwork.base.named import NamedBytes
 from brickwork.base.notices import report, with_warnings
@@ -60,7 +60,7 @@ class Model:
         path: The folder. The first change makes it.
         encoder: How a new model sees images: a name, or a folder of weights. The default follows the images.
             An existing model keeps its own, and `encoder` then only says where the weights lie.
-        fit: How a new model makes images square: "crop", "pad" or "stretch".
+        fit: How a new model makes images square: "stretch", "pad" or "crop".
         device: A PyTorch device, such as "cuda". The default is a GPU if there is one.
     """
 
@@ -144,8 +144,10 @@ class Model:
         *,
         only: Iterable[object] | None = None,
         prefix: str = "",
+        labels_from: StrPath | Model | None = None,
         replace: bool = False,
         move: bool = False,
+        anyway: bool = False,
         album: bool | None = None,
         thumbnails: bool | None = None,
         dry_run: bool = False,
@@ -163,8 +165,10 @@ class Model:
             label: Learns every image as this label.
             only: The labels to take from the source. The default is all.
             prefix: Text to put before each label.
+            labels_from: Another model. Learns the source's images that it holds, under its labels, and no others.
             replace: Makes each label of the source hold exactly the source's examples.
             move: Also takes these images out of any other label.
+            anyway: Goes on where it would otherwise refuse, such as when the source lacks photos of `labels_from`.
             album: Whether the model keeps albums from now on. None leaves that as it is.
             thumbnails: Whether albums keep a small picture of each example from now on.
             dry_run: Says what would change, and changes nothing.
@@ -176,9 +180,13 @@ class Model:
             progress: Called with the number of images done, and their total.
         """
         from brickwork import sources
-        from brickwork.learning import lookup, study, teach
+        from brickwork.learning import lookup, relabelling, study, teach
         from brickwork.learning.configure import Keeping
 
+        teacher = None if labels_from is None else Folder(_path_of(labels_from))
+        if teacher and label is not None:
+            message = f"{option('label')} and {option('labels_from')} contradict each other. Give one of them."
+            raise BrickworkError("options_clash", message, options=["label", "labels_from"])
         is_plain_move = move and label is not None and not (prefix or replace)
         if is_plain_move and (recorded := lookup.only_recorded(self._folder, source)):
             return self.move(*recorded, to=label, dry_run=dry_run)
@@ -190,6 +198,7 @@ class Model:
             strict=strict,
             dry_run=dry_run,
             keeping=Keeping(album, thumbnails),
+            teacher=teacher,
             device=self._choice.device,
             progress=progress,
             step=step,
@@ -201,7 +210,10 @@ class Model:
                 from brickwork.learning import cluster
 
                 executor = cluster.DaskExecutor(stack.enter_context(cluster.connected(client)), self._choice.device)
-            examples = sources.read_labelled(source, label, only, prefix)
+            if teacher is None:
+                examples = sources.read_labelled(source, label, only, prefix)
+            else:
+                examples = relabelling.as_held_by(teacher, source, only, prefix, anyway)
             encoder = self._choice.load(recipe, examples, chosen_method)
             return teach.teach(
                 self._folder, Recipe(encoder.identity, chosen_method), encoder, examples, executor, options

@@ -6,7 +6,7 @@ The first axis is the batch. A stand-in carries an empty batch, on which NumPy w
 
 import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
@@ -20,8 +20,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPSET, _IR_VERSION = 18, 8
 _UFUNCS = {
     **{"add": "Add", "subtract": "Sub", "multiply": "Mul", "divide": "Div", "power": "Pow", "matmul": "MatMul"},
-    **{"absolute": "Abs", "sqrt": "Sqrt", "exp": "Exp", "log": "Log", "erf": "Erf"},
-    **{"maximum": "Max", "minimum": "Min", "greater": "Greater"},
+    **{"absolute": "Abs", "sqrt": "Sqrt", "exp": "Exp", "log": "Log", "erf": "Erf", "tanh": "Tanh"},
+    **{"maximum": "Max", "minimum": "Min", "greater": "Greater", "less": "Less"},
 }
 _FUNCTIONS = (np.concatenate, np.sort, np.split, np.take, np.take_along_axis)
 
@@ -58,23 +58,30 @@ class Graph:
             self.nodes.append((node.op_type, list(node.input), list(node.output), attributes))
         return [Traced(self, output.name, sample) for output, sample in zip(graph.output, samples, strict=True)]
 
-    def to_onnx(self, outputs: Mapping[str, Any]) -> "onnx.ModelProto":
+    def to_onnx(self, outputs: Mapping[str, Any], left_out: Collection[str] = ()) -> "onnx.ModelProto":
+        """The constants `left_out` become inputs, for a runtime that can take them without a copy."""
         from onnx import helper, numpy_helper
 
         def declared(name: str, value: Traced) -> "onnx.ValueInfoProto":
             lengths = ["length", *value.shape[2:]] if self._any_length else value.shape[1:]
             return helper.make_tensor_value_info(name, _onnx_type(value.dtype), ["batch", *lengths])
 
+        def declared_constant(name: str) -> "onnx.ValueInfoProto":
+            return helper.make_tensor_value_info(
+                name, _onnx_type(self.constants[name].dtype), self.constants[name].shape
+            )
+
         renamings = [("Identity", [value.name], [name], dict[str, Any]()) for name, value in outputs.items()]
         graph = helper.make_graph(
             [helper.make_node(*node[:3], **node[3]) for node in (*self.nodes, *renamings)],
             "brickwork",
-            [declared(value.name, value) for value in self._inputs],
+            [*(declared(value.name, value) for value in self._inputs), *map(declared_constant, left_out)],
             [declared(name, value) for name, value in outputs.items()],
         )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=_IR_VERSION)
         for name, array in self.constants.items():  # One at a time, since each of the steps above makes a copy.
-            model.graph.initializer.append(numpy_helper.from_array(array, name))
+            if name not in left_out:
+                model.graph.initializer.append(numpy_helper.from_array(array, name))
         return model
 
     def _name_of(self, value: Any) -> str:

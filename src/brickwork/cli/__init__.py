@@ -26,7 +26,7 @@ JOBS: dict[str, list[Callable[..., None]]] = {
         correcting.undo,
         correcting.diff,
     ],
-    "Run": [running.serve, running.export, running.demo, running.paper],
+    "Run": [running.serve, running.export, running.download, running.demo, running.paper],
 }
 
 

@@ -115,7 +115,7 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     from rich import progress
     from rich.console import Console
 
-    with progress.Progress(
+    bar = progress.Progress(
         progress.TextColumn(description),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
@@ -126,11 +126,15 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
         redirect_stdout=sys.stdout.isatty(),
         refresh_per_second=4,
         disable=not sys.stderr.isatty(),
-    ) as bar:
-        task = bar.add_task(description, total=None, rate="")
+    )
+    task = bar.add_task(description, total=None, rate="")
 
-        def update(done: int, total: int) -> None:
-            speed = bar.tasks[task].speed
-            bar.update(task, completed=done, total=total, rate=f"{speed:,.1f} images/s" if speed else "")
+    def update(done: int, total: int) -> None:
+        bar.start()  # Not before now, since a download may have a bar of its own.
+        speed = bar.tasks[task].speed
+        bar.update(task, completed=done, total=total, rate=f"{speed:,.1f} images/s" if speed else "")
 
+    try:
         yield update
+    finally:
+        bar.stop()

@@ -16,9 +16,10 @@ JsonLines = Annotated[bool, Option("--json", help="Print one line of JSON for ea
 Only = Annotated[list[str] | None, Option(metavar="LABEL", help="Take this label alone. Give it once for each.")]
 Prefix = Annotated[str, Option(metavar="TEXT", help="Put this text before each label.", show_default=False)]
 Encoder = Annotated[
-    str | None, Option(metavar="NAME", help="edges, best, a Hugging Face name, or a folder that holds the weights.")
+    str | None,
+    Option(metavar="NAME", help="best, fast, edges, a Hugging Face name, or a folder that holds the weights."),
 ]
-Fit = Annotated[str | None, Option(metavar="HOW", help="How images become square: crop, pad or stretch.")]
+Fit = Annotated[str | None, Option(metavar="HOW", help="How images become square: stretch, pad or crop.")]
 Device = Annotated[
     str | None, Option(metavar="NAME", help="cpu, cuda, cuda:1 or mps. The default is a GPU if there is one.")
 ]
@@ -31,6 +32,7 @@ Tolerance = Annotated[
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would change, and change nothing.")]
 Erase = Annotated[bool, Option("--erase", help="Also remove it from the history, for good.")]
+Anyway = Annotated[bool, Option("--anyway", help="Go on where the command would otherwise refuse.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 

@@ -54,6 +54,22 @@ def export(
     console.show(f"Wrote {file}, and checked that ONNX Runtime gives the model's answers with it.")
 
 
+def download(
+    encoder: Annotated[str, Argument(metavar="ENCODER", help="best, fast, or another tested one.")] = "best",
+    words: Annotated[bool, Option("--words", help="Also fetch the text half, for sort --words.")] = False,
+) -> None:
+    """Fetch an encoder now, for a machine or an image that has no network.
+
+    \b
+    Examples:
+      brickwork download
+      brickwork download fast
+    """
+    import brickwork
+
+    console.show(str(brickwork.download(encoder, words=words)))
+
+
 def demo() -> None:
     """Learn, add and remove handwritten digits, with no download.
 

@@ -19,6 +19,10 @@ def learn(
     label: Annotated[str | None, Option(metavar="NAME", help="Learn every image given as this label.")] = None,
     only: options.Only = None,
     prefix: options.Prefix = "",
+    labels_from: Annotated[
+        str | None, Option(metavar="MODEL", help="Learn the images that this model holds, under its labels.")
+    ] = None,
+    anyway: options.Anyway = False,
     replace: Annotated[bool, Option("--replace", help="Make each label hold exactly the source's examples.")] = False,
     move: Annotated[bool, Option("--move", help="Take these images out of any other label.")] = False,
     album: Annotated[bool | None, Option(help="Keep names and vectors, to forget and move by. On at first.")] = None,
@@ -64,6 +68,7 @@ def learn(
       brickwork learn shop kiwi-1.jpg kiwi-2.jpg --label Kiwi
       brickwork learn shop lemon-7.jpg --label Lemon --move
       brickwork learn shop photos --only Kiwi --replace
+      brickwork learn new-shop photos --labels-from shop
       brickwork learn line good-bottles --label bottle --method patches
       brickwork learn digits train-images-idx3-ubyte.gz --method gradient
     """
@@ -85,6 +90,8 @@ def learn(
             label,
             only=only,
             prefix=prefix,
+            labels_from=labels_from,
+            anyway=anyway,
             replace=replace,
             move=move,
             album=album,

@@ -61,6 +61,7 @@ class Encoder:
     origin: str  # The name or folder by which another process can load the same encoder.
     batch_size: int
     prepare: Callable[[], None] = lambda: None  # Makes `network` as fast as it can be, which may take seconds.
+    in_srgb: bool = False  # Whether it takes pictures with their colour profile converted.
     _expected: int = 0
     cost: ClassVar[int] = 1  # Of one image, in photos.
 
@@ -74,7 +75,8 @@ class Encoder:
         return workers.chunks(examples, self.batch_size)
 
     def encode_batch(self, examples: Sequence[Example]) -> Encoded:
-        encoded, pictures = Encoded(np.empty(0)), []
+        encoded = Encoded(np.empty(0))
+        pictures = []
         with listening(hold_back=True) as heard:
             for index, example in enumerate(examples):
                 try:
@@ -88,7 +90,7 @@ class Encoder:
         return encoded
 
     def _pixels(self, example: Example, notes: Encoded) -> np.ndarray:
-        return images.decode(example.picture(), self.side, self.identity.fit, self.grey)
+        return images.decode(example.picture(), self.side, self.identity.fit, self.grey, self.in_srgb)
 
     def _vectors(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
         return self.network(np.array(pictures)) if pictures else np.empty((0, self.identity.dimension), np.float32)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 FITS = ("crop", "pad", "stretch")
 VECTORS = "none"  # The `fit` of a user's own vector space, which takes no images.
 MOST_PATCHES = 2**16  # Of one picture.
-DEFAULT_PHOTO_ENCODER = "facebook/dinov2-small"
 
 
 @dataclass(frozen=True)
@@ -26,9 +25,8 @@ class EncoderIdentity:
         return self.fit != VECTORS
 
     def __str__(self) -> str:
-        return (
-            f"{self.name} ({f'fit {self.fit}' if self.takes_images else f'{self.dimension} values'}, id {self.id[:8]})"
-        )
+        how = f"version {self.version}, fit {self.fit}" if self.takes_images else f"{self.dimension} values"
+        return f"{self.name} ({how}, id {self.id[:8]})"
 
 
 def patch_fit(detail: int) -> str:

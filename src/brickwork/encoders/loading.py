@@ -2,46 +2,49 @@
 
 import functools
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
 from brickwork.base.notices import warn
 from brickwork.base.paths import user_path
 from brickwork.base.skipping import nothing_readable
-from brickwork.encoders import checkpoints, devices, glyphs, known, pretrained
+from brickwork.encoders import checkpoints, devices, glyphs, pretrained, table, weights
 from brickwork.encoders.encoder import Encoder
-from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, FITS, EncoderIdentity, detail_of, fingerprint
+from brickwork.encoders.identity import FITS, EncoderIdentity, detail_of, fingerprint
 from brickwork.sources import Example, images
 
 _BUILT_IN = {"edges": (glyphs.edges, glyphs.EDGE_VALUES), "pixels": (glyphs.pixels, glyphs.SIDE**2)}
-_VERSION = 1  # Of those two.
-_BEST = "best"
+_BUILT_IN_VERSION = 1
+_GLYPH_FIT, _PHOTO_FIT = "pad", "stretch"  # Neither loses any part of a picture.
+_GLYPH_SIDE, _SMALL_SIDE = 32, 64
+_SAMPLED = 16
 _loading = threading.Lock()
 
 
 def suggest(examples: Sequence[Example]) -> str:
-    """`edges` if a sample of the images is all small and grey, and the photo encoder otherwise."""
-    readable = 0
+    """The encoder for a new model, by a sample of its images: are all of them glyphs, or small pictures?"""
     failures: list[Skipped] = []
-    step = max(1, len(examples) // 16)
-    for example in (example for start in range(step) for example in examples[start::step]):
+    readable = 0
+    all_glyphs = True
+    for example in _spread_out(examples):
         try:
             with images.upright(example.picture(), at_least=256) as image:
-                if max(image.size) > 32 or np.ptp(np.atleast_3d(np.asarray(image)), axis=2).any():
-                    return DEFAULT_PHOTO_ENCODER
+                if max(image.size) > _SMALL_SIDE:
+                    return table.FOR_PHOTOS
+                is_grey = not np.ptp(np.atleast_3d(np.asarray(image)), axis=2).any()
+                all_glyphs &= is_grey and max(image.size) <= _GLYPH_SIDE
             readable += 1
         except UnreadableImage as error:
             failures.append(Skipped.of(example.name, error))
-        if readable == 16:
+        if readable == _SAMPLED:
             break
     if failures and not readable:
         raise nothing_readable(failures)
-    return "edges"
+    return "edges" if all_glyphs else table.FOR_SMALL_PICTURES
 
 
 def load_named(
@@ -49,15 +52,15 @@ def load_named(
 ) -> Encoder:
     if fit is not None and fit not in FITS and not detail_of(fit):
         raise BrickworkError("bad_option", f"There is no fit {fit!r}. Give crop, pad or stretch.", option="fit")
-    holds_model = (user_path(name) / "config.json").is_file()  # Such a folder wins over a name of ours.
-    if name in _BUILT_IN and not holds_model:
-        return _built_in(name, fit or "pad", device)
-    name = known.BEST if name == _BEST and not holds_model else name
-    folder, local = checkpoints.find_named(name), user_path(name).is_dir()
-    shown = name if not local else f"./{folder.name}" if folder.name in _BUILT_IN else folder.name
-    encoder = _pretrained(folder, shown, fit or "crop", version, device, precision)
-    if name != DEFAULT_PHOTO_ENCODER:
-        checkpoints.remember(encoder.identity, folder)
+    if not _holds_model(name):
+        if name in _BUILT_IN:
+            return _built_in(name, fit or _GLYPH_FIT, device)
+        name = table.ALIASES.get(name, name)
+    folder = checkpoints.find_named(name)
+    if user_path(name).is_dir():
+        name = f"./{folder.name}" if folder.name in _BUILT_IN else folder.name
+    encoder = _pretrained(folder, name, fit or _PHOTO_FIT, version, device, precision)
+    checkpoints.remember(encoder.identity, folder)
     return encoder
 
 
@@ -68,67 +71,68 @@ def load_recorded(
     if not identity.takes_images:
         raise BrickworkError(
             "vectors_not_images",
-            f"These bricks hold vectors of the space {identity.name!r}, not images. "
-            "Open them with brickwork.BrickClassifier.open.",
+            f"These bricks hold vectors of the space {identity.name!r}, not images. Open them with "
+            "brickwork.BrickClassifier.open.",
             space=identity.name,
         )
-    if identity.name in _BUILT_IN and identity.version != _VERSION:
-        raise BrickworkError(
-            "newer_encoder",
-            f"These bricks need version {identity.version} of {identity.name}. Upgrade Brickwork.",
-            encoder=identity.name,
-        )
-    if (
-        name == _BEST and not (user_path(name) / "config.json").is_file()
-    ):  # It may have meant another when the model was started.
-        name = identity.name if identity.name in known.KNOWN else None
-        if name != known.BEST:
-            warn(
-                "encoder_kept",
-                f"This model keeps its encoder, {identity.name}. For the best one, learn a new model.",
-                encoder=identity.name,
-            )
+    if identity.name in _BUILT_IN and identity.version != _BUILT_IN_VERSION:
+        message = f"These bricks need version {identity.version} of {identity.name}. Upgrade Brickwork."
+        raise BrickworkError("newer_encoder", message, encoder=identity.name)
+    if name in table.ALIASES and not _holds_model(name):  # An alias chooses for a new model only.
+        if table.ALIASES[name] != identity.name:
+            message = f"This model keeps its encoder, {identity.name}. For the {name} one, learn a new model."
+            warn("encoder_kept", message, encoder=identity.name)
+        name = None
+    fit = fit or identity.fit
     if name:
-        encoder = load_named(name, fit or identity.fit, device, precision, identity.version)
-    elif identity.name in _BUILT_IN and identity.id == fingerprint(_VERSION, identity.name, identity.fit):
-        encoder = _built_in(identity.name, fit or identity.fit, device)
+        encoder = load_named(name, fit, device, precision, identity.version)
+    elif identity.name in _BUILT_IN and identity.id == fingerprint(_BUILT_IN_VERSION, identity.name, identity.fit):
+        encoder = _built_in(identity.name, fit, device)
     else:
-        folder = checkpoints.find_recorded(identity)
-        encoder = _pretrained(folder, identity.name, fit or identity.fit, identity.version, device, precision)
+        encoder = _pretrained(
+            checkpoints.find_recorded(identity), identity.name, fit, identity.version, device, precision
+        )
     if encoder.identity != identity:
         raise BrickworkError(
             "wrong_encoder",
-            f"The model's bricks were learned with {identity}, not {encoder.identity}. "
-            "Give the model's own encoder and fit, or learn into a new model folder.",
+            f"The model's bricks were learned with {identity}, not {encoder.identity}. Give the model's own encoder "
+            "and fit, or learn into a new model folder.",
             encoder=identity.name,
         )
     return encoder
 
 
+def _spread_out(examples: Sequence[Example]) -> Iterator[Example]:
+    """All of them, in an order whose first few come from all over the source."""
+    step = max(1, len(examples) // _SAMPLED)
+    for start in range(step):
+        yield from examples[start::step]
+
+
+def _holds_model(name: str) -> bool:
+    """Such a folder wins over a name of ours."""
+    return (user_path(name) / "config.json").is_file()
+
+
 def _built_in(name: str, fit: str, device: str | None) -> Encoder:
     if detail_of(fit):
-        raise BrickworkError(
-            "unsuitable_encoder",
-            f"Patch bricks need a DINOv2 encoder, and {name} is not one. Leave {option('encoder')} out.",
-            encoder=name,
-        )
+        raise pretrained.not_for_patches(name)
     devices.choose(device or devices.CPU)  # They always run on the processor, but a mistyped name is an error.
     network, dimension = _BUILT_IN[name]
-    identity = EncoderIdentity(name, fingerprint(_VERSION, name, fit), _VERSION, fit, dimension)
+    identity = EncoderIdentity(name, fingerprint(_BUILT_IN_VERSION, name, fit), _BUILT_IN_VERSION, fit, dimension)
     return Encoder(identity, network, glyphs.SIDE, grey=True, origin=name, batch_size=256)
 
 
 def _pretrained(
     folder: Path, name: str, fit: str, version: int | None, device: str | None, precision: str | None
 ) -> Encoder:
-    # The files' times are in the key so that an overwritten checkpoint is noticed.
-    times = tuple(file.stat().st_mtime_ns for file in checkpoints.weight_files(folder))
+    stamp = weights.stamp(weights.files_in(folder))  # In the key, so that an overwritten checkpoint is noticed.
     with _loading:
         return _cached_pretrained(
-            times, folder, name, fit, version, devices.choose(device), precision or devices.precision()
+            stamp, folder, name, fit, version, devices.choose(device), precision or devices.precision()
         )
 
 
 @functools.lru_cache(maxsize=2)
-def _cached_pretrained(_times: tuple[int, ...], *arguments: Any) -> Encoder:
+def _cached_pretrained(_stamp: str, *arguments: Any) -> Encoder:
     return pretrained.load(*arguments)

@@ -22,23 +22,30 @@ class Pooling:
 def _centred(layers: Sequence[np.ndarray]) -> np.ndarray:
     """`layers` is a vision transformer's middle and last tokens, or another model's last tokens or maps."""
     if len(layers) == 1:
-        return _unit(layers[0].mean((2, 3) if layers[0].ndim == 4 else 1))
+        return unit(layers[0].mean((2, 3) if layers[0].ndim == 4 else 1))
     # The last block knows what a thing is; the middle one still knows its colour and texture.
     middle, last = layers
-    parts = [0.45 * _unit(last[:, 0]), 0.5 * _unit(_centre_mean(last)), _unit(_centre_mean(middle))]
-    return _unit(np.concatenate(parts, axis=1))
+    parts = [0.45 * unit(last[:, 0]), 0.5 * unit(_centre_mean(last)), unit(_centre_mean(middle))]
+    return unit(np.concatenate(parts, axis=1))
 
 
-def _by_own_head(layers: Sequence[np.ndarray]) -> np.ndarray:
+def _head_and_mean(layers: Sequence[np.ndarray]) -> np.ndarray:
     middle, pooled = layers
-    return _unit(np.concatenate([_unit(pooled), 0.5 * _unit(middle.mean(1))], axis=1))
+    return unit(np.concatenate([unit(pooled), 0.5 * unit(middle.mean(1))], axis=1))
+
+
+def _head_and_layers(layers: Sequence[np.ndarray]) -> np.ndarray:
+    """Every patch counts alike: each is made a unit first, since a few tokens are huge."""
+    lower, upper, pooled = layers
+    middle = unit(unit(lower).mean(1)) + unit(unit(upper).mean(1))
+    return unit(np.concatenate([unit(pooled), unit(middle)], axis=1))
 
 
 def _each_token(layers: Sequence[np.ndarray]) -> np.ndarray:
-    return _unit(sum(map(_unit, layers[1:]), _unit(layers[0])))
+    return unit(sum(map(unit, layers[1:]), unit(layers[0])))
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def unit(vectors: np.ndarray) -> np.ndarray:
     lengths = np.maximum(np.sqrt(squared_length(vectors)), 1e-12)
     return vectors / lengths.reshape(-1, *lengths.shape[1:], 1)
 
@@ -50,15 +57,8 @@ def _centre_mean(tokens: np.ndarray) -> np.ndarray:
     return (tokens[:, -grid * grid :] * np.outer(bell, bell).reshape(-1, 1)).sum(1)
 
 
-def has_own_head(model_type: str) -> bool:
-    """SigLIP has no class token, and was trained through a pooling head."""
-    return model_type.startswith("siglip")
-
-
-def choose(version: int, model_type: str, for_patches: bool) -> Pooling:
-    """A stored model keeps the version that it was learned with."""
-    if for_patches:
-        return Pooling((7, 9, 12), _each_token)
-    if version > 1 and has_own_head(model_type):
-        return Pooling((8,), _by_own_head, with_head=True)
-    return Pooling((8, 12), _centred)
+CENTRED = Pooling((8, 12), _centred)
+EACH_PATCH = Pooling((7, 9, 12), _each_token)
+# SigLIP has no class token, and was trained through a pooling head.
+HEAD_AND_MEAN = Pooling((8,), _head_and_mean, with_head=True)
+HEAD_AND_LAYERS = Pooling((8, 10), _head_and_layers, with_head=True)

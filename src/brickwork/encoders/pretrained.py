@@ -2,7 +2,7 @@
 
 import functools
 import importlib.util
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -11,13 +11,13 @@ import numpy as np
 from brickwork.base import limits, workers
 from brickwork.base.advice import option, require_extra
 from brickwork.base.errors import BrickworkError, first_line
-from brickwork.encoders import checkpoints, devices, dinov2, known, pooling, runtimes, tiles
+from brickwork.encoders import cache, checkpoints, devices, families, runtimes, table, tiles, versions, weights
+from brickwork.encoders.cut_outs import CutOutGap
 from brickwork.encoders.encoder import Encoder
-from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER, EncoderIdentity, detail_of, fingerprint
+from brickwork.encoders.families import VisionTransformer
+from brickwork.encoders.identity import EncoderIdentity, detail_of, fingerprint
 from brickwork.encoders.normalising import Normalising
 from brickwork.encoders.pooling import Pooling
-
-_NEWEST_VERSION = 2
 
 
 class Backbone(Protocol):
@@ -30,123 +30,125 @@ class Backbone(Protocol):
     def prepare(self) -> None: ...
 
 
-class _Dinov2Backbone:
+class _OwnBackbone:
+    """Our vision transformer, in NumPy until it has been compiled."""
+
     batch_size = 1
 
-    def __init__(self, network: dinov2.Dinov2, after: Sequence[int], side: int | None, precision: str | None) -> None:
+    def __init__(self, model: VisionTransformer, pooling: Pooling, side: int | None, precision: str | None) -> None:
         """With no `side`, it takes pictures of any size."""
-        self._network, square = network, side or network.patch
-        count, width = network.embed(np.empty((0, square, square, 3), np.float32)).shape[1:]
-        shape = count if side else None, width
-        self._blocks = runtimes.Tuned(functools.partial(network.blocks, after=after), shape, precision)
+        self._model = model
+        square = side or model.patch
+        _, count, width = model.embed(np.empty((0, square, square, 3), np.float32)).shape
+        layers = functools.partial(model.layers, pooling=pooling)
+        self._layers = runtimes.Tuned(layers, (count if side else None, width), precision)
 
     def prepare(self) -> None:
-        self._blocks.compile()
+        self._layers.compile()
 
     def __call__(self, pixels: np.ndarray) -> Sequence[np.ndarray]:
         # Always in float32: rounding this one layer would add half as much error again on smooth images.
         with workers.small_products():
-            tokens = self._network.embed(pixels)
-        return self._blocks(tokens)
+            tokens = self._model.embed(pixels)
+        return self._layers(tokens)
 
 
 def load(folder: Path, name: str, fit: str, version: int | None, device: str, precision: str | None) -> Encoder:
     """With no `version`, it is the one for a new model."""
-    if not (folder / "config.json").is_file() or not checkpoints.weight_files(folder):
-        raise BrickworkError(
-            "encoder_incomplete",
-            f"The encoder {name} lacks config.json or model.safetensors. Give a model saved as safetensors.",
-            encoder=name,
-        )
-    if version and version > _NEWEST_VERSION:
+    if not (folder / "config.json").is_file() or not weights.files_in(folder):
+        message = f"The encoder {name} lacks config.json or model.safetensors. Give a model saved as safetensors."
+        raise BrickworkError("encoder_incomplete", message, encoder=name)
+    version = version or (versions.FOR_NEW_PATCH_MODELS if detail_of(fit) else versions.FOR_NEW_MODELS)
+    if version not in versions.VERSIONS:
         raise BrickworkError(
             "newer_encoder", f"These bricks need version {version} of {name}. Upgrade Brickwork.", encoder=name
         )
     try:
-        config, detail = checkpoints.read_json(folder / "config.json"), detail_of(fit)
-        _refuse_unsuitable(folder, name, config, bool(detail))
-        (weights, digest), side = checkpoints.read_weights(folder), _side(config)
-        name, version = known.name_of(digest) or name, version or _version_for_new_model(folder, config)
-        normalise, how = Normalising.read(folder, version), pooling.choose(version, config["model_type"], bool(detail))
-        backbone: Backbone
-        if device == devices.CPU and dinov2.supports(config, weights):
-            blocks = dinov2.Dinov2(config, weights)
-            backbone = _Dinov2Backbone(blocks, how.blocks(blocks.depth), None if detail else side, precision)
-            probes = 0  # An empty batch has a shape too.
-        else:
-            require_extra("torch", f"The encoder {name}", "torch", "transformers")
-            from brickwork.encoders.torch_backbone import TorchBackbone
-
-            backbone, probes = TorchBackbone(folder, how, device, precision), 1
-        network = functools.partial(_vectors, backbone, how, normalise)
-        probe = np.random.RandomState(0).randint(0, 256, (probes, side, side, 3), np.uint8)
-        dimension = (answer := network(probe)).shape[-1]
-        if probes and not np.allclose(answer, network(probe), atol=1e-4):
-            raise BrickworkError(
-                "unsuitable_encoder",
-                f"{name} gives two answers for one image, as a model that masks patches at random does. "
-                f"Give another, such as {DEFAULT_PHOTO_ENCODER}.",
-                encoder=name,
-            )
+        return _load(folder, name, fit, version, device, precision)
     except BrickworkError:
         raise
     except Exception as error:  # A model that is not for images can fail in any way.
-        raise BrickworkError(
-            "unsuitable_encoder",
-            f"{name} does not work as an image encoder ({first_line(error)}). "
-            f"Give an image model that transformers can run, such as {DEFAULT_PHOTO_ENCODER}.",
-            encoder=name,
-        ) from error
-    if dimension > limits.VECTOR_VALUES:
-        raise BrickworkError(
-            "unsuitable_encoder",
-            f"{name} gives {dimension} values, past {limits.VECTOR_VALUES}. Give a smaller model.",
-            encoder=name,
-        )
+        raise _unsuitable(name, f"does not work as an image encoder ({first_line(error)})") from error
+
+
+def _load(folder: Path, name: str, fit: str, version: int, device: str, precision: str | None) -> Encoder:
+    config = checkpoints.read_json(folder / "config.json")
+    for_patches = detail_of(fit) is not None
+    _refuse_unsuitable(folder, name, config, for_patches)
+    weights_id = weights.fingerprint_of(weights.files_in(folder))
+    row = table.row_with(weights_id)
+    if row:  # A copy of a tested encoder, or of its image half, is that encoder.
+        name, weights_id = row.name, row.weights
+    elif cache.owns(folder):
+        file = weights.files_in(folder)[0]
+        message = f"{file} has been damaged since it was downloaded. Delete it, and it will be downloaded again."
+        raise BrickworkError("weights_damaged", message, file=file)
+    rules = versions.VERSIONS[version]
+    normalise = Normalising.read(folder, rules)
+    pooling = versions.pooling_of(rules, config["model_type"], for_patches)
+    side = _side(config)
+
+    backbone: Backbone
+    own_model = families.read(config, weights.files_in(folder)) if device == devices.CPU else None
+    if own_model:
+        backbone = _OwnBackbone(own_model, pooling, None if for_patches else side, precision)
+    else:
+        require_extra("torch", f"The encoder {name}", "torch", "transformers")
+        from brickwork.encoders.torch_backbone import TorchBackbone
+
+        backbone = TorchBackbone(folder, pooling, device, precision)
+
+    gap_file = row.cut_out_gaps.get(version) if row else None
+    gap = CutOutGap(gap_file) if gap_file else None
+
+    def network(pixels: np.ndarray) -> np.ndarray:
+        vectors = pooling.pool(backbone(normalise(pixels)))
+        return gap.closed(pixels, vectors) if gap else vectors
+
+    dimension = _dimension(network, name, side, is_ours=own_model is not None)
     flip = ["flipped"] if normalise.flipped else []
-    digest = fingerprint(version, config["model_type"], digest, normalise.mean, normalise.deviation, side, fit, *flip)
+    digest = fingerprint(
+        version, config["model_type"], weights_id, normalise.mean, normalise.deviation, side, fit, *flip
+    )
     identity = EncoderIdentity(name, digest, version, fit, dimension)
-    if detail:
+    if for_patches:
         return tiles.encoder(identity, network, config["patch_size"], str(folder), backbone.prepare)
-    return Encoder(identity, network, side, False, str(folder), backbone.batch_size, backbone.prepare)
+    return Encoder(identity, network, side, False, str(folder), backbone.batch_size, backbone.prepare, rules.in_srgb)
+
+
+def _dimension(network: Callable[[np.ndarray], np.ndarray], name: str, side: int, is_ours: bool) -> int:
+    """Our own models tell it from an empty batch. Any other is tried on a picture, twice."""
+    probe = np.random.RandomState(0).randint(0, 256, (0 if is_ours else 1, side, side, 3), np.uint8)
+    answer = network(probe)
+    if not is_ours and not np.allclose(answer, network(probe), atol=1e-4):
+        raise _unsuitable(name, "gives two answers for one image, as a model that masks patches at random does")
+    if answer.shape[-1] > limits.VECTOR_VALUES:
+        raise _unsuitable(name, f"gives {answer.shape[-1]} values, past the limit of {limits.VECTOR_VALUES}")
+    return answer.shape[-1]
 
 
 def _refuse_unsuitable(folder: Path, name: str, config: dict[str, Any], for_patches: bool) -> None:
     if missing := checkpoints.missing_shards(folder):
-        raise BrickworkError(
-            "encoder_incomplete",
-            f"The encoder {name} is incomplete: it lacks {missing[0]}. Copy or download it again.",
-            encoder=name,
-        )
+        message = f"The encoder {name} is incomplete: it lacks {missing[0]}. Copy or download it again."
+        raise BrickworkError("encoder_incomplete", message, encoder=name)
     if "architecture" in config and not ("model_type" in config and importlib.util.find_spec("timm")):
-        raise BrickworkError(
-            "unsuitable_encoder",
-            f"{name} is a timm checkpoint, which Brickwork does not read. "
-            "Give the model in the format of transformers, such as microsoft/resnet-50.",
-            encoder=name,
-        )
+        raise _unsuitable(name, "is a timm checkpoint, which Brickwork does not read")
     if "model_type" not in config:
-        raise BrickworkError(
-            "unsuitable_encoder",
-            f"The config.json of {name} has no model_type. Give a model saved by transformers.",
-            encoder=name,
-        )
+        raise _unsuitable(name, "has no model_type in its config.json")
     if for_patches and not config["model_type"].startswith("dinov2"):
-        raise BrickworkError(
-            "unsuitable_encoder",
-            f"Patch bricks need a DINOv2 encoder, and {name} is not one. Leave {option('encoder')} out.",
-            encoder=name,
-        )
+        raise not_for_patches(name)
 
 
-def _version_for_new_model(folder: Path, config: dict[str, Any]) -> int:
-    """1 wherever 2 would give the same vectors, so that new bricks go on mixing with old ones."""
-    same = Normalising.read(folder, 1) == Normalising.read(folder, 2) and not pooling.has_own_head(config["model_type"])
-    return 1 if same else 2
+def not_for_patches(name: str) -> BrickworkError:
+    message = f"Patch bricks need a DINOv2 encoder, and {name} is not one. Leave {option('encoder')} out."
+    return BrickworkError("unsuitable_encoder", message, encoder=name)
 
 
-def _vectors(backbone: Backbone, how: Pooling, normalise: Normalising, pixels: np.ndarray) -> np.ndarray:
-    return how.pool(backbone(normalise(pixels)))
+def _unsuitable(name: str, problem: str) -> BrickworkError:
+    advice = (
+        f"Leave {option('encoder')} out, or give an image model saved by transformers, such as microsoft/resnet-50."
+    )
+    return BrickworkError("unsuitable_encoder", f"{name} {problem}. {advice}", encoder=name)
 
 
 def _side(config: dict[str, Any]) -> int:

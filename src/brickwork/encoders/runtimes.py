@@ -21,6 +21,8 @@ from brickwork.base.tracing import Graph, Traced
 
 Shape: TypeAlias = Sequence[int | None]  # Of one item. None stands for any length.
 Function: TypeAlias = Callable[[np.ndarray], Sequence[np.ndarray]]
+Outputs: TypeAlias = dict[str, np.ndarray]
+Runtime: TypeAlias = Callable[[Graph, Outputs, Shape, str | None], Function]
 
 _every_openvino: "weakref.WeakSet[_OpenVino]" = weakref.WeakSet()
 _openvino_process: int | None = None
@@ -41,14 +43,14 @@ class Tuned:
                 return
             graph = Graph()
             outputs = self._function(graph.input("tokens", self._shape, np.float32))
-            model = graph.to_onnx({f"output_{index}": output for index, output in enumerate(outputs)})
-            self._compiled[os.getpid()] = self._in_first_runtime(model.SerializeToString())
+            named = {f"output_{index}": output for index, output in enumerate(outputs)}
+            self._compiled[os.getpid()] = self._in_first_runtime(graph, named)
 
-    def _in_first_runtime(self, model: bytes) -> Function:
+    def _in_first_runtime(self, graph: Graph, outputs: Outputs) -> Function:
         """A runtime may be installed and still not load, as on an old system library or processor."""
         for name, runtime in _runtimes().items():
             try:
-                return runtime(model, self._shape, self._precision)
+                return runtime(graph, outputs, self._shape, self._precision)
             except (ImportError, OSError, RuntimeError) as error:
                 message = f"{name} does not load ({first_line(error)}), so the next runtime is used. Reinstall {name}."
                 warn("runtime_unusable", message, runtime=name)
@@ -85,9 +87,9 @@ def import_openvino() -> ModuleType:
     return openvino
 
 
-def _runtimes() -> dict[str, Callable[[bytes, Shape, str | None], Function]]:
+def _runtimes() -> dict[str, Runtime]:
     """The installed ones that can run in this process, the fastest first."""
-    runtimes: dict[str, Callable[[bytes, Shape, str | None], Function]] = {}
+    runtimes: dict[str, Runtime] = {}
     not_forked = _openvino_process in (None, os.getpid())
     if not_forked and platform.machine() in ("x86_64", "AMD64") and find_spec("openvino"):
         runtimes["openvino"] = _OpenVino
@@ -96,15 +98,15 @@ def _runtimes() -> dict[str, Callable[[bytes, Shape, str | None], Function]]:
     return runtimes
 
 
-def _onnx_runtime(model: bytes, _shape: Shape, _precision: str | None) -> Function:
-    session = onnx_session(model, threads=1)
+def _onnx_runtime(graph: Graph, outputs: Outputs, _shape: Shape, _precision: str | None) -> Function:
+    session = onnx_session(graph.to_onnx(outputs).SerializeToString(), threads=1)
     return lambda tokens: session.run(None, {"tokens": tokens})
 
 
 class _OpenVino:
     """Each calling thread is served by one thread of OpenVINO's."""
 
-    def __init__(self, model: bytes, shape: Shape, precision: str | None) -> None:
+    def __init__(self, graph: Graph, outputs: Outputs, shape: Shape, precision: str | None) -> None:
         global _openvino_process
         _openvino_process = os.getpid()
         _every_openvino.add(self)
@@ -120,7 +122,14 @@ class _OpenVino:
             "INFERENCE_NUM_THREADS": workers.count(),
             "ENABLE_CPU_PINNING": False,  # Other processes would pin themselves to the same cores.
         }
-        network = core.read_model(model)
+        # The weights stay where they are mapped. Passing them through ONNX would copy them several times.
+        self._weights = {name: array for name, array in graph.constants.items() if array.ndim == 2}
+        network = core.read_model(graph.to_onnx(outputs, left_out=self._weights).SerializeToString())
+        for parameter in network.get_parameters():
+            if parameter.friendly_name in self._weights:
+                constant = openvino.op.Constant(self._weights[parameter.friendly_name], shared_memory=True)
+                parameter.output(0).replace(constant.output(0))
+                network.remove_parameter(parameter)
         network.reshape([1, *(length or -1 for length in shape)])
         compiled = core.compile_model(network, "CPU", settings)
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()

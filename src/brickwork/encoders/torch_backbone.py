@@ -70,7 +70,7 @@ class _Layers(nn.Module):
 
     def __init__(self, folder: Path, pooling: Pooling) -> None:
         super().__init__()
-        model = read_model(folder, pooling.with_head)
+        model = _read_model(folder, pooling.with_head)
         self.model, self.pooling = getattr(model, "vision_model", model), pooling
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
@@ -83,9 +83,12 @@ class _Layers(nn.Module):
         return (*(last if at == depth else norm(states[at].float()) for at in self.pooling.blocks(depth)), *head)
 
 
-def read_model(folder: Path, with_head: bool = True) -> Any:
+def _read_model(folder: Path, with_head: bool) -> Any:
     options: dict[str, Any] = {"use_safetensors": True, "trust_remote_code": False, "local_files_only": True}
     with _quiet("transformers"), _no_progress_bar():
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False, local_files_only=True)
+        if config.model_type == "siglip":  # The checkpoint may be the image half alone.
+            options["config"] = config.vision_config
         model, report = transformers.AutoModel.from_pretrained(
             folder, dtype=torch.float32, output_loading_info=True, **options
         )
@@ -99,16 +102,6 @@ def read_model(folder: Path, with_head: bool = True) -> Any:
             encoder=folder,
         )
     return model
-
-
-def encode_texts(folder: Path, tokeniser: Path, texts: list[str], length: int) -> tuple[np.ndarray, float, float]:
-    """Unit vectors, and the scale and bias that make their products with an image's into logits."""
-    model = read_model(folder)
-    tokenise = transformers.AutoTokenizer.from_pretrained(tokeniser, trust_remote_code=False, local_files_only=True)
-    tokens = tokenise(texts, padding="max_length", max_length=length, truncation=True, return_tensors="pt")
-    with torch.inference_mode(), torch.autocast("cpu", enabled=False):
-        pooled = torch.cat([model.text_model(input_ids=ids).pooler_output for ids in tokens.input_ids.split(32)])
-        return nn.functional.normalize(pooled).numpy(), float(model.logit_scale.exp()), float(model.logit_bias)
 
 
 def _has_bfloat16(device: torch.device) -> bool:

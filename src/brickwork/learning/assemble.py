@@ -107,7 +107,15 @@ def _require_one_recipe(folder: Folder, scan: Scan, incoming: Sequence[_Incoming
         theirs = brick.contents.brick.header.recipe
         if recipe is None:
             recipe, holder = theirs, brick.origin
-        recipe.require_same(theirs, holder, brick.origin, "Learn these labels again the model's way.")
+        if theirs != recipe:
+            recipe.require_same(theirs, holder, brick.origin, _way_round(folder, brick.origin))
+
+
+def _way_round(folder: Folder, origin: str) -> str:
+    if not Path(origin).is_dir():
+        return f"Teach the label from its photos: {command('learn', folder.path, 'PHOTOS', '--label', 'NAME')}"
+    relearn = command("learn", folder.path, "PHOTOS", "--labels-from", origin)
+    return f"Teach its labels from their photos, with every correction that it has had: {relearn}"
 
 
 def _warn_of_corrections(folder: Folder, other: Path, forgotten: dict[str, set[int]]) -> None:

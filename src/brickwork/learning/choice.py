@@ -8,7 +8,7 @@ from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
 from brickwork.bricks.header import Recipe
 from brickwork.bricks.methods import Method
-from brickwork.encoders.identity import DEFAULT_PHOTO_ENCODER
+from brickwork.encoders import table
 
 if TYPE_CHECKING:
     from brickwork.encoders.encoder import Encoder
@@ -28,14 +28,13 @@ class EncoderChoice:
         from brickwork.encoders import loading
 
         if recipe:
-            if not (loaded := self._loaded) or loaded.identity != recipe.encoder:
+            loaded = self._loaded
+            if loaded is None or loaded.identity != recipe.encoder:
                 loaded = loading.load_recorded(recipe.encoder, self.name, self.fit, self.device)
             self._loaded = loaded
             return loaded
         method = method or Recipe.method
-        name = (
-            self.name or method.own_encoder or (DEFAULT_PHOTO_ENCODER if method.own_fit else loading.suggest(examples))
-        )
+        name = self.name or method.own_encoder or (table.FOR_PATCHES if method.own_fit else loading.suggest(examples))
         if self.fit and method.own_fit:
             raise BrickworkError(
                 "bad_option",

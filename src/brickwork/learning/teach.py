@@ -8,7 +8,7 @@ from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders.encoder import Encoder
-from brickwork.learning import forget, plan
+from brickwork.learning import forget, plan, relabelling
 from brickwork.learning.changes import Change, Outcome, outcome
 from brickwork.learning.commit import Committer
 from brickwork.learning.configure import Keeping
@@ -29,6 +29,7 @@ class Options:
     strict: bool
     dry_run: bool
     keeping: Keeping
+    teacher: Folder | None  # The model that the labels were taken from.
     device: str | None
     progress: Progress | None
     step: int | None
@@ -82,6 +83,9 @@ def teach(
             note(foreseen_drops)
         elif waiting or moved_out or settings != stored_settings:
             note(committer.commit(waiting, moved_out))
+        if options.teacher:
+            with recording.changing() as transaction:
+                relabelling.copy_corrections(transaction, options.teacher)
     return outcome(recording, filter(None, changes.values()), skips.skipped)
 
 

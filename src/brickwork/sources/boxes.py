@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+from PIL import Image
 
 from brickwork.base import labels, limits, workers
 from brickwork.base.errors import UnreadableImage
@@ -93,6 +94,7 @@ class _Scene:
         self._picture = Example("", None, content.absolute() if isinstance(content, Path) else content)
         self._boxes, self._store, self._digest = boxes, store, digest
         self._lock = threading.Lock()  # Also its key in the store, which must not keep the scene alive.
+        self.profile: bytes | None = None  # Its colour profile, once it has been decoded.
         self._failure: UnreadableImage | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -112,6 +114,7 @@ class _Scene:
                 picture = self._picture if self._digest is None else self._picture.pinned(self._digest)
                 try:
                     with images.upright(picture.picture(), with_remarks=True) as image:
+                        self.profile = image.info.get("icc_profile")
                         if len(self._boxes) == 1:
                             return images.cut(image, box)
                         whole = (0, 0, *image.size)
@@ -130,8 +133,13 @@ class _Cut(Part):
     scene: _Scene
     box: Box
 
-    def __call__(self) -> np.ndarray:
-        return self.scene.cut(self.box)
+    def __call__(self) -> images.Picture:
+        pixels = self.scene.cut(self.box)
+        if not self.scene.profile:
+            return pixels
+        image = Image.fromarray(pixels)
+        image.info["icc_profile"] = self.scene.profile
+        return image
 
     def digest(self) -> int:
         return box_digest(self.scene.digest(), self.box)

@@ -19,7 +19,7 @@ from brickwork.base import limits
 from brickwork.base.advice import install_advice, option
 from brickwork.base.errors import UnreadableImage, first_line
 from brickwork.base.notices import Notice, report, warn
-from brickwork.sources import causes, tiffs
+from brickwork.sources import causes, profiles, tiffs
 
 Picture: TypeAlias = Path | bytes | np.ndarray | Image.Image
 
@@ -53,17 +53,17 @@ class Frame(NamedTuple):
     orientation: int
 
 
-def decode(picture: Picture, side: int, fit: str, grey: bool) -> np.ndarray:
+def decode(picture: Picture, side: int, fit: str, grey: bool, in_srgb: bool = False) -> np.ndarray:
     """Pixels as `side × side × channels`."""
     if grey and isinstance(picture, np.ndarray) and picture.dtype == np.uint8 and picture.shape == (side, side):
         return picture[:, :, None]
     # A JPEG can be decoded at 1/2, 1/4 or 1/8 size. Staying above the target keeps it sharp.
-    with upright(picture, at_least=max(256, side * 8 // 7), with_remarks=True) as image:
+    with upright(picture, at_least=max(256, side * 8 // 7), with_remarks=True, in_srgb=in_srgb) as image:
         if fit == "crop" and max(image.size) > 2 * min(image.size):
             warn(
                 "mostly_cropped",
                 "Cropping to a square cut away more than half of the picture. "
-                f"If the ends matter, learn a new model with {option('fit', 'pad')}.",
+                f"If the ends matter, learn a new model with {option('fit', 'stretch')}.",
             )
         square = _fit(image.convert("L") if grey else image, side, fit)
     return np.asarray(square if grey else square.convert("RGB")).reshape(side, side, -1)
@@ -76,7 +76,7 @@ def thumbnail(picture: Picture, side: int = _THUMBNAIL) -> bytes:
         picture: A `Path`, the bytes of an image file, a PIL image or an array.
         side: The most pixels that its longer side may have.
     """
-    with upright(picture, at_least=side) as image:
+    with upright(picture, at_least=side, in_srgb=True) as image:
         scale = min(1, side / max(image.size))
         small = image.resize((max(1, round(scale * image.width)), max(1, round(scale * image.height))))
     small.info.clear()
@@ -104,7 +104,9 @@ def frame(picture: Picture) -> Frame:
 
 
 @contextlib.contextmanager
-def upright(picture: Picture, at_least: int | None = None, with_remarks: bool = False) -> Iterator[Image.Image]:
+def upright(
+    picture: Picture, at_least: int | None = None, with_remarks: bool = False, in_srgb: bool = False
+) -> Iterator[Image.Image]:
     """The first frame, turned upright, in mode L or RGB. Only one very large image is open at a time."""
     with contextlib.ExitStack() as stack:
         with _explained():
@@ -127,7 +129,10 @@ def upright(picture: Picture, at_least: int | None = None, with_remarks: bool = 
                 remarks += _judge_deep_colour(image, layout)
             if (turn := _TURNS.get(_orientation(image, type(image).getexif))) is not None:
                 image = image.transpose(turn)
-            image = _flatten(image, key, stored, remarks)
+            profile = stored.info.get("icc_profile") if in_srgb else None
+            if image.mode == "CMYK":  # Flattening would turn its inks into RGB by a rough rule.
+                image = profiles.in_srgb(image, profile)
+            image = profiles.in_srgb(_flatten(image, key, stored, remarks), profile)
         for remark in remarks if with_remarks else ():
             report(remark)
         try:

@@ -34,6 +34,7 @@ def to_onnx(predictor: Predictor, question: Question) -> bytes:
         "height": probes.shape[1],
         "mode": "L" if encoder.grey else "RGB",
         "fit": encoder.identity.fit if encoder.identity.fit in FITS else "stretch",
+        "srgb": encoder.in_srgb,
         "resample": "bicubic",
         "background": images.BACKGROUND,
     }

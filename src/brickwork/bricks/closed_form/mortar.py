@@ -15,7 +15,7 @@ from brickwork.bricks.closed_form.novelty import Novelty, applies_to
 from brickwork.bricks.closed_form.quadratics import Block, Quadratics
 from brickwork.bricks.closed_form.whitening import Whitening
 from brickwork.bricks.kind import Scorer
-from brickwork.encoders.known import scale_of
+from brickwork.encoders.table import scale_of
 
 RIDGE = 0.01  # Over the number of values in a vector.
 SCARCE_RIDGE = 0.05  # Added while there are few examples.

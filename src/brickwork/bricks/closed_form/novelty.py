@@ -10,7 +10,7 @@ from brickwork.bricks.brick import Brick
 from brickwork.bricks.closed_form import packing, ranges
 from brickwork.bricks.closed_form.whitening import Whitening
 from brickwork.bricks.confidence import contest
-from brickwork.encoders.known import scale_of
+from brickwork.encoders.table import scale_of
 
 _TINY = 1e-6
 _LABELS_AT_ONCE = 1024

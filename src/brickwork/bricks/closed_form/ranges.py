@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from statistics import median
 
 from brickwork.bricks.brick import HIGH, MEDIAN, Brick
-from brickwork.encoders.known import scale_of
+from brickwork.encoders.table import scale_of
 
 _USUAL_SPREAD = 1.1
 _LEAST_EXPERIENCE = 0.26

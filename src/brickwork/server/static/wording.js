@@ -15,7 +15,7 @@ const WORDS = {
   brick_damaged: () => "it is damaged. Ask for it again.",
   lfs_pointer: () => "it is only a Git LFS pointer to the file. Ask for the file itself.",
   newer_format: () => "it was made by a newer Brickwork.",
-  recipes_differ: () => "it comes from a model that looks at photos in another way. Teach the label here, from its photos.",
+  recipes_differ: () => "it comes from a model that looks at photos in another way, such as one that an earlier Brickwork started. Ask for its photos, and teach the label here.",
   holds_forgotten: ({ count }) => `it holds ${counted(count, "photo")} that this model has forgotten.`,
   holds_erased: ({ count }) => `it holds ${counted(count, "photo")} that this model has erased.`,
 

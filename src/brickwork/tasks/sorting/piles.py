@@ -16,7 +16,7 @@ from brickwork.base.paths import user_path
 from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog, nothing_readable
 from brickwork.bricks.assembly import Assembly, Question
-from brickwork.encoders import known, loading
+from brickwork.encoders import loading, table
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.sources import Example
 from brickwork.sources.example import Box
@@ -99,7 +99,7 @@ def sort(
     if tolerance is not None and not words:
         message = f"With no model and no words, every image is unknown. Leave {option('tolerance')} out."
         raise BrickworkError("bad_option", message, option="tolerance")
-    name = os.fspath(encoder or (known.BEST if words else loading.suggest(feed.examples)))
+    name = os.fspath(encoder or (table.FOR_WORDS if words else loading.suggest(feed.examples)))
     loaded = loading.load_named(name, fit, device)
     if words:
         pile = _by_words(feed, loaded, words, Question(tolerance=1 if tolerance is None else tolerance), progress)
