@@ -74,7 +74,7 @@ def run(folder: Path) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as scratch:
         model = Model(data.load(folder, "grocery", "train", "fast").save_model(Path(scratch)))
         model.predict(photos[:4])
-        command = [*BRICKWORK, "serve", scratch, "--port", "0"]
+        command = [*BRICKWORK, "serve", scratch, "--no-token", "--port", "0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 address = re.search(r"http://\S+", server.stdout.readline())[0]

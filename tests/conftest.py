@@ -40,6 +40,7 @@ def _in_a_scratch_folder(tmp_path, tmp_path_factory, monkeypatch):
     own_cache = tmp_path_factory.mktemp("cache")
     (own_cache / "weights").symlink_to(WEIGHTS, target_is_directory=True)
     monkeypatch.setenv("BRICKWORK_CACHE", str(own_cache))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(own_cache))  # Where a server keeps its token.
 
 
 @pytest.fixture

@@ -171,8 +171,9 @@ def distances(model, images, **options):
 
 
 @contextlib.contextmanager
-def serving(*arguments):
-    """A real server on a free loopback port. Yields its address."""
+def serving(*arguments, own_token=False):
+    """A real server on a free loopback port. Yields the address that it prints."""
+    arguments += () if own_token or "--token" in arguments else ("--no-token",)
     command = [*BRICKWORK, "serve", *map(str, arguments), "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:

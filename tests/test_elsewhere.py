@@ -148,7 +148,7 @@ else:
 
 
 def test_a_stalled_upload_does_not_keep_the_server_up(model):
-    command = [*BRICKWORK, "serve", "model", "--port", "0"]
+    command = [*BRICKWORK, "serve", "model", "--port", "0", "--no-token"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         try:
             port = int(re.search(r":(\d+) ", server.stdout.readline())[1])

@@ -48,14 +48,16 @@ def test_examples_are_listed_by_label_and_found_by_image(cli, model, folders):
     assert "labels are '0', '1'" in cli("examples", "model", "22").err
 
 
-@pytest.mark.parametrize("by", ["file", "name", "last part", "id"])
+@pytest.mark.parametrize("by", ["file", "name", "old path", "last part", "id"])
 def test_forgetting_needs_no_other_photo(cli, by):
     folder = write_folder("photos", digit_pairs([0], 0, 60))
     (model := Model("model")).learn(folder)
     row = model.examples(0)[7]
-    shutil.copy(row.name, "kept.png")
+    shutil.copy(folder / row.name, "kept.png")
     shutil.rmtree(folder)
-    example = {"file": "kept.png", "name": row.name, "last part": "7.png", "id": row.id}[by]
+    example = {"file": "kept.png", "name": row.name, "old path": folder / row.name, "last part": "7.png", "id": row.id}[
+        by
+    ]
     assert cli("forget", "model", example, "--dry-run", "--json").json()["changes"][0]["dropped"] == 1
     assert counts(model) == {"0": 60}
     assert "1 label reduced" in cli("forget", "model", example).out
@@ -124,34 +126,17 @@ def test_what_cannot_forget_says_why(monkeypatch):
     with pytest.raises(BrickworkError, match=r"gradient bricks cannot.*--replace$"):
         gradient.forget(gradient.examples(0)[0].id)
     monkeypatch.setattr(limits, "ALBUM_EXAMPLES", 60)
-    with pytest.raises(BrickworkError, match=r"more than 60 examples.*--replace$"):
-        taught("large", POOL[:55], POOL[55:65]).forget(POOL[0])
-
-
-def test_a_forgotten_example_stays_out_until_it_is_taught_again(caplog):
-    ours, till = taught("ours", POOL[:60]), taught("till", POOL[:70])
-    ours.forget(POOL[0])
-    with pytest.raises(BrickworkError, match="forgotten"):
-        ours.assemble(next(till.path.glob("*.brick")))
-    ours.assemble(till)
-    assert "stays out" in caplog.text
-    assert files_of(ours) == files_of(taught("expected", POOL[1:70]))
-    ours.learn([POOL[0]], label="x")
-    assert ours.assemble(till).changes[0].action == "unchanged"
-    assert not (ours.path / "brickwork-forgotten.json").exists()
-
-
-def test_assembling_tells_how_to_forget_what_the_other_model_has(cli, caplog):
-    ours, till = taught("ours", POOL[:10]), taught("till", POOL[:10])
-    till.forget(POOL[0])
-    ours.assemble(till)
-    cli(*shlex.split(caplog.records[-1].getMessage().partition("To do the same: brickwork ")[2]))
-    assert files_of(ours) == files_of(till)
+    with pytest.raises(BrickworkError, match="loses its album"):
+        taught("large", POOL[:55], POOL[55:65])
+    with pytest.raises(BrickworkError, match="loses its album"):
+        Model("large").assemble(taught("more", POOL[55:65]), combine=True)
+    with pytest.raises(BrickworkError, match=r"more than 60 examples.*remove large x --erase.*--replace$"):
+        taught("large", POOL[55:65], anyway=True).forget(POOL[0], erase=True)
 
 
 def test_a_damaged_list_in_the_other_model_changes_nothing():
     ours, till = taught("ours", POOL[:10]), taught("till", POOL[:20])
-    (till.path / "brickwork-forgotten.json").write_text("{")
+    (till.path / "brickwork-decisions.json").write_text("{")
     with pytest.raises(BrickworkError, match=r"Mend it, or delete it\.$"):
         ours.assemble(till)
     assert counts(ours) == {"x": 10}
@@ -160,17 +145,18 @@ def test_a_damaged_list_in_the_other_model_changes_nothing():
 def test_explanations_name_the_nearest_examples(cli, model, folders):
     photo = folders / "train" / "3" / "65.png"
     top = cli("predict", "model", photo, "--explain", "--json").json()["top"]
-    assert (top[0]["examples"][0]["name"], top[0]["examples"][0]["distance"]) == (str(photo), 0)
+    assert (top[0]["examples"][0]["name"], top[0]["examples"][0]["distance"]) == ("3/65.png", 0)
     assert [{Path(each["name"]).parent.name for each in c["examples"]} for c in top] == [{c["label"]} for c in top]
     assert top[1]["examples"][0]["name"] in cli("predict", "model", photo, "--explain").out
     (row,) = csv.DictReader(io.StringIO(cli("predict", "model", photo, "--explain", "--csv").out))
-    assert row["examples"].startswith(str(photo))
+    assert row["examples"].startswith("3/65.png")
 
 
 def test_checking_a_model_prints_the_command_that_mends_it(cli):
     folder = write_folder("photos", [*digit_pairs([0, 1, 4], 0, 15), (digits(0, 50, 51)[0], 1)])
     (model := Model("model")).learn(folder)
-    assert model.check().suspects[0].command == "brickwork learn model photos/1/45.png --label 0 --move"
+    suspect = model.check().suspects[0]
+    assert (suspect.source, suspect.command) == ("1/45.png", f"brickwork learn model {suspect.id} --label 0 --move")
     shutil.rmtree(folder)
     command = next(line for line in cli("check", "model").out.splitlines() if line.startswith("brickwork "))
     assert cli(*shlex.split(command)[1:]).code == 0

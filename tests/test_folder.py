@@ -130,7 +130,9 @@ def scenario(*arguments):
 @pytest.mark.parametrize("job", ["learn", "assemble", "rename", "remove", "forget", "erase", "move", "mirror", "undo"])
 def test_killed_at_every_file_operation_the_model_opens_and_the_job_finishes(job):
     Model("model").learn(digit_pairs([0, 1, 2], 0, 3))
-    Model("model").learn(write_folder("wrong", digit_pairs([0, 1], 50, 51)))
+    write_folder("wrong", digit_pairs([0, 1], 50, 51))
+    Path("wrong/0/0.png").rename("wrong/0/secret.png")
+    Model("model").learn("wrong")
     write_folder("more", digit_pairs([2, 5], 50, 52))
     Model("other").learn(digit_pairs([2, 6], 60, 62))
     assert int(scenario("kills", job).communicate()[0]) >= 10

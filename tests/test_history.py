@@ -23,7 +23,7 @@ def state(model):
     return {
         name: data
         for name, data in everything_in(model).items()
-        if name.startswith(".brickwork/albums") or name[0] != "."
+        if name.startswith(".brickwork/albums") or (name[0] != "." and name != "brickwork-decisions.json")
     }
 
 
@@ -43,10 +43,10 @@ def test_every_change_is_a_step_and_each_can_be_returned_to(cli, model, folders)
         ["assemble", "model", "other", "--combine"],
         ["learn", "model", folders / "test", "--only", 1, "--replace"],
         ["remove", "model", 2, 3],
-        ["assemble", "model", "other", "--mirror"],
+        ["assemble", "model", "other", "--mirror", "--anyway"],
     ):
         before = everything_in(model)
-        assert command[0] == "rename" or (cli(*command, "--dry-run").code, everything_in(model)) == (0, before)
+        assert (cli(*command, "--dry-run").code, everything_in(model)) == (0, before)
         assert cli(*command).code == 0
         states.append(state(model))
         assert cli("log", "model", "--json").json()[-1]["version"] == model.version
@@ -93,9 +93,10 @@ def test_bricks_copied_by_hand_survive_an_undo_and_are_never_doubled(model):
     assert counts(model) == {**dict.fromkeys("01234", 20), "7": 5}
 
 
-@pytest.mark.parametrize(("limit", "value"), [("HISTORY_STEPS", 3), ("HISTORY_BYTES", 500_000)])
+@pytest.mark.parametrize(("limit", "value"), [("HISTORY_STEPS", 3), ("HISTORY_BYTES", 750_000)])
 def test_the_history_is_bounded(model, monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr(limits, "HISTORY_DAYS", -1 if limit == "HISTORY_STEPS" else 30)
     for image in digits(0, 50, 56):
         model.learn([image], label=0)
     assert [step.step for step in model.log()] == [5, 6, 7]
@@ -174,7 +175,8 @@ def test_a_mirror_writes_only_what_differs_and_never_lifts_an_erasure(cli, model
     ]
     assert (difference["same"], difference["settings"]) == (False, ["thumbnails"])
     untouched = {file: file.stat().st_ino for file in till.path.rglob("[23]-*") if "history" not in file.parts}
-    till.assemble(model, mirror=True)
+    assert "10 examples that only this model has" in cli("assemble", "till", "model", "--mirror").err
+    till.assemble(model, mirror=True, anyway=True)
     assert (state(till), till.version) == (state(model), model.version)
     assert untouched == {file: file.stat().st_ino for file in untouched}
     assert till.assemble(model, mirror=True).step is None
@@ -207,6 +209,9 @@ def test_damage_beside_the_bricks_changes_no_distance_and_raises_only_our_errors
         if not name.endswith(".brick"):
             shutil.rmtree("work", ignore_errors=True)
             write(Path(shutil.copytree("model", "work"), name), damage(data))
+            if name == "brickwork-settings.json" and damage(data) != data:
+                assert "Mend it, or delete it" in cli("predict", "work", folders / "test").err
+                continue
             assert distances(Model("work"), QUERIES) == expected
             assert {cli(command, "work").code for command in ("log", "examples", "check")} == {0}
             assert cli("undo", "work").code == 0 or files_of(Model("work")) == before
@@ -283,14 +288,6 @@ def test_an_edited_step_or_a_stray_folder_blocks_no_erasure(model, folders):
     assert counts(model)["0"] == 19
 
 
-def test_assembling_names_the_corrections_that_it_does_not_carry(model, folders):
-    (till := Model("till")).assemble(model, mirror=True)
-    till.learn(folders / "train" / "0" / "0.png", label=1, move=True)
-    (warning,) = model.assemble(till, combine=True).warnings
-    model.forget(warning.split()[-3], label=warning.split()[-1])
-    assert model.version == till.version
-
-
 def test_lessons_can_share_a_step_while_it_is_the_latest(model):
     step = model.learn(digits(5), label=5).step
     assert model.learn(digits(6), label=6, step=step).step == step
@@ -301,5 +298,7 @@ def test_lessons_can_share_a_step_while_it_is_the_latest(model):
 
 
 def test_turning_albums_off_takes_out_those_that_there_are(model):
-    model.learn(digits(5), label=5, album=False)
+    with pytest.raises(BrickworkError, match="anyway=True"):
+        model.learn(digits(5), label=5, album=False)
+    model.learn(digits(5), label=5, album=False, anyway=True)
     assert {row.name for row in model.examples()} == {None}

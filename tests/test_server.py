@@ -166,12 +166,17 @@ def test_a_change_in_progress_hides_only_itself(model):
         with live.answering() as predictor:
             return next(predictor.predict_each(digits(digit, 0, 1))).label
 
-    with live.changing("7"):
+    with live.changing("learn", "7"):
         model.learn(digits(7), label=7)
         assert nearest(7) != "7"
         model.learn(digits(8), label=8)
         assert nearest(8) == "8"
     assert nearest(7) == "7"
+    model.remove(7)
+    model.learn(digits(7), label=7)
+    with live.changing("learn", "7"):
+        model.undo()
+        assert nearest(7) != "7"
 
 
 def test_a_token_and_read_only(model):

@@ -1,6 +1,7 @@
 """The other processes of test_folder.py. They run in its scratch folder, beside ./model."""
 
 import itertools
+import json
 import os
 import shutil
 import signal
@@ -12,7 +13,7 @@ from samples import counts, digits, files_of
 
 from brickwork import Model
 
-WRONG = ["wrong/0/0.png", "wrong/1/1.png"]
+WRONG = ["wrong/0/secret.png", "wrong/1/1.png"]
 JOBS = {
     "learn": lambda model: model.learn("more"),
     "assemble": lambda model: model.assemble("other", combine=True),
@@ -21,7 +22,7 @@ JOBS = {
     "forget": lambda model: model.forget(*WRONG),
     "erase": lambda model: model.forget(*WRONG, erase=True),
     "move": lambda model: model.learn(WRONG, label="right", move=True),
-    "mirror": lambda model: model.assemble("other", mirror=True),
+    "mirror": lambda model: model.assemble("other", mirror=True, anyway=True),
     "undo": lambda model: model.undo(1),
 }
 
@@ -29,6 +30,16 @@ JOBS = {
 def fresh_copy():
     shutil.rmtree("work", ignore_errors=True)
     return Model(shutil.copytree("model", "work"))
+
+
+def holds(model, text):
+    return any(text in file.read_bytes() for file in model.path.rglob("*") if file.is_file())
+
+
+def decided(model):
+    file = model.path / "brickwork-decisions.json"
+    entries = json.loads(file.read_text())["decisions"] if file.exists() else []
+    return {example: entry["labels"] for entry in entries for example in entry["ids"]}
 
 
 def was_killed(job, point):
@@ -64,22 +75,27 @@ def kills(name):
     job, before = JOBS[name], counts(model := fresh_copy())
     steps = len(model.log())
     job(model)
-    after = counts(model)
+    after, decided_after = counts(model), decided(model)
     assert after != before
     for point in itertools.count():
         model = fresh_copy()
         if not was_killed(job, point):
             break
         seen = counts(model)
+        if name == "rename":  # A copy of the bricks alone has the label, under one name or both.
+            assert any(file.startswith(("1-", "one-")) for file in files_of(model))
+        if name == "erase" and seen != before and holds(model, b"secret"):
+            assert [notice.code for notice in model.describe().notices] == ["erasure_unfinished"]
         assert seen.items() <= before.items() | after.items()
-        assert seen in (before, after) or (name in ("learn", "move") and len(seen) >= len(before))
+        assert seen in (before, after) or (name == "learn" and len(seen) >= len(before))
         model.predict(digits(0, 0, 1))
         model.remove("absent")  # Any command that writes mends the rest.
         assert (counts(model), len(model.log())) == (seen, steps + (seen != before))
+        assert decided(model) == (decided_after if seen != before else {})
         assert all(example.name for example in model.examples())
         assert set(os.listdir("work")) >= set(files_of(model)) and not os.listdir("work/.brickwork/staged")
         if seen != before and name == "erase":
-            assert not any(b"wrong/0" in file.read_bytes() for file in model.path.rglob("*") if file.is_file())
+            assert not holds(model, b"secret")
         elif seen != before:
             model.undo(steps)
             assert files_of(model) == files_of(Model("model"))
@@ -91,7 +107,7 @@ def kills(name):
 
 def flip():
     while not Path("stop").exists():
-        Model("model").assemble("other", mirror=True)
+        Model("model").assemble("other", mirror=True, anyway=True)
         Model("model").undo()
 
 

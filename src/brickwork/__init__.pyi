@@ -30,6 +30,7 @@ from .storage.listing import Difference as Difference
 from .storage.listing import Entry as Entry
 from .storage.listing import LabelDifference as LabelDifference
 from .storage.listing import Listing as Listing
+from .storage.sharing import Manifest as Manifest
 from .tasks.explain import Explained as Explained
 from .tasks.explain import Neighbour as Neighbour
 from .tasks.inspecting.evaluation import FlawEvaluation as FlawEvaluation

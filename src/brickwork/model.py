@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import os
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from brickwork.learning.offers import Offer
     from brickwork.storage.history import Step
     from brickwork.storage.listing import Difference, Listing
+    from brickwork.storage.sharing import Manifest
     from brickwork.tasks.inspecting.evaluation import FlawEvaluation
     from brickwork.tasks.inspecting.inspection import Inspection
     from brickwork.tasks.naming.checking import Check
@@ -97,7 +98,7 @@ class Model:
         """
         if must_exist:
             require_model(self.path)
-        return listing.describe(self._folder.bricks() if deep else self._folder.verified())
+        return listing.describe(self._folder.bricks() if deep else self._folder.verified(), self.path)
 
     def examples(self, *wanted: Any) -> list[Taught]:
         """What the model was taught.
@@ -119,14 +120,29 @@ class Model:
 
         return examples.thumbnail(self._folder, labels.normalise(label), id)
 
-    def log(self) -> list[Step]:
-        """The steps of the history, the latest last."""
+    def log(self, after: int = 0) -> list[Step]:
+        """The steps of the history, the latest last. `after` leaves out those up to that step."""
         require_model(self.path)
-        return history.steps(self.path)
+        return history.steps(self.path, after)
 
-    def diff(self, other: StrPath | Model) -> Difference:
-        """How this model differs from `other`, which is a model or its folder."""
-        return listing.diff(self._folder, Folder(_path_of(other)))
+    def diff(self, other: StrPath | Model, *, token: str | None = None) -> Difference:
+        """How this model differs from `other`: a model, its folder, or a server's address with its `token`."""
+        from brickwork.learning import others
+
+        ours = others.read_model(self._folder, self.path, None, with_albums=False)
+        return listing.diff(ours, others.read_model(self._folder, _place_of(other), token, with_albums=False))
+
+    def manifest(self, have: Collection[str] = ()) -> Manifest:
+        """The model in brief, for another machine to sync by. `have` holds digests of the records that it has."""
+        from brickwork.storage import sharing
+
+        return sharing.manifest(self._folder, have)
+
+    def album(self, label: object) -> bytes:
+        """The album of `label`, as a file."""
+        from brickwork.storage import sharing
+
+        return sharing.album_bytes(self._folder, labels.normalise(label))
 
     def offer(self, brick: NamedBytes) -> Offer:
         """What the file `brick` holds, and the ways in which `assemble` could take it in. It changes nothing."""
@@ -147,6 +163,7 @@ class Model:
         labels_from: StrPath | Model | None = None,
         replace: bool = False,
         move: bool = False,
+        again: bool = False,
         anyway: bool = False,
         album: bool | None = None,
         thumbnails: bool | None = None,
@@ -168,7 +185,8 @@ class Model:
             labels_from: Another model. Learns the source's images that it holds, under its labels, and no others.
             replace: Makes each label of the source hold exactly the source's examples.
             move: Also takes these images out of any other label.
-            anyway: Goes on where it would otherwise refuse, such as when the source lacks photos of `labels_from`.
+            again: Also teaches what was forgotten, moved, removed or undone, as `label` and `only` do.
+            anyway: Goes on where it would otherwise refuse, to spare an album, an unreadable example or the like.
             album: Whether the model keeps albums from now on. None leaves that as it is.
             thumbnails: Whether albums keep a small picture of each example from now on.
             dry_run: Says what would change, and changes nothing.
@@ -182,22 +200,29 @@ class Model:
         from brickwork import sources
         from brickwork.learning import lookup, relabelling, study, teach
         from brickwork.learning.configure import Keeping
+        from brickwork.learning.placing import Intent
+        from brickwork.sources.recorded_names import RecordedNames
 
-        teacher = None if labels_from is None else Folder(_path_of(labels_from))
+        teacher = None if labels_from is None else Folder(user_path(_place_of(labels_from)))
         if teacher and label is not None:
             message = f"{option('label')} and {option('labels_from')} contradict each other. Give one of them."
             raise BrickworkError("options_clash", message, options=["label", "labels_from"])
         is_plain_move = move and label is not None and not (prefix or replace)
         if is_plain_move and (recorded := lookup.only_recorded(self._folder, source)):
-            return self.move(*recorded, to=label, dry_run=dry_run)
+            return self.move(*recorded, to=label, anyway=anyway, dry_run=dry_run)
         recipe = self._folder.summaries().sound().recipe
         chosen_method = choose_method(recipe, method, settings or {}, str(self.path))
+        teach.require_model_folder(self._folder, anyway)
+        keeping = Keeping(album, thumbnails)
+        keeping.require_albums_kept(self._folder, anyway)
+        is_named = again or label is not None or only is not None
         options = teach.Options(
-            replace=replace,
-            move=move,
+            intent=Intent(is_named=is_named, move=move, replace=replace, has_prefix=bool(prefix)),
+            anyway=anyway,
+            names=RecordedNames(source),
             strict=strict,
             dry_run=dry_run,
-            keeping=Keeping(album, thumbnails),
+            keeping=keeping,
             teacher=teacher,
             device=self._choice.device,
             progress=progress,
@@ -234,17 +259,18 @@ class Model:
         return forget.forget(self._folder, examples, None if label is None else labels.normalise(label), erase, dry_run)
 
     @with_warnings
-    def move(self, *examples: Any, to: object, dry_run: bool = False) -> Outcome:
+    def move(self, *examples: Any, to: object, anyway: bool = False, dry_run: bool = False) -> Outcome:
         """Moves examples that the model holds to another label, by their stored vectors.
 
         Args:
             examples: Each is an image, a recorded name or an id.
             to: The label, old or new, that is to hold them.
+            anyway: Goes on even if that label would grow too large to keep its album.
             dry_run: Says what would change, and changes nothing.
         """
         from brickwork.learning import forget
 
-        return forget.move(self._folder, examples, labels.normalise(to), dry_run)
+        return forget.move(self._folder, examples, labels.normalise(to), anyway, dry_run)
 
     @with_warnings
     def remove(self, *labels: object, files: Sequence[str] = (), erase: bool = False, dry_run: bool = False) -> Removed:
@@ -272,44 +298,59 @@ class Model:
         replace: bool = False,
         combine: bool = False,
         mirror: bool = False,
+        again: bool = False,
+        anyway: bool = False,
+        token: str | None = None,
         dry_run: bool = False,
     ) -> Outcome:
         """Copies in bricks that were learned elsewhere.
 
         Args:
-            others: Models, their folders or brick files, one by one or in lists.
+            others: Models, their folders, brick files or the addresses of servers, one by one or in lists.
             only: The labels to take. The default is all.
             prefix: Text to put before each label.
             replace: For a label on both sides, takes theirs.
             combine: For a label on both sides, pools the two.
             mirror: Makes this model equal the one other, removals and settings included.
+            again: Also takes what was forgotten, moved, removed or undone here, as `only` or a brick file does.
+            anyway: Goes on where it would otherwise refuse, such as a mirror that drops what only this model has.
+            token: The servers' token, if it is not in their addresses or in BRICKWORK_TOKEN.
             dry_run: Says what would change, and changes nothing.
         """
         from brickwork.learning import assemble
         from brickwork.learning import mirror as mirroring
+        from brickwork.learning import others as reading
 
         given = list(_flattened(others))
         if not mirror:
-            return assemble.assemble(
-                self._folder, given, only=only, prefix=prefix, replace=replace, combine=combine, dry_run=dry_run
+            options = assemble.Options(
+                only=only, prefix=prefix, replace=replace, combine=combine, again=again, anyway=anyway, dry_run=dry_run
             )
-        if len(given) != 1 or not isinstance(given[0], Path) or only is not None or prefix or replace or combine:
-            message = "A mirror is a whole copy of one model. Give one folder, and no other option."
+            return assemble.assemble(
+                self._folder, [reading.read(self._folder, other, token) for other in given], options
+            )
+        if len(given) != 1 or isinstance(given[0], NamedBytes) or only is not None or prefix or replace or combine:
+            message = (
+                "A mirror is a whole copy of one model. Give one folder or address, and no other choice of labels."
+            )
             raise BrickworkError("bad_option", message, option="mirror")
-        return mirroring.mirror(self._folder, Folder(given[0]), dry_run)
+        return mirroring.mirror(self._folder, reading.read_model(self._folder, given[0], token), anyway, dry_run)
 
     @with_warnings
-    def configure(self, *, album: bool | None = None, thumbnails: bool | None = None, dry_run: bool = False) -> Outcome:
+    def configure(
+        self, *, album: bool | None = None, thumbnails: bool | None = None, anyway: bool = False, dry_run: bool = False
+    ) -> Outcome:
         """Sets what the model keeps from now on. Turning something off also takes out what there is of it.
 
         Args:
             album: Whether to keep each example's name and vector, to forget and move it by. None leaves it as it is.
             thumbnails: Whether to keep a small picture of each example. True also turns albums on.
+            anyway: Needed to turn albums off in a model that has some.
             dry_run: Changes nothing.
         """
         from brickwork.learning import configure
 
-        return configure.configure(self._folder, configure.Keeping(album, thumbnails), dry_run)
+        return configure.configure(self._folder, configure.Keeping(album, thumbnails), anyway, dry_run)
 
     @with_warnings
     def calibrate(
@@ -339,16 +380,22 @@ class Model:
         return self.predictor().calibrate(self._folder, examples, keep, strict, progress)
 
     @with_warnings
-    def undo(self, to: int | None = None, *, dry_run: bool = False) -> Outcome:
+    def undo(self, to: int | None = None, *, label: object = None, dry_run: bool = False) -> Outcome:
         """Takes back the latest step that still stands.
 
         Args:
             to: Returns instead to the model as it was after this step.
+            label: Instead brings back this one removed label, and leaves all later work as it is.
             dry_run: Says what would change, and changes nothing.
         """
         from brickwork.learning import undo
 
-        return undo.undo(self._folder, to, dry_run)
+        if label is None:
+            return undo.undo(self._folder, to, dry_run)
+        if to is not None:
+            message = f"{option('to')} and {option('label')} contradict each other. Give one of them."
+            raise BrickworkError("options_clash", message, options=["to", "label"])
+        return undo.bring_back(self._folder, labels.normalise(label), dry_run)
 
     # Asking
 
@@ -421,6 +468,7 @@ class Model:
         into: StrPath | None = None,
         groups: int | None = None,
         tolerance: float | None = None,
+        anyway: bool = False,
         strict: bool = False,
         progress: Progress | None = None,
     ) -> list[Sorted | Skipped]:
@@ -431,13 +479,14 @@ class Model:
             into: A folder that gets a copy of each image, in a folder for its label or group.
             groups: How many groups the unknown images form. The default is to choose.
             tolerance: Lower flags more images as unknown. The default is the calibrated one, or else 1.
+            anyway: Copies into a folder even if it holds images that `sort` did not put there.
             strict: Whether an unreadable image raises. Otherwise its row is a `Skipped`.
             progress: Called with the number of images done, and their total.
         """
         from brickwork.tasks.sorting import piles
 
         self._scan_with_labels()
-        feed = piles.read(source, into, groups)
+        feed = piles.read(source, into, groups, anyway)
         return piles.finish(feed, self.predictor().pile(feed, tolerance, progress), into, groups, strict)
 
     def pile(self, source: Any, tolerance: float | None = None) -> Pile:
@@ -479,15 +528,15 @@ class Model:
 
         with self._refreshing:
             scan = self._scan_with_labels()
-            calibration = scan.settings.calibration
+            cautions = scan.cautions(self.path)
             old = self._predictor
-            if old and old.version == scan.version and old.calibration == calibration:
+            if old and old.version == scan.version and old.cautions == cautions:
                 return old
             assembly = Assembly(scan.files.values(), old.assembly if old else None)
             encoder = self._choice.load(assembly.recipe)
             predictor_type = tasks.predictor_type(assembly.recipe.method.task)
-            self._predictor = predictor_type(encoder, assembly, scan.version, self.path, calibration)
-            for caution in self._predictor.cautions:
+            self._predictor = predictor_type(encoder, assembly, scan.version, self.path, scan.calibration, cautions)
+            for caution in cautions:
                 report(caution)
             return self._predictor
 
@@ -577,16 +626,19 @@ class Model:
         return scan
 
 
-def _path_of(other: StrPath | Model) -> Path:
-    return other.path if isinstance(other, Model) else user_path(other)
+def _place_of(other: StrPath | Model) -> str | Path:
+    """An address stays text."""
+    if isinstance(other, Model):
+        return other.path
+    return other if isinstance(other, str) else Path(other)
 
 
-def _flattened(others: Iterable[Any]) -> Iterator[Path | NamedBytes]:
+def _flattened(others: Iterable[Any]) -> Iterator[str | Path | NamedBytes]:
     for other in others:
         if isinstance(other, NamedBytes):
             yield other
         elif isinstance(other, str | os.PathLike | Model):
-            yield _path_of(other)
+            yield _place_of(other)
         elif isinstance(other, Iterable) and not isinstance(other, bytes):
             yield from _flattened(other)
         else:

@@ -1,6 +1,7 @@
 """Paths as users give them."""
 
 import os
+import re
 from pathlib import Path
 
 from brickwork.base.errors import BrickworkError
@@ -15,3 +16,13 @@ def user_path(path: str | os.PathLike[str]) -> Path:
             "empty_path", "An empty text was given for a path. Give a file or a folder, or `.` for this one."
         )
     return Path(os.path.expanduser(path))
+
+
+def last_part(name: str) -> str:
+    """Of a path from any system."""
+    return re.split(r"[/\\]", name)[-1]
+
+
+def short_name(name: str) -> str:
+    """A path that starts at a root, a home or a parent folder is cut down to its file, since it may name a person."""
+    return last_part(name) if re.match(r"[/\\]|~[^/\\]*[/\\]|\.\.[/\\]|[A-Za-z]:[/\\]", name) else name

@@ -38,6 +38,10 @@ class Brick:
         return self.tensors["hashes"]
 
     @property
+    def ids(self) -> list[int]:
+        return self.hashes.tolist()
+
+    @property
     def examples(self) -> int:
         return len(self.hashes)
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from brickwork.base.tracing import softmax
 
-REVISION = 2  # Of `remoteness` and of patch scores. Raise it when they change, since calibrations depend on them.
 NEAREST = 1e-30  # Distances stay above zero, so that they have ratios and logarithms.
 _USUAL_LEAD = 0.8
 

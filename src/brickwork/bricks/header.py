@@ -12,6 +12,8 @@ from brickwork.encoders.identity import EncoderIdentity
 if TYPE_CHECKING:
     from brickwork.bricks.kind import Kind
 
+SCORING_REVISION = 2  # Of `remoteness` and of patch scores. Raise it when they change: calibrations then lapse.
+
 
 @dataclass(frozen=True)
 class Recipe:

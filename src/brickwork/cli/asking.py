@@ -78,6 +78,7 @@ def sort(
     words: Annotated[
         list[str] | None, Option(metavar="TEXT", help="Sort by these words. Give it once for each.")
     ] = None,
+    anyway: options.Anyway = False,
     as_json: options.JsonLines = False,
     as_csv: options.Csv = False,
     strict: options.Strict = False,
@@ -107,6 +108,7 @@ def sort(
             "into": into,
             "groups": groups,
             "tolerance": tolerance,
+            "anyway": anyway,
             "strict": strict,
             "progress": progress,
         }

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from brickwork import Model
+from brickwork.base.advice import command
 from brickwork.base.labels import counted, listing
 from brickwork.cli import console, options
 from brickwork.cli.outcomes import show_outcome
@@ -71,14 +72,22 @@ def log(model: options.ModelFolder, as_json: options.Json = False) -> None:
     if as_json:
         console.show_json(list(map(asdict, steps)))
         return
+    about = opened.describe()
+    for problem in about.problems:
+        console.say(f"Warning: {problem}")
     rows = ([step.step, step.time, step.version or "", _in_words(step)] for step in steps)
     console.show_table([">Step", "Time", "Version", "What"], rows)
-    console.show(f"{counted(len(steps), 'step')}. The version is now {opened.version}.")
+    console.show(f"{counted(len(steps), 'step')}. The version is now {about.version}.")
+    if steps:
+        console.show(f"To return to before them all: {command('undo', model, '--to', steps[0].step - 1)}")
 
 
 def undo(
     model: options.ModelFolder,
     to: Annotated[int | None, Option(metavar="STEP", help="Return to the model as it was after this step.")] = None,
+    label: Annotated[
+        str | None, Option(metavar="NAME", help="Bring back this removed label, and nothing else.")
+    ] = None,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
@@ -88,13 +97,15 @@ def undo(
     Examples:
       brickwork undo shop
       brickwork undo shop --to 12
+      brickwork undo shop --label Kiwi
     """
-    show_outcome(Model(model).undo(to, dry_run=dry_run), as_json, dry_run)
+    show_outcome(Model(model).undo(to, label=label, dry_run=dry_run), as_json, dry_run)
 
 
 def diff(
     model: options.ModelFolder,
-    other: Annotated[str, Argument(metavar="OTHER", help="Another model folder.")],
+    other: Annotated[str, Argument(metavar="OTHER", help="Another model folder, or a server's address.")],
+    token: options.Token = None,
     as_json: options.Json = False,
 ) -> None:
     """Say how two models differ.
@@ -103,7 +114,7 @@ def diff(
     Examples:
       brickwork diff shop till-3
     """
-    difference = Model(model).diff(other)
+    difference = Model(model).diff(other, token=token)
     if as_json:
         console.show_json(asdict(difference))
         return
@@ -118,7 +129,7 @@ def diff(
     if difference.same:
         console.show(f"The same answers: both are version {difference.version}.")
     else:
-        console.show(f"{model} is version {difference.version}, and {other} is version {difference.other_version}.")
+        console.show(f"{model} is version {difference.version}, and the other is version {difference.other_version}.")
 
 
 def _show_examples(examples: "list[Taught]") -> None:

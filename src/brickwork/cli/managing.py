@@ -54,7 +54,7 @@ def remove(
       brickwork remove shop Kiwi --erase
       brickwork remove shop --file Kiwi-copy.brick
     """
-    if not labels and not file:
+    if not labels and not file and not erase:  # With --erase alone, it finishes an erasure that was cut short.
         raise BrickworkError(
             "bad_option", "There is nothing to remove. Name a label, or a brick with --file.", option="labels"
         )

@@ -32,6 +32,10 @@ Tolerance = Annotated[
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would change, and change nothing.")]
 Erase = Annotated[bool, Option("--erase", help="Also remove it from the history, for good.")]
+Again = Annotated[bool, Option("--again", help="Also take what was forgotten, moved, removed or undone.")]
+Token = Annotated[
+    str | None, Option(metavar="TEXT", help="A server's token, if it is not in its address or in BRICKWORK_TOKEN.")
+]
 Anyway = Annotated[bool, Option("--anyway", help="Go on where the command would otherwise refuse.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -33,6 +33,11 @@ def show_outcome(outcome: Outcome, as_json: bool, dry_run: bool) -> None:
         ", ".join(f"{counted(count, 'label')} {action}" for action, count in actions.items()) or "No label changed"
     )
     added, dropped = sum(c.added for c in outcome.changes), sum(c.dropped for c in outcome.changes)
-    console.show(f"{summary}; {counted(added, 'example')} added{f' and {dropped:,} dropped' if dropped else ''}.")
+    summary += f"; {counted(added, 'example')} added"
+    if dropped:
+        summary += f" and {dropped:,} dropped"
+    if outcome.held_back:
+        summary += f"; {outcome.held_back:,} held back"
+    console.show(f"{summary}.")
     if dry_run:
         console.show(DRY_RUN)

@@ -18,8 +18,9 @@ def serve(
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks a free port.")] = 8000,
     token: Annotated[
         str | None,
-        Option(metavar="TEXT", envvar="BRICKWORK_TOKEN", help="What clients must send. Needed off loopback."),
+        Option(metavar="TEXT", envvar="BRICKWORK_TOKEN", help="What clients must send. The default is one of its own."),
     ] = None,
+    no_token: Annotated[bool, Option("--no-token", help="Let any program on this machine in.")] = False,
     read_only: Annotated[bool, Option("--read-only", help="Refuse all changes.")] = False,
     encoder: options.Encoder = None,
     fit: options.Fit = None,
@@ -34,7 +35,7 @@ def serve(
     """
     from brickwork import server
 
-    server.serve(Model(model, encoder=encoder, fit=fit, device=device), host, port, token, read_only)
+    server.serve(Model(model, encoder=encoder, fit=fit, device=device), host, port, token, no_token, read_only)
 
 
 def export(

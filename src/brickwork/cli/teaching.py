@@ -22,6 +22,7 @@ def learn(
     labels_from: Annotated[
         str | None, Option(metavar="MODEL", help="Learn the images that this model holds, under its labels.")
     ] = None,
+    again: options.Again = False,
     anyway: options.Anyway = False,
     replace: Annotated[bool, Option("--replace", help="Make each label hold exactly the source's examples.")] = False,
     move: Annotated[bool, Option("--move", help="Take these images out of any other label.")] = False,
@@ -91,6 +92,7 @@ def learn(
             only=only,
             prefix=prefix,
             labels_from=labels_from,
+            again=again,
             anyway=anyway,
             replace=replace,
             move=move,
@@ -108,12 +110,17 @@ def learn(
 
 def assemble(
     model: options.ModelFolder,
-    others: Annotated[list[str], Argument(metavar="OTHER", help="A model folder or a brick file.")],
+    others: Annotated[
+        list[str], Argument(metavar="OTHER", help="A model folder, a brick file, or a server's address.")
+    ],
     only: options.Only = None,
     prefix: options.Prefix = "",
     replace: Annotated[bool, Option("--replace", help="For a label on both sides, take theirs.")] = False,
     combine: Annotated[bool, Option("--combine", help="For a label on both sides, pool the two.")] = False,
     mirror: Annotated[bool, Option("--mirror", help="Make MODEL equal OTHER, removals and settings included.")] = False,
+    again: options.Again = False,
+    anyway: options.Anyway = False,
+    token: options.Token = None,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
@@ -123,9 +130,18 @@ def assemble(
     Examples:
       brickwork assemble shop their-model --only Mango
       brickwork assemble shop north south --combine
-      brickwork assemble till-3 shop --mirror
+      brickwork assemble till-3 http://shop.local:8000 --token SECRET --mirror
     """
     outcome = Model(model).assemble(
-        *others, only=only, prefix=prefix, replace=replace, combine=combine, mirror=mirror, dry_run=dry_run
+        *others,
+        only=only,
+        prefix=prefix,
+        replace=replace,
+        combine=combine,
+        mirror=mirror,
+        again=again,
+        anyway=anyway,
+        token=token,
+        dry_run=dry_run,
     )
     show_outcome(outcome, as_json, dry_run)

@@ -71,7 +71,7 @@ SIGLIP2 = Row(
         ),
     ),
     cut_out_gaps={3: "siglip2-cut-outs.npy"},
-    scales={2: Scale(0.19, 0.49, 0.83, 0.13, 17.0), 3: Scale(0.19, 0.49, 0.83, 0.13, 17.0)},
+    scales={2: Scale(0.19, 0.49, 0.83, 0.13, 17.0), 3: Scale(0.17, 0.52, 0.83, 0.13, 21.0)},
 )
 DINOV2_SMALL = Row(
     name="facebook/dinov2-small",

@@ -12,12 +12,19 @@ class Version:
     reads_rescaling: bool  # Whether it follows their factor, offset and second division too.
     in_srgb: bool  # Whether it converts a picture's own colour profile.
     siglip_pooling: Pooling
+    allows_overlap: bool = False  # Whether `unknown` is slower to flag where labels overlap. Calibrations rest on it.
 
 
 VERSIONS = {
     1: Version(reads_processor=False, reads_rescaling=False, in_srgb=False, siglip_pooling=pooling.CENTRED),
     2: Version(reads_processor=True, reads_rescaling=False, in_srgb=False, siglip_pooling=pooling.HEAD_AND_MEAN),
-    3: Version(reads_processor=True, reads_rescaling=True, in_srgb=True, siglip_pooling=pooling.HEAD_AND_LAYERS),
+    3: Version(
+        reads_processor=True,
+        reads_rescaling=True,
+        in_srgb=True,
+        siglip_pooling=pooling.HEAD_AND_LAYERS,
+        allows_overlap=True,
+    ),
 }
 FOR_NEW_MODELS = 3
 FOR_NEW_PATCH_MODELS = 1  # They have always seen the whole picture, so new parts go on mixing with stored ones.

@@ -14,8 +14,8 @@ from brickwork.learning.changes import Outcome
 from brickwork.sources import Example
 from brickwork.sources.digests import digests
 from brickwork.storage.folder import Folder
+from brickwork.storage.recording import Recording
 from brickwork.storage.settings import Calibration
-from brickwork.storage.transaction import Recording
 
 _FEWEST = 5
 _PRECISE = 0.04  # Two standard errors of the share kept.

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from brickwork.base import labels
-from brickwork.base.advice import command
-from brickwork.base.errors import Skipped
+from brickwork.base import labels, limits
+from brickwork.base.advice import command, option
+from brickwork.base.errors import Conflict, Skipped
 from brickwork.base.notices import Notice, Warned, warn
-from brickwork.storage.folder import album_name
-from brickwork.storage.transaction import Recording, Transaction
+from brickwork.storage import retention
+from brickwork.storage.folder import Folder, album_name
+from brickwork.storage.recording import Recording
+from brickwork.storage.transaction import Transaction
 
 if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
+    from brickwork.storage.brickfile import Summary
     from brickwork.storage.contents import LabelContents
 
 Action = Literal[
@@ -32,13 +36,13 @@ class Change:
     not_in_source: int = 0
 
     @staticmethod
-    def between(before: "Brick | None", after: "Brick | None", action: Action) -> "Change":
+    def between(before: "Brick | Summary | None", after: "Brick | None", action: Action) -> "Change":
         if after is None:
             assert before
-            return Change(before.label, "removed", 0, 0, before.examples)
+            return Change(before.header.label, "removed", 0, 0, before.examples)
         if before is None:
             return Change(after.label, "created", after.examples, after.examples)
-        kept = int(after.holds(before.hashes).sum())
+        kept = len(set(before.ids).intersection(after.ids))
         return Change(after.label, action, after.examples, after.examples - kept, before.examples - kept)
 
     def after(self, earlier: "Change | None") -> "Change":
@@ -60,15 +64,20 @@ class Outcome(Warned):
 
     changes: list[Change] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    held_back: int = 0  # Examples of the source that stayed out, since a decision was against them.
     step: int | None = None  # Its number in the history. None if nothing changed.
     version: str | None = None  # Of the model afterwards.
     notices: list[Notice] = field(default_factory=list)
     warnings: list[str] = field(init=False)
 
 
-def outcome(recording: Recording, changes: Iterable[Change], skipped: Iterable[Skipped] = ()) -> Outcome:
+def outcome(
+    recording: Recording, changes: Iterable[Change], skipped: Iterable[Skipped] = (), held_back: int = 0
+) -> Outcome:
     """Call once the recording has ended."""
     changes = list(changes)
+    if recording.dry_run:
+        _foretell_history(recording.folder, [change.label for change in changes if change.action != "unchanged"])
     replaced = [change for change in changes if change.action == "replaced" and change.dropped]
     if replaced and recording.step:
         names = [change.label for change in replaced]
@@ -80,22 +89,50 @@ def outcome(recording: Recording, changes: Iterable[Change], skipped: Iterable[S
             labels=names,
             count=dropped,
         )
-    return Outcome(changes=changes, skipped=list(skipped), step=recording.step, version=recording.version)
+    return Outcome(
+        changes=changes, skipped=list(skipped), held_back=held_back, step=recording.step, version=recording.version
+    )
+
+
+def _foretell_history(folder: Folder, changed: list[str]) -> None:
+    file_of = folder.summaries().file_of
+    files = [
+        folder.path / name for label in changed if label in file_of for name in (file_of[label], album_name(label))
+    ]
+    if changed:
+        retention.foretell(folder.path, sum(file.stat().st_size for file in files if file.exists()))
+
+
+def require_album_kept(folder: Folder, label: str, examples: int, anyway: bool) -> None:
+    """Refuses to take a label that has an album past the limit, where it would lose it."""
+    if examples > limits.ALBUM_EXAMPLES and not anyway and (folder.path / album_name(label)).exists():
+        raise Conflict(
+            "album_would_go",
+            f"{label!r} would have {examples:,} examples, and past {limits.ALBUM_EXAMPLES:,} it loses its album. No "
+            "example could then be forgotten, moved or erased. Split it into two labels, or add "
+            f"{option('anyway', True)}.",
+            label=label,
+        )
 
 
 def store(
-    transaction: Transaction, name: str, before: "Brick | None", after: "LabelContents | None", action: Action
+    transaction: Transaction,
+    name: str,
+    before: "Brick | None",
+    after: "LabelContents | None",
+    action: Action,
+    like: Path | None = None,
 ) -> Change:
-    """Makes the brick file `name` and its album hold `after`, or with None deletes them."""
+    """Makes the brick file `name` and its album hold `after`, or with None deletes them. See `put` for `like`."""
     unchanged = after is not None and after.brick is before
     change = Change.between(before, after.brick if after else None, "unchanged" if unchanged else action)
     if after is None:
         transaction.put(name, None)
         transaction.put(album_name(change.label), None)
     else:
-        transaction.put_album(after)
+        transaction.put_album(after, like)
     if after and not unchanged:
-        transaction.put_brick(name, after.brick)
+        transaction.put_brick(name, after.brick, like)
     if not unchanged:
         transaction.note(change.label, change.added, change.dropped)
     return change

@@ -1,11 +1,11 @@
 """Saving studied lessons. Their bricks are fitted outside the folder's lock, and swapped in under it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from brickwork.base import labels, limits
+from brickwork.base import limits
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, Conflict, UnreadableImage
 from brickwork.base.notices import report, warn
@@ -18,10 +18,13 @@ from brickwork.learning.changes import Action, Change, store
 from brickwork.learning.configure import Keeping
 from brickwork.learning.study import Studied
 from brickwork.sources import Example, images
-from brickwork.storage import history
+from brickwork.sources.recorded_names import RecordedNames
+from brickwork.storage import history, records
 from brickwork.storage.album import Album, Note
 from brickwork.storage.contents import LabelContents
-from brickwork.storage.transaction import Recording, Transaction
+from brickwork.storage.folder import album_name
+from brickwork.storage.recording import Recording
+from brickwork.storage.transaction import Transaction
 
 _SAMPLED = 200  # So many new examples are enough to tell whether most are far from their label.
 
@@ -33,11 +36,21 @@ class _Draft:
     before: Brick | None
     after: LabelContents | None
     action: Action = "reduced"
-    taught: tuple[int, ...] = ()
 
 
 class Committer:
-    def __init__(self, recording: Recording, recipe: Recipe, keeping: Keeping, device: str | None) -> None:
+    def __init__(
+        self,
+        recording: Recording,
+        recipe: Recipe,
+        keeping: Keeping,
+        names: RecordedNames,
+        device: str | None,
+        is_named: bool,
+    ) -> None:
+        """Unless the examples are `is_named`, a decision that is made during the run holds against them too."""
+        self._names = names
+        self._is_named = is_named
         self._recording = recording
         self._folder = recording.folder
         self._recipe = recipe
@@ -50,31 +63,42 @@ class Committer:
 
     def commit(self, lessons: Sequence[Studied], moved_out: Mapping[str, set[int]]) -> list[Change]:
         """Teaches `lessons`, and takes the examples `moved_out` from their labels, as one change or none."""
-        albums = [self._album(studied) for studied in lessons]
         while True:  # If another writer changed one of the labels meanwhile, they are fitted again.
-            drafts = self._drafts(lessons, albums, moved_out)
-            with self._recording.changing() as transaction:
+            drafts = self._drafts(lessons, moved_out)
+            with self._recording.changing(self._files_of(drafts)) as transaction:
                 if all(self._is_current(label, draft) for label, draft in drafts.items()):
                     self._settle_recipe()
                     self._keeping.store(transaction)
-                    forget.remember(transaction, moved_out)
+                    self._keeping = Keeping()  # Once, so that another writer's later choice stands.
                     return [self._store(transaction, label, draft) for label, draft in drafts.items()]
 
-    def _drafts(
-        self, lessons: Sequence[Studied], albums: Sequence[Album], moved_out: Mapping[str, set[int]]
-    ) -> dict[str, _Draft]:
+    def _files_of(self, changed: Collection[str]) -> list[str] | None:
+        """The files that a commit will change, unless a new setting may change them all."""
+        if self._keeping != Keeping():
+            return None
+        bricks = [self._folder.find(label, self._file_of.get(label))[0] for label in changed]
+        return [*bricks, *map(album_name, changed)]
+
+    def _drafts(self, lessons: Sequence[Studied], moved_out: Mapping[str, set[int]]) -> dict[str, _Draft]:
         drafts = {}
         for label, ids in moved_out.items():
             draft = self._read(label)
             if draft.after:
                 draft.after = forget.without(self._folder, draft.after, ids)
                 drafts[label] = draft
-        for studied, album in zip(lessons, albums, strict=True):
+        for studied in lessons:
             label = studied.lesson.header.label
-            draft = drafts[label] = drafts.get(label) or self._read(label)
+            draft = drafts.get(label) or self._read(label)
+            against = (
+                set() if self._is_named else records.decisions_of(self._folder).against(label, studied.hashes.tolist())
+            )
+            if against:
+                studied = studied.without(against)
+            if not len(studied.hashes):
+                continue
+            drafts[label] = draft
             earlier = draft.after
-            draft.after = self._taught(earlier, studied, album)
-            draft.taught += tuple(album.ids.tolist())
+            draft.after = self._taught(earlier, studied, self._album(studied))
             if earlier is None or draft.after.brick is not earlier.brick:
                 draft.action = "replaced" if studied.lesson.afresh else "extended"
         return drafts
@@ -90,9 +114,6 @@ class Committer:
         return summary.checksum == draft.before.checksum
 
     def _store(self, transaction: Transaction, label: str, draft: _Draft) -> Change:
-        if again := forget.welcome_back(transaction, label, draft.taught):
-            message = f"{label!r} is taught {labels.counted(again, 'example')} that it had forgotten."
-            warn("taught_again", message, label=label, count=again)
         if draft.after and draft.after.brick is not draft.before:
             caution = self._recipe.kind.caution(draft.after.brick)
             if caution:
@@ -106,7 +127,10 @@ class Committer:
         if self._settings.albums and len(examples) <= limits.ALBUM_EXAMPLES:
             thumbnails = map_ahead(_thumbnail, examples) if self._settings.thumbnails else [b""] * len(examples)
             now = history.now()
-            notes = [Note(example.name, now, jpeg) for example, jpeg in zip(examples, thumbnails, strict=True)]
+            notes = [
+                Note(self._names.of(example.name), now, jpeg)
+                for example, jpeg in zip(examples, thumbnails, strict=True)
+            ]
         return Album.of(self._recipe, studied.hashes, studied.encoded.vectors, notes)
 
     def _taught(self, held: LabelContents | None, studied: Studied, album: Album) -> LabelContents:

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+from brickwork.base.advice import option
+from brickwork.base.errors import Conflict
 from brickwork.learning.changes import Outcome, outcome
 from brickwork.storage.contents import LabelContents
-from brickwork.storage.folder import Folder
+from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS, Folder
+from brickwork.storage.recording import Recording
 from brickwork.storage.settings import Settings
-from brickwork.storage.transaction import Recording, Transaction
+from brickwork.storage.transaction import Transaction
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,14 @@ class Keeping:
             settings = replace(settings, thumbnails=self.thumbnails, albums=settings.albums or self.thumbnails)
         return settings if self.albums is None else replace(settings, albums=self.albums)
 
+    def require_albums_kept(self, folder: Folder, anyway: bool) -> None:
+        if self.albums is False and not anyway and any((folder.path / ALBUMS).glob(f"*{ALBUM_SUFFIX}")):
+            raise Conflict(
+                "album_would_go",
+                f"{folder.path} has albums. Without them, examples of larger labels can no longer be forgotten, moved "
+                f"or erased. To drop them, add {option('anyway', True)}.",
+            )
+
     def store(self, transaction: Transaction) -> None:
         """Turning albums or thumbnails off also takes out those that there are."""
         stored = transaction.settings
@@ -34,7 +45,8 @@ class Keeping:
                 transaction.put_album(LabelContents.read(transaction.folder.path, brick))
 
 
-def configure(folder: Folder, keeping: Keeping, dry_run: bool) -> Outcome:
+def configure(folder: Folder, keeping: Keeping, anyway: bool, dry_run: bool) -> Outcome:
+    keeping.require_albums_kept(folder, anyway)
     with Recording(folder, "settings", dry_run) as recording, recording.changing() as transaction:
         keeping.store(transaction)
     return outcome(recording, [])

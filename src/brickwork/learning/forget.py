@@ -1,7 +1,7 @@
 """`forget`, and moving examples from one label to another, with none of the other photos at hand."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,44 +9,56 @@ import numpy as np
 from brickwork.base import limits
 from brickwork.base.advice import command, option
 from brickwork.base.errors import BrickworkError, Conflict
-from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.bricks.header import Header, Recipe
-from brickwork.learning.changes import Change, Outcome, outcome, store
+from brickwork.learning import erasing
+from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, store
 from brickwork.learning.lookup import ExampleLookup
 from brickwork.storage import brickfile, history
 from brickwork.storage.album import Album
 from brickwork.storage.contents import LabelContents
 from brickwork.storage.erasure import ids_in
 from brickwork.storage.folder import Folder, no_such_label, require_model
+from brickwork.storage.recording import Recording
 from brickwork.storage.settings import example_id
-from brickwork.storage.transaction import Recording, Transaction
+from brickwork.storage.transaction import Transaction
 
 
 def forget(folder: Folder, wanted: Sequence[Any], label: str | None, erase: bool, dry_run: bool) -> Outcome:
     require_model(folder.path)
     with Recording(folder, "erase" if erase else "forget", dry_run) as recording, recording.changing() as transaction:
-        file_of = folder.summaries().sound().file_of
+        file_of = folder.summaries().sound(apart_from="holds_erased" if erase else None).file_of
         if label is not None and label not in file_of:
             raise no_such_label(label, file_of)
         names = _names_by_digest(ExampleLookup(folder, label, in_history=erase), wanted)
-        # Erasing is for the whole model. There, the label only says which example a name means.
-        held = folder.holders(names, file_of if erase or label is None else {label: file_of[label]})
-        _require_held(folder, names, held, label, also=_once_held(transaction) if erase else ())
-        if erase:
-            transaction.erase(names)
+        if erase:  # That is for the whole model. The label only says which example a name means.
+            changes = _erase(transaction, names, label)
         else:
-            remember(transaction, held)
-        changes = _take_out(transaction, held)
+            held = folder.holders(names, None if label is None else [label])
+            _require_held(folder, names, held, label)
+            changes = _take_out(transaction, held)
     return outcome(recording, changes)
 
 
-def move(folder: Folder, wanted: Sequence[Any], label: str, dry_run: bool) -> Outcome:
+def _erase(transaction: Transaction, names: dict[int, str], label: str | None) -> list[Change]:
+    folder = transaction.folder
+    ids = erasing.with_boxes(transaction, names)
+    held = folder.holders(ids)
+    lookup = ExampleLookup(folder, in_history=True)
+    unheld = names.keys() - set[int]().union(*held.values())
+    cut_up = {digest for digest in unheld if lookup.boxes_cut_from([digest])}
+    _require_held(folder, names, held, label, also=_once_held(transaction) | cut_up)
+    changes = _take_out(transaction, held, is_erasure=True)
+    transaction.erase(ids)
+    return changes
+
+
+def move(folder: Folder, wanted: Sequence[Any], label: str, anyway: bool, dry_run: bool) -> Outcome:
     """Gives examples that the model holds to `label`, by their stored vectors."""
     require_model(folder.path)
     with Recording(folder, "move", dry_run) as recording, recording.changing() as transaction:
         scan = folder.bricks().sound()
         names = _names_by_digest(ExampleLookup(folder), wanted)
-        held = folder.holders(names, scan.file_of)
+        held = folder.holders(names)
         _require_held(folder, names, held, None)
         assert scan.recipe
         ids = np.fromiter(names, np.uint64)
@@ -62,24 +74,8 @@ def move(folder: Folder, wanted: Sequence[Any], label: str, dry_run: bool) -> Ou
             )
         held.pop(label, None)
         changes = [_give(transaction, scan.recipe, label, moved), *_take_out(transaction, held)]
-        remember(transaction, held)
+        require_album_kept(folder, label, changes[0].examples, anyway)
     return outcome(recording, changes)
-
-
-def remember(transaction: Transaction, taken_out: Mapping[str, set[int]]) -> None:
-    """Notes which examples left each label, so that assembling does not bring them back."""
-    if taken_out:
-        earlier = transaction.forgotten
-        transaction.put_forgotten({label: ids | earlier.get(label, set()) for label, ids in taken_out.items()})
-
-
-def welcome_back(transaction: Transaction, label: str, ids: Iterable[int]) -> int:
-    """Teaching an example again ends its being forgotten. Returns for how many."""
-    forgotten = transaction.forgotten.get(label, set())
-    again = forgotten.intersection(ids)
-    if again:
-        transaction.put_forgotten({label: forgotten - again})
-    return len(again)
 
 
 def without(folder: Folder, contents: LabelContents, ids: Collection[int]) -> LabelContents | None:
@@ -88,11 +84,13 @@ def without(folder: Folder, contents: LabelContents, ids: Collection[int]) -> La
     return contents.without(ids)
 
 
-def require_can_drop(folder: Folder, contents: LabelContents, ids: Collection[int]) -> None:
+def require_can_drop(folder: Folder, contents: LabelContents, ids: Collection[int], is_erasure: bool = False) -> None:
     if contents.can_drop(ids):
         return
     brick = contents.brick
     relearn = command("learn", folder.path, "PHOTOS", "--label", brick.label)
+    whole_label = f" To erase the whole label, run `{command('remove', folder.path, brick.label, '--erase')}`."
+    unchanged = f"Nothing was changed.{whole_label if is_erasure else ''}"
     if not brick.kind.refits:
         cause = f"{brick.header.recipe.method.name} bricks cannot give one back"
     elif brick.examples > limits.ALBUM_EXAMPLES:
@@ -101,25 +99,26 @@ def require_can_drop(folder: Folder, contents: LabelContents, ids: Collection[in
         raise Conflict(
             "album_incomplete",
             f"No example can be taken out of {brick.label!r}, whose album has {len(contents.album.ids):,} of its "
-            f"{brick.examples:,}. Nothing was changed. "
+            f"{brick.examples:,}. {unchanged} "
             f"Fill in the album from its photos, and try again: {relearn} --album",
             label=brick.label,
         )
     raise Conflict(
         "cannot_take_out",
-        f"No example can be taken out of {brick.label!r}, since {cause}. Nothing was changed. "
+        f"No example can be taken out of {brick.label!r}, since {cause}. {unchanged} "
         f"Learn it again from the photos that are to stay: {relearn} --replace",
         label=brick.label,
     )
 
 
-def _take_out(transaction: Transaction, held: Mapping[str, set[int]]) -> list[Change]:
+def _take_out(transaction: Transaction, held: Mapping[str, set[int]], is_erasure: bool = False) -> list[Change]:
     folder = transaction.folder
-    file_of = folder.summaries().sound().file_of
+    file_of = folder.summaries().file_of
     changes = []
     for label, ids in held.items():
         contents = LabelContents.read(folder.path, brickfile.read(folder.path / file_of[label]))
-        changes.append(store(transaction, file_of[label], contents.brick, without(folder, contents, ids), "reduced"))
+        require_can_drop(folder, contents, ids, is_erasure)
+        changes.append(store(transaction, file_of[label], contents.brick, contents.without(ids), "reduced"))
     return changes
 
 
@@ -151,9 +150,8 @@ def _require_held(
 
 def _once_held(transaction: Transaction) -> set[int]:
     """What is still in the history, or on a list, can be erased too."""
-    old_bricks = (transaction.folder.path / history.HISTORY).glob(f"*/*{BRICK_SUFFIX}{history.OLD}")
-    in_history = ids_in((file.stem, file) for file in old_bricks)
-    return transaction.erased.union(in_history, *transaction.forgotten.values())
+    in_history = ids_in((file.stem, file) for file in history.old_bricks(transaction.folder.path))
+    return transaction.erased.union(in_history, transaction.decisions.by_example)
 
 
 def _give(transaction: Transaction, recipe: Recipe, label: str, moved: Album) -> Change:
@@ -165,5 +163,4 @@ def _give(transaction: Transaction, recipe: Recipe, label: str, moved: Album) ->
         after = LabelContents.read(folder.path, before).with_more(moved)
     else:
         after = LabelContents(recipe.kind.learn(Header(label, recipe), moved.ids, moved.vectors), moved)
-    welcome_back(transaction, label, moved.ids.tolist())
     return store(transaction, file, before, after, "extended")

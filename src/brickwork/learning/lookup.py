@@ -3,13 +3,14 @@
 import functools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from brickwork import sources
 from brickwork.base.advice import command, option
 from brickwork.base.errors import BrickworkError, Conflict, Skipped
+from brickwork.base.paths import last_part
 from brickwork.sources.boxes import box_digest, box_name, split_name
 from brickwork.sources.digests import digests
 from brickwork.sources.example import Box
@@ -30,7 +31,10 @@ class Match:
 
 class ExampleLookup:
     def __init__(self, folder: Folder, label: str | None = None, in_history: bool = False) -> None:
-        """Recorded names are sought in the album of `label`, or in all. `in_history` adds the history's albums."""
+        """Recorded names are sought in the album of `label`, or in all. `in_history` is for erasing.
+
+        That also looks in the history's albums, and gives a picture itself beside its boxes.
+        """
         self._folder = folder
         self._label = label
         self._in_history = in_history
@@ -39,12 +43,12 @@ class ExampleLookup:
         """The examples meant. A picture that was taught box by box stands for all of its boxes."""
         matches = [match for item in wanted for match in self._matches(item, hint)]
         images = {match.digest for match in matches if match.is_image}
-        holders = self._folder.holders(images, self._folder.summaries().file_of)
+        holders = self._folder.holders(images)
         not_held = images.difference(*holders.values())
         found = []
         for match in matches:
             boxes = self._boxes_in(match) if match.is_image and match.digest in not_held else []
-            found += boxes or [match]
+            found += [*boxes, match] if self._in_history else boxes or [match]
         return found
 
     def recorded(self, text: str) -> int | None:
@@ -52,7 +56,7 @@ class ExampleLookup:
         digest = parse_id(text)
         if digest is not None:
             return digest
-        called_so = self._digests_by_name.get(text, set())
+        called_so = self._called(text)
         if len(called_so) > 1:
             ids = sorted(map(example_id, called_so))[:10]
             raise Conflict(
@@ -64,10 +68,24 @@ class ExampleLookup:
             )
         return next(iter(called_so), None)
 
+    def boxes_cut_from(self, pictures: Collection[int]) -> set[int]:
+        """The examples that are boxes of these pictures, whatever their files were called."""
+        boxes = set[Box]().union(*self._boxes_by_file_name.values()) if pictures else ()
+        return self._named_digests.intersection(box_digest(picture, box) for picture in pictures for box in boxes)
+
+    def _called(self, text: str) -> set[int]:
+        """Albums record the end of a path, so the longest end of `text` that is recorded settles it."""
+        parts = re.split(r"[/\\]", text)
+        for start in range(len(parts)):
+            name = "/".join(parts[start:])
+            if name in self._digests_by_name and (start == 0 or name in self._whole_names):
+                return self._digests_by_name[name]
+        return self._digests_by_name.get(text, set())
+
     def _matches(self, wanted: Any, hint: str) -> Iterator[Match]:
         is_path = isinstance(wanted, str | os.PathLike)
         if isinstance(wanted, int) or (is_path and not sources.exists(os.fspath(wanted))):
-            yield self._match_name(str(wanted), hint)
+            yield from self._match_name(str(wanted), hint)
             return
         examples = sources.read_unlabelled(wanted)
         for example, digest in zip(examples, digests(examples), strict=True):
@@ -75,19 +93,24 @@ class ExampleLookup:
                 raise digest.as_error()
             yield Match(example.name, digest, is_image=True)
 
-    def _match_name(self, name: str, hint: str) -> Match:
+    def _match_name(self, name: str, hint: str) -> list[Match]:
+        """The name of a picture that was taught box by box stands for all of its boxes."""
         digest = self.recorded(name)
-        if digest is None:
+        if digest is not None:
+            return [Match(name, digest)]
+        box_names = [box_name(name, box) for box in self._boxes_by_file_name.get(last_part(name), ())]
+        boxes = [Match(box, found) for box in box_names if (found := self.recorded(box)) is not None]
+        if not boxes:
             raise BrickworkError(
                 "no_such_example",
                 f"{name} is no file, and {self._folder.path} has no example of that name{hint}. "
                 f"See its examples: {command('examples', self._folder.path)}",
                 name=name,
             )
-        return Match(name, digest)
+        return boxes
 
     def _boxes_in(self, picture: Match) -> list[Match]:
-        boxes = self._boxes_by_file_name.get(_file_name(picture.name), ())
+        boxes = self._boxes_by_file_name.get(last_part(picture.name), ())
         candidates = [Match(box_name(picture.name, box), box_digest(picture.digest, box)) for box in boxes]
         return [match for match in candidates if match.digest in self._named_digests]
 
@@ -101,20 +124,25 @@ class ExampleLookup:
         for name in self._digests_by_name:
             picture, box = split_name(name)
             if box:
-                boxes.setdefault(_file_name(picture), set()).add(box)
+                boxes.setdefault(last_part(picture), set()).add(box)
         return boxes
 
     @functools.cached_property
     def _digests_by_name(self) -> dict[str, set[int]]:
         """By the whole recorded name, and also by its last part where that is no example's whole name."""
-        by_whole_name: dict[str, set[int]] = {}
         by_file_name: dict[str, set[int]] = {}
+        for name, named in self._whole_names.items():
+            by_file_name.setdefault(last_part(name), set()).update(named)
+        return by_file_name | self._whole_names
+
+    @functools.cached_property
+    def _whole_names(self) -> dict[str, set[int]]:
+        names: dict[str, set[int]] = {}
         for album in self._albums():
             for digest, note in album.by_id().items():
                 if note.name:
-                    by_whole_name.setdefault(note.name, set()).add(digest)
-                    by_file_name.setdefault(_file_name(note.name), set()).add(digest)
-        return by_file_name | by_whole_name
+                    names.setdefault(note.name, set()).add(digest)
+        return names
 
     def _albums(self) -> Iterator[Album]:
         model = self._folder.path
@@ -136,7 +164,3 @@ def only_recorded(folder: Folder, source: Any) -> list[str]:
         if not isinstance(item, str) or sources.exists(item) or lookup.recorded(item) is None:
             return []
     return items
-
-
-def _file_name(name: str) -> str:
-    return re.split(r"[/\\]", name)[-1]

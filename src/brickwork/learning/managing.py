@@ -10,12 +10,13 @@ from brickwork.base.advice import command
 from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.base.notices import warn
 from brickwork.base.paths import BRICK_SUFFIX
-from brickwork.learning.changes import Change, Outcome
+from brickwork.learning.changes import Change, Outcome, outcome
 from brickwork.storage import brickfile
 from brickwork.storage.folder import Folder, album_name, brick_names, no_such_label, removal, require_model
 from brickwork.storage.journal import View
+from brickwork.storage.recording import Recording
 from brickwork.storage.traces import Traces
-from brickwork.storage.transaction import Recording, Transaction
+from brickwork.storage.transaction import Transaction
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +51,8 @@ def remove(folder: Folder, wanted: Sequence[object], files: Sequence[str], erase
     for label, file in scan.file_of.items():
         if label in gone_labels or label not in staying:
             changes.append(Change(label, "removed", 0, dropped=scan.files[file].examples))
-    return Removed(changes=changes, step=recording.step, version=recording.version, removed=gone_labels + gone_files)
+    common = outcome(recording, changes)
+    return Removed(changes=changes, step=common.step, version=common.version, removed=gone_labels + gone_files)
 
 
 def _brick_name(folder: Folder, file: Path) -> str:
@@ -86,6 +88,8 @@ def _remove_label(transaction: Transaction, label: str, present: list[str], eras
 def _remove_file(transaction: Transaction, name: str, present: list[str]) -> bool:
     if name in present:
         transaction.put(name, None)
+        if summary := transaction.folder.summaries().files.get(name):
+            transaction.note(summary.header.label, dropped=summary.examples)
     else:
         message = f"{transaction.folder.path} has no file {name!r}.{labels.suggestion(name, present)}"
         warn("no_such_file", message, file=name)
@@ -112,13 +116,10 @@ def _erase(transaction: Transaction, names: set[str], files: set[str]) -> None:
 
     present = traces.in_model(folder.path, step, label_of)
     ever_held = ids_in([*present.items(), *traces.in_history(folder.path)])
-    for name in traces.names_at(step):
-        ever_held |= transaction.forgotten.get(name, set())
     held_by_others = folder.holders(ever_held, staying).values()
 
     for name in present:
         transaction.put(name, None)
-    transaction.put_forgotten({name: set() for name in traces.names_at(step)})
     transaction.erase(ever_held.difference(*held_by_others), traces)
 
 
@@ -137,7 +138,8 @@ def rename(folder: Folder, old: str, new: str, dry_run: bool) -> Renamed:
         elif old != new:
             message = f"{folder.path} already has a label {new!r}. Remove it first, or choose another name."
             raise Conflict("label_taken", message, label=new)
-    return Renamed(changes=changes, step=recording.step, version=recording.version, label=new)
+    common = outcome(recording, changes)
+    return Renamed(changes=changes, step=common.step, version=common.version, label=new)
 
 
 def _rename(transaction: Transaction, file: str, new: str) -> Change:
@@ -149,10 +151,8 @@ def _rename(transaction: Transaction, file: str, new: str) -> Change:
     new_file, _ = folder.find(new, None)
     transaction.put(file, None)
     transaction.put(album_name(before.label), None)
-    transaction.put_brick(new_file, renamed)
-    transaction.put_album(LabelContents(renamed, before.album))
-    if forgotten := transaction.forgotten.get(before.label):  # Copies elsewhere may have either name.
-        transaction.put_forgotten({new: forgotten | transaction.forgotten.get(new, set())})
+    transaction.put_brick(new_file, renamed, like=folder.path / file)
+    transaction.put_album(LabelContents(renamed, before.album), like=folder.path / album_name(before.label))
     transaction.note(before.label)
     transaction.note(new)
     return Change(new, "renamed", renamed.examples)

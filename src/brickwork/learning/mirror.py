@@ -2,37 +2,67 @@
 
 from collections.abc import Iterable, Sequence
 
-from brickwork.base.errors import BrickworkError
+from brickwork.base import labels
+from brickwork.base.advice import option
+from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.bricks.brick import Brick
+from brickwork.learning import erasing
 from brickwork.learning.changes import Change, Outcome, outcome
-from brickwork.storage import settings
 from brickwork.storage.contents import LabelContents
 from brickwork.storage.folder import Folder, album_name, brick_names, file_names
 from brickwork.storage.journal import View
-from brickwork.storage.transaction import Recording, Transaction
+from brickwork.storage.recording import Recording
+from brickwork.storage.snapshot import Snapshot
+from brickwork.storage.transaction import Transaction
 
 
-def mirror(folder: Folder, other: Folder, dry_run: bool) -> Outcome:
-    scan = other.bricks().sound()
-    if not scan.files:
-        raise BrickworkError(
-            "no_bricks",
-            f"{other.path} holds no bricks, and its mirror would be empty. Give a model folder.",
-            source=other.path,
-        )
+def mirror(folder: Folder, other: Snapshot, anyway: bool, dry_run: bool) -> Outcome:
+    if not other.labels:
+        message = f"{other.origin} holds no bricks, and its mirror would be empty. Give a model folder."
+        raise BrickworkError("no_bricks", message, source=other.origin)
     with Recording(folder, "mirror", dry_run) as recording, recording.changing() as transaction:
         # Erasure beats the rest: it is never lifted, and the other model's reaches our history too.
-        if newly_erased := settings.read_erased(other.path / settings.ERASED) - transaction.erased:
-            transaction.erase(newly_erased)
-        transaction.put_settings(settings.Settings.read(other.path / settings.SETTINGS))
-        transaction.put(
-            settings.FORGOTTEN, settings.forgotten_bytes(settings.read_forgotten(other.path / settings.FORGOTTEN))
-        )
-        changes = _hold_exactly(transaction, scan.files.values())
-        for brick in scan.files.values():
-            theirs = LabelContents.read(other.path, brick)
-            transaction.put_album(theirs.informed_by(LabelContents.read(folder.path, brick).album))
+        newly_erased = erasing.with_boxes(transaction, other.erased - transaction.erased) - transaction.erased
+        transaction.adopt(other.decisions)
+        for contents in other.labels.values():
+            transaction.require_not_erased(contents.brick)
+        if not anyway:
+            _require_nothing_lost(transaction, other, transaction.erased | newly_erased)
+        transaction.put_settings(other.settings)
+        changes = _hold_exactly(transaction, [contents.brick for contents in other.labels.values()])
+        for theirs in other.labels.values():
+            transaction.put_album(theirs.informed_by(LabelContents.read(folder.path, theirs.brick).album))
+        erasing.adopt(transaction, newly_erased)
     return outcome(recording, changes)
+
+
+def _require_nothing_lost(transaction: Transaction, other: Snapshot, erased: set[int]) -> None:
+    """Refuses to drop what only we have, or to reverse a decision that the other model has not heard of."""
+    decisions = transaction.decisions
+    theirs = {label: set(contents.brick.ids) for label, contents in other.labels.items()}
+    anywhere_there = set[int]().union(*theirs.values())
+    only_ours: dict[str, set[int]] = {}
+    for summary in transaction.folder.summaries().files.values():
+        label = summary.header.label
+        leaving = set(summary.ids) - theirs.get(label, set()) - erased
+        undecided = leaving - decisions.against(label, leaving)
+        only_ours[label] = undecided - (anywhere_there - decisions.by_example.keys())
+    reversed_ = {label: decisions.against(label, ids) for label, ids in theirs.items()}
+    for ids_by_label, harm in (
+        (only_ours, "drop {} that only this model has"),
+        (reversed_, "bring back {} that this model took out"),
+    ):
+        names = [label for label, ids in ids_by_label.items() if ids]
+        if names:
+            count = sum(map(len, ids_by_label.values()))
+            raise Conflict(
+                "mirror_would_lose",
+                f"The mirror would {harm.format(labels.counted(count, 'example'))}, in {labels.listing(names)}. "
+                f"Nothing was changed. First assemble this model into {other.origin} with {option('combine', True)}, "
+                f"or add {option('anyway', True)}.",
+                labels=names,
+                count=count,
+            )
 
 
 def save(folder: Folder, bricks: Sequence[Brick]) -> Outcome:

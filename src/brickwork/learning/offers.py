@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.base.named import NamedBytes
 from brickwork.base.notices import listening
-from brickwork.learning.assemble import assemble
-from brickwork.storage import brickfile
+from brickwork.learning.assemble import LoneBrick, Options, assemble
 from brickwork.storage.folder import Folder
 
 
@@ -28,22 +27,23 @@ class Offer:
 def weigh(folder: Folder, file: NamedBytes) -> Offer:
     offer = Offer(file.name)
     try:
-        brick = brickfile.from_bytes(file.name, file.read())
+        lone = LoneBrick.of(file.name, file.read())
+        brick = lone.contents.brick
         offer.label = brick.label
         offer.examples = brick.examples
         _, ours = folder.find(brick.label, folder.summaries().sound().file_of.get(brick.label))
         offer.ours = ours.examples if ours else 0
-        if _actions(folder, file, replace=True) - {"unchanged"}:
+        if _actions(folder, lone, replace=True) - {"unchanged"}:
             offer.choices.append("replace" if ours else "add")
         with contextlib.suppress(Conflict):
-            if "combined" in _actions(folder, file, combine=True):
+            if "combined" in _actions(folder, lone, combine=True):
                 offer.choices.append("combine")
     except BrickworkError as error:
         offer.error, offer.code, offer.fields = error.message, error.code, error.fields
     return offer
 
 
-def _actions(folder: Folder, file: NamedBytes, replace: bool = False, combine: bool = False) -> set[str]:
+def _actions(folder: Folder, lone: LoneBrick, replace: bool = False, combine: bool = False) -> set[str]:
     with listening(hold_back=True):
-        foreseen = assemble(folder, [file], replace=replace, combine=combine, dry_run=True)
+        foreseen = assemble(folder, [lone], Options(replace=replace, combine=combine, dry_run=True))
     return {change.action for change in foreseen.changes}

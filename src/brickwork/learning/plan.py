@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -17,7 +17,8 @@ from brickwork.bricks.header import Header
 from brickwork.learning.changes import Change
 from brickwork.learning.study import Lesson
 from brickwork.sources import Example, images
-from brickwork.storage import settings
+from brickwork.sources.example import Part
+from brickwork.storage import records, settings
 from brickwork.storage.contents import LabelContents
 from brickwork.storage.folder import Folder
 from brickwork.storage.settings import Settings
@@ -57,10 +58,14 @@ def gather(examples: Sequence[Example], digests: Iterable[int | Skipped], skips:
 
 def leave_out_erased(folder: Folder, offered: Offered, skips: SkipLog) -> None:
     path = folder.path / settings.ERASED
-    erased = settings.read_erased(path)
-    for label, examples in list(offered.items()):
-        for digest in sorted(erased & examples.keys()):
-            erased_id = settings.example_id(digest)
+    erased = records.erased_from(folder.path)
+    for label, examples in list(offered.items()) if erased else ():
+        for digest, example in list(examples.items()):
+            # A box is erased with the picture that it is cut from.
+            causes = erased & {digest, example.content.whole_digest() if isinstance(example.content, Part) else digest}
+            if not causes:
+                continue
+            erased_id = settings.example_id(min(causes))
             why = f"it was erased from this model. To allow it again, delete the line {erased_id} from {path}"
             skips.leave_out(Skipped(examples.pop(digest).name, why, "erased", {"id": erased_id}))
         if not examples:
@@ -114,18 +119,13 @@ def for_label(
     return Plan([everything], standing, grown)
 
 
-def elsewhere(folder: Folder, file_of: dict[str, str], offered: Offered) -> dict[str, set[int]]:
-    """For each label, the examples that it holds, and that the source gives only to others."""
-    held = folder.holders(set[int]().union(*offered.values()), file_of)
-    not_offered = {label: ids - offered.get(label, {}).keys() for label, ids in held.items()}
-    return {label: ids for label, ids in not_offered.items() if ids}
-
-
-def warn_of_other_bricks(folder: Folder, file_of: dict[str, str], lessons: Sequence[Lesson], offered: Offered) -> None:
-    """Finds photos that were moved to another label, while their old one still holds them."""
+def warn_of_other_bricks(
+    folder: Folder, leaving: Mapping[str, set[int]], lessons: Sequence[Lesson], offered: Offered
+) -> None:
+    """Finds photos that are taught to one label while another goes on holding them."""
     new = {digest: lesson.header.label for lesson in lessons for digest in lesson.hashes.tolist()}
-    for holder, held in folder.holders(new, file_of).items():
-        moved = [digest for digest in held if digest not in offered.get(holder, ())]
+    for holder, held in folder.holders(new).items():
+        moved = [digest for digest in held - leaving.get(holder, set()) if digest not in offered.get(holder, ())]
         for label, count in Counter(new[digest] for digest in moved).items():
             example = next(offered[label][digest] for digest in moved if new[digest] == label)
             _warn_of_shared(holder, label, count, example.name)

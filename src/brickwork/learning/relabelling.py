@@ -10,7 +10,7 @@ from brickwork.base.errors import BrickworkError
 from brickwork.base.notices import warn
 from brickwork.sources import Example
 from brickwork.sources.digests import digests
-from brickwork.storage import settings
+from brickwork.storage import records
 from brickwork.storage.contents import LabelContents
 from brickwork.storage.folder import Folder, require_model
 from brickwork.storage.settings import example_id
@@ -44,8 +44,16 @@ def as_held_by(other: Folder, source: Any, only: Iterable[object] | None, prefix
     return relabelled
 
 
-def copy_corrections(transaction: Transaction, other: Folder) -> None:
+def copy_corrections(transaction: Transaction, other: Folder, same_names: bool) -> None:
     """What `other` keeps out, the new model keeps out too."""
-    transaction.put_forgotten(settings.read_forgotten(other.path / settings.FORGOTTEN))
-    if erased := settings.read_erased(other.path / settings.ERASED) - transaction.erased:
+    decisions = records.decisions_of(other)
+    if not same_names:
+        decisions = decisions.without({digest for digest, decision in decisions.by_example.items() if decision.labels})
+    held = set[int]().union(*(summary.ids for summary in transaction.bricks_afterwards()))
+    transaction.adopt(
+        decisions.without(
+            {digest for digest in held & decisions.by_example.keys() if not decisions.by_example[digest].labels}
+        )
+    )
+    if erased := records.erased_from(other.path) - transaction.erased - held:
         transaction.erase(erased)

@@ -1,7 +1,8 @@
 """A lesson is some examples of one label. Studying it gives their vectors, here or on a cluster."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -40,6 +41,12 @@ class Studied:
     def examples(self) -> list[Example]:
         """One for each vector."""
         return self.encoded.keep_read(self.lesson.examples)
+
+    def without(self, ids: set[int]) -> "Studied":
+        kept = ~np.isin(self.hashes, np.fromiter(ids, np.uint64))
+        examples = list(itertools.compress(self.examples, kept))
+        lesson = replace(self.lesson, examples=examples, hashes=self.hashes[kept])
+        return Studied(lesson, Encoded(self.encoded.vectors[kept]))
 
 
 class Executor(Protocol):

@@ -1,31 +1,38 @@
 """`learn`: plan, study, and commit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from brickwork.base.notices import log, warn
+from brickwork.base import labels
+from brickwork.base.advice import option
+from brickwork.base.errors import BrickworkError
+from brickwork.base.notices import log
 from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders.encoder import Encoder
-from brickwork.learning import forget, plan, relabelling
-from brickwork.learning.changes import Change, Outcome, outcome
+from brickwork.learning import forget, placing, plan, relabelling
+from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept
 from brickwork.learning.commit import Committer
 from brickwork.learning.configure import Keeping
+from brickwork.learning.placing import Intent
+from brickwork.learning.plan import Plan
 from brickwork.learning.study import Executor, Studied, study
 from brickwork.sources import Example, trees
+from brickwork.sources.recorded_names import RecordedNames
 from brickwork.storage.contents import LabelContents
 from brickwork.storage.folder import Folder
+from brickwork.storage.recording import Recording
 from brickwork.storage.settings import SETTINGS, Settings
-from brickwork.storage.transaction import Recording
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     """The arguments of `Model.learn` that bear on the work."""
 
-    replace: bool
-    move: bool
+    intent: Intent
+    anyway: bool
+    names: RecordedNames
     strict: bool
     dry_run: bool
     keeping: Keeping
@@ -41,22 +48,25 @@ def teach(
     skips = SkipLog(options.strict)
     file_of = folder.summaries().sound().file_of
     if not file_of and not options.dry_run:
-        _announce_new_model(folder, encoder)
+        log.info(f"Starting a new model, with the encoder {encoder.identity.name}.")
+    intent = options.intent
     stored_settings = Settings.read(folder.path / SETTINGS)
     settings = options.keeping.applied_to(stored_settings)
 
     offered = plan.gather(examples, executor.digests(examples), skips)
     plan.leave_out_erased(folder, offered, skips)
+    placed = placing.place(folder, offered, intent)
+    offered, moved_out = placed.offered, placed.moved_out
     plans = {}
     for label, label_examples in offered.items():
         held = _contents(folder, label, file_of)
-        plans[label] = plan.for_label(Header(label, recipe), label_examples, held, options.replace, settings, skips)
+        plans[label] = plan.for_label(Header(label, recipe), label_examples, held, intent.replace, settings, skips)
+        require_album_kept(folder, label, plans[label].expected.examples, options.anyway or not settings.albums)
     lessons = [lesson for label_plan in plans.values() for lesson in label_plan.lessons]
 
-    not_replaced = {label: file for label, file in file_of.items() if not (options.replace and label in offered)}
-    moved_out = plan.elsewhere(folder, not_replaced, offered) if options.move else {}
-    if not options.move:
-        plan.warn_of_other_bricks(folder, not_replaced, lessons, offered)
+    moving = set[int]().union(*moved_out.values())
+    replaced = folder.holders(set[int]().union(*offered.values()), among=offered) if intent.replace else {}
+    plan.warn_of_other_bricks(folder, replaced | moved_out, lessons, offered)
     plan.warn_of_spellings(file_of, offered)
     foreseen_drops = _foresee_drops(folder, moved_out, file_of)
 
@@ -69,40 +79,56 @@ def teach(
             changes[change.label] = change.after(changes.get(change.label))
 
     with Recording(folder, "learn", options.dry_run, options.step) as recording:
-        committer = Committer(recording, recipe, options.keeping, options.device)
+        committer = Committer(recording, recipe, options.keeping, options.names, options.device, intent.is_named)
         stream = iter(()) if options.dry_run else study(lessons, encoder, executor, skips, options.progress)
         waiting: list[Studied] = []
         for studied in stream:
-            if _may_yet_refuse(recipe, options):
+            if _may_yet_refuse(recipe, options) or not moving.isdisjoint(studied.hashes.tolist()):
                 waiting.append(studied)
             else:  # Saved at once, so that an interruption loses little.
                 note(committer.commit([studied], {}))
         any_held = any(change and change.examples > change.not_in_source for change in changes.values())
-        skips.finish(anything_read=bool(waiting) or any_held or skips.left_out)
+        skips.finish(anything_read=bool(waiting) or any_held or skips.left_out or bool(placed.held_back))
+        if not options.anyway:
+            _require_replace_loses_nothing(plans, skips)
         if options.dry_run:
             note(foreseen_drops)
         elif waiting or moved_out or settings != stored_settings:
             note(committer.commit(waiting, moved_out))
         if options.teacher:
-            with recording.changing() as transaction:
-                relabelling.copy_corrections(transaction, options.teacher)
-    return outcome(recording, filter(None, changes.values()), skips.skipped)
+            with recording.changing(files=()) as transaction:
+                relabelling.copy_corrections(transaction, options.teacher, same_names=not intent.has_prefix)
+    return outcome(recording, filter(None, changes.values()), skips.skipped, placed.held_back.total())
 
 
-def _announce_new_model(folder: Folder, encoder: Encoder) -> None:
-    log.info(f"Starting a new model, with the encoder {encoder.identity.name}.")
-    if trees.holds_images(folder.path):
-        warn(
+def require_model_folder(folder: Folder, anyway: bool) -> None:
+    """A folder of photos in the model's place is a slip: the model was left out."""
+    if not anyway and not folder.summaries().files and trees.holds_images(folder.path):
+        raise BrickworkError(
             "model_among_images",
-            f"{folder.path} holds images, and will get bricks too. If it was meant as a source, "
-            "delete its .brick files, and give a new model folder first.",
+            f"{folder.path} holds images and no bricks, so it looks like a source. Give a model folder first, or add "
+            f"{option('anyway', True)} to keep the bricks among the images.",
             model=folder.path,
+        )
+
+
+def _require_replace_loses_nothing(plans: Mapping[str, Plan], skips: SkipLog) -> None:
+    """A file that is missing or cannot be read may be the very example that the source seems to lack."""
+    dropping = [label for label in plans if plans[label].expected.dropped]
+    failure = next((skipped for skipped in skips.skipped if skipped.code != "erased"), None)
+    if dropping and failure:
+        raise BrickworkError(
+            "would_lose_example",
+            f"Replacing would drop examples of {labels.listing(dropping)}, and they may only be unreadable. {failure} "
+            f"Nothing was changed. To drop them all the same, add {option('anyway', True)}.",
+            label=dropping[0],
+            source=failure.source,
         )
 
 
 def _may_yet_refuse(recipe: Recipe, options: Options) -> bool:
     """Whether a later lesson can still stop the run. A refusal changes nothing, so all are then saved together."""
-    return options.strict or options.replace or options.move or not recipe.kind.extends
+    return options.strict or options.intent.replace or options.intent.move or not recipe.kind.extends
 
 
 def _contents(folder: Folder, label: str, file_of: dict[str, str]) -> LabelContents | None:

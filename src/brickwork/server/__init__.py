@@ -9,17 +9,19 @@ import uvicorn
 from brickwork import BrickworkError, Model
 from brickwork.server.app import create_app
 from brickwork.server.guard import is_loopback
+from brickwork.server.tokens import lasting_token
 
 _SECONDS_TO_FINISH = 5  # After a signal to stop. Without a limit, one stalled upload would keep us up for ever.
 
 
-def serve(model: Model, host: str, port: int, token: str | None, read_only: bool) -> None:
-    if not token and not is_loopback(host):
+def serve(model: Model, host: str, port: int, token: str | None, no_token: bool, read_only: bool) -> None:
+    if no_token and not is_loopback(host):
         raise BrickworkError(
             "token_required",
-            f"Other machines could reach {host or 'every address'}, so a token is required. "
-            "Set BRICKWORK_TOKEN, or give --token, to a long random secret.",
+            f"Other machines could reach {host or 'every address'}, so a token is required. Leave --no-token out.",
         )
+    is_given = bool(token)  # A secret that the user chose is not printed, since logs would keep it.
+    token = None if no_token else token or lasting_token(model.path)
     if token and not (token.isascii() and token.isprintable() and token == token.strip()):
         message = "The token cannot travel in an HTTP header. Use ASCII letters, digits and signs."
         raise BrickworkError("bad_option", message, option="token")
@@ -32,7 +34,8 @@ def serve(model: Model, host: str, port: int, token: str | None, read_only: bool
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         _warm_up(model, must_exist=read_only)
         address = f"[{host}]" if ":" in host else host
-        print(f"Serving at http://{address}:{listener.getsockname()[1]} (Ctrl+C stops it)", flush=True)
+        query = f"/?token={token}" if token and not is_given else ""
+        print(f"Serving at http://{address}:{listener.getsockname()[1]}{query} (Ctrl+C stops it)", flush=True)
         app = create_app(model, token, read_only)
         config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
         with contextlib.suppress(KeyboardInterrupt):

@@ -35,7 +35,7 @@ def create_app(model: Model, token: str | None = None, read_only: bool = False) 
     description = (
         f"An error has `detail`, `code` and `fields`. The header `{VERSION_HEADER}` says which model answered. "
         "If the server has a token, send `Authorization: Bearer TOKEN`. "
-        f"A request may hold {guard.UPLOAD_BYTES:,} bytes and 1,000 files."
+        f"A request may hold {guard.UPLOAD_BYTES:,} bytes and {guard.UPLOAD_FILES:,} files."
     )
     # FastAPI's own documentation pages load scripts from another host.
     app = FastAPI(title="Brickwork", version=__version__, description=description, docs_url=None, redoc_url=None)
@@ -48,6 +48,7 @@ def create_app(model: Model, token: str | None = None, read_only: bool = False) 
     ):
         app.include_router(routes, prefix="/api", dependencies=[Depends(refuse_unknown_fields)])
 
+    @app.head("/health", include_in_schema=False)
     @app.get("/health")
     async def health() -> dict[str, str]:
         """Answers while the server is up. It needs no token."""

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from brickwork import BrickworkError, Doubt, Model, Outcome, Step
-from brickwork.server.fields import Label
+from brickwork.server.fields import Anyway, Label
 from brickwork.server.live import LiveModel
 from brickwork.server.responses import changed, reply
 
@@ -29,14 +29,16 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
         erase: Annotated[bool, Query(description="Also from the history, for good.")] = False,
     ) -> Response:
         """Forgets examples."""
-        with live.changing(*filter(None, [label])):
+        with live.changing("erase" if erase else "forget", *filter(None, [label])):
             return changed(model.forget(*_checked(ids), label=label, erase=erase))
 
     @router.patch("/examples", response_model=Outcome)
-    def move(ids: Ids, to: Annotated[str, Query(description="A label, old or new.")]) -> Response:
+    def move(
+        ids: Ids, to: Annotated[str, Query(description="A label, old or new.")], anyway: Anyway = False
+    ) -> Response:
         """Moves examples out of the labels that hold them."""
-        with live.changing(to):
-            return changed(model.move(*_checked(ids), to=to))
+        with live.changing("move", to):
+            return changed(model.move(*_checked(ids), to=to, anyway=anyway))
 
     @router.get("/thumbnails", response_class=Response)
     def thumbnail(
@@ -53,9 +55,10 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
     @router.post("/undo", response_model=Outcome)
     def undo(
         to: Annotated[int | None, Query(description="Returns to the model as it was after this step.")] = None,
+        label: Annotated[str | None, Query(description="Brings back this one removed label instead.")] = None,
     ) -> Response:
         """Takes back the latest change that still stands."""
-        return changed(model.undo(to))
+        return changed(model.undo(to, label=label))
 
     return router
 

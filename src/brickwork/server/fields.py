@@ -10,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from brickwork import NamedBytes
 
 Files = Annotated[list[UploadFile], File(description="One or more files.")]
+Anyway = Annotated[bool, Query(description="Goes on where it would otherwise refuse.")]
 Label = Annotated[str, Query(description="A label of the model.")]
 Tolerance = Annotated[
     float | None, Query(description="Lower flags more as unknown. The default is the calibrated one.")

@@ -15,7 +15,11 @@ from brickwork import BrickworkError
 from brickwork.server.responses import refusal
 
 UPLOAD_BYTES = 256 * 2**20
-_TOO_LARGE = f"The upload is larger than {UPLOAD_BYTES:,} bytes. Send fewer files at a time."
+UPLOAD_FILES = 1000
+_FILE_MARK = b"; filename="  # It is in the heading of each file of a form.
+_TOO_LARGE = (
+    f"The upload is larger than {UPLOAD_BYTES:,} bytes, or has over {UPLOAD_FILES:,} files. Send fewer files at a time."
+)
 _ONLY_ASKING = {f"/api/{name}" for name in ("predict", "inspect", "sort", "groups", "previews", "folders", "offers")}
 _RESPONSE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; "
@@ -40,13 +44,17 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        received = 0
+        received = files = 0
+        tail = b""
 
         async def receive_within_limit() -> Message:
-            nonlocal received
+            nonlocal received, files, tail
             message = await receive()
-            received += len(message.get("body", b""))
-            if received > UPLOAD_BYTES:
+            body = message.get("body", b"")
+            received += len(body)
+            files += (tail + body).count(_FILE_MARK)
+            tail = (tail + body)[1 - len(_FILE_MARK) :]  # A mark may lie across two messages.
+            if received > UPLOAD_BYTES or files > UPLOAD_FILES:
                 raise HTTPException(413, _TOO_LARGE)
             return message
 
@@ -76,7 +84,9 @@ class Guard:
             return _refuse(403, "other_host", message)
         if not path.startswith("/api/"):
             return None
-        if origin != host or headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        # A proxy may change the Host. The browser's own word settles it then, or the token, which no other site has.
+        site = headers.get("sec-fetch-site")
+        if site in ("cross-site", "same-site") or (origin != host and site != "same-origin" and not self.token):
             return _refuse(
                 403, "other_site", "A page on another site may not use this API. Open the server's own page."
             )

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 
-from brickwork import Entry, Model, NotFound, Notice, Outcome, Removed, Renamed
-from brickwork.server.fields import Label
+from brickwork import Entry, Manifest, Model, NotFound, Notice, Outcome, Removed, Renamed
+from brickwork.server.fields import Anyway, Label
 from brickwork.server.live import LiveModel
 from brickwork.server.responses import VERSION_HEADER, changed, reply
 
@@ -57,9 +57,10 @@ def routes(model: Model, live: LiveModel, read_only: bool) -> APIRouter:
     def configure(
         thumbnails: Annotated[bool | None, Query(description="Whether to keep a small picture of each photo.")] = None,
         album: Annotated[bool | None, Query(description="Whether to keep each photo's name and vector.")] = None,
+        anyway: Anyway = False,
     ) -> Response:
         """Sets what the model keeps. Turning something off also takes out what there is of it."""
-        return changed(model.configure(album=album, thumbnails=thumbnails))
+        return changed(model.configure(album=album, thumbnails=thumbnails, anyway=anyway))
 
     @router.get("/labels", response_model=list[Entry])
     def list_labels() -> Response:
@@ -71,14 +72,14 @@ def routes(model: Model, live: LiveModel, read_only: bool) -> APIRouter:
     def rename(label: Label, to: Annotated[str, Query(description="Its new name.")]) -> Response:
         """Renames a label."""
         entry = model.describe(deep=True).entry(label)
-        with live.changing(entry.label, to):
+        with live.changing("rename", entry.label, to):
             return changed(model.rename(entry.label, to))
 
     @router.delete("/labels", response_model=Removed)
     def remove(label: Label, erase: Annotated[bool, Query(description="Also from the history.")] = False) -> Response:
         """Removes a label, by deleting its brick."""
         entry = model.describe(deep=True).entry(label)
-        with live.changing(entry.label):
+        with live.changing("remove", entry.label):
             return changed(model.remove(entry.label, erase=erase))
 
     @router.get("/bricks", response_class=Response)
@@ -93,6 +94,20 @@ def routes(model: Model, live: LiveModel, read_only: bool) -> APIRouter:
         disposition = f"attachment; filename*=UTF-8''{quote(entry.file, safe='', errors='replace')}"
         headers = {"Content-Disposition": disposition, VERSION_HEADER: entry.version}
         return Response(data, media_type="application/octet-stream", headers=headers)
+
+    @router.get("/albums", response_class=Response)
+    def download_album(label: Label) -> Response:
+        """A label's album, which `assemble` fetches with its brick."""
+        return Response(model.album(label), media_type="application/octet-stream")
+
+    @router.get("/manifest", response_model=Manifest)
+    def manifest(
+        request: Request,
+        have: Annotated[list[str], Query(description="The digest of a record that the asker has.")] = [],  # noqa: B006
+    ) -> Response:
+        """The model in brief, by which `assemble` and `diff` fetch only what differs."""
+        found = model.manifest(have)
+        return reply(found, found.version, packed="gzip" in request.headers.get("accept-encoding", ""))
 
     @router.delete("/bricks", response_model=Removed)
     def remove_file(file: Annotated[str, Query(description="A name from the model's `at_fault`.")]) -> Response:

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import gzip
 import json
 from collections.abc import Mapping
 
@@ -34,9 +35,13 @@ class NamingTheVersion:
         await self.app(scope, receive, send_with_version)
 
 
-def reply(result: object, version: str | None) -> Response:
-    """`version` is that of the model which gave the result."""
-    return _json(result, 200, {VERSION_HEADER: version} if version else None)
+def reply(result: object, version: str | None, packed: bool = False) -> Response:
+    """`version` is that of the model which gave the result. `packed` asks for gzip."""
+    headers = {VERSION_HEADER: version} if version else {}
+    response = _json(result, 200, headers)
+    if not packed:
+        return response
+    return Response(gzip.compress(response.body), 200, headers | {"Content-Encoding": "gzip"}, response.media_type)
 
 
 def changed(outcome: Outcome) -> Response:

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Form, Query, Response
 
 from brickwork import Model, Offer, Outcome, label_paths
-from brickwork.server.fields import Files, uploads
+from brickwork.server.fields import Anyway, Files, uploads
 from brickwork.server.live import LiveModel
 from brickwork.server.responses import changed
 
@@ -25,10 +25,13 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
         step: Annotated[
             int | None, Query(description="Adds to this step of the history, while it is the latest.")
         ] = None,
+        anyway: Anyway = False,
     ) -> Response:
         """Teaches a label from images. An unreadable one is a 400, and nothing changes."""
-        with live.changing(label):
-            return changed(model.learn(uploads(files), label, strict=strict, move=move, method=method, step=step))
+        with live.changing("learn", label):
+            return changed(
+                model.learn(uploads(files), label, strict=strict, move=move, method=method, step=step, anyway=anyway)
+            )
 
     @router.post("/folders")
     def label_folders(
@@ -42,12 +45,13 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
         files: Files,
         replace: Annotated[bool, Query(description="For a label on both sides, take the upload.")] = False,
         combine: Annotated[bool, Query(description="For a label on both sides, pool the two.")] = False,
+        anyway: Anyway = False,
     ) -> Response:
         """Assembles brick files into the model. A label on both sides is a 409 unless you say what to do."""
         bricks = uploads(files)
-        foreseen = model.assemble(bricks, replace=replace, combine=combine, dry_run=True)
-        with live.changing(*(change.label for change in foreseen.changes)):
-            return changed(model.assemble(bricks, replace=replace, combine=combine))
+        foreseen = model.assemble(bricks, replace=replace, combine=combine, anyway=anyway, dry_run=True)
+        with live.changing("assemble", *(change.label for change in foreseen.changes)):
+            return changed(model.assemble(bricks, replace=replace, combine=combine, anyway=anyway))
 
     @router.post("/offers")
     def try_bricks(files: Files) -> list[Offer]:

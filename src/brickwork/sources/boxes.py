@@ -144,6 +144,9 @@ class _Cut(Part):
     def digest(self) -> int:
         return box_digest(self.scene.digest(), self.box)
 
+    def whole_digest(self) -> int:
+        return self.scene.digest()
+
 
 def box_digest(picture: int, box: Box) -> int:
     return int.from_bytes(hashlib.sha256(struct.pack("<3sQ4I", b"box", picture, *box)).digest()[:8], "little")

@@ -49,6 +49,10 @@ class Part(ABC):
     @abstractmethod
     def digest(self) -> int: ...
 
+    @abstractmethod
+    def whole_digest(self) -> int:
+        """That of the picture which it is cut from."""
+
 
 @dataclass(slots=True)
 class Example:

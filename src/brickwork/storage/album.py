@@ -5,9 +5,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
+from brickwork.base.paths import short_name
 from brickwork.bricks.header import Recipe
 
 _FORMAT = 1
@@ -75,7 +77,7 @@ class Album:
         return Album(self.ids[rows], self.vectors[rows], [self.notes[row] for row in rows.tolist()])
 
 
-def read(path: Path, recipe: Recipe) -> Album:
+def read(path: Path | IO[bytes], recipe: Recipe) -> Album:
     """Empty, if the file is missing, damaged or of another encoder."""
     encoder, album = read_any(path) or (None, None)
     if album is None or encoder != recipe.encoder.id or album.vectors.shape[1] != _width(recipe):
@@ -84,14 +86,14 @@ def read(path: Path, recipe: Recipe) -> Album:
     return album if unit else Album.empty(recipe)
 
 
-def read_any(path: Path) -> tuple[str, Album] | None:
+def read_any(path: Path | IO[bytes]) -> tuple[str, Album] | None:
     """The id of an album's encoder, and the album."""
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        with path.open("rb") if isinstance(path, Path) else path as file, np.load(file, allow_pickle=False) as arrays:
             about, ids, vectors = json.loads(arrays["about"].tobytes()), arrays["ids"], arrays["vectors"]
             thumbnails = io.BytesIO(arrays["thumbnails"].tobytes())
         notes = [
-            Note(name and str(name), taught and str(taught), thumbnails.read(size))
+            Note(name and short_name(str(name)), taught and str(taught), thumbnails.read(size))
             for name, taught, size in about["notes"]
         ]
         layout = (about["format"], ids.dtype, vectors.dtype, ids.shape, vectors.shape[:-1])
@@ -99,6 +101,16 @@ def read_any(path: Path) -> tuple[str, Album] | None:
         return (about["encoder"], Album(ids, vectors, notes)) if sound else None
     except Exception:  # A damaged archive can fail in any way, and its checksums catch the rest.
         return None
+
+
+def fullness(path: Path) -> tuple[int, int]:
+    """How many names, and how many thumbnails, an album has. Its vectors are not read."""
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+            notes = json.loads(arrays["about"].tobytes())["notes"]
+        return sum(name is not None for name, _, _ in notes), sum(size > 0 for _, _, size in notes)
+    except Exception:  # As in `read_any`.
+        return 0, 0
 
 
 def _width(recipe: Recipe) -> int:

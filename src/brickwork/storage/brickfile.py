@@ -8,9 +8,10 @@ import math
 import os
 import re
 import stat
+import struct
 import unicodedata
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -22,8 +23,6 @@ from brickwork.bricks.methods import METHODS
 from brickwork.encoders.identity import VECTORS, EncoderIdentity
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from brickwork.bricks.brick import Brick
 
 FORMAT_VERSION = 1
@@ -43,8 +42,16 @@ class Summary:
     """What the head of a brick file says."""
 
     header: Header
-    examples: int
     checksum: str
+    packed_ids: bytes = field(repr=False)  # The `hashes` tensor, unverified.
+
+    @property
+    def examples(self) -> int:
+        return len(self.packed_ids) // 8
+
+    @property
+    def ids(self) -> tuple[int, ...]:
+        return struct.unpack_from(f"<{self.examples}Q", self.packed_ids)
 
 
 def file_name(label: str) -> str:
@@ -92,14 +99,9 @@ def peek(path: Path, verify: bool = False) -> Summary:
         return summary
 
 
-def example_hashes(path: Path) -> "np.ndarray":
-    """The `hashes` tensor alone, unverified."""
-    import numpy as np
-
-    with _reading(path) as file:
-        start, end = _read_head(path, file)[2]["hashes"]["data_offsets"]
-        file.seek(start, os.SEEK_CUR)
-        return np.frombuffer(file.read(end - start), "<u8")
+def summary_of(name: str, data: bytes) -> Summary:
+    with _blaming(name):
+        return _read_head(name, io.BytesIO(data))[0]
 
 
 def read(path: Path) -> "Brick":
@@ -179,7 +181,11 @@ def _read_head(path: Path | str, file: IO[bytes]) -> tuple[Summary, dict[str, An
             raise ValueError("its tensors do not follow one another")
     if size != 8 + length + end:
         raise ValueError(f"it has {size:,} bytes, and should have {8 + length + end:,}")
-    return Summary(_header(metadata), layout["hashes"]["shape"][0], metadata["checksum"]), metadata, layout
+    begin, end = layout["hashes"]["data_offsets"]
+    file.seek(8 + length + begin)
+    packed_ids = file.read(end - begin)
+    file.seek(8 + length)
+    return Summary(_header(metadata), metadata["checksum"], packed_ids), metadata, layout
 
 
 def _header(metadata: dict[str, Any]) -> Header:

@@ -10,7 +10,7 @@ from brickwork.base.errors import BrickworkError
 from brickwork.base.labels import counted
 from brickwork.base.notices import warn
 from brickwork.storage import album as albums
-from brickwork.storage import brickfile, history, journal, settings
+from brickwork.storage import brickfile, history, journal, migrations, settings
 from brickwork.storage.contents import LabelContents
 from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS, Folder, album_name
 from brickwork.storage.history import NEW, OLD, Record
@@ -18,27 +18,48 @@ from brickwork.storage.journal import Journal
 from brickwork.storage.traces import Traces, is_brick
 
 
-def clean(folder: Folder, order: str) -> None:
-    """Call under the lock. The file `order` names the labels and files to erase, and is deleted at the end."""
-    model, erased = folder.path, settings.read_erased(folder.path / settings.ERASED)
-    traces, numbers = Traces.read(model / order), history.numbers(model)
+class _Rehearsal(Journal):
+    """Writes nothing."""
+
+    def write(self, name: str, data: bytes, durable: bool = True, like: Path | None = None) -> None:
+        return None
+
+    def commit(self) -> None:
+        return None
+
+    def finish(self) -> None:
+        return None
+
+
+def foretell(model: Path, erased: set[int], traces: Traces) -> None:
+    """Says which steps erasing would drop."""
+    _steps_to_drop(_Rehearsal, model, erased, traces, "would have")
+
+
+def _steps_to_drop(kind: type[Journal], model: Path, erased: set[int], traces: Traces, verb: str) -> list[int]:
+    """Cleans the history from its latest step back, as far as it can be cleaned."""
+    numbers = history.numbers(model)
     for number in reversed(numbers):
-        if not _clean_step(model, number, erased, traces):
+        if not _clean_step(kind(model), number, erased, traces):
             # The model as it was before this step cannot be rebuilt, and so neither can any earlier one.
             dropped = numbers[: numbers.index(number) + 1]
-            for older in dropped:
-                history.drop(model, older)
-            warn(
-                "history_dropped",
-                f"The history's oldest {counted(len(dropped), 'step')} could not be cleaned, and so had to go.",
-                count=len(dropped),
-            )
-            break
+            message = f"The history's oldest {counted(len(dropped), 'step')} cannot be cleaned, and so {verb} to go."
+            warn("history_dropped", message, count=len(dropped), steps=dropped[:100])
+            return dropped
+    return []
+
+
+def clean(folder: Folder) -> None:
+    """Call under the lock. The file ERASING names the labels and files to erase, and is deleted at the end."""
+    model = folder.path
+    erased = settings.read_erased(model / settings.ERASED)
+    for number in _steps_to_drop(Journal, model, erased, Traces.read(model / journal.ERASING), "have"):
+        history.drop(model, number)
     change = Journal(model)
     for file in (model / ALBUMS).glob("*"):  # That of a brick which was deleted by hand may be among them.
         if file.is_file() and not _clean_album(change, file, erased):
             change.delete(f"{ALBUMS}/{file.name}")
-    change.delete(order)
+    change.delete(journal.ERASING)
     change.commit()
     journal.finish(model)
 
@@ -49,15 +70,16 @@ def ids_in(files: Iterable[tuple[str, Path]]) -> set[int]:
     for name, file in files:
         with contextlib.suppress(BrickworkError):
             if is_brick(name, file):
-                ids.update(brickfile.example_hashes(file).tolist())
+                ids.update(brickfile.peek(file).ids)
             elif name.endswith(ALBUM_SUFFIX) and (found := albums.read_any(file)):
                 ids.update(found[1].ids.tolist())
     return ids
 
 
-def _clean_step(model: Path, number: int, erased: set[int], traces: Traces) -> bool:
+def _clean_step(change: Journal, number: int, erased: set[int], traces: Traces) -> bool:
     """False if the step keeps an erased example that cannot be taken out."""
-    change, record = Journal(model), history.read(model, number)
+    model = change.model
+    record = history.read(model, number)
     if record is None:
         return False
     kept, labels = history.kept(model, number), traces.names_at(number)
@@ -78,9 +100,8 @@ def _clean_step(model: Path, number: int, erased: set[int], traces: Traces) -> b
                 _replace(change, file, brickfile.to_bytes(rest.brick) if rest else None)
             elif file.suffix == OLD and name.endswith(ALBUM_SUFFIX) and not _clean_album(change, file, erased):
                 _replace(change, file, None)
-            elif file.suffix == OLD and name == settings.FORGOTTEN and labels:
-                others = {label: ids for label, ids in settings.read_forgotten(file).items() if label not in labels}
-                _replace(change, file, settings.forgotten_bytes(others))
+            elif file.suffix == OLD and name == migrations.FORGOTTEN and labels:
+                _replace(change, file, migrations.forgotten_without(file, labels))
         except BrickworkError:  # There is no telling what a damaged file holds.
             return False
     _finish_step(change, record, labels)
@@ -92,7 +113,7 @@ def _finish_step(change: Journal, record: Record, labels: Collection[str]) -> No
         record.step.labels = [label for label in record.step.labels if label not in labels]
         change.write(history.place_for(record.step.step, history.RECORD), record.to_bytes())
         change.commit()
-        journal.finish(change.model)
+        change.finish()
 
 
 def _clean_album(change: Journal, file: Path, erased: set[int]) -> bool:

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Generic, TypeVar
 from brickwork.base import labels
 from brickwork.base.advice import command
 from brickwork.base.errors import BadBrick, BrickworkError, Conflict, NotFound, first_line
-from brickwork.base.notices import Notice, warn
+from brickwork.base.notices import Notice
 from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.bricks.header import Recipe
-from brickwork.storage import brickfile
+from brickwork.storage import brickfile, staleness
 from brickwork.storage.brickfile import Summary
 from brickwork.storage.journal import PRIVATE, View
-from brickwork.storage.settings import SETTINGS, Settings
+from brickwork.storage.settings import ERASED, SETTINGS, Calibration, Settings, example_id, read_erased
 
 if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
@@ -37,21 +37,48 @@ class Scan(Generic[Content]):
     files: dict[str, Content] = field(default_factory=dict)
     problems: list[Notice] = field(default_factory=list)  # A `file` field names one whose removal would mend it.
     settings: Settings = field(default_factory=Settings)
+    erased: set[int] = field(default_factory=set)
+    is_erasing: bool = False  # An erasure was cut short. That stops no prediction.
+
+    @functools.cached_property
+    def _calibration_and_lapse(self) -> tuple[Calibration | None, str | None]:
+        stored = self.settings.calibration
+        return staleness.in_force(stored, list(self.files.values())) if stored else (None, None)
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """What still holds of the stored one."""
+        return self._calibration_and_lapse[0]
+
+    def cautions(self, model: Path) -> list[Notice]:
+        """What every result of this model should warn of."""
+        cautions = []
+        if lapse := self._calibration_and_lapse[1]:
+            cautions.append(Notice("calibration_stale", f"{lapse} Renew it: {command('calibrate', model, 'SOURCE')}"))
+        if self.is_erasing:
+            message = (
+                f"An erasure was cut short, so {model} still holds what was erased. Finish it: "
+                f"{command('remove', model, '--erase')}"
+            )
+            cautions.append(Notice("erasure_unfinished", message))
+        return cautions
 
     @functools.cached_property
     def version(self) -> str:
         """Stands for everything that affects answers."""
         parts = sorted(content.checksum for content in self.files.values())
-        if calibration := self.settings.calibration:
+        if calibration := self.calibration:
             parts.append(repr((calibration.tolerance, sorted(calibration.lines.items()))))
         return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
 
-    def is_of(self, files: dict[str, Content], settings: Settings) -> bool:
-        return not self.problems and files == self.files and settings == self.settings
+    def is_of(self, other: "Scan[Content]") -> bool:
+        """Whether a sound scan found the same, so that what was derived from it still serves."""
+        ours, theirs = ((scan.files, scan.settings, scan.erased, scan.is_erasing) for scan in (self, other))
+        return not self.problems and not other.problems and ours == theirs
 
-    def sound(self) -> "Scan[Content]":
-        if self.problems:
-            first = self.problems[:10]
+    def sound(self, apart_from: str | None = None) -> "Scan[Content]":
+        """Refuses if there is a problem. `apart_from` is the code of those that the caller is about to mend."""
+        if first := [problem for problem in self.problems if problem.code != apart_from][:10]:
             raise Conflict("model_damaged", "\n".join(map(str, first)), problems=list(map(asdict, first)))
         return self
 
@@ -72,7 +99,6 @@ class _Scanner(Generic[Content]):
         self._read: Callable[[Path], Content] = read
         self._kept: dict[str, tuple[tuple[int, ...], Content]] = {}
         self._last: Scan[Content] = Scan()
-        self._warned = ""
 
     def scan(self) -> Scan[Content]:
         for _ in range(_MOST_SCANS):
@@ -97,13 +123,35 @@ class _Scanner(Generic[Content]):
             except BadBrick as bad:
                 message = f"{bad.message.removesuffix('.')}, or delete it: {removal(self._model, name)}"
                 problems.append(Notice.of(bad.code, message, file=name))
-        settings = self._settings(view)
-        scan: Scan[Content] = self._last
-        if problems or not scan.is_of(files, settings):
-            files = dict(sorted(files.items(), key=lambda item: labels.natural_key(item[1].header.label)))
-            scan = self._last = Scan(files, [*problems, *self._clashes(files)], settings)
-            self._kept = {name: kept for name, kept in self._kept.copy().items() if name in files}
+        settings = Settings()
+        erased: set[int] = set()
+        try:
+            settings = Settings.read(view.file(SETTINGS))
+        except Conflict as error:
+            problems.append(error.as_notice())
+        with contextlib.suppress(Conflict):  # Damage to this list stops every change, and no prediction.
+            erased = read_erased(view.file(ERASED))
+        scan: Scan[Content] = Scan(files, problems, settings, erased, view.is_erasing)
+        if self._last.is_of(scan):
+            return self._last
+        scan.files = dict(sorted(files.items(), key=lambda item: labels.natural_key(item[1].header.label)))
+        scan.problems += [*self._clashes(scan.files), *self._erased_examples(scan.files, erased)]
+        self._last = scan
+        self._kept = {name: kept for name, kept in self._kept.copy().items() if name in files}
         return scan
+
+    def _erased_examples(self, files: dict[str, Content], erased: set[int]) -> Iterator[Notice]:
+        for name, content in files.items() if erased else ():
+            if held := erased.intersection(content.ids):
+                cure = command("forget", self._model, *map(example_id, sorted(held)[:20]), "--erase")
+                yield Notice.of(
+                    "holds_erased",
+                    f"{self._model / name} holds {labels.counted(len(held), 'example')} that had been erased, as an "
+                    f"old copy would. Erase again: {cure}  Or delete it: {removal(self._model, name)}",
+                    file=name,
+                    label=content.header.label,
+                    count=len(held),
+                )
 
     def _placeholders(self, names: set[str]) -> Iterator[Notice]:
         """iCloud leaves `.NAME.icloud` in the place of a file that it has taken off the disk."""
@@ -116,16 +164,6 @@ class _Scanner(Generic[Content]):
                     "In the Finder, choose Keep Downloaded for the model's folder.",
                     source=brick,
                 )
-
-    def _settings(self, view: View) -> Settings:
-        """Damage to them never stops a prediction."""
-        try:
-            return Settings.read(Path(view.place(SETTINGS))) if view.moves.get(SETTINGS, SETTINGS) else Settings()
-        except Conflict as error:
-            if self._warned != str(error):
-                self._warned = str(error)
-                warn(error.code, f"The default settings are used, since {error}", **error.fields)
-            return Settings()
 
     def _content(self, name: str, path: str) -> Content:
         try:
@@ -171,18 +209,13 @@ class Folder:
         self.verified = _Scanner(path, lambda file: brickfile.peek(file, verify=True)).scan
         self.bricks = _Scanner(path, brickfile.read).scan
 
-    def holders(self, ids: Collection[int], file_of: dict[str, str]) -> dict[str, set[int]]:
-        """Each label that holds any of `ids`, with those that it holds."""
-        import numpy as np
-
-        wanted = np.sort(np.fromiter(ids, np.uint64))
+    def holders(self, ids: Iterable[int], among: Collection[str] | None = None) -> dict[str, set[int]]:
+        """Each label that holds any of `ids`, with those that it holds. `among` limits it to some labels."""
+        wanted = set(ids)
         found = {}
-        for label, name in file_of.items() if ids else ():
-            with contextlib.suppress(FileNotFoundError):
-                held = brickfile.example_hashes(self.path / name)
-                # `np.isin` would go through all of `wanted` again for every brick.
-                if common := held[wanted.take(wanted.searchsorted(held), mode="clip") == held].tolist():
-                    found[label] = set(common)
+        for summary in self.summaries().files.values() if wanted else ():
+            if (among is None or summary.header.label in among) and (held := wanted.intersection(summary.ids)):
+                found[summary.header.label] = held
         return found
 
     def find(self, label: str, last_seen: str | None) -> tuple[str, Summary | None]:

@@ -8,11 +8,10 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from brickwork.base import limits
+from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS
-from brickwork.storage.journal import PRIVATE
+from brickwork.storage.journal import HISTORY, Journal
 
-HISTORY = f"{PRIVATE}/history"
 RECORD = "step.json"
 OLD, NEW = ".old", ".new"  # A copy of the file that a step replaced, or an empty mark that there was none.
 MOST_LABELS = 20
@@ -20,7 +19,11 @@ _FORMAT = 1
 
 
 def now() -> str:
-    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return time_text(datetime.now(UTC))
+
+
+def time_text(moment: datetime) -> str:
+    return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 @dataclass
@@ -74,8 +77,12 @@ def read(model: Path, number: int) -> Record | None:
     return None
 
 
-def steps(model: Path) -> list[Step]:
-    records = (read(model, number) for number in numbers(model))
+def write(change: Journal, record: Record) -> None:
+    change.write(place_for(record.step.step, RECORD), record.to_bytes(), durable=False)
+
+
+def steps(model: Path, after: int = 0) -> list[Step]:
+    records = (read(model, number) for number in numbers(model) if number > after)
     return [record.step for record in records if record]
 
 
@@ -94,12 +101,13 @@ def drop(model: Path, number: int) -> None:
     shutil.rmtree(model / folder_of(number))
 
 
-def prune(model: Path) -> None:
-    """Drops the oldest steps until the history is within its bounds. The latest always stays."""
-    *older, latest = numbers(model) or [0]
-    total = record.total_bytes if (record := read(model, latest)) else 0
-    for number in older:
-        oldest = read(model, number)
-        if oldest and latest - number < limits.HISTORY_STEPS and total - oldest.total_bytes <= limits.HISTORY_BYTES:
-            return
-        drop(model, number)
+def has_changed(model: Path, number: int, name: str) -> bool:
+    return any((model / (place_for(number, name) + suffix)).exists() for suffix in (OLD, NEW))
+
+
+def size(model: Path, number: int) -> int:
+    return sum(file.stat().st_size for file in (model / folder_of(number)).glob(f"*{OLD}"))
+
+
+def old_bricks(model: Path) -> list[Path]:
+    return list((model / HISTORY).glob(f"*/*{BRICK_SUFFIX}{OLD}"))

@@ -5,6 +5,7 @@ files are then moved. Until that is done readers follow the journal, and a write
 """
 
 import contextlib
+import hashlib
 import json
 import os
 import re
@@ -18,6 +19,9 @@ from pathlib import Path
 from brickwork.base.paths import BRICK_SUFFIX
 
 PRIVATE = ".brickwork"
+HISTORY = f"{PRIVATE}/history"
+ERASING = f"{PRIVATE}/erasing"  # It exists until the history has been cleaned of what it names.
+_HEAD_BYTES = 2**12  # Enough to hold a brick's checksum.
 _STAGED, _JOURNAL, _MARK = f"{PRIVATE}/staged", f"{PRIVATE}/journal", f"{PRIVATE}/mark"
 _PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 1, 2)
 # A model folder may come from a stranger, whose journal must not reach any file but ours.
@@ -30,10 +34,14 @@ class Journal:
     """One change. Use it under the model's lock."""
 
     def __init__(self, model: Path) -> None:
-        self.model, self.moves = model, Moves()
+        self.model = model
+        self.moves = Moves()
 
-    def write(self, name: str, data: bytes, durable: bool = True) -> None:
-        with self._stage(name).open("xb") as file:
+    def write(self, name: str, data: bytes, durable: bool = True, like: Path | None = None) -> None:
+        """The file keeps the permissions of the one that it replaces, or else takes those of `like`."""
+        staged = self._stage(name)
+        with staged.open("xb") as file:
+            _copy_permissions(self.model / name if like is None or (self.model / name).exists() else like, staged)
             file.write(data)
             if durable:
                 file.flush()
@@ -46,6 +54,7 @@ class Journal:
             os.link(source.resolve(), staged)
         except OSError:
             shutil.copyfile(source, staged)
+            _copy_permissions(source, staged)
 
     def will_have(self, name: str) -> bool:
         return name in self.moves or os.path.exists(self.model / name)
@@ -55,10 +64,15 @@ class Journal:
 
     def commit(self) -> None:
         if self.moves:
-            if several := sum("/" not in name for name in self.moves) > 1:
+            replaced = {name: _head_digest(self.model / name) for name in self.moves if "/" not in name}
+            several = len(replaced) > 1
+            if several:
                 self.write(_MARK, os.urandom(8).hex().encode(), durable=False)
-            self.write(_JOURNAL, json.dumps(self.moves).encode(), durable=several)
+            self.write(_JOURNAL, json.dumps({"moves": self.moves, "replaced": replaced}).encode(), durable=several)
             _move(self.model, _JOURNAL, self.moves[_JOURNAL])
+
+    def finish(self) -> None:
+        finish(self.model)
 
     def _stage(self, name: str) -> Path:
         if not (self.model / PRIVATE / ".gitignore").exists():
@@ -76,14 +90,17 @@ class View:
     model: Path
     moves: Moves
     mark: bytes  # It is drawn afresh by each change that a reader could see half of.
+    is_erasing: bool  # The history still holds something that was erased.
 
     @staticmethod
     def of(model: Path) -> "View":
-        moves = {name: staged for name, staged in _read(model).items() if "/" not in name}
+        all_moves = _read(model)
+        moves = {name: staged for name, staged in all_moves.items() if "/" not in name}
+        is_erasing = bool(all_moves.get(ERASING)) or os.path.lexists(model / ERASING)
         try:
-            return View(model, moves, (model / _MARK).read_bytes())
+            return View(model, moves, (model / _MARK).read_bytes(), is_erasing)
         except OSError:
-            return View(model, moves, b"")
+            return View(model, moves, b"", is_erasing)
 
     def agrees_with(self, later: "View") -> bool:
         lone = len(self.moves) < 2 and len(later.moves) < 2  # One file is swapped whole, at any moment.
@@ -91,6 +108,10 @@ class View:
 
     def names(self) -> set[str]:
         return {name for name in (*os.listdir(self.model), *self.moves) if self.moves.get(name, name)}
+
+    def file(self, name: str) -> Path | None:
+        """Where the file's bytes lie, or None if it is being deleted."""
+        return Path(self.place(name)) if self.moves.get(name, name) else None
 
     def place(self, name: str) -> str:
         """As text, since this runs for every brick in every request, and Path is slow."""
@@ -102,7 +123,8 @@ class View:
 def finish(model: Path) -> None:
     """Carries out the journal, if there is one, and clears away whatever was staged and never committed."""
     if os.path.lexists(model / _JOURNAL):
-        for name, staged in _read(model).items():
+        # New files go in before old ones go, so that a copy of the bricks alone never lacks a label.
+        for name, staged in sorted(_read(model).items(), key=lambda move: move[1] is None):
             _move(model, name, staged)
         _move(model, _JOURNAL, None)
     with contextlib.suppress(FileNotFoundError):
@@ -111,12 +133,56 @@ def finish(model: Path) -> None:
 
 
 def _read(model: Path) -> Moves:
+    """The moves that are still to be trusted. A journal may have been copied over a newer model."""
     try:
-        moves = json.loads((model / _JOURNAL).read_bytes())
-        sound = all(_OURS.fullmatch(name) and (to is None or to.isalnum()) for name, to in moves.items())
-    except (OSError, ValueError, AttributeError):
+        stored = json.loads((model / _JOURNAL).read_bytes())
+        moves, replaced = (stored["moves"], dict(stored["replaced"])) if "moves" in stored else (stored, {})
+        if not all(_OURS.fullmatch(name) and (to is None or to.isalnum()) for name, to in moves.items()):
+            return {}
+    except (OSError, ValueError, AttributeError, TypeError, KeyError):
         return {}
-    return moves if sound else {}
+    if _is_overtaken(model, moves):
+        return {}
+    for name, staged in moves.items():
+        is_pending = staged is None or (model / _STAGED / staged).exists()
+        has_changed = is_pending and name in replaced and _head_digest(model / name) not in (replaced[name], None)
+        if has_changed and (staged is None or not _same_head(model / name, model / _STAGED / staged)):
+            return {}
+        if not is_pending and "/" not in name and not os.path.lexists(model / name):
+            return {}  # What it was to bring in is lost, so it must not delete anything either.
+    return moves
+
+
+def _is_overtaken(model: Path, moves: Moves) -> bool:
+    """Whether the history has a step later than that of a change to the bricks."""
+    steps = [name.split("/")[2] for name in moves if name.startswith(f"{HISTORY}/")]
+    if not steps or all("/" in name for name in moves) or not (model / HISTORY).is_dir():
+        return False
+    return any(name.isdecimal() and name > max(steps) for name in os.listdir(model / HISTORY))
+
+
+def _same_head(one: Path, other: Path) -> bool:
+    """Also true if `other` has just been moved, by a writer that is still at work."""
+    return _head_digest(other) in (_head_digest(one), None)
+
+
+def _head_digest(file: Path) -> str | None:
+    try:
+        if not file.is_file():
+            return None
+        with file.open("rb") as opened:
+            return hashlib.sha256(opened.read(_HEAD_BYTES)).hexdigest()[:16]
+    except OSError:
+        return None
+
+
+def _copy_permissions(source: Path, target: Path) -> None:
+    with contextlib.suppress(OSError):
+        status = source.stat()
+        target.chmod(stat.S_IMODE(status.st_mode) | stat.S_IRUSR)
+        if hasattr(os, "chown"):
+            os.chown(target, -1, status.st_gid)
+            os.chown(target, status.st_uid, -1)  # Only root can, and a tight file must stay its owner's to read.
 
 
 def _move(model: Path, name: str, staged: str | None) -> None:

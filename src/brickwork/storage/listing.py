@@ -1,11 +1,15 @@
 """What `list`, `diff` and the server say about models."""
 
 from dataclasses import asdict, dataclass
-from typing import Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from brickwork.base import labels
 from brickwork.base.notices import Notice
-from brickwork.storage.folder import Folder, Scan, no_such_label, require_model
+from brickwork.storage.folder import Scan, no_such_label
+
+if TYPE_CHECKING:
+    from brickwork.storage.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -44,16 +48,17 @@ class Listing:
         return by_label[name]
 
 
-def describe(scan: Scan) -> Listing:
+def describe(scan: Scan, model: Path) -> Listing:
     entries = []
     for file, content in scan.files.items():
         label, recipe = content.header.label, content.header.recipe
         entries.append(Entry(label, content.examples, recipe.encoder.name, recipe.method.name, file, scan.version))
-    calibration = scan.settings.calibration
+    calibration = scan.calibration
+    notices = [*scan.problems, *(caution for caution in scan.cautions(model) if caution.code == "erasure_unfinished")]
     return Listing(
         entries=entries,
-        problems=[problem.message for problem in scan.problems],
-        notices=list(scan.problems),
+        problems=[problem.message for problem in notices],
+        notices=notices,
         at_fault=[problem.fields["file"] for problem in scan.problems if "file" in problem.fields],
         recipe=str(scan.recipe) if scan.recipe else None,
         task=scan.recipe.method.task if scan.recipe else None,
@@ -86,12 +91,9 @@ class Difference:
     settings: list[str]  # The names of those that differ.
 
 
-def diff(ours: Folder, theirs: Folder) -> Difference:
-    for folder in (ours, theirs):
-        require_model(folder.path)
-    our_scan, their_scan = ours.bricks().sound(), theirs.bricks().sound()
-    here = {brick.label: brick for brick in our_scan.files.values()}
-    there = {brick.label: brick for brick in their_scan.files.values()}
+def diff(ours: "Snapshot", theirs: "Snapshot") -> Difference:
+    here = {label: contents.brick for label, contents in ours.labels.items()}
+    there = {label: contents.brick for label, contents in theirs.labels.items()}
     rows = []
     for label in sorted(here.keys() | there.keys(), key=labels.natural_key):
         one, other = here.get(label), there.get(label)
@@ -101,6 +103,6 @@ def diff(ours: Folder, theirs: Folder) -> Difference:
         elif one.checksum != other.checksum:
             same, shared = one.has_same_examples(other), int(one.holds(other.hashes).sum())
             rows.append(LabelDifference(label, "other numbers" if same else "other examples", *counts, shared))
-    their_settings = asdict(their_scan.settings)
-    settings = [name for name, value in asdict(our_scan.settings).items() if their_settings[name] != value]
-    return Difference(our_scan.version == their_scan.version, our_scan.version, their_scan.version, rows, settings)
+    their_settings = asdict(theirs.settings)
+    settings = [name for name, value in asdict(ours.settings).items() if their_settings[name] != value]
+    return Difference(ours.version == theirs.version, ours.version, theirs.version, rows, settings)

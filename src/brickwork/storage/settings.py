@@ -1,10 +1,10 @@
-"""The three small files beside the bricks: settings, and the ids of what was forgotten and erased."""
+"""Two small files beside the bricks: the settings, and the ids of what was erased."""
 
 import json
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,7 +12,8 @@ from brickwork.base.errors import Conflict, first_line
 
 Value = TypeVar("Value")
 
-SETTINGS, FORGOTTEN, ERASED = "brickwork-settings.json", "brickwork-forgotten.json", "brickwork-erased.txt"
+SETTINGS, ERASED = "brickwork-settings.json", "brickwork-erased.txt"
+MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)  # What parsing any of them can raise.
 _FORMAT = 1
 _ERASED_HEAD = f"# Brickwork's erased examples, format {_FORMAT}. To let one be learned again, delete its line."
 
@@ -27,13 +28,16 @@ class Calibration:
     examples: int
     sample: list[str]  # The ids of a few examples.
     tolerance: float = 1.0
-    # A part's line, under the id of one of its good pictures: that follows a rename, and lapses with the brick.
+    # A part's line, under the id of one of its good pictures: that follows a rename.
     lines: dict[str, float] = field(default_factory=dict)
+    parts: dict[str, list[str]] = field(default_factory=dict)  # Under the same id, those of all the part's pictures.
 
     def __post_init__(self) -> None:
         numbers = (self.keep, self.scoring, self.labels, self.examples, self.tolerance, *self.lines.values())
         if not all(0 < number < math.inf for number in numbers) or None in map(parse_id, [*self.sample, *self.lines]):
             raise ValueError("its calibration holds an impossible number")
+        for ids in self.parts.values():
+            parse_ids(ids)
 
 
 @dataclass(frozen=True)
@@ -46,13 +50,16 @@ class Settings:
         return None if self == Settings() else _json({k: v for k, v in asdict(self).items() if v is not None})
 
     @staticmethod
-    def read(path: Path) -> "Settings":
-        def parse(albums: bool = True, thumbnails: bool = False, calibration: Any = None) -> Settings:
-            if not type(albums) is type(thumbnails) is bool:
-                raise ValueError("albums and thumbnails must be true or false")
-            return Settings(albums, thumbnails, None if calibration is None else Calibration(**calibration))
+    def read(path: Path | None) -> "Settings":
+        return read_file(path, Settings.parse, Settings())
 
-        return _read(path, lambda text: parse(**_fields(text)), Settings())
+    @staticmethod
+    def parse(text: str) -> "Settings":
+        stored = Settings(**_fields(text))
+        if not type(stored.albums) is type(stored.thumbnails) is bool:
+            raise ValueError("albums and thumbnails must be true or false")
+        calibration: Any = stored.calibration
+        return replace(stored, calibration=None if calibration is None else Calibration(**calibration))
 
 
 def example_id(digest: int) -> str:
@@ -63,43 +70,43 @@ def parse_id(text: str) -> int | None:
     return int(text, 16) if re.fullmatch("[0-9a-fA-F]{16}", text) else None
 
 
-def read_forgotten(path: Path) -> dict[str, set[int]]:
-    """For each label, the examples that assembling must not bring back."""
-    return _read(path, lambda text: {label: _ids(ids) for label, ids in _fields(text)["labels"].items()}, {})
+def parse_ids(texts: Iterable[str]) -> set[int]:
+    ids = set()
+    for text in texts:
+        digest = parse_id(text)
+        if digest is None:
+            raise ValueError(f"{text!r:.40} is not an id of 16 hex digits, so a line may be cut off")
+        ids.add(digest)
+    return ids
 
 
-def forgotten_bytes(forgotten: Mapping[str, set[int]]) -> bytes | None:
-    kept = {label: sorted(map(example_id, ids)) for label, ids in sorted(forgotten.items()) if ids}
-    return _json({"labels": kept}) if kept else None
+def read_erased(path: Path | None) -> set[int]:
+    return read_file(path, parse_erased, set())
 
 
-def read_erased(path: Path) -> set[int]:
-    return _read(path, lambda text: _ids(re.sub("#.*", "", text).split()), set())
+def parse_erased(text: str) -> set[int]:
+    return parse_ids(re.sub("#.*", "", text).split())
 
 
-def erased_bytes(erased: set[int]) -> bytes | None:
-    return "\n".join([_ERASED_HEAD, *sorted(map(example_id, erased)), ""]).encode() if erased else None
+def erased_bytes(erased: set[int]) -> bytes:
+    return "\n".join([_ERASED_HEAD, *sorted(map(example_id, erased)), ""]).encode()
 
 
-def _read(path: Path, parse: Callable[[str], Value], default: Value) -> Value:
+def read_file(path: Path | None, parse: Callable[[str], Value], default: Value) -> Value:
+    """`default` is for a file that is not there."""
     try:
-        return parse(path.read_text(encoding="utf-8-sig"))
+        return parse(path.read_text(encoding="utf-8-sig")) if path else default
     except (FileNotFoundError, NotADirectoryError):
         return default
-    except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
-        raise Conflict(
-            "damaged_settings", f"{path} cannot be read ({first_line(error)}). Mend it, or delete it.", file=path
-        ) from error
+    except (OSError, *MALFORMED) as error:
+        message = f"{path} cannot be read ({first_line(error)}). Mend it, or delete it."
+        raise Conflict("damaged_settings", message, source=path) from error
 
 
 def _fields(text: str) -> dict[str, Any]:
     if (fields := json.loads(text)).pop("format") != _FORMAT:
         raise ValueError("its format is a newer release's")
     return fields
-
-
-def _ids(texts: Iterable[str]) -> set[int]:
-    return {int(text, 16) % 2**64 for text in texts}
 
 
 def _json(fields: Mapping[str, object]) -> bytes:

@@ -19,7 +19,6 @@ from brickwork.base.notices import Notice, warn
 from brickwork.base.progress import Progress
 from brickwork.bricks.assembly import Assembly, Prediction, Question
 from brickwork.encoders.encoder import Encoded, Encoder
-from brickwork.learning import staleness
 from brickwork.sources import Example
 from brickwork.sources.digests import digests
 from brickwork.storage.album import Album
@@ -58,7 +57,8 @@ class Predictor(ABC):
     assembly: Assembly
     version: str
     folder: Path  # Where its albums are.
-    calibration: Calibration | None = None
+    calibration: Calibration | None
+    cautions: list[Notice]  # What every result of this model should warn of.
 
     @property
     def labels(self) -> list[str]:
@@ -138,14 +138,6 @@ class Predictor(ABC):
     ) -> dict[str, np.ndarray]:
         """What an export gives beside distances, probabilities and `unknown`. It can be traced."""
         return {}
-
-    @functools.cached_property
-    def cautions(self) -> list[Notice]:
-        """What every result of this model should warn of."""
-        reason = staleness.why_stale(self.calibration, self.assembly.bricks) if self.calibration else None
-        if reason is None:
-            return []
-        return [Notice("calibration_stale", f"{reason} Renew it: {command('calibrate', self.folder, 'SOURCE')}")]
 
     def question(self, top: int = 1, mortar: bool = True, tolerance: float | None = None) -> Question:
         usual = self.calibration.tolerance if self.calibration else 1.0

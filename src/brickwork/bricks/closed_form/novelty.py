@@ -6,14 +6,16 @@ from statistics import median
 import numpy as np
 
 from brickwork.base.tracing import squared_length
-from brickwork.bricks.brick import Brick
+from brickwork.bricks.brick import MEDIAN, Brick
 from brickwork.bricks.closed_form import packing, ranges
 from brickwork.bricks.closed_form.whitening import Whitening
 from brickwork.bricks.confidence import contest
 from brickwork.encoders.table import scale_of
+from brickwork.encoders.versions import VERSIONS
 
 _TINY = 1e-6
 _LABELS_AT_ONCE = 1024
+_USUAL_OVERLAP, _MOST_SLACK = 0.4, 1.3
 
 
 def applies_to(bricks: Sequence[Brick]) -> bool:
@@ -37,13 +39,23 @@ class Novelty:
         self._usual_angles = scale.angle * reach**0.8 * (count * _gaps(self._directions)) ** 0.4
         self._usual_distance = scale.distance * reach / ridge * (1 + whitening.freedom / 20) ** -0.45
         self._weight = (count - 2) / (count + 6)  # Of the angle, which means more among more labels.
+        version = VERSIONS.get(bricks[0].header.recipe.encoder.version)
+        self._slack = _slack(bricks, means) if version and version.allows_overlap else 1.0
 
     def __call__(self, own: np.ndarray, vectors: np.ndarray, distances: np.ndarray) -> np.ndarray:
         angles = (1 - _unit((vectors - self._centre) @ self._axes) @ self._directions.T) / self._usual_angles
         angle = np.take_along_axis(angles, distances.argmin(1, keepdims=True), axis=1)[:, 0]
         distance = distances.min(1) / self._usual_distance * contest(distances)
         joined = distance ** (1 - self._weight) * np.maximum(angle, _TINY) ** (self._weight / 2)
-        return np.maximum(joined, own / 1.5)  # An unrelated image may point at a label by chance.
+        return np.maximum(joined / self._slack, own / 1.5)  # An unrelated image may point at a label by chance.
+
+
+def _slack(bricks: Sequence[Brick], means: np.ndarray) -> float:
+    """Where labels vary much for how far apart they lie, even a known image seldom points straight at its own."""
+    within = [float(brick.tensors["held_out"][MEDIAN]) for brick in bricks if brick.examples > 1]
+    between = float(means.var(0, ddof=1).sum())
+    overlap = median(within) / max(between, _TINY) if within else 0.0
+    return min(max((overlap / _USUAL_OVERLAP) ** 0.3, 1.0), _MOST_SLACK)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

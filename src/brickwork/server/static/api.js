@@ -8,6 +8,13 @@ export const isToken = (text) => /^[ -~]+$/.test(text);
 
 let unlocked;
 
+// The address that the server prints holds its token, which should not stay in the address bar.
+const fromAddress = new URLSearchParams(location.search).get("token");
+if (fromAddress) {
+  sessionStorage.setItem("token", fromAddress);
+  history.replaceState(null, "", location.pathname);
+}
+
 // `body` is a form, or anything else to send as JSON.
 export async function request(method, path, query = {}, body = undefined) {
   const token = sessionStorage.getItem("token") ?? "";
@@ -31,7 +38,7 @@ export async function request(method, path, query = {}, body = undefined) {
 }
 
 function askForToken(refused) {
-  const why = refused ? "That token is wrong. Try again." : "This server needs its token. Ask whoever started it.";
+  const why = refused ? "That token is wrong. Try again." : "This server needs its token. Open the address that it printed, or ask whoever started it.";
   return (unlocked ??= new Promise((resolve) => {
     const unlock = (token) => {
       sessionStorage.setItem("token", token);

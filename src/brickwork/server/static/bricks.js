@@ -54,6 +54,7 @@ async function replaceFile(file, [item]) {
 const FAULTS = {
   label_doubled: "is a second brick for a label that has one",
   recipes_differ: "looks at photos in another way than the other bricks",
+  holds_erased: "is an old copy that holds erased photos",
   newer_format: "was made by a newer Brickwork",
 };
 

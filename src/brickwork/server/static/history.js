@@ -5,7 +5,7 @@ import { canChange, counted, state } from "./state.js";
 
 const VERBS = {
   learn: "Taught", assemble: "Took in a brick for", remove: "Removed", forget: "Forgot photos of", erase: "Erased photos of",
-  move: "Moved photos between", mirror: "Copied another model:", save: "Saved",
+  move: "Moved photos between", mirror: "Copied another model:", save: "Saved", restore: "Brought back",
 };
 
 function what({ action, labels, label_count: count, added, dropped, to }) {
@@ -27,5 +27,10 @@ export const History = () => html`
           ${at === 0 ? html`<span class="quiet">Now</span>` : canChange() && html`
             <button aria-label=${`Restore step ${step.step}`} onClick=${() => restore(step.step, `Restored step ${step.step}.`)}>Restore</button>`}
         </li>`)}
+      ${canChange() && state.steps.length > 0 && html`
+        <li key="start">
+          <p>Before step ${state.steps[0].step}</p>
+          <button aria-label="Restore the model as it was before these steps" onClick=${() => restore(state.steps[0].step - 1, "Restored.")}>Restore</button>
+        </li>`}
     </ol>
   </section>`;

@@ -16,10 +16,14 @@ const WORDS = {
   lfs_pointer: () => "it is only a Git LFS pointer to the file. Ask for the file itself.",
   newer_format: () => "it was made by a newer Brickwork.",
   recipes_differ: () => "it comes from a model that looks at photos in another way, such as one that an earlier Brickwork started. Ask for its photos, and teach the label here.",
-  holds_forgotten: ({ count }) => `it holds ${counted(count, "photo")} that this model has forgotten.`,
+  holds_forgotten: ({ count }) => `it holds ${counted(count, "photo")} that must stay out of this model.`,
   holds_erased: ({ count }) => `it holds ${counted(count, "photo")} that this model has erased.`,
+  label_under_two_names: ({ label, other }) => `its ${label} looks like our ${other} under another name. Rename ours to ${label}, and add it again.`,
 
   // Warnings.
+  erased_stay_out: ({ count }) => `${counted(count, "photo")} that had been erased stayed out.`,
+  erasure_unfinished: () => "An erasure was cut short, so the erased photos are still on the disk. Any change to the model finishes it.",
+  damaged_settings: () => "A file of the model's settings is damaged. Ask whoever runs the server to mend it.",
   file_skipped: SAID_ELSEWHERE,
   files_skipped: SAID_ELSEWHERE,
   labels_share_images: ({ label, other, count, source }) =>
@@ -28,7 +32,7 @@ const WORDS = {
   unlike_its_label: ({ label }) => `Most new photos of ${label} look unlike its other photos. If they are something else, press Undo.`,
   mostly_cropped: ({ source }) => `Only the middle is used of ${source ?? "this photo"}. Take squarer photos if the ends matter.`,
   replacing_dropped: ({ labels, count }) => `Replacing ${labels.join(", ")} dropped ${counted(count, "photo")}.`,
-  calibration_stale: () => "The line for unknown photos was set for an earlier model. Ask whoever runs the server to set it again.",
+  calibration_stale: () => "The line for unknown photos was set for an earlier model, and no longer applies. Ask whoever runs the server to set it again.",
 
   // Refusals.
   no_labels: NO_LABELS,
@@ -39,6 +43,7 @@ const WORDS = {
   label_taken: ({ label }) => `This model already has a label ${label}. Choose another name.`,
   album_incomplete: ({ label }) => `No photo can be taken out of ${label}, since the model has no record of all its photos. Teach them again first.`,
   cannot_take_out: ({ label }) => `No photo can be taken out of ${label}. Remove the label, and teach it again from the photos that are to stay.`,
+  album_would_go: ({ label }) => `${label} has as many photos as it can keep a record of. Teach these under another name.`,
   vectors_not_kept: () => "The model has no record of this photo to move. Teach it to the right label instead.",
   old_images_needed: ({ label }) => `${label} can only be taught again from all of its photos.`,
   nothing_to_undo: () => "There is nothing left to undo.",

@@ -17,11 +17,11 @@ from brickwork.base.paths import user_path
 from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog
 from brickwork.bricks.assembly import Prediction
-from brickwork.learning import calibration, staleness
+from brickwork.learning import calibration
 from brickwork.learning.calibration import Calibrated, Line
 from brickwork.sources import Example
+from brickwork.storage import staleness
 from brickwork.storage.folder import Folder
-from brickwork.storage.settings import example_id
 from brickwork.tasks.inspecting import evaluation, ground_truth
 from brickwork.tasks.inspecting.evaluation import FlawEvaluation, Verdict
 from brickwork.tasks.inspecting.heat import writing_maps
@@ -84,8 +84,8 @@ class InspectingPredictor(Predictor):
 
         new_lines = {part: self.inspector.line(part) * factors.get(part, 1) for part in self.labels}
         stored_lines = {
-            example_id(brick.hashes[0]): new_lines[brick.label]
-            for brick in self.assembly.bricks
+            position: new_lines[brick.label]
+            for position, brick in enumerate(self.assembly.bricks)
             if brick.label in factors or self.inspector.calibrated_by(brick.label)
         }
         stamped = staleness.stamped(self.assembly.bricks, keep, 1.0, stored_lines)

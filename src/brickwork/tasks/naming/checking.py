@@ -20,7 +20,7 @@ from brickwork.encoders import loading
 from brickwork.learning import plan
 from brickwork.learning.study import LocalExecutor, study
 from brickwork.sources.boxes import split_name
-from brickwork.sources.digests import digest_each, digests
+from brickwork.sources.digests import digests
 from brickwork.sources.example import Box
 from brickwork.storage.contents import LabelContents
 from brickwork.storage.folder import Folder, require_model
@@ -147,8 +147,5 @@ def _model_among(source: Any) -> Path | None:
 
 
 def _moving(folder: Folder, suspect: Suspect) -> str:
-    """The command that moves it: by its file while that is still the same, and otherwise by its id."""
-    (digest,) = digest_each([sources.Example(suspect.source, None, Path(suspect.source))])
-    same = isinstance(digest, int) and example_id(digest) == suspect.id and not suspect.source.startswith("-")
-    example = suspect.source if same else suspect.id
-    return command("learn", folder.path, example, "--label", suspect.looks_like, "--move")
+    """The command that moves it. It goes by id, since an album does not record where the file lies."""
+    return command("learn", folder.path, suspect.id, "--label", suspect.looks_like, "--move")

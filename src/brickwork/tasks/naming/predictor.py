@@ -12,9 +12,10 @@ from brickwork.base.errors import BrickworkError, Skipped
 from brickwork.base.notices import warn
 from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog
-from brickwork.learning import calibration, staleness
+from brickwork.learning import calibration
 from brickwork.learning.calibration import Calibrated
 from brickwork.sources import Example
+from brickwork.storage import staleness
 from brickwork.storage.folder import Folder
 from brickwork.tasks.naming import evaluation
 from brickwork.tasks.naming.evaluation import Evaluation

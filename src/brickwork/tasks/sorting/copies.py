@@ -10,12 +10,24 @@ from pathlib import Path
 from typing import Any
 
 from brickwork.base import outputs
+from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, UnreadableImage, first_line
 from brickwork.base.labels import counted
 from brickwork.base.notices import log
-from brickwork.sources import Example, images, names, sorted_folders
+from brickwork.sources import Example, images, names, sorted_folders, trees
 
 Destination = int | str | None  # A group, a label, or the unsure ones.
+
+
+def require_own_folder(root: Path) -> None:
+    """Guesses that were copied among a person's own labelled photos would be learned as truth."""
+    if not (root / sorted_folders.MARK).exists() and trees.holds_images(root):
+        raise BrickworkError(
+            "would_mix_with_photos",
+            f"{root} holds images that `sort` did not put there, and its guesses would be mixed with them. Give a new "
+            f"folder, or add {option('anyway', True)}.",
+            path=root,
+        )
 
 
 def copy_into(root: Path, wanted: Sequence[tuple[Example, Destination]]) -> list[Path]:

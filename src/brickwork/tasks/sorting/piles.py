@@ -77,6 +77,7 @@ def sort(
     encoder: str | os.PathLike[str] | None = None,
     fit: str | None = None,
     device: str | None = None,
+    anyway: bool = False,
     strict: bool = False,
     progress: Progress | None = None,
 ) -> list[Sorted | Skipped]:
@@ -91,11 +92,12 @@ def sort(
         encoder: A name or a folder, as for `Model`. The default follows the images.
         fit: How images become square, as for `Model`.
         device: A PyTorch device, as for `Model`.
+        anyway: Copies into a folder even if it holds images that `sort` did not put there.
         strict: Whether an unreadable image raises. Otherwise its row is a `Skipped`.
         progress: Called with the number of images done, and their total.
     """
     words = list(dict.fromkeys(map(labels.normalise, [words] if isinstance(words, str) else words)))
-    feed = read(source, into, groups)
+    feed = read(source, into, groups, anyway)
     if tolerance is not None and not words:
         message = f"With no model and no words, every image is unknown. Leave {option('tolerance')} out."
         raise BrickworkError("bad_option", message, option="tolerance")
@@ -108,7 +110,9 @@ def sort(
     return finish(feed, pile, into, groups, strict)
 
 
-def read(source: Any, into: str | os.PathLike[str] | None = None, groups: int | None = None) -> ImageFeed:
+def read(
+    source: Any, into: str | os.PathLike[str] | None = None, groups: int | None = None, anyway: bool = False
+) -> ImageFeed:
     """Reads the source, and refuses whatever can be refused before any long work."""
     grouping.require_count(groups)
     feed = ImageFeed.of(source, whole=True)
@@ -116,7 +120,12 @@ def read(source: Any, into: str | os.PathLike[str] | None = None, groups: int | 
         raise nothing_readable(missing)
     if not feed.examples:
         raise BrickworkError("no_images", "The source holds no images. Give at least one.")
-    return feed if into is None else feed.outside(into)
+    if into is None:
+        return feed
+    feed = feed.outside(into)
+    if not anyway:
+        copies.require_own_folder(user_path(into))
+    return feed
 
 
 def by_model(

@@ -1,0 +1,23 @@
+"""Reading what a model keeps out: its record of decisions, and its list of erased examples."""
+
+import functools
+from pathlib import Path
+
+from brickwork.storage import migrations, settings
+from brickwork.storage.decisions import DECISIONS, Decisions
+from brickwork.storage.folder import Folder
+from brickwork.storage.journal import View
+
+
+def decisions_of(folder: Folder) -> Decisions:
+    view = View.of(folder.path)
+    recorded = settings.read_file(view.file(DECISIONS), _parsed, Decisions())
+    earlier = migrations.forgotten_as_decisions(folder, view)
+    return earlier.merged(recorded) if earlier.by_example else recorded
+
+
+def erased_from(model: Path) -> set[int]:
+    return settings.read_erased(View.of(model).file(settings.ERASED))
+
+
+_parsed = functools.lru_cache(maxsize=4)(Decisions.parse)  # A long `learn` asks once for each label.
