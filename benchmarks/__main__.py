@@ -18,6 +18,7 @@ SECTIONS = {
     "noticing": "Noticing what is new",
     "pack_shots": "Pack shots",
     "heads": "Other heads on the same vectors",
+    "glyph_heads": "Other heads, on glyphs",
     "incremental": "Class-incremental CIFAR-100",
     "encoders": "Encoders",
     "inspection": "Inspection",

@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -140,8 +140,8 @@ def subsets(name: str, train: Split) -> Iterator[tuple[str, np.ndarray | slice]]
         yield f"{TITLES[name]}, uneven", (train.ranks < 5) | (train.positions % 2 == 0)
 
 
-def every_setting(data: Path) -> Iterator[tuple[str, Split, Split]]:
-    for name in TITLES:
+def every_setting(data: Path, names: Iterable[str] = TITLES) -> Iterator[tuple[str, Split, Split]]:
+    for name in names:
         train, test = load(data, name, "train"), load(data, name, "test")
         for title, chosen in subsets(name, train):
             yield title, train[chosen], test

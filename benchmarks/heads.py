@@ -4,13 +4,13 @@ is an exact search with a weighted vote, and scikit-learn's logistic regression 
 is retrained on everything. Each rival's settings are tuned for each row, on the last 30% of each label
 in a sample of the training set; bricks keep their defaults. The time to add the last label runs until
 the head can predict again, so for bricks it includes the mortar. Bytes are what a head must keep to
-add another label. FeCAM sits out Omniglot, where its covariances would take 7.9 GB. Each time is of
+add another label. Each time is of
 a single run, so a busy moment on the machine can skew a row.
 """
 
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -65,7 +65,7 @@ def measure(kind: type, train: data.Split, test: data.Split) -> Result:
 def plot(results: dict[str, dict[str, Result]]) -> None:
     figure = Figure((12, 5.6), layout="constrained")
     names = list(next(iter(results.values())))
-    for (title, row), axes in zip(results.items(), figure.subplots(2, 5).flat, strict=True):
+    for (title, row), axes in zip(results.items(), figure.subplots(2, 3).flat, strict=True):
         for name, result in row.items():
             position = names.index(name)
             style = {"color": f"C{(position + 3) % 7}", "marker": "*osD^vP"[position], "s": 40 if position else 190}
@@ -79,17 +79,28 @@ def plot(results: dict[str, dict[str, Result]]) -> None:
     figure.savefig(DOCS / "images" / "heads.png", dpi=90)
 
 
-def run(folder: Path) -> Iterator[str]:
+def measure_all(folder: Path, names: Iterable[str]) -> dict[str, dict[str, Result]]:
     from benchmarks.rivals import HEADS
 
     warnings.simplefilter("ignore")
     results = {}
-    for title, train, test in data.every_setting(folder):
+    for title, train, test in data.every_setting(folder, names):
         kinds = {name: kind for name, kind in HEADS.items() if (name, title) != ("FeCAM", "Omniglot")}
         results[title] = {name: measure(kind, train, test) for name, kind in kinds.items()}
         print(title, results[title], flush=True)
+    return results
+
+
+def run(folder: Path) -> Iterator[str]:
+    results = measure_all(folder, data.PHOTOS)
     plot(results)
     yield "![Accuracy against the time to add a label](images/heads.png)"
+    yield from tables(results)
+
+
+def tables(results: dict[str, dict[str, Result]]) -> Iterator[str]:
+    from benchmarks.rivals import HEADS
+
     rows = []
     for title, row in results.items():
         best = max(result.accuracy for result in row.values())

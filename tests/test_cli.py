@@ -98,7 +98,7 @@ def test_labels_stay_text(cli, label):
         ("remove model", "--file"),
         ("list nowhere", "nowhere"),
         ("check photos --only 0", "two labels"),
-        ("serve model --host 0.0.0.0", "token"),
+        ("serve model --host 0.0.0.0 --no-token", "token"),
         pytest.param("paper --data d --out o --method magic", "magic", marks=pytest.mark.torch),
     ],
     ids=lambda value: value[:50],

@@ -23,7 +23,7 @@ some_photos = st.sets(photos, min_size=1, max_size=4)
 @dataclass
 class Account:
     held: set = field(default_factory=set)  # Pairs of a photo and a label.
-    decided: dict = field(default_factory=dict)  # For a photo: when, and the labels that may hold it.
+    decided: dict = field(default_factory=dict)  # For a photo: when, the labels that may hold it, and if it moved.
     erased: set = field(default_factory=set)
     after_step: dict = field(default_factory=lambda: {0: set()})
 
@@ -37,9 +37,9 @@ class Account:
         held = {pair for pair in held if pair[0] not in self.erased}
         left = {photo for photo, label in self.held - held if self.allows(photo, label)}
         overridden = {photo for photo, label in held - self.held if not self.allows(photo, label)}
-        self.decided |= {
-            photo: (time, {label for other, label in held if other == photo}) for photo in left | overridden
-        }
+        moved = {photo for photo, _ in self.held - held} & {photo for photo, _ in held - self.held}
+        for photo in left | overridden:
+            self.decided[photo] = time, {label for other, label in held if other == photo}, photo in moved
         self.held = held
 
     def hear_of(self, other):
@@ -91,7 +91,9 @@ class ThreeModels(RuleBasedStateMachine):
         account = self.accounts[side]
         self.models[side].learn([PHOTOS[photo] for photo in chosen], label, replace=replace, move=move)
         if chosen := chosen - account.erased:
-            leaving = {photo for photo in chosen if move or not account.allows(photo, label)}
+            leaving = {
+                photo for photo in chosen if move or (not account.allows(photo, label) and account.decided[photo][2])
+            }
             kept = {pair for pair in account.held if pair[0] not in leaving and not (replace and pair[1] == label)}
             self.by_hand(side, kept | {(photo, label) for photo in chosen})
 

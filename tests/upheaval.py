@@ -15,8 +15,8 @@ from brickwork import Model
 
 WRONG = ["wrong/0/secret.png", "wrong/1/1.png"]
 JOBS = {
-    "learn": lambda model: model.learn("more"),
-    "assemble": lambda model: model.assemble("other", combine=True),
+    "learn": lambda model: model.learn("more", again=True),
+    "assemble": lambda model: model.assemble("other", combine=True, again=True),
     "rename": lambda model: model.rename(1, "one"),
     "remove": lambda model: model.remove(0, 2),
     "forget": lambda model: model.forget(*WRONG),
@@ -81,11 +81,13 @@ def kills(name):
         model = fresh_copy()
         if not was_killed(job, point):
             break
-        seen = counts(model)
+        listing = model.describe(deep=True)
+        seen = {entry.label: entry.examples for entry in listing.entries}
+        assert {notice.code for notice in listing.notices} <= {"erasure_unfinished"}
         if name == "rename":  # A copy of the bricks alone has the label, under one name or both.
             assert any(file.startswith(("1-", "one-")) for file in files_of(model))
         if name == "erase" and seen != before and holds(model, b"secret"):
-            assert [notice.code for notice in model.describe().notices] == ["erasure_unfinished"]
+            assert listing.notices
         assert seen.items() <= before.items() | after.items()
         assert seen in (before, after) or (name == "learn" and len(seen) >= len(before))
         model.predict(digits(0, 0, 1))

@@ -167,8 +167,8 @@ class _Merger:
         return _Part(brick.contents, ids - erased - against)
 
     def _follow_naming(self, brick: _Incoming, incoming: Sequence[_Incoming]) -> None:
-        """An example that is named against a decision leaves the label which that decision gave it to."""
-        overriding = self._decisions.against(brick.contents.label, brick.contents.brick.ids)
+        """An example that is named as one label leaves the one that it had been moved to."""
+        overriding = self._decisions.moved_away(brick.contents.label, brick.contents.brick.ids)
         for holder in self._ours if overriding else ():
             also_there = [other.contents.brick.ids for other in incoming if other.contents.label == holder]
             self._take_out(holder, (self._ours[holder] & overriding).difference(*also_there))

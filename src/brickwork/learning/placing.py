@@ -39,10 +39,10 @@ def place(folder: Folder, offered: Offered, intent: Intent) -> Placing:
     decisions = records.decisions_of(folder)
     overriding: set[int] = set()
     for label, examples in offered.items():
-        against = decisions.against(label, examples)
         if intent.is_named:
-            overriding |= against
+            overriding |= decisions.moved_away(label, examples)
             continue
+        against = decisions.against(label, examples)
         placing.hold_back(label, against)
         for digest in against if intent.replace else ():  # The source has it, so its right label must not drop it.
             for right_label in offered.keys() & decisions.by_example[digest].labels:

@@ -106,7 +106,7 @@ def require_model_folder(folder: Folder, anyway: bool) -> None:
     if not anyway and not folder.summaries().files and trees.holds_images(folder.path):
         raise BrickworkError(
             "model_among_images",
-            f"{folder.path} holds images and no bricks, so it looks like a source. Give a model folder first, or add "
+            f"{folder.path} holds images and no bricks, so it looks like a source. Give the model first, or add "
             f"{option('anyway', True)} to keep the bricks among the images.",
             model=folder.path,
         )

@@ -114,7 +114,7 @@ def read_tables(tree: Tree, files: Sequence[Place], reading: Reading) -> list[Ex
         by_split.setdefault(split_of(tree, file), []).append(file)
     examples = []
     is_parquet = names.suffix(files[0].name) == ".parquet"
-    # A lone table may have a column of splits, which {option('split')} then refers to.
+    # A lone table may have a column of splits, which the option `split` then refers to.
     wanted = splits.choose(tree, by_split, reading) if len(by_split) > 1 or is_parquet else by_split
     for split, its in by_split.items():
         if split in wanted:

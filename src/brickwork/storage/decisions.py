@@ -6,7 +6,7 @@ Two records merge by taking the later decision for each example, so models agree
 import json
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from brickwork.storage.settings import example_id, parse_ids
 
@@ -18,6 +18,7 @@ _FORMAT = 1
 class Decision:
     time: int  # Microseconds since 1970.
     labels: tuple[str, ...]  # Those that may hold the example, in plain order. Nearly always one, or none.
+    moved: bool = False  # Whether it came there from another label, and was not only added or taken out.
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,24 @@ class Decisions:
         decided = self.by_example.keys() & ids if self.by_example else ()
         return {digest for digest in decided if label not in self.by_example[digest].labels}
 
+    def moved_away(self, label: str, ids: Iterable[int]) -> set[int]:
+        """Those of `ids` that were moved to another label. Naming them as `label` moves them again."""
+        return {digest for digest in self.against(label, ids) if self.by_example[digest].moved}
+
     def merged(self, other: "Decisions") -> "Decisions":
         latest = dict(self.by_example)
         for digest, decision in other.by_example.items():
             latest[digest] = max(decision, latest.get(digest, decision))
         return Decisions(latest)
 
-    def with_new(self, labels_by_example: Mapping[int, Iterable[str]]) -> "Decisions":
+    def with_new(self, labels_by_example: Mapping[int, Iterable[str]], moved: set[int]) -> "Decisions":
         """A new decision is later than every one that we know of, even if another machine's clock was ahead."""
         latest = max((decision.time for decision in self.by_example.values()), default=0)
         now = max(time.time_ns() // 1000, latest + 1)
-        new = {digest: Decision(now, tuple(sorted(labels))) for digest, labels in labels_by_example.items()}
+        new = {
+            digest: Decision(now, tuple(sorted(labels)), digest in moved)
+            for digest, labels in labels_by_example.items()
+        }
         return Decisions({**self.by_example, **new})
 
     def without(self, ids: set[int]) -> "Decisions":
@@ -51,7 +59,7 @@ class Decisions:
         for digest, decision in sorted(self.by_example.items()):
             examples_of.setdefault(decision, []).append(example_id(digest))
         lines = [
-            json.dumps({"time": decision.time, "labels": decision.labels, "ids": ids}, ensure_ascii=False)
+            json.dumps({**asdict(decision), "ids": ids}, ensure_ascii=False)
             for decision, ids in sorted(examples_of.items())
         ]
         return f'{{"format": {_FORMAT}, "decisions": [\n' + ",\n".join(lines) + "\n]}\n" if lines else ""
@@ -71,5 +79,7 @@ class Decisions:
             ):
                 raise ValueError("a decision has no time, or no list of labels")
             "".join(labels).encode()  # Half of a surrogate pair could not be written back.
-            by_example |= dict.fromkeys(parse_ids(entry["ids"]), Decision(entry["time"], tuple(sorted(labels))))
+            by_example |= dict.fromkeys(
+                parse_ids(entry["ids"]), Decision(entry["time"], tuple(sorted(labels)), entry["moved"] is True)
+            )
         return Decisions(by_example)

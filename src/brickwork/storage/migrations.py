@@ -34,7 +34,7 @@ def forgotten_as_decisions(folder: Folder, view: View) -> Decisions:
     for label, held in sorted(folder.holders(ids).items()):
         for digest in held:
             labels[digest].append(label)
-    return Decisions({digest: Decision(0, tuple(labels[digest])) for digest in ids})
+    return Decisions({digest: Decision(0, tuple(labels[digest]), moved=bool(labels[digest])) for digest in ids})
 
 
 def forgotten_without(file: Path, labels: Collection[str]) -> bytes:

@@ -155,16 +155,20 @@ class Transaction:
         after = _ids_by_label(filter(None, self._new_bricks.values()))
         if ERASING not in self.journal.moves and any(self.erased & ids for ids in before.values()):
             self.erase(())  # A brick that someone copied back in is now in the history.
-        decided: set[int] = set()
+        decided, all_left, all_entered = set[int](), set[int](), set[int]()
         for label in before.keys() | after.keys():
             left = before.get(label, set()) - after.get(label, set())
             entered = after.get(label, set()) - before.get(label, set())
             decided |= left - self.decisions.against(label, left)
             decided |= self.decisions.against(label, entered)
+            all_left |= left
+            all_entered |= entered
         is_migrating = (self.folder.path / migrations.FORGOTTEN).exists()
         if not (decided or self._adopted_decisions or is_migrating or ERASING in self.journal.moves):
             return
-        decisions = self.decisions.with_new(self._holders_afterwards(decided)).without(self.erased)
+        decisions = self.decisions.with_new(self._holders_afterwards(decided), moved=all_left & all_entered).without(
+            self.erased
+        )
         data = decisions.to_text().encode()
         if not data and (self.folder.path / DECISIONS).exists():
             self.journal.delete(DECISIONS)
