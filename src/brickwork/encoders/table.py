@@ -16,6 +16,7 @@ class Scale:
     angle: float
     sharpness: float
     discount: float = 10.0  # The most by which the mortar may discount a label's own covariance.
+    crowding: float = 0.0  # The power of the number of labels by which known images grow more remote.
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ SIGLIP2 = Row(
         ),
     ),
     cut_out_gaps={3: "siglip2-cut-outs.npy"},
-    scales={2: Scale(0.19, 0.49, 0.83, 0.13, 17.0), 3: Scale(0.17, 0.52, 0.83, 0.13, 21.0)},
+    scales={2: Scale(0.19, 0.49, 0.83, 0.13, 17.0), 3: Scale(0.17, 0.52, 0.83, 0.13, 21.0, crowding=0.06)},
 )
 DINOV2_SMALL = Row(
     name="facebook/dinov2-small",

@@ -12,7 +12,7 @@ class Version:
     reads_rescaling: bool  # Whether it follows their factor, offset and second division too.
     in_srgb: bool  # Whether it converts a picture's own colour profile.
     siglip_pooling: Pooling
-    allows_overlap: bool = False  # Whether `unknown` is slower to flag where labels overlap. Calibrations rest on it.
+    gives_slack: bool = False  # Whether `unknown` allows for crowded and tiny labels. Calibrations rest on it.
 
 
 VERSIONS = {
@@ -23,7 +23,7 @@ VERSIONS = {
         reads_rescaling=True,
         in_srgb=True,
         siglip_pooling=pooling.HEAD_AND_LAYERS,
-        allows_overlap=True,
+        gives_slack=True,
     ),
 }
 FOR_NEW_MODELS = 3

@@ -16,6 +16,7 @@ from brickwork.encoders.versions import VERSIONS
 _TINY = 1e-6
 _LABELS_AT_ONCE = 1024
 _USUAL_OVERLAP, _MOST_SLACK = 0.4, 1.3
+_FEW_LABELS, _USUAL_EXAMPLES = 9, 5  # The usual angle was measured on such models.
 
 
 def applies_to(bricks: Sequence[Brick]) -> bool:
@@ -40,7 +41,11 @@ class Novelty:
         self._usual_distance = scale.distance * reach / ridge * (1 + whitening.freedom / 20) ** -0.45
         self._weight = (count - 2) / (count + 6)  # Of the angle, which means more among more labels.
         version = VERSIONS.get(bricks[0].header.recipe.encoder.version)
-        self._slack = _slack(bricks, means) if version and version.allows_overlap else 1.0
+        self._slack = 1.0
+        if version and version.gives_slack:
+            crowding = max(count / _FEW_LABELS, 1.0) ** scale.crowding
+            self._slack = min(_overlap_slack(bricks, means) * crowding, _MOST_SLACK)
+            self._usual_angles *= _error_of_means(bricks)
 
     def __call__(self, own: np.ndarray, vectors: np.ndarray, distances: np.ndarray) -> np.ndarray:
         angles = (1 - _unit((vectors - self._centre) @ self._axes) @ self._directions.T) / self._usual_angles
@@ -50,12 +55,18 @@ class Novelty:
         return np.maximum(joined / self._slack, own / 1.5)  # An unrelated image may point at a label by chance.
 
 
-def _slack(bricks: Sequence[Brick], means: np.ndarray) -> float:
+def _overlap_slack(bricks: Sequence[Brick], means: np.ndarray) -> float:
     """Where labels vary much for how far apart they lie, even a known image seldom points straight at its own."""
     within = [float(brick.tensors["held_out"][MEDIAN]) for brick in bricks if brick.examples > 1]
     between = float(means.var(0, ddof=1).sum())
     overlap = median(within) / max(between, _TINY) if within else 0.0
-    return min(max((overlap / _USUAL_OVERLAP) ** 0.3, 1.0), _MOST_SLACK)
+    return max((overlap / _USUAL_OVERLAP) ** 0.3, 1.0)
+
+
+def _error_of_means(bricks: Sequence[Brick]) -> np.ndarray:
+    """The mean of one or two examples points less surely at the rest of its label."""
+    counts = np.array([brick.examples for brick in bricks], np.float32)
+    return np.maximum((1 + 1 / counts) / (1 + 1 / _USUAL_EXAMPLES), 1)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
