@@ -4,8 +4,7 @@ is an exact search with a weighted vote, and scikit-learn's logistic regression 
 is retrained on everything. Each rival's settings are tuned for each row, on the last 30% of each label
 in a sample of the training set; bricks keep their defaults. The time to add the last label runs until
 the head can predict again, so for bricks it includes the mortar. Bytes are what a head must keep to
-add another label. Each time is of
-a single run, so a busy moment on the machine can skew a row.
+add another label. Each time is of a single run, so a busy moment on the machine can skew a row.
 """
 
 import time

@@ -1,7 +1,7 @@
 """Will a model give the same answers on another machine? Each row is the share of test predictions that equal those
 of Brickwork in float32.
 
-The `ONNX export` rows run the exported file.
+The `ONNX export` rows run the exported file, on all of MNIST's test set and every third grocery test photo.
 """
 
 import json
@@ -38,13 +38,14 @@ def bfloat16_agreement(folder: Path, name: str) -> Iterator[list[str]]:
 
 
 def onnx_agreement(folder: Path, name: str) -> list[str]:
-    train, test = (data.load(folder, name, split) for split in ("train", "test"))
+    choose = data.every_third if name in data.PHOTOS else list
+    train, test = data.load(folder, name, "train"), data.load(folder, name, "test", None, choose)
     encoder, labels, unknown = test.encoder, [], []
     with tempfile.TemporaryDirectory() as scratch:
         Model(train.save_model(Path(scratch, "model"))).export(file := Path(scratch, "model.onnx"))
         runtime = runtimes.onnx_session(file.read_bytes())
     names = np.array(json.loads(runtime.get_modelmeta().custom_metadata_map["labels"]))
-    for batch in workers.chunks(data.examples(folder, name, "test"), 256 if encoder.grey else 4):
+    for batch in workers.chunks(choose(data.examples(folder, name, "test")), 256 if encoder.grey else 4):
         pixels = [
             images.decode(e.picture(), encoder.side, encoder.identity.fit, encoder.grey, encoder.in_srgb) for e in batch
         ]

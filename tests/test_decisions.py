@@ -246,6 +246,47 @@ def test_a_renamed_label_is_not_brought_back_beside_itself(shop):
     assert refusal_of(shop.undo, label="never") == "no_such_label"
 
 
+@pytest.mark.parametrize("renamed", [False, True])
+def test_a_removed_label_comes_back_after_its_name_was_used_again(shop, renamed):
+    shop.remove(2)
+    shop.learn(digits(2, 50, 51), label=2)
+    shop.learn(digits(2, 51, 52), label=2)
+    if renamed:
+        shop.rename(2, "new")
+    shop.undo(label=2)
+    assert counts(shop) == {"0": 5, "1": 5} | ({"2": 5, "new": 2} if renamed else {"2": 7})
+    assert refusal_of(shop.undo, label=2) in ("no_such_label", "label_under_two_names")
+
+
+def test_what_only_the_history_knows_was_removed_stays_out(shop):
+    shop.remove(2)
+    for unknown_to_the_first_release in ("brickwork-decisions.json", ".brickwork/names-cleaned"):
+        (shop.path / unknown_to_the_first_release).unlink()
+    assert shop.learn("photos").held_back == 5
+    shop.configure(thumbnails=True)
+    shutil.rmtree(shop.path / history.HISTORY)
+    assert (shop.learn("photos").held_back, shop.labels) == (5, ["0", "1"])
+
+
+def test_a_routine_mirror_offers_no_undo_and_says_what_it_erases(shop):
+    till = Model("till")
+    till.assemble(shop, mirror=True)
+    shop.forget("photos/0/0.png")
+    assert till.assemble(shop, mirror=True).notices == []
+    assert [notice.code for notice in till.undo(dry_run=True).notices] == ["undo_travels"]
+    shop.forget("photos/0/1.png", erase=True)
+    assert [notice.code for notice in till.assemble(shop, mirror=True).notices] == ["erased_with_other"]
+
+
+def test_examples_can_be_named_by_their_rows_and_in_lists(shop):
+    rows = shop.examples(0)
+    shop.rename(1, "Kiwi")
+    assert [notice.code for notice in shop.move(rows[0], to="kiwi").notices] == ["similar_labels"]
+    shop.forget([row.id for row in rows[1:3]])
+    assert counts(shop) == {"0": 2, "2": 5, "Kiwi": 5, "kiwi": 1}
+    assert refusal_of(shop.configure, album="no") == "bad_option"
+
+
 def test_replacing_a_damaged_brick_leaves_earlier_steps_within_reach(shop):
     before = files_of(shop)
     shop.remove(1)

@@ -63,7 +63,7 @@ def test_every_change_is_a_step_and_each_can_be_returned_to(cli, model, folders)
     assert "remove; '2', '3'; 60 examples dropped" in cli("log", "model").out
     assert (cli("undo", "model", "--dry-run").code, state(model)) == (0, states[-1])
     for expected in states[-2::-1]:
-        assert "Warning" not in cli("undo", "model").err
+        assert {notice.code for notice in model.undo().notices} <= {"undo_travels"}
         assert state(model) == expected
     for step in (8, 3, 6):
         model.undo(step)

@@ -55,6 +55,7 @@ def test_a_till_syncs_with_a_server_as_with_its_folder(cli, model, folders):
     with serving(model.path, "--read-only", own_token=True) as printed:
         address, token = printed.split("/?token=")
         assert "needs its token" in cli("diff", "model", address).err
+        assert "refused the token" in cli("diff", "model", address, "--token", "guess").err
         assert cli("assemble", "till", printed, "--mirror").code == 0
         assert state(till) == state(model)
         model.remove(4)

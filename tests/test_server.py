@@ -233,6 +233,11 @@ def test_the_size_limit_holds_without_a_stated_length(model, monkeypatch):
     assert response.status_code == 413
 
 
+def test_a_wrong_address_and_a_wrong_method_are_told_apart(served):
+    client, _ = served
+    assert (client.post("/api/predcit").status_code, client.get("/api/predict").status_code) == (404, 405)
+
+
 @pytest.mark.parametrize(
     ("method", "path", "body", "name"),
     [

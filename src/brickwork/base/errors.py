@@ -1,5 +1,6 @@
 """Errors that a user can mend. Each has a stable code and fields, and a message that ends with what to do."""
 
+import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -65,5 +66,7 @@ class Skipped:
 
 def first_line(error: BaseException) -> str:
     """Another library's error, cut down to fit inside one of ours."""
+    if isinstance(cause := getattr(error, "reason", None), BaseException):  # As urllib wraps it.
+        error = cause
     text = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
-    return text.splitlines()[0][:200].rstrip(".")
+    return textwrap.shorten(text.splitlines()[0], 200, placeholder="…").rstrip(".")

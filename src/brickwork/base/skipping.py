@@ -27,10 +27,11 @@ class SkipLog:
             _warn_of(failure)
 
     def leave_out(self, example: Skipped) -> None:
-        """Skips it on purpose, which is no failure."""
+        """Skips it on purpose, which is no failure. Only the first is named."""
+        if not self.left_out:  # It happens at every run, and must not bury the real failures.
+            _warn_of(example)
         self.left_out = True
         self.skipped.append(example)
-        _warn_of(example)
 
     def remark(self, source: str, remarks: Sequence[Notice]) -> None:
         """Notes what decoding said of one image. The same is often said of many."""
@@ -47,7 +48,7 @@ class SkipLog:
         if self.skipped:
             message = f"Skipped {labels.counted(len(self.skipped), 'file')} that could not be used."
             if len(self.skipped) > _MOST_NAMED:
-                message += f" The first {_MOST_NAMED} are named above, and the result's JSON has all."
+                message += " Some are named above, and the result's JSON has all."
             warn("files_skipped", message, count=len(self.skipped))
 
 

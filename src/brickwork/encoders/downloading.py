@@ -68,8 +68,9 @@ def hub_failure(name: str, error: Exception) -> BrickworkError:
         advice = f"run `{command('download', name)}` elsewhere, and copy its folder into {cache.weights_root()}"
     else:
         advice = f"copy its files to a folder, and pass {option('encoder', 'FOLDER')}."
+    cause = "HF_HUB_OFFLINE is set" if "HF_HUB_OFFLINE" in str(error) else first_line(error)
     message = (
-        f"{name} could not be downloaded ({first_line(error)}). Check the name and the connection, and try again. "
+        f"{name} could not be downloaded ({cause}). Check the name and the connection, and try again. "
         f"With no network, {advice}"
     )
     return BrickworkError("download_failed", message, encoder=name)

@@ -304,4 +304,7 @@ def _way_round(folder: Folder, origin: str) -> str:
     if not os.path.isdir(origin):
         return f"Teach the label from its photos: {command('learn', folder.path, 'PHOTOS', '--label', 'NAME')}"
     relearn = command("learn", folder.path, "PHOTOS", "--labels-from", origin)
-    return f"Teach its labels from their photos, with every correction that it has had: {relearn}"
+    return (
+        f"Either move {folder.path} to the other encoder, as the guide says, or teach it the labels of {origin} from "
+        f"their photos, with every correction: {relearn}"
+    )

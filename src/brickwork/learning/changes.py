@@ -72,14 +72,18 @@ class Outcome(Warned):
 
 
 def outcome(
-    recording: Recording, changes: Iterable[Change], skipped: Iterable[Skipped] = (), held_back: int = 0
+    recording: Recording,
+    changes: Iterable[Change],
+    skipped: Iterable[Skipped] = (),
+    held_back: int = 0,
+    is_routine: bool = False,
 ) -> Outcome:
-    """Call once the recording has ended."""
+    """Call once the recording has ended. A change `is_routine` if it can drop only what was decided against."""
     changes = list(changes)
     if recording.dry_run:
         _foretell_history(recording.folder, [change.label for change in changes if change.action != "unchanged"])
     replaced = [change for change in changes if change.action == "replaced" and change.dropped]
-    if replaced and recording.step:
+    if replaced and recording.step and not is_routine:
         names = [change.label for change in replaced]
         dropped = sum(change.dropped for change in replaced)
         warn(
@@ -113,6 +117,19 @@ def require_album_kept(folder: Folder, label: str, examples: int, anyway: bool) 
             f"{option('anyway', True)}.",
             label=label,
         )
+
+
+def warn_of_spellings(known: Iterable[str], wanted: Iterable[str]) -> None:
+    known = set(known)
+    by_spelling = {label.strip().casefold(): label for label in known}
+    for label in wanted:
+        if label not in known and (other := by_spelling.get(label.strip().casefold())):
+            warn(
+                "similar_labels",
+                f"{label!r} is a new label beside {other!r}. If you meant that one, undo this.",
+                label=label,
+                other=other,
+            )
 
 
 def store(

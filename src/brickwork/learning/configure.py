@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from brickwork.base.advice import option
-from brickwork.base.errors import Conflict
+from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.learning.changes import Outcome, outcome
 from brickwork.storage.contents import LabelContents
 from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS, Folder
@@ -18,6 +18,11 @@ class Keeping:
 
     albums: bool | None = None
     thumbnails: bool | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in (("album", self.albums), ("thumbnails", self.thumbnails)):
+            if value not in (True, False, None):
+                raise BrickworkError("bad_option", f"{name} is {value!r}. Give True, False or None.", option=name)
 
     def applied_to(self, settings: Settings) -> Settings:
         if self.thumbnails is not None:

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection
 
-from brickwork.base.errors import BadBrick
+from brickwork.base import labels
+from brickwork.base.notices import warn
 from brickwork.learning.lookup import ExampleLookup
-from brickwork.storage import brickfile, history
+from brickwork.storage import history
 from brickwork.storage.traces import Traces
 from brickwork.storage.transaction import Transaction
 
@@ -26,7 +27,7 @@ def adopt(transaction: Transaction, newly_erased: set[int]) -> None:
     staying = {summary.header.label for summary in afterwards}
     accounted_for = transaction.erased.union(newly_erased, *(summary.ids for summary in afterwards))
     ever_held: dict[str, set[int]] = {}
-    for summary in (*transaction.folder.summaries().files.values(), *_in_history(transaction)):
+    for summary in (*transaction.folder.summaries().files.values(), *history.old_summaries(model)):
         ever_held.setdefault(summary.header.label, set()).update(summary.ids)
     going = {
         label
@@ -35,14 +36,7 @@ def adopt(transaction: Transaction, newly_erased: set[int]) -> None:
         and ids <= accounted_for
         and 2 * len(ids & (transaction.erased | newly_erased)) > len(ids)
     }
+    if count := len(newly_erased & set[int]().union(*ever_held.values())):
+        message = f"Erasing {labels.counted(count, 'example')} for good, as the other model has."
+        warn("erased_with_other", message, count=count)
     transaction.erase(newly_erased, Traces.of(model, going, set(), staying, transaction.record.step.step))
-
-
-def _in_history(transaction: Transaction) -> list[brickfile.Summary]:
-    summaries = []
-    for file in history.old_bricks(transaction.folder.path):
-        try:
-            summaries.append(brickfile.peek(file))
-        except BadBrick:  # Cleaning drops its step.
-            continue
-    return summaries

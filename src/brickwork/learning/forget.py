@@ -11,7 +11,7 @@ from brickwork.base.advice import command, option
 from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.bricks.header import Header, Recipe
 from brickwork.learning import erasing
-from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, store
+from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, store, warn_of_spellings
 from brickwork.learning.lookup import ExampleLookup
 from brickwork.storage import brickfile, history
 from brickwork.storage.album import Album
@@ -73,6 +73,7 @@ def move(folder: Folder, wanted: Sequence[Any], label: str, anyway: bool, dry_ru
                 f"{option('move', True)}.",
             )
         held.pop(label, None)
+        warn_of_spellings(scan.file_of, [label])
         changes = [_give(transaction, scan.recipe, label, moved), *_take_out(transaction, held)]
         require_album_kept(folder, label, changes[0].examples, anyway)
     return outcome(recording, changes)
@@ -137,7 +138,10 @@ def _require_held(
         name = names[digest]
         former = ExampleLookup(folder, label).recorded(name) if os.path.isfile(name) else None
         if former is not None and former != digest:
-            message = f"{name} has changed since it was taught. To mean the old one, give its id: {example_id(former)}"
+            message = (
+                f"{name} is not the picture that was taught under that name: it has changed, or is another file. "
+                f"If you mean the taught one, give its id: {example_id(former)}"
+            )
             raise BrickworkError("example_changed", message, name=name, id=example_id(former))
         holder = folder.path if label is None else f"The label {label!r}"
         raise BrickworkError(

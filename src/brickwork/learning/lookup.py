@@ -83,6 +83,10 @@ class ExampleLookup:
         return self._digests_by_name.get(text, set())
 
     def _matches(self, wanted: Any, hint: str) -> Iterator[Match]:
+        if isinstance(wanted, list | tuple) and all(isinstance(_id_or_itself(item), str) for item in wanted):
+            yield from (match for item in wanted for match in self._matches(item, hint))
+            return
+        wanted = _id_or_itself(wanted)
         is_path = isinstance(wanted, str | os.PathLike)
         if isinstance(wanted, int) or (is_path and not sources.exists(os.fspath(wanted))):
             yield from self._match_name(str(wanted), hint)
@@ -154,6 +158,11 @@ class ExampleLookup:
             for file in (*(model / ALBUMS).glob("*"), *old_albums):
                 if found := albums.read_any(file):
                     yield found[1]
+
+
+def _id_or_itself(wanted: Any) -> Any:
+    """A row of a result, such as a `Taught`, stands for its example."""
+    return wanted.id if isinstance(getattr(wanted, "id", None), str) else wanted
 
 
 def only_recorded(folder: Folder, source: Any) -> list[str]:

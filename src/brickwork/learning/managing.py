@@ -10,7 +10,7 @@ from brickwork.base.advice import command
 from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.base.notices import warn
 from brickwork.base.paths import BRICK_SUFFIX
-from brickwork.learning.changes import Change, Outcome, outcome
+from brickwork.learning.changes import Change, Outcome, outcome, warn_of_spellings
 from brickwork.storage import brickfile
 from brickwork.storage.folder import Folder, album_name, brick_names, no_such_label, removal, require_model
 from brickwork.storage.journal import View
@@ -134,6 +134,7 @@ def rename(folder: Folder, old: str, new: str, dry_run: bool) -> Renamed:
             message = f"{folder.path} has no label {old!r}, but has {new!r}, so it seems renamed already."
             warn("already_renamed", message, label=new)
         elif new not in file_of:
+            warn_of_spellings(file_of.keys() - {old}, [new])
             changes.append(_rename(transaction, file_of[old], new))
         elif old != new:
             message = f"{folder.path} already has a label {new!r}. Remove it first, or choose another name."

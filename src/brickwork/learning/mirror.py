@@ -33,7 +33,7 @@ def mirror(folder: Folder, other: Snapshot, anyway: bool, dry_run: bool) -> Outc
         for theirs in other.labels.values():
             transaction.put_album(theirs.informed_by(LabelContents.read(folder.path, theirs.brick).album))
         erasing.adopt(transaction, newly_erased)
-    return outcome(recording, changes)
+    return outcome(recording, changes, is_routine=not anyway)
 
 
 def _require_nothing_lost(transaction: Transaction, other: Snapshot, erased: set[int]) -> None:
@@ -58,7 +58,7 @@ def _require_nothing_lost(transaction: Transaction, other: Snapshot, erased: set
             raise Conflict(
                 "mirror_would_lose",
                 f"The mirror would {harm.format(labels.counted(count, 'example'))}, in {labels.listing(names)}. "
-                f"Nothing was changed. First assemble this model into {other.origin} with {option('combine', True)}, "
+                f"Nothing was changed. First have {other.origin} assemble this model, with {option('combine', True)}, "
                 f"or add {option('anyway', True)}.",
                 labels=names,
                 count=count,

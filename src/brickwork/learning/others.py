@@ -1,5 +1,7 @@
 """Reading what a user gives to `assemble` or `diff`: a folder, a brick file, or the address of a running server."""
 
+import os
+import re
 from pathlib import Path
 
 from brickwork.base.errors import BrickworkError
@@ -30,4 +32,6 @@ def read(ours: Folder, other: str | Path | NamedBytes, token: str | None) -> Sna
 def read_model(ours: Folder, other: str | Path, token: str | None, with_albums: bool = True) -> Snapshot:
     if remote.is_address(other):
         return remote.Server(str(other), token).snapshot(ours, with_albums)
+    if re.fullmatch(r"[\w.-]+:\d+/?", str(other)) and not os.path.exists(other):
+        raise BrickworkError("source_missing", f"{other} is no folder. For a server, give http://{other}", source=other)
     return Snapshot.of(Folder(user_path(other)), with_albums)

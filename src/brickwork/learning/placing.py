@@ -7,8 +7,10 @@ from brickwork.base import labels
 from brickwork.base.advice import option
 from brickwork.base.notices import warn
 from brickwork.learning.plan import Offered
+from brickwork.sources import Example
 from brickwork.storage import records
 from brickwork.storage.contents import LabelContents
+from brickwork.storage.decisions import Decision
 from brickwork.storage.folder import Folder
 
 
@@ -38,17 +40,20 @@ def place(folder: Folder, offered: Offered, intent: Intent) -> Placing:
     placing = Placing({label: dict(examples) for label, examples in offered.items()})
     decisions = records.decisions_of(folder)
     overriding: set[int] = set()
+    such_as = ""
     for label, examples in offered.items():
         if intent.is_named:
             overriding |= decisions.moved_away(label, examples)
             continue
         against = decisions.against(label, examples)
         placing.hold_back(label, against)
+        if against and not such_as:
+            such_as = _where_decided(examples[min(against)], decisions.by_example[min(against)])
         for digest in against if intent.replace else ():  # The source has it, so its right label must not drop it.
             for right_label in offered.keys() & decisions.by_example[digest].labels:
                 placing.offered[right_label].setdefault(digest, examples[digest])
     if placing.held_back:
-        warn_of_held_back(placing.held_back, "learn")
+        warn_of_held_back(placing.held_back, "learn", such_as)
 
     holders = folder.holders(set[int]().union(*placing.offered.values()))
     new_somewhere = set[int]().union(*(placing.offered[label].keys() - holders.get(label, ()) for label in offered))
@@ -67,15 +72,19 @@ def place(folder: Folder, offered: Offered, intent: Intent) -> Placing:
     return placing
 
 
-def warn_of_held_back(counts: Counter[str], verb: str) -> None:
+def warn_of_held_back(counts: Counter[str], verb: str, such_as: str = "") -> None:
     warn(
         "held_back",
-        f"Held back {labels.counted(counts.total(), 'example')} of {labels.listing(counts)} that had been forgotten, "
-        f"moved, removed, renamed, replaced or undone. To {verb} them all the same, name a label with "
-        f"{option('only')}, or add {option('again', True)}.",
+        f"Held back {labels.counted(counts.total(), 'example')} of {labels.listing(counts)} that had been taken out or "
+        f"put elsewhere{such_as}. To overrule that and {verb} them, add {option('again', True)}, or "
+        f"{option('only')} with one label.",
         count=counts.total(),
         labels=list(counts),
     )
+
+
+def _where_decided(example: Example, decision: Decision) -> str:
+    return f", such as {example.name} (now in {labels.listing(decision.labels) if decision.labels else 'no label'})"
 
 
 def _dragged(folder: Folder, placing: Placing, holder: str, ids: set[int], intent: Intent) -> set[int]:
@@ -96,8 +105,8 @@ def _dragged(folder: Folder, placing: Placing, holder: str, ids: set[int], inten
             placing.hold_back(label, ids & examples.keys())
         warn(
             "held_by_another",
-            f"Held back {count} that {holder!r} holds and the source gives to another label. Add "
-            f"{option('move', True)} to move them, or name that label with {option('only')} to have them in both.",
+            f"Held back {count} that {holder!r} holds and the source gives to another label. If that is an old "
+            f"name, mend the source. If it is the right label, add {option('move', True)}.",
             label=holder,
             count=len(ids),
         )

@@ -131,19 +131,6 @@ def warn_of_other_bricks(
             _warn_of_shared(holder, label, count, example.name)
 
 
-def warn_of_spellings(known: Iterable[str], offered: Iterable[str]) -> None:
-    known = set(known)
-    by_spelling = {label.strip().casefold(): label for label in known}
-    for label in offered:
-        if label not in known and (other := by_spelling.get(label.strip().casefold())):
-            warn(
-                "similar_labels",
-                f"{label!r} is a new label beside {other!r}. If you meant that one, remove {label!r}.",
-                label=label,
-                other=other,
-            )
-
-
 def _album_lacks(held: LabelContents, hashes: np.ndarray, examples: int, kept: Settings) -> np.ndarray:
     """Which are held by the brick, and should be in its album but are not."""
     if not kept.albums or examples > limits.ALBUM_EXAMPLES:

@@ -12,7 +12,7 @@ from brickwork.base.skipping import SkipLog
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders.encoder import Encoder
 from brickwork.learning import forget, placing, plan, relabelling
-from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept
+from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, warn_of_spellings
 from brickwork.learning.commit import Committer
 from brickwork.learning.configure import Keeping
 from brickwork.learning.placing import Intent
@@ -67,7 +67,7 @@ def teach(
     moving = set[int]().union(*moved_out.values())
     replaced = folder.holders(set[int]().union(*offered.values()), among=offered) if intent.replace else {}
     plan.warn_of_other_bricks(folder, replaced | moved_out, lessons, offered)
-    plan.warn_of_spellings(file_of, offered)
+    warn_of_spellings(file_of, offered)
     foreseen_drops = _foresee_drops(folder, moved_out, file_of)
 
     changes: dict[str, Change | None] = {

@@ -1,5 +1,6 @@
 """`undo`: putting back the files that later steps replaced. An undo is a step too, so it can be taken back."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from brickwork.base import labels
@@ -32,6 +33,7 @@ def undo(folder: Folder, to: int | None, dry_run: bool) -> Outcome:
                 transaction.put(name, file.read_bytes() if file else None, like=file)
         if target != latest:
             transaction.record.step.to = target
+            _warn_if_mirror_undone(folder.path, target, latest)
     log.info(f"{'It would return' if dry_run else 'Returned'} to the model as it was after step {target}.")
     record = history.read(folder.path, target)
     if not dry_run and record and record.step.version not in (None, recording.version):
@@ -41,46 +43,73 @@ def undo(folder: Folder, to: int | None, dry_run: bool) -> Outcome:
 
 
 def bring_back(folder: Folder, label: str, dry_run: bool) -> Outcome:
-    """Restores one label as it last was, and leaves all later work as it is."""
+    """Restores one label as it last was, and leaves all later work as it is, also under the same name."""
     require_model(folder.path)
     with Recording(folder, "restore", dry_run) as recording, recording.changing() as transaction:
         scan = folder.summaries().sound()
-        if label in scan.file_of:
-            message = f"{folder.path} has a label {label!r}. To bring back an earlier one, first rename that."
-            raise Conflict("label_taken", message, label=label)
-        copy, contents = _last_copy(folder.path, label)
+        file, _ = folder.find(label, scan.file_of.get(label))
+        present = folder.brick(label, scan.file_of.get(label))
+        copy, old = _last_removed(transaction, label, present)
         if scan.recipe:
             advice = "Learn it again from its photos."
-            scan.recipe.require_same(contents.brick.header.recipe, str(folder.path), f"the old {label!r}", advice)
-        holders = folder.holders(transaction.decisions.against(label, contents.brick.ids))
-        moved_on = {digest for ids in holders.values() for digest in ids}
-        rest = contents.without(moved_on) if contents.can_drop(moved_on) else None
-        if rest is None:
-            message = (
-                f"The examples of {label!r} are now in {labels.listing(holders)}. Rename that label, or move them."
-            )
-            raise Conflict("label_under_two_names", message, label=label, other=next(iter(holders)))
-        file, _ = folder.find(label, None)
-        change = store(transaction, file, None, rest, "restored", like=copy)
+            scan.recipe.require_same(old.brick.header.recipe, str(folder.path), f"the old {label!r}", advice)
+        restored = old if present is None else _joined(LabelContents.read(folder.path, present), old)
+        change = store(transaction, file, present, restored, "restored", like=copy)
     return outcome(recording, [change])
 
 
-def _last_copy(model: Path, label: str) -> tuple[Path, LabelContents]:
-    known = set()
-    for file in sorted(history.old_bricks(model), reverse=True):
-        try:
-            known.add(found := brickfile.peek(file).header.label)
-            if found == label:
-                brick = brickfile.read(file)
-                album_copy = file.with_name(Path(album_name(label)).name + history.OLD)
-                return file, LabelContents.lone(brick).informed_by(albums.read(album_copy, brick.header.recipe))
-        except BadBrick:
+def _last_removed(transaction: Transaction, label: str, present: Brick | None) -> tuple[Path, LabelContents]:
+    """The latest copy that is no earlier state of a present label, without the examples that have moved on."""
+    folder = transaction.folder
+    holders: list[str] = []
+    for file, copy in _copies(folder.path, label):
+        if present and present.holds(copy.brick.hashes).any():
             continue
+        held = folder.holders(transaction.decisions.against(label, copy.brick.ids))
+        moved_on = set[int]().union(*held.values())
+        if copy.can_drop(moved_on) and (rest := copy.without(moved_on)):
+            return file, rest
+        holders = holders or list(held)
+    if holders:
+        message = f"The examples of {label!r} are now in {labels.listing(holders)}. Rename that label, or move them."
+        raise Conflict("label_under_two_names", message, label=label, other=holders[0])
+    known = {summary.header.label for summary in history.old_summaries(folder.path)} - {label}
     message = (
-        f"The history of {model} has no label {label!r}.{labels.suggestion(label, known)} See it: "
-        f"{command('log', model)}"
+        f"The history of {folder.path} has no removed label {label!r}.{labels.suggestion(label, known)} See it: "
+        f"{command('log', folder.path)}"
     )
     raise NotFound("no_such_label", message, label=label)
+
+
+def _copies(model: Path, label: str) -> Iterator[tuple[Path, LabelContents]]:
+    """The history's sound copies of a label, the latest first."""
+    for file in sorted(history.old_bricks(model), reverse=True):
+        try:
+            if brickfile.peek(file).header.label != label:
+                continue
+            brick = brickfile.read(file)
+        except BadBrick:
+            continue
+        album_copy = file.with_name(Path(album_name(label)).name + history.OLD)
+        yield file, LabelContents.lone(brick).informed_by(albums.read(album_copy, brick.header.recipe))
+
+
+def _joined(present: LabelContents, old: LabelContents) -> LabelContents:
+    if present.why_not_combine(old):
+        message = (
+            f"The label {old.label!r} was started again, and the two cannot be combined. First rename the new one."
+        )
+        raise Conflict("label_taken", message, label=old.label)
+    return present.combined(old)
+
+
+def _warn_if_mirror_undone(model: Path, target: int, latest: int) -> None:
+    if any(step.action == "mirror" for step in history.steps(model, target)):
+        warn(
+            "undo_travels",
+            "This takes back a mirror, and is a decision against all that it brought. A model that assembles from this "
+            f"one will follow. If that is not meant, return first: {command('undo', model, '--to', latest)}",
+        )
 
 
 def _before_latest_standing(model: Path, number: int) -> int:

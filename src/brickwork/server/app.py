@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse, Response
 from fastapi.staticfiles import StaticFiles
 from markupsafe import Markup, escape
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
 from brickwork import BrickworkError, Model, __version__
 from brickwork.server import asking, correcting, guard, labels, teaching
@@ -24,6 +25,11 @@ _CODES = {404: "no_such_route", 405: "no_such_route", 413: "upload_too_large"}
 
 class _Page(StaticFiles):
     """States each file's type. Windows's registry may call a script plain text, which a browser will not run."""
+
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        if scope["method"] not in ("GET", "HEAD"):  # No route took it, so it is the address that is wrong.
+            raise HTTPException(404)
+        return await super().get_response(path, scope)
 
     def file_response(self, full_path: Any, *others: Any, **options: Any) -> Response:
         response = super().file_response(full_path, *others, **options)
@@ -71,15 +77,21 @@ def create_app(model: Model, token: str | None = None, read_only: bool = False) 
 
     @app.exception_handler(RequestValidationError)
     def refuse_malformed(_: Request, error: RequestValidationError) -> Response:
-        faults = {" ".join(map(str, fault["loc"][:2])): fault["msg"] for fault in error.errors()}
+        faults = {" ".join(map(str, fault["loc"][:2])): _plainly(fault["msg"]) for fault in error.errors()}
         message = "; ".join(f"{place}: {why}" for place, why in faults.items())
         names = [fault["loc"][:2][-1] for fault in error.errors()]
         return refusal(BrickworkError("bad_field", f"{message}. See /docs for the fields.", names=names), 422)
 
     app.add_middleware(NamingTheVersion, model=model)
     app.add_middleware(guard.Guard, token=token, read_only=read_only)  # Added last, so that it comes first.
-    app.mount("/", _Page(packages=[("brickwork.server", "static")], html=True))
+    app.router.default = _Page(packages=[("brickwork.server", "static")], html=True)
     return app
+
+
+def _plainly(fault: str) -> str:
+    return (
+        "It must be a file, and not text (in curl, put @ before the path)" if "Expected UploadFile" in fault else fault
+    )
 
 
 def _documentation(api: dict[str, Any]) -> str:

@@ -40,7 +40,7 @@ def _faults(place: str, given: Iterable[str], declared: Iterable[Any]) -> Iterat
     seen = set()
     for name in given:
         if name not in takes_several:
-            yield {"loc": (place, name), "msg": "There is no such field"}
+            yield {"loc": (place, name), "msg": f"There is no such field in the {place}"}
         elif name in seen and not takes_several[name]:
             yield {"loc": (place, name), "msg": "It may be given only once"}
         seen.add(name)

@@ -8,7 +8,9 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
+from brickwork.base.errors import BadBrick
 from brickwork.base.paths import BRICK_SUFFIX
+from brickwork.storage import brickfile
 from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS
 from brickwork.storage.journal import HISTORY, Journal
 
@@ -111,3 +113,12 @@ def size(model: Path, number: int) -> int:
 
 def old_bricks(model: Path) -> list[Path]:
     return list((model / HISTORY).glob(f"*/*{BRICK_SUFFIX}{OLD}"))
+
+
+def old_summaries(model: Path) -> list[brickfile.Summary]:
+    """The heads of the old bricks, leaving out any that is damaged."""
+    summaries = []
+    for file in old_bricks(model):
+        with contextlib.suppress(BadBrick, FileNotFoundError):
+            summaries.append(brickfile.peek(file))
+    return summaries

@@ -88,7 +88,7 @@ class Difference:
     version: str
     other_version: str
     labels: list[LabelDifference]  # Only those that differ.
-    settings: list[str]  # The names of those that differ.
+    settings: list[str]  # The names of those that differ, and "encoder" if that does.
 
 
 def diff(ours: "Snapshot", theirs: "Snapshot") -> Difference:
@@ -105,4 +105,6 @@ def diff(ours: "Snapshot", theirs: "Snapshot") -> Difference:
             rows.append(LabelDifference(label, "other numbers" if same else "other examples", *counts, shared))
     their_settings = asdict(theirs.settings)
     settings = [name for name, value in asdict(ours.settings).items() if their_settings[name] != value]
+    if len({brick.header.recipe.encoder for brick in (*here.values(), *there.values())}) > 1:
+        settings.append("encoder")
     return Difference(ours.version == theirs.version, ours.version, theirs.version, rows, settings)

@@ -27,14 +27,31 @@ def allow_first_pickles() -> None:
     sys.modules["brickwork.assembly"] = sys.modules[__name__]
 
 
-def forgotten_as_decisions(folder: Folder, view: View) -> Decisions:
-    """Each forgotten example belongs where it lies now, if anywhere. When is unknown, so any new decision is later."""
+def is_due(model: Path) -> bool:
+    """Whether the model may hold decisions that 0.1.0 kept in another way."""
+    return (model / FORGOTTEN).exists() or not (model / NAMES_CLEANED).exists()
+
+
+def earlier_decisions(folder: Folder, view: View) -> Decisions:
+    """What was forgotten, or left its label, belongs where it lies now, if anywhere. Any new decision is later."""
     ids = set[int]().union(*_read_forgotten(view.file(FORGOTTEN)).values())
+    if not (folder.path / NAMES_CLEANED).exists():
+        ids |= _left_their_labels(folder)
     labels: dict[int, list[str]] = {digest: [] for digest in ids}
     for label, held in sorted(folder.holders(ids).items()):
         for digest in held:
             labels[digest].append(label)
     return Decisions({digest: Decision(0, tuple(labels[digest]), moved=bool(labels[digest])) for digest in ids})
+
+
+def _left_their_labels(folder: Folder) -> set[int]:
+    """Only the history knows what 0.1.0 removed, renamed, replaced or undid."""
+    left: set[int] = set()
+    scan = folder.summaries()
+    for old in history.old_summaries(folder.path):
+        present = scan.files.get(scan.file_of.get(old.header.label, ""))
+        left |= set(old.ids).difference(present.ids if present else ())
+    return left
 
 
 def forgotten_without(file: Path, labels: Collection[str]) -> bytes:

@@ -12,8 +12,9 @@ from brickwork.storage.journal import View
 def decisions_of(folder: Folder) -> Decisions:
     view = View.of(folder.path)
     recorded = settings.read_file(view.file(DECISIONS), _parsed, Decisions())
-    earlier = migrations.forgotten_as_decisions(folder, view)
-    return earlier.merged(recorded) if earlier.by_example else recorded
+    if not migrations.is_due(folder.path):
+        return recorded
+    return migrations.earlier_decisions(folder, view).merged(recorded)
 
 
 def erased_from(model: Path) -> set[int]:

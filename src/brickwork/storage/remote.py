@@ -133,9 +133,9 @@ class Server:
 
     def _refusal(self, error: urllib.error.HTTPError) -> BrickworkError:
         if error.code == 401:
+            cause = "refused the token" if self._token else "needs its token"
             message = (
-                f"{self.origin} needs its token. Give the address that `serve` printed, or add "
-                f"{option('token', 'TEXT')}."
+                f"{self.origin} {cause}. Give the one that it was started with, or printed: {option('token', 'TEXT')}"
             )
             return BrickworkError("wrong_token", message, address=self.origin)
         try:

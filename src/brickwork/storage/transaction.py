@@ -141,15 +141,16 @@ class Transaction:
         """Whether there was anything to commit."""
         if self.dry_run:
             return False
-        if self._new_bricks or self._adopted_decisions or ERASING in self.journal.moves:
-            self._put_decisions()
+        is_migrating = bool(self.journal.moves) and migrations.is_due(self.folder.path)
+        if self._new_bricks or self._adopted_decisions or is_migrating or ERASING in self.journal.moves:
+            self._put_decisions(is_migrating)
         if not self.journal.moves and self.record.step.to is None:
             return False
         history.write(self.journal, self.record)
         self.journal.commit()
         return True
 
-    def _put_decisions(self) -> None:
+    def _put_decisions(self, is_migrating: bool) -> None:
         """They lie outside the history, since an undo is one more decision."""
         before = _ids_by_label(filter(None, map(self._present_brick, self._new_bricks)))
         after = _ids_by_label(filter(None, self._new_bricks.values()))
@@ -163,18 +164,15 @@ class Transaction:
             decided |= self.decisions.against(label, entered)
             all_left |= left
             all_entered |= entered
-        is_migrating = (self.folder.path / migrations.FORGOTTEN).exists()
         if not (decided or self._adopted_decisions or is_migrating or ERASING in self.journal.moves):
             return
-        decisions = self.decisions.with_new(self._holders_afterwards(decided), moved=all_left & all_entered).without(
-            self.erased
-        )
-        data = decisions.to_text().encode()
+        decisions = self.decisions.with_new(self._holders_afterwards(decided), moved=all_left & all_entered)
+        data = decisions.without(self.erased).to_text().encode()
         if not data and (self.folder.path / DECISIONS).exists():
             self.journal.delete(DECISIONS)
         elif data and not _holds(self.folder.path / DECISIONS, data):
             self.journal.write(DECISIONS, data)
-        if is_migrating and self.journal.moves:
+        if is_migrating and (self.folder.path / migrations.FORGOTTEN).exists():
             self.journal.delete(migrations.FORGOTTEN)
 
     def _present_brick(self, name: str) -> Summary | None:
