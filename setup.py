@@ -6,7 +6,6 @@ import tempfile
 from setuptools import Extension, setup
 
 DEPENDENCIES = [
-    "charset-normalizer>=3.4",
     "fastapi>=0.120",
     "filelock>=3.25.2",  # Earlier ones wait for ever on NFS without locks.
     "huggingface-hub>=1.0",

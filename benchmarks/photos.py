@@ -31,7 +31,8 @@ from brickwork.base import workers
 from brickwork.base.tracing import Graph
 from brickwork.encoders import checkpoints, runtimes
 from brickwork.encoders.encoder import Encoder
-from brickwork.sources import Example, images
+from brickwork.sources import Example
+from brickwork.sources.decoding import images
 
 Runner = Callable[[Sequence[Example]], object]
 _TOKENS, _WIDTH, _BLOCKS = 257, 384, 12

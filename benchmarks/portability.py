@@ -17,7 +17,7 @@ from benchmarks.measuring import precision, table
 from brickwork import Model, Prediction
 from brickwork.base import workers
 from brickwork.encoders import loading, runtimes
-from brickwork.sources import images
+from brickwork.sources.decoding import images
 
 
 def agreement(native: list[Prediction], labels: list[str], unknown: list[bool]) -> list[str]:

@@ -5,7 +5,7 @@ import pytest
 from samples import counts
 
 from brickwork import Model
-from brickwork.sources.arrays import read_idx_array
+from brickwork.sources.formats.arrays import read_idx_array
 
 
 def idx(shared, name, split):

@@ -123,7 +123,7 @@ def test_a_message_speaks_of_flags_or_of_arguments(cli, model):
 
 
 def codes_in_the_source():
-    makers = r"warn|Notice(\.of)?|_bad|_refuse|(texts\.)?Unrecognised|Missing|No(Label|Area|tDownloaded)|SeveralLabels"
+    makers = r"warn|Notice(\.of)?|_bad|_refuse|Unrecognised|Missing|No(Label|tALabel|tDownloaded)|BadBox|SeveralLabels"
     errors = [name for name, value in PUBLIC.items() if inspect.isclass(value) and issubclass(value, Exception)]
     for file in (ROOT / "src").rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):

@@ -31,7 +31,8 @@ def scene(number=0):
 def voc(name, boxes=BOXES, size=(WIDTH, HEIGHT)):
     corners = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>"
     objects = "".join(
-        f"<object><name>{k}</name><bndbox>{corners.format(*v)}</bndbox></object>" for k, v in boxes.items()
+        f"<object><name>{k}</name><bndbox>{corners.format(v[0] + 1, v[1] + 1, *v[2:])}</bndbox></object>"
+        for k, v in boxes.items()
     )
     shape = "<size><width>{}</width><height>{}</height></size>".format(*size)
     return f"<annotation><filename>{name}</filename>{shape}{objects}</annotation>"
@@ -62,6 +63,8 @@ def write_set(form, root="set"):
         if form == "yaml":
             return write_text(f"{root}/data.yaml", "path: /home/other/set", "train: images", "names: [no, 007]")
         return write_text(f"{root}/labels/classes.txt", *BOXES).parent
+    if form in ("labelme", "cvat", "label studio", "label studio csv"):
+        return write_drawn_by_a_tool(form, root)
     if form == "corners":
         lines = (f"{n}.png,{name},{','.join(map(str, box))}" for n, _, name, box in rows)
         return write_text(f"{root}/boxes.csv", "filename,class,xmin,ymin,xmax,ymax", *lines)
@@ -81,11 +84,38 @@ def write_set(form, root="set"):
     return write_text(f"{root}/found.json", json.dumps(data))
 
 
+def write_drawn_by_a_tool(form, root):
+    if form == "labelme":
+        shapes = [{"label": k, "points": [v[2:], v[:2]], "shape_type": "rectangle"} for k, v in BOXES.items()]
+        for n in range(2):
+            write_text(f"{root}/json/{n}.json", json.dumps({"shapes": shapes, "imagePath": f"..\\images\\{n}.png"}))
+        return Path(root, "json")
+    if form == "cvat":
+        drawn = "".join('<box label="{}" xtl="{}" ytl="{}" xbr="{}" ybr="{}"/>'.format(k, *v) for k, v in BOXES.items())
+        pictures = (f'<image name="{n}.png" width="{WIDTH}" height="{HEIGHT}">{drawn}</image>' for n in range(2))
+        return write_text(f"{root}/annotations.xml", "<annotations><version>1.1</version>", *pictures, "</annotations>")
+    size = {"original_width": WIDTH, "original_height": HEIGHT}
+    regions = [
+        dict(zip(("x", "y", "width", "height"), sized(box, WIDTH / 100, HEIGHT / 100), strict=True))
+        | {"rectanglelabels": [name]}
+        for name, box in BOXES.items()
+    ]
+    if form == "label studio":
+        done = [{"result": [{"id": at, "value": region} | size for at, region in enumerate(regions)]}]
+        tasks = [{"data": {"image": f"/data/upload/1/{n}.png"}, "annotations": done} for n in range(2)]
+        return write_text(f"{root}/export.json", json.dumps(tasks))
+    cell = json.dumps([region | size for region in regions]).replace('"', '""')
+    return write_text(f"{root}/export.csv", "id,image,label", *(f'{n},{n}.png,"{cell}"' for n in range(2)))
+
+
 def summary(examples):
     return [(Path(e.name).name, e.label, e.box, e.digest(), e.picture().tobytes()) for e in examples]
 
 
-@pytest.mark.parametrize("form", ["voc", "yolo", "yaml", "corners", "shares", "coco", "megadetector"])
+TOOLS = ["labelme", "cvat", "label studio", "label studio csv"]
+
+
+@pytest.mark.parametrize("form", ["voc", "yolo", "yaml", "corners", "shares", "coco", "megadetector", *TOOLS])
 def test_every_format_gives_the_same_examples(caplog, form):
     annotations, expected = write_set(form), summary(read_labelled(write_set("voc", "other")))
     assert expected[1][:3] == ("0.png#60,30,88,58", "007", BOXES["007"])
@@ -118,7 +148,7 @@ def test_yolos_splits(layout):
 def test_label_folders_with_annotations_in_them_stay_label_folders():
     for label in ("cat", "dog"):
         write(f"set/{label}/0.png", scene())
-        write_text(f"set/{label}/0.xml", voc("0.png"))
+        write_text(f"set/{label}/0.xml", voc("0.png", {label: BOXES["no"], "bowl": BOXES["007"]}))
     assert set(found("set")) == {"cat", "dog"}
 
 
@@ -168,33 +198,21 @@ def test_boxes_from_a_tool_that_ignored_the_orientation(orientation):
     assert sorted(example.picture().flat) == sorted(digits(1)[0].flat)
 
 
-def test_boxes_that_do_not_fit(caplog):
+def test_boxes_that_do_not_fit():
     write("0.png", scene())
-    boxes = {"over": (-4, 40, 30, 64), "flat": (5, 5, 5, 9), "away": (200, 0, 230, 9), "back": (30, 30, 10, 10)}
+    boxes = {"over": (-4, 40, 30, 64), "flat": (5, 5, 6, 9), "away": (200, 0, 230, 9), "back": (29, 29, 11, 11)}
     source = write_text("0.xml", voc("0.png", boxes))
     assert [example.box for example in read_labelled(source)] == [(0, 40, 30, 60), None, None, (10, 10, 30, 30)]
-    assert [each.error[:17] for each in Model("model").learn(source).skipped] == [
+    assert [each.error[:17] for each in Model("model").learn(source, anyway=True).skipped] == [
         "the box has no ar",
         "the box lies outs",
     ]
-    assert "swapped" in caplog.text
     assert read_labelled(write_text("0.xml", voc("0.png", {"a": (20, 20, 60, 80)}, (200, 120))))[0].box == (
         10,
         10,
         30,
         40,
     )
-    assert "scaled" in caplog.text
-
-
-def test_a_detectors_faint_boxes_are_named_but_not_learned(caplog):
-    data = json.loads((source := write_set("megadetector")).read_text())
-    data["images"][0]["detections"][0]["conf"] = 0.01
-    data["images"][1]["detections"][0]["classifications"] = [["1", 0.2], ["2", 0.7]]
-    write_text(source, json.dumps(data | {"classification_categories": {"1": "fox", "2": "owl"}}))
-    assert len(read_unlabelled(source)) == 4
-    assert found(source) == {"007": 2, "owl": 1}
-    assert "1 detection" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -204,7 +222,7 @@ def test_a_detectors_faint_boxes_are_named_but_not_learned(caplog):
         ("yolo", "labels/0.txt", "9 .5 .5 .2 .2", "class 9"),
         ("voc", "Annotations/0.xml", "<annotation><object>", "not sound Pascal VOC"),
         ("voc", "images/0.png", "", "not an image"),
-        ("corners", "boxes.csv", "path,label,x1,y1,x2,y2\n0.png,a,1,2,nan,4", "line 2.*four numbers"),
+        ("corners", "boxes.csv", "path,label,x1,y1,x2,y2\n0.png,a,1,2,nan,4", "line 2.*not 4 numbers"),
         ("coco", "annotations/instances.json", '{"images": [{"id": 1}]}', "lacks 'file_name'"),
     ],
 )

@@ -1,12 +1,14 @@
 """What a folder or an archive is taken to mean."""
 
 import json
+import logging
 import os
 import shutil
 import struct
 import tarfile
 import tempfile
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +17,8 @@ import pyarrow.parquet
 import pytest
 from samples import PETS, digits, encoded, found, idx_bytes, warnings_in, write, write_flat, write_pets, write_text
 
-from brickwork import BrickworkError, Model
-from brickwork.sources import Source, label_paths, read_labelled, read_unlabelled
+from brickwork import BrickworkError, Model, label_paths
+from brickwork.sources import Source, read_labelled, read_unlabelled
 from brickwork.sources import sorted_folders as sorting
 
 pytestmark = pytest.mark.usefixtures("_flags")
@@ -31,10 +33,8 @@ def zipped(path, members):
     return Path(path)
 
 
-@pytest.mark.parametrize(
-    ("first", "second"), [("seg_train/seg_train", "seg_test/seg_test"), ("north", "south"), ("Training", "Testing")]
-)
-def test_folders_that_hold_the_same_labels_are_splits(first, second):
+@pytest.mark.parametrize(("first", "second"), [("seg_train/seg_train", "seg_test/seg_test"), ("Training", "Testing")])
+def test_folders_whose_names_say_so_are_splits(first, second):
     write_pets(f"data/{first}")
     write_pets(f"data/{second}", 5)
     with pytest.raises(BrickworkError, match=f"splits.*such as data.{first.replace('/', '.')}$"):
@@ -68,21 +68,64 @@ def test_days_within_labels_are_not_splits(caplog):
     assert not warnings_in(caplog)
     assert found("data", split="train") == {"cat": 2, "dog": 2}
     assert "--split has no effect" in caplog.text
+    with pytest.raises(BrickworkError, match="no splits"):
+        found("data", testing=True, split="test")
 
 
 @pytest.mark.parametrize(
-    ("paths", "warning", "options", "settled"),
+    ("paths", "outer", "inner"),
     [
-        (("pet/cat", "pet/dog", "wild/fox"), "merged", {"label_column": 2}, {"cat": 1, "dog": 1, "fox": 1}),
-        (("pet/train", "pet/test", "wild/train"), "--split", {"split": "train"}, {"pet": 1, "wild": 1}),
+        ("Milk/front Milk/back Plum/front Plum/back", {"Milk": 2, "Plum": 2}, {"back": 2, "front": 2}),
+        ("pet/cat pet/dog wild/fox", {"pet": 2, "wild": 1}, {"cat": 1, "dog": 1, "fox": 1}),
+        ("cars/2019_Civic cars/2020_Camry", {"cars": 2}, {"2019_Civic": 1, "2020_Camry": 1}),
     ],
 )
-def test_merged_subfolders_are_remarked(caplog, paths, warning, options, settled):
-    for path in paths:
-        write(f"data/{path}/a.png", PNG)
-    assert found("data") == {"pet": 2, "wild": 1}
-    assert warning in caplog.text
-    assert found("data", **options) == settled
+def test_folders_inside_folders_get_both_readings(paths, outer, inner):
+    files = [write(f"set/{path}/a.png", PNG).as_posix() for path in paths.split()]
+    for read in (lambda: found("set"), lambda: label_paths(files)):
+        with pytest.raises(BrickworkError, match=r"--label-column 1.*--label-column 2") as refusal:
+            read()
+        assert refusal.value.fields["readings"] == [{"level": 1, "labels": outer}, {"level": 2, "labels": inner}]
+        assert "split" not in str(refusal.value)
+    for level, expected in ((1, outer), (2, inner)):
+        assert found("set", label_column=level) == Counter(label_paths(files, level)) == expected
+
+
+def test_any_folder_of_labels_can_be_asked_for_as_a_split():
+    write_pets("data/north")
+    write_pets("data/south", 5)
+    assert found("data", split="south") == PETS
+    assert found("data", split="all") == {"cat": 4, "dog": 2}
+
+
+def test_splits_inside_each_label_are_not_merged():
+    for path in ("pet/train/a", "pet/train/b", "pet/test/a", "wild/train/a"):
+        write(f"data/{path}.png", PNG)
+    assert found("data") == found("data", split="train") == {"pet": 2, "wild": 1}
+    assert found("data", testing=True) == {"pet": 1}
+
+
+def test_a_few_subfolders_belong_to_their_label(caplog):
+    write(write_pets("pets") / "cat/more/a.png", PNG)
+    write("pets/cat/better/a.png", PNG)
+    assert found("pets") == {"cat": 4, "dog": 1}
+    assert not warnings_in(caplog)
+
+
+def test_pictures_beside_their_masks_are_no_labels():
+    write_flat("set/images")
+    write_flat("set/masks")
+    with pytest.raises(BrickworkError, match="what kind of files"):
+        found("set")
+
+
+def test_companions_are_no_examples(caplog):
+    caplog.set_level(logging.INFO, "brickwork")
+    for name in ("0.MOV", "0.png.xmp", "0.AAE", "1.json"):
+        write(write_pets("pets") / "cat" / name, b"the same in each")
+    outcome = Model("model").learn("pets")
+    assert ({change.label: change.examples for change in outcome.changes}, outcome.notices) == (PETS, [])
+    assert "4 companion files" in caplog.text
 
 
 @pytest.mark.parametrize("wrapper", ["images", "data/data", "pets", "train"])
@@ -101,9 +144,9 @@ def test_a_lone_folder_of_images_is_a_label_only_if_its_name_could_be_one():
     with pytest.raises(BrickworkError, match="no label folders"):
         found("val")
     write_text("val/notes.txt", "0.png\tcat\t0\t0\t9\t9", "2.png\tdog\t0\t0\t9\t9")
-    with pytest.raises(BrickworkError, match=r"notes\.txt.*--label-column 2"):
+    with pytest.raises(BrickworkError, match=r"notes\.txt.*--box-format none"):
         found("val")
-    assert found("val", label_column=2) == {"cat": 1, "dog": 1}
+    assert found("val", box_format="none", label_column=2) == {"cat": 1, "dog": 1}
 
 
 @pytest.mark.parametrize("images", [".", "images"])
@@ -119,23 +162,27 @@ def test_a_table_inside_a_folder_or_archive(caplog, images, packed):
     assert found(Path(source, "set" if packed == "wrapped" else "", "metadata.csv")) == PETS
 
 
-def test_label_folders_win_over_a_table_beside_them(caplog):
-    write_text(write_pets("set") / "other.csv", "path,label", "cat/0.png,tabby")
+def test_folders_and_a_table_beside_them_must_agree():
+    write_pets("set")
+    write_text("set/list.csv", "path,label", "cat/0.png,3", "cat/1.png,3", "dog/2.png,5")
+    write_text("set/notes.csv", "path,photographer", "cat/0.png,a", "cat/1.png,b", "dog/2.png,a")
     assert found("set") == PETS
-    assert "other.csv has the real ones" in caplog.text
+    write_text("set/list.csv", "path,label", "cat/0.png,old", "cat/1.png,young", "dog/2.png,old")
+    with pytest.raises(BrickworkError, match=r"--label-column 1.*list\.csv"):
+        found("set")
+    assert found("set", label_column=1) == PETS
 
 
-def test_names_in_a_code_page(caplog):
+def test_names_in_a_code_page():
     path = zipped("a.zip", {"XXXX/1.png": PNG, "b/1.png": PNG})
     write(path, path.read_bytes().replace(b"XXXX/", "猫咪/".encode("gbk")))
     write("猫咪/1.png", PNG)
     with tarfile.open("a.tar", "w", format=tarfile.GNU_FORMAT, encoding="gbk") as archive:
         archive.add("猫咪")
-    for source, assumed in (("a.zip", "cp437"), ("a.tar", "latin-1")):
+    for source in ("a.zip", "a.tar"):
         assert "猫咪" in found(source, encoding="gbk")
-        assert (wrong := "猫咪".encode("gbk").decode(assumed)) in found(source)
-        assert all(part in warnings_in(caplog)[-1] for part in (assumed, repr(wrong), "--encoding"))
-    assert len(warnings_in(caplog)) == 2
+        with pytest.raises(BrickworkError, match=r"a name in it is not in utf-8.*--encoding"):
+            found(source)
 
 
 def test_labels_in_file_names_and_beside_files():
@@ -192,6 +239,8 @@ def test_a_folder_that_sort_marked(caplog):
 def test_labels_for_dropped_paths():
     paths = ["data/cat/a.jpg", "data/dog/day 1/b.jpg", "data/.DS_Store", "data/loose.jpg"]
     assert label_paths(paths) == ["cat", "dog", None, None]
+    assert label_paths(["cars/2019 Civic/a.jpg", "cars/2020 Camry/a.jpg"]) == ["2019 Civic", "2020 Camry"]
+    assert label_paths(["Kiwi/a.jpg", "Kiwi/b.jpg", "Kiwi/more/c.jpg"]) == ["Kiwi"] * 3
     with pytest.raises(BrickworkError, match="splits"):
         label_paths(["train/cat/a.jpg", "test/cat/b.jpg"])
 
@@ -201,8 +250,8 @@ def test_labels_for_dropped_paths():
     [
         ("data.rar", b"Rar!\x1a\x07", "RAR archive"),
         ("data.h5", b"\x89HDF\r\n", "HDF5"),
-        ("data.json", json.dumps({"a": 1}).encode(), "JSON, but not COCO"),
-        ("data.xml", b"<annotations/>", "not Pascal VOC"),
+        ("data.json", json.dumps({"a": 1}).encode(), "JSON, in no format.*COCO"),
+        ("data.xml", b"<annotations/>", "XML, in no format.*Pascal VOC"),
         ("data.bin", b"?", "no format that we read"),
         ("data.tar.gz", b"\x1f\x8bcut off", "damaged archive"),
         ("set/cats.zip", b"PK", "holds archives"),
@@ -220,10 +269,13 @@ def test_a_stray_document_among_images_stops_no_prediction(model):
     assert [hasattr(answer, "label") for answer in answers] == [False, True]
 
 
-def test_arrays_with_a_catch(caplog):
+def test_arrays_with_a_catch():
     write("emnist-labels-idx1-ubyte", idx_bytes(np.arange(2)))
-    assert found(write("emnist-images-idx3-ubyte", idx_bytes(digits(0, 0, 2)))) == {"0": 1, "1": 1}
-    assert "transposed" in caplog.text
+    emnist = write("emnist-images-idx3-ubyte", idx_bytes(digits(4, 0, 2).swapaxes(1, 2)))
+    with pytest.raises(BrickworkError, match=r"transposed.*--orientation upright.*--orientation stored"):
+        found(emnist)
+    for orientation, expected in (("upright", digits(4)[0]), ("stored", digits(4)[0].T)):
+        assert np.array_equal(read_labelled(Source(emnist, orientation=orientation))[0].picture(), expected)
     np.savez("vectors.npz", features=np.zeros((2, 384)), labels=np.arange(2))
     with pytest.raises(BrickworkError, match=r"feature vectors.*BrickClassifier"):
         found("vectors.npz")

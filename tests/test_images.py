@@ -14,8 +14,8 @@ import pytest
 from PIL import Image
 from samples import colours, digits, encoded, warnings_in, write
 
-from brickwork import BrickworkError, Model
-from brickwork.sources import images
+from brickwork import BrickworkError, Model, UnreadableImage
+from brickwork.sources.decoding import images
 
 pillow_heif.register_heif_opener()  # The tests write and open HEIF files themselves.
 
@@ -168,9 +168,9 @@ def test_cut_off_and_empty_files_are_named_and_counted(cli):
 def test_a_crop_that_loses_most_of_a_photo_is_reported(tiny_encoder, caplog):
     panorama = np.tile(colours((9, 99, 9))[0], (1, 3, 1))
     Model("padded", encoder=tiny_encoder, fit="pad").learn(panorama, label="wide")
-    assert "fit='pad'" not in caplog.text
-    Model("cropped", encoder=tiny_encoder).learn(panorama, label="wide")
-    assert "fit='pad'" in caplog.text
+    assert "fit='stretch'" not in caplog.text
+    Model("cropped", encoder=tiny_encoder, fit="crop").learn(panorama, label="wide")
+    assert "fit='stretch'" in caplog.text
 
 
 def test_malformed_exif_does_not_spoil_a_photo():
@@ -209,18 +209,33 @@ DIGIT = digits(3)[0]
     [
         (encoded(DIGIT, "TIFF", save_all=True, append_images=[Image.fromarray(DIGIT)]), "only the first is read"),
         (encoded(Image.fromarray(DIGIT).convert("RGBX"), "TIFF"), "4 bands"),
-        (encoded(np.dstack([DIGIT] * 3 + [np.full_like(DIGIT, 20)]), "TIFF"), "opaque"),
-        (tiff_with(DIGIT, t50706=b"\1\4\0\0"), "RAW"),
         (tiff_with(DIGIT.astype("f4") * 50 - 9999 * (DIGIT == 0).astype("f4"), t42113="-9999"), "no-data"),
-        (deep_colour(DIGIT.astype(int) * 20), "dim"),
     ],
-    ids=["pages", "band", "alpha", "raw", "no data", "dim"],
+    ids=["pages", "band", "no data"],
 )
 def test_pixels_that_may_be_misread_are_remarked(model, caplog, content, warning):
     model.predict([encoded(DIGIT, "TIFF"), deep_colour(DIGIT.astype(int) * 257), encoded(np.dstack([DIGIT, DIGIT]))])
     assert not warnings_in(caplog)
     model.predict(content)
     assert warning in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (encoded(np.dstack([DIGIT] * 3 + [np.full_like(DIGIT, 20)]), "TIFF"), "opaque"),
+        (tiff_with(DIGIT, t50706=b"\1\4\0\0"), "RAW"),
+        (deep_colour(DIGIT.astype(int) * 20), "too dark"),
+        (
+            encoded(DIGIT, "TIFF", save_all=True, append_images=[Image.fromarray(DIGIT)], description="channels=2"),
+            "2 channels are pages",
+        ),
+    ],
+    ids=["infrared", "raw", "dim", "channels"],
+)
+def test_pixels_that_would_be_wrong_are_refused(model, content, cause):
+    with pytest.raises(UnreadableImage, match=cause):
+        model.predict(content)
 
 
 @pytest.mark.parametrize("gap", [-9999, -3.4028235e38])

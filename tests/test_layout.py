@@ -1,6 +1,7 @@
 """The order of imports, which docs/architecture.md describes."""
 
 import ast
+import graphlib
 import re
 
 import pytest
@@ -37,6 +38,18 @@ def test_every_part_has_its_place_and_its_line_in_the_docs():
 def test_a_part_imports_only_those_before_it(part):
     used = {name.split(".")[1] for name in imports(part) if name.startswith("brickwork.")} - PUBLIC
     assert used - set(ORDER[: ORDER.index(part) + 1]) == set()
+
+
+def test_the_sources_have_no_import_cycle():
+    files = {".".join(f.relative_to(PACKAGE.parent).with_suffix("").parts): f for f in PACKAGE.glob("sources/**/*.py")}
+    needs = {}
+    for module, file in files.items():
+        statements = [n for n in ast.walk(ast.parse(file.read_text(encoding="utf-8"))) if isinstance(n, ast.ImportFrom)]
+        names = {
+            name for node in statements for each in node.names for name in (node.module, f"{node.module}.{each.name}")
+        }
+        needs[module] = names & files.keys()
+    assert set(graphlib.TopologicalSorter(needs).static_order()) == set(files)
 
 
 @pytest.mark.parametrize("part", [*CORE, "estimator", "model"])

@@ -9,7 +9,7 @@ from PIL import Image
 from samples import ROOT, counts, digit_pairs, digits, distances, encoded, files_of, run_python, write, write_folder
 
 from brickwork import BrickworkError, Model
-from brickwork.sources import images
+from brickwork.sources.decoding import images
 
 QUERIES = [image for image, _ in digit_pairs(range(10), 170, 173)]
 

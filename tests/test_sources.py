@@ -92,7 +92,7 @@ CLEAN = "path,label\nimg/0.png,café\nimg/1.png,NA\n"
         CLEAN.encode(),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.replace("\n", "\r").encode(),
-        CLEAN.replace(",", ";").encode("cp1252"),
+        CLEAN.replace(",", ";").encode(),
         CLEAN.replace(",", "\t").encode("utf-16"),
         CLEAN.replace("/", "\\").encode(),
         f"My photos, spring\n,\n{CLEAN}\n,\n".encode(),
@@ -206,11 +206,11 @@ def test_a_labelled_train_folder_beside_a_flat_test_folder_is_refused():
         learned("data")
 
 
-def test_a_folder_that_only_wraps_the_labels_is_reported(caplog):
+def test_a_folder_that_may_only_wrap_the_labels_needs_a_choice():
     write_folder("photos/digits", digit_pairs(range(2), 0, 2))
     write("photos/digits/cover.png", IMAGES[0])
-    assert learned("photos") == {"digits": 5}
-    assert "give that path" in caplog.text
+    with pytest.raises(BrickworkError, match=r"'digits' \(5\).*'0' \(2\), '1' \(2\)"):
+        learned("photos")
     assert learned(shutil.make_archive("photos", "zip", "photos"), "zipped") == {"0": 2, "1": 2}
 
 

@@ -1,5 +1,6 @@
 """Tables, wherever they were written, and other libraries' data sets."""
 
+import csv
 import json
 import logging
 import re
@@ -9,9 +10,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pyarrow
+import pyarrow.parquet
 import pytest
 from PIL import Image
-from samples import PETS, counts, digits, found, warnings_in, write, write_flat, write_pets, write_text
+from samples import PETS, counts, digits, encoded, found, warnings_in, write, write_flat, write_pets, write_text
 
 from brickwork import BrickworkError, Model
 from brickwork.sources import Source, read_labelled, read_unlabelled, stream_unlabelled
@@ -79,6 +81,8 @@ def test_a_plain_list_of_paths():
     [
         ("a,b,label", "{n}.png,m{n}.png,{pet}", "--path-column a", {"path_column": "a"}),
         ("path,breed,species", "{n}.png,x,{pet}", "--label-column breed", {"label_column": "species"}),
+        ("path,class,species", "{n}.png,mammal,{pet}", "--label-column species", {"label_column": "species"}),
+        ("path,label,bbox", "{n}.png,{pet},1 2 9 9", "--box-format xyxy", {"box_format": "none"}),
         ("path,label,label", "{n}.png,x,{pet}", "--label-column 2", {"label_column": 3}),
     ],
 )
@@ -128,27 +132,57 @@ def test_a_column_of_splits(caplog, column, train, test):
 @pytest.mark.parametrize(
     ("header", "row", "warning"),
     [
-        ("path,class,species", "{n}.png,mammal,{pet}", "'class'.*--label-column species"),
-        ("path,label\n0.png,cat dog", "{n}.png,{pet}", "'cat dog' seems to join"),
-        ("path,label\n0.png,fox|owl", "{n}.png,{pet}", "seems to join"),
+        ("path,label\n0.png,cat dog", "{n}.png,{pet}", "several labels .'cat', 'dog'"),
+        ("path,label\n0.png,fox|owl", "{n}.png,{pet}", "several labels .'fox', 'owl'"),
+        ("path,label\n0.png,\"['fox', 'owl']\"", "{n}.png,['{pet}']", "several labels .'fox', 'owl'"),
+        ('path,label\n0.png,"{""a"": 1}"', "{n}.png,{pet}", "line 2.*a structure"),
+        ("path,label\n0.png,4.01E+12", "{n}.png,{pet}", "line 2.*rewritten"),
+        ("path,label\n0.png,#N/A", "{n}.png,{pet}", "line 2.*rewritten"),
         ("path,cat,dog\n0.png,1,1", "{n}.png,{cat},{dog}", "line 2.*several labels"),
-        ("path,label,bbox", "{n}.png,{pet},1 2 3 4", "whole pictures"),
+        ("ImageID,LabelName,Confidence\n0,owl,0", "{n},{pet},1", "1 annotation.*confidence is too low"),
     ],
 )
-def test_doubtful_labels_are_remarked(caplog, header, row, warning):
+def test_a_cell_that_is_no_label_is_named_and_left_out(caplog, header, row, warning):
     Model("model").learn(table("set/a.csv", header, row))
+    assert counts(Model("model")) == PETS
     assert re.search(warning, caplog.text)
 
 
-def test_a_table_in_a_code_page(caplog):
+def test_a_label_that_only_looks_joined_is_taught_anyway():
+    Model("model").learn(table("set/a.csv", "path,label\n0.png,cat dog", "{n}.png,{pet}"), anyway=True)
+    assert counts(Model("model")) == PETS | {"cat dog": 1}
+
+
+def test_label_columns_that_group_alike_are_no_rivals():
+    assert found(table("set/a.csv", "path,class,target", "{n}.png,{pet},{dog}")) == PETS
+
+
+def test_text_is_unicode_or_in_the_encoding_given():
     write_flat(".")
-    source = write("a.csv", "path,label\n0.png,żółw\n".encode("cp1250"))
-    assert found(source, encoding="cp1250") == {"żółw": 1}
-    assert not warnings_in(caplog)
-    (wrong,) = found(source)
-    assert all(part in caplog.text for part in ("cp1252", repr(wrong), "--encoding"))
+    assert found(write_text("a.csv", "path,label", "0.png,α", "1.png,x")) == {"α": 1, "x": 1}
+    for label, encoding in (("żółw", "cp1250"), ("Яблоко", "cp1251"), ("café", "cp1252"), ("owl", "utf-16-le")):
+        source = write("a.csv", f"path,label\n0.png,{label}\n".encode(encoding))
+        assert found(source, encoding=encoding) == {label: 1}
+        with pytest.raises(BrickworkError, match=r"line \d is not in utf-8: `.+`.*--encoding"):
+            found(source)
     with pytest.raises(BrickworkError, match="no encoding 'polish'"):
         found(source, encoding="polish")
+
+
+def test_labels_are_trimmed_alike():
+    write("set/ cat /0.png", digits(0)[0])
+    np.savez("a.npz", images=digits(0, 0, 1), labels=[" cat "])
+    row = {"file": "set/ cat /0.png", "label": "cat\xa0"}
+    for source in ("set", "a.npz", [row], write_text("a.json", json.dumps([row]))):
+        assert found(source) == {"cat": 1}
+
+
+def test_class_names_survive_lists_and_arrow():
+    rows = [{"image": {"bytes": encoded(image)}, "labels": [n // 2]} for n, image in enumerate(digits(0, 0, 3))]
+    features = {"labels": {"_type": "List", "feature": {"_type": "ClassLabel", "names": ["cat", "dog"]}}}
+    about = {"huggingface": json.dumps({"info": {"features": features}})}
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows).replace_schema_metadata(about), "a.parquet")
+    assert found("a.parquet") == found(pyarrow.parquet.read_table("a.parquet")) == PETS
 
 
 def test_a_table_of_pixels_is_not_blamed_on_its_quotes():
@@ -163,8 +197,17 @@ def test_our_own_answers_go_back_into_learn(cli):
     np.savez("more.npz", images=digits(1, 0, 2))
     sources = [write_pets("inbox"), shutil.make_archive("packed", "zip", write_pets("other", 5)), "more.npz"]
     answers = write("out/answers.csv", cli("predict", "first", *sources, "--csv").out.encode())
+    answers.write_text(answers.read_text().replace(",True,", ",False,"))
     Model("second").learn(answers, strict=True)
     assert counts(Model("second")) == {"=1+1": 4, "b": 4}
+
+
+def test_an_unknown_answer_is_taught_only_once_its_label_is_changed(cli, model):
+    for digit in (7, 8):
+        write(f"inbox/{digit}.png", digits(digit)[0])
+    rows = list(csv.DictReader(cli("predict", "model", "inbox", "--csv", "--tolerance", 0.01).out.splitlines()))
+    rows[1]["label"] = "eight"
+    assert found(rows) == {"eight": 1}
 
 
 def test_the_rows_of_sort_go_back_into_learn(caplog):
@@ -219,14 +262,14 @@ def test_an_image_folder_keeps_its_names_in_any_wrapper(caplog):
     assert found(data.DataLoader(ImageFolder(), sampler=data.SubsetRandomSampler([0, 1]))) == {"cat": 2}
     assert not warnings_in(caplog)
     assert found(data.Subset(Own(), [0])) == {"0": 1}
-    assert "classes[target]" in caplog.text
 
 
-def test_flat_rows_are_remarked(model, caplog):
-    model.predict(np.zeros((256, 256), np.uint8))
-    assert not warnings_in(caplog)
-    model.predict(digits(0).reshape(10, -1))
-    assert "count × 28 × 28" in caplog.text
+def test_flat_rows_are_refused_and_a_long_picture_is_not(model):
+    for picture in (np.zeros((256, 256), np.uint8), np.asarray(Image.fromarray(digits(0)[0]).resize((784, 40)))):
+        assert len(model.predict(picture)) == 1
+    for count in (1, 10):
+        with pytest.raises(BrickworkError, match="count × 28 × 28"):
+            model.predict(digits(0, 0, count).reshape(count, -1))
 
 
 def test_a_generator_is_read_as_it_arrives():

@@ -23,8 +23,8 @@ from .learning.managing import Renamed as Renamed
 from .learning.offers import Offer as Offer
 from .model import Model as Model
 from .sources import Source as Source
-from .sources import label_paths as label_paths
-from .sources.images import thumbnail as thumbnail
+from .sources.decoding.images import thumbnail as thumbnail
+from .sources.dropped import label_paths as label_paths
 from .storage.history import Step as Step
 from .storage.listing import Difference as Difference
 from .storage.listing import Entry as Entry

@@ -186,7 +186,7 @@ class Model:
             replace: Makes each label of the source hold exactly the source's examples.
             move: Also takes these images out of any other label.
             again: Also teaches what was forgotten, moved, removed or undone, as `label` and `only` do.
-            anyway: Goes on where it would otherwise refuse, to spare an album, an unreadable example or the like.
+            anyway: Goes on where it would otherwise refuse, and also learns blank pictures.
             album: Whether the model keeps albums from now on. None leaves that as it is.
             thumbnails: Whether albums keep a small picture of each example from now on.
             dry_run: Says what would change, and changes nothing.
@@ -236,7 +236,7 @@ class Model:
 
                 executor = cluster.DaskExecutor(stack.enter_context(cluster.connected(client)), self._choice.device)
             if teacher is None:
-                examples = sources.read_labelled(source, label, only, prefix)
+                examples = sources.read_labelled(source, label, only, prefix, anyway=anyway)
             else:
                 examples = relabelling.as_held_by(teacher, source, only, prefix, anyway)
             encoder = self._choice.load(recipe, examples, chosen_method)

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 
 from brickwork.base.errors import BrickworkError
 
-_SOURCE_OPTIONS = ("path_column", "label_column", "images", "split", "encoding")
+_SOURCE_OPTIONS = ("path_column", "label_column", "images", "split", "encoding", "box_format", "orientation")
 _on_command_line = ContextVar("on_command_line", default=False)
 
 

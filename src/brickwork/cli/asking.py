@@ -121,8 +121,9 @@ def sort(
         for row in found:
             console.show_json(asdict(row))
     elif as_csv:
-        columns = ["source", "status", "label", "group", "probability", "remoteness", "copy", "error"]
-        console.show_csv(columns, [*map(asdict, ranked), *(asdict(row) for row in found if isinstance(row, Skipped))])
+        columns = ["source", "status", "label", "group", "probability", "remoteness", "copy", "error", "predicted"]
+        answered = [asdict(row) | {"predicted": row.label} for row in ranked]
+        console.show_csv(columns, [*answered, *(asdict(row) for row in found if isinstance(row, Skipped))])
     else:
         _show_sorted(ranked, alone=len(Model(model).labels if model else words or ()) == 1)
     if into:
@@ -229,12 +230,13 @@ def _neighbour_rows(answers: Iterable[Answer]) -> Iterator[list[str]]:
 def _show_csv(answers: Iterable[Answer], top: int, explain: bool) -> None:
     keys = ["label", "distance", "probability", *(["examples"] if explain else [])]
     others = [f"{key}_{rank}" for rank in range(2, top + 1) for key in keys]
-    columns = ["source", *keys[:3], "unknown", "remoteness", "error", *keys[3:], *others]
+    columns = ["source", *keys[:3], "unknown", "remoteness", "error", *keys[3:], *others, "predicted"]
     console.show_csv(columns, map(_csv_row, answers))
 
 
 def _csv_row(answer: Answer) -> dict[str, object]:
     row = asdict(answer)
+    row["predicted"] = row.get("label")  # So that `learn` can tell which labels a person has changed.
     for rank, candidate in enumerate(row.get("top", ()), 1):
         candidate["examples"] = "; ".join(near["name"] or near["id"] for near in candidate.get("examples", ()))
         row |= {f"{key}_{rank}" if rank > 1 else key: value for key, value in candidate.items()}

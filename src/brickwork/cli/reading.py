@@ -13,6 +13,8 @@ _OPTIONS = {
     "images": ("DIR", "The folder that holds the images of a table or of boxes."),
     "split": ("NAME", "The part of the data set to take, such as train, test or all."),
     "encoding": ("NAME", "The code page of a table or of an archive's names, such as cp1250 or gbk."),
+    "box_format": ("NAME", "What a box's numbers are: xyxy, xywh, cxcywh, yxyx or polygon. none ignores a table's."),
+    "orientation": ("HOW", "Whether boxes were drawn on the upright photo, or on its pixels as stored."),
 }
 
 

@@ -1,5 +1,6 @@
 """A frozen encoder, and the pipeline that feeds it."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -10,7 +11,8 @@ from brickwork.base import workers
 from brickwork.base.errors import Skipped, UnreadableImage
 from brickwork.base.notices import Notice, listening
 from brickwork.encoders.identity import EncoderIdentity
-from brickwork.sources import Example, images
+from brickwork.sources import Example
+from brickwork.sources.decoding import blanks, images
 
 _WORTH_COMPILING = 8  # Compiling takes longer than it would save on this many photos.
 
@@ -23,6 +25,7 @@ class Encoded:
     failures: dict[int, Skipped] = field(default_factory=dict)
     remarks: dict[int, list[Notice]] = field(default_factory=dict)  # What decoding each said, by position.
     sizes: list[tuple[int, int]] = field(default_factory=list)  # One for each vector, if the encoder notes them.
+    blank: list[int] = field(default_factory=list)  # The positions of the pictures in which nothing shows.
 
     def __len__(self) -> int:
         return len(self.vectors) + len(self.failures)
@@ -31,12 +34,19 @@ class Encoded:
         """Of one item for each example, those that have a vector."""
         return [item for index, item in enumerate(items) if index not in self.failures]
 
+    def failing(self, failures: dict[int, Skipped]) -> "Encoded":
+        """With some examples that were read taken out, as if they had not been."""
+        kept = [index not in failures for index in self.keep_read(range(len(self)))]
+        sizes = list(itertools.compress(self.sizes, kept))
+        return Encoded(self.vectors[np.array(kept, bool)], self.failures | failures, self.remarks, sizes)
+
     @staticmethod
     def join(parts: Iterable["Encoded"], examples: int) -> "Encoded":
         """Copies each part in as it comes, so that they need not all be held at once."""
         failures: dict[int, Skipped] = {}
         remarks: dict[int, list[Notice]] = {}
         sizes: list[tuple[int, int]] = []
+        blank: list[int] = []
         start = 0
         for part in parts:
             if start == 0:
@@ -45,9 +55,10 @@ class Encoded:
             vectors[row : row + len(part.vectors)] = part.vectors
             failures |= {start + index: failure for index, failure in part.failures.items()}
             sizes += part.sizes
+            blank += [start + index for index in part.blank]
             remarks |= {start + index: heard for index, heard in part.remarks.items()}
             start += len(part)
-        return Encoded(vectors[: start - len(failures)], failures, remarks, sizes)
+        return Encoded(vectors[: start - len(failures)], failures, remarks, sizes, blank)
 
 
 @dataclass(eq=False)
@@ -80,7 +91,9 @@ class Encoder:
         with listening(hold_back=True) as heard:
             for index, example in enumerate(examples):
                 try:
-                    pictures.append(self._pixels(example, encoded))
+                    pictures.append(self.pixels(example, encoded))
+                    if blanks.is_blank(pictures[-1]):
+                        encoded.blank.append(index)
                     if heard:
                         encoded.remarks[index] = heard.copy()
                 except UnreadableImage as error:
@@ -89,7 +102,7 @@ class Encoder:
         encoded.vectors = self._vectors(pictures)
         return encoded
 
-    def _pixels(self, example: Example, notes: Encoded) -> np.ndarray:
+    def pixels(self, example: Example, notes: Encoded) -> np.ndarray:
         return images.decode(example.picture(), self.side, self.identity.fit, self.grey, self.in_srgb)
 
     def _vectors(self, pictures: Sequence[np.ndarray]) -> np.ndarray:

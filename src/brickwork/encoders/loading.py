@@ -15,7 +15,8 @@ from brickwork.base.skipping import nothing_readable
 from brickwork.encoders import checkpoints, devices, glyphs, pretrained, table, weights
 from brickwork.encoders.encoder import Encoder
 from brickwork.encoders.identity import FITS, EncoderIdentity, detail_of, fingerprint
-from brickwork.sources import Example, images
+from brickwork.sources import Example
+from brickwork.sources.decoding import images
 
 _BUILT_IN = {"edges": (glyphs.edges, glyphs.EDGE_VALUES), "pixels": (glyphs.pixels, glyphs.SIDE**2)}
 _BUILT_IN_VERSION = 1

@@ -10,7 +10,8 @@ from PIL import Image
 
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.encoders.identity import MOST_PATCHES, EncoderIdentity, detail_of
-from brickwork.sources import Example, images
+from brickwork.sources import Example
+from brickwork.sources.decoding import images
 
 _WHOLE = 1300  # Up to this many patches, a picture is one tile. Attention costs the square of it.
 _TILE, _OVERLAP = 32, 4  # In patches.
@@ -32,7 +33,7 @@ class PatchEncoder(Encoder):
 
     cost = 5
 
-    def _pixels(self, example: Example, notes: Encoded) -> np.ndarray:
+    def pixels(self, example: Example, notes: Encoded) -> np.ndarray:
         with images.upright(example.picture(), with_remarks=True) as image:
             rows, columns = grid_for(image.size, detail_of(self.identity.fit) or 1)
             resized = image.resize((columns * self.side, rows * self.side), Image.Resampling.BICUBIC)

@@ -6,6 +6,7 @@ import itertools
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +100,7 @@ class DaskExecutor:
 
     def _submit(self, function: Any, examples: Sequence[Example]) -> Future:
         # Workers start in folders of their own, so paths travel whole.
-        whole = [Example(e.name, e.label, e.content.absolute()) if isinstance(e.content, Path) else e for e in examples]
+        whole = [replace(e, content=e.content.absolute()) if isinstance(e.content, Path) else e for e in examples]
         return self.client.submit(functools.partial(function, whole), pure=False)
 
 

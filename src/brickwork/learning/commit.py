@@ -17,7 +17,8 @@ from brickwork.learning import forget
 from brickwork.learning.changes import Action, Change, store
 from brickwork.learning.configure import Keeping
 from brickwork.learning.study import Studied
-from brickwork.sources import Example, images
+from brickwork.sources import Example
+from brickwork.sources.decoding import images
 from brickwork.sources.recorded_names import RecordedNames
 from brickwork.storage import history, records
 from brickwork.storage.album import Album, Note

@@ -12,8 +12,7 @@ from brickwork.base import labels
 from brickwork.base.errors import NotFound
 from brickwork.bricks.brick import Brick
 from brickwork.learning.lookup import ExampleLookup
-from brickwork.sources.boxes import split_name
-from brickwork.sources.example import Box
+from brickwork.sources.origin import Box, Origin
 from brickwork.storage import album as albums
 from brickwork.storage.album import Note
 from brickwork.storage.contents import LabelContents
@@ -51,7 +50,7 @@ def rows_by_digest(contents: LabelContents) -> dict[int, Taught]:
     rows = {}
     for digest in contents.brick.hashes.tolist():
         note = notes.get(digest, Note())
-        _, box = split_name(note.name or "")
+        box = Origin.parse(note.name or "").box
         rows[digest] = Taught(contents.label, example_id(digest), note.name, note.taught, bool(note.thumbnail), box=box)
     return rows
 
@@ -96,6 +95,6 @@ def _holders_of(folder: Folder, bricks: dict[str, Brick], wanted: Sequence[Any])
     for match in matches:
         held = [label_rows[match.digest] for label_rows in rows_of_holders if match.digest in label_rows]
         not_held = Taught(label=None, id=example_id(match.digest), name=None, taught=None, thumbnail=False)
-        _, box = split_name(match.name)
+        box = Origin.parse(match.name).box
         rows += [replace(row, source=match.name, box=box) for row in held or [not_held]]
     return rows

@@ -11,9 +11,9 @@ from brickwork import sources
 from brickwork.base.advice import command, option
 from brickwork.base.errors import BrickworkError, Conflict, Skipped
 from brickwork.base.paths import last_part
-from brickwork.sources.boxes import box_digest, box_name, split_name
+from brickwork.sources.decoding.boxes import box_digest
 from brickwork.sources.digests import digests
-from brickwork.sources.example import Box
+from brickwork.sources.origin import Box, Origin
 from brickwork.storage import album as albums
 from brickwork.storage import history
 from brickwork.storage.album import Album
@@ -102,7 +102,7 @@ class ExampleLookup:
         digest = self.recorded(name)
         if digest is not None:
             return [Match(name, digest)]
-        box_names = [box_name(name, box) for box in self._boxes_by_file_name.get(last_part(name), ())]
+        box_names = [str(Origin(name, box)) for box in self._boxes_by_file_name.get(last_part(name), ())]
         boxes = [Match(box, found) for box in box_names if (found := self.recorded(box)) is not None]
         if not boxes:
             raise BrickworkError(
@@ -115,7 +115,7 @@ class ExampleLookup:
 
     def _boxes_in(self, picture: Match) -> list[Match]:
         boxes = self._boxes_by_file_name.get(last_part(picture.name), ())
-        candidates = [Match(box_name(picture.name, box), box_digest(picture.digest, box)) for box in boxes]
+        candidates = [Match(str(Origin(picture.name, box)), box_digest(picture.digest, box)) for box in boxes]
         return [match for match in candidates if match.digest in self._named_digests]
 
     @functools.cached_property
@@ -126,9 +126,9 @@ class ExampleLookup:
     def _boxes_by_file_name(self) -> dict[str, set[Box]]:
         boxes: dict[str, set[Box]] = {}
         for name in self._digests_by_name:
-            picture, box = split_name(name)
-            if box:
-                boxes.setdefault(last_part(picture), set()).add(box)
+            origin = Origin.parse(name)
+            if origin.box:
+                boxes.setdefault(last_part(str(origin._replace(box=None))), set()).add(origin.box)
         return boxes
 
     @functools.cached_property

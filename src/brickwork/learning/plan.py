@@ -1,5 +1,7 @@
 """Working out what a source offers each label, and which of that is new."""
 
+import contextlib
+import dataclasses
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,7 +18,8 @@ from brickwork.base.skipping import SkipLog
 from brickwork.bricks.header import Header
 from brickwork.learning.changes import Change
 from brickwork.learning.study import Lesson
-from brickwork.sources import Example, images
+from brickwork.sources import Example
+from brickwork.sources.decoding import images
 from brickwork.sources.example import Part
 from brickwork.storage import records, settings
 from brickwork.storage.contents import LabelContents
@@ -33,6 +36,21 @@ class Plan:
     lessons: list[Lesson]
     standing: Change | None  # What to report of an existing brick if nothing comes of the lessons.
     expected: Change  # What will come of them if every image can be read.
+
+
+def as_the_model_knows(folder: Folder, examples: Sequence[Example]) -> Sequence[Example]:
+    """A box that release 0.1.0 cut a pixel short is the example that the model holds, or has a decision about."""
+    earlier: dict[int, tuple[int, Example]] = {}
+    for index, example in enumerate(examples) if folder.path.exists() else ():
+        with contextlib.suppress(UnreadableImage):  # It is reported when it is hashed.
+            if isinstance(example.content, Part) and example.content.as_first_read() is not example.content:
+                as_read = dataclasses.replace(example, content=example.content.as_first_read())
+                earlier[index] = as_read.digest(), as_read
+    if not earlier:
+        return examples
+    known = records.erased_from(folder.path) | records.decisions_of(folder).by_example.keys()
+    known = known.union(*folder.holders({digest for digest, _ in earlier.values()}).values())
+    return [earlier[at][1] if at in earlier and earlier[at][0] in known else e for at, e in enumerate(examples)]
 
 
 def gather(examples: Sequence[Example], digests: Iterable[int | Skipped], skips: SkipLog) -> Offered:

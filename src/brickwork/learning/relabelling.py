@@ -1,6 +1,7 @@
 """`learn --labels-from`: teaching a model what another holds, from the photos, as when moving to another encoder."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from brickwork import sources
@@ -31,7 +32,7 @@ def as_held_by(other: Folder, source: Any, only: Iterable[object] | None, prefix
         notes = LabelContents.read(other.path, brick).album.by_id()
         for digest in brick.hashes.tolist():
             if digest in found:
-                relabelled.append(Example(found[digest].name, new_name, found[digest].content))
+                relabelled.append(replace(found[digest], label=new_name))
             else:
                 absent.append((digest in notes and notes[digest].name) or example_id(digest))
     if absent or not relabelled:

@@ -14,6 +14,7 @@ from brickwork.base.skipping import SkipLog
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header
 from brickwork.encoders.encoder import Encoded, Encoder
+from brickwork.learning import featureless
 from brickwork.sources import Example
 from brickwork.sources.digests import digests
 
@@ -77,11 +78,18 @@ class LocalExecutor:
 
 
 def study(
-    lessons: Sequence[Lesson], encoder: Encoder, executor: Executor, skips: SkipLog, progress: Progress | None
+    lessons: Sequence[Lesson],
+    encoder: Encoder,
+    executor: Executor,
+    skips: SkipLog,
+    progress: Progress | None,
+    keeps_blanks: bool = False,
 ) -> Iterator[Studied]:
     """The lessons in which anything could be read. The rest is told to `skips`."""
     advance = counter(progress, sum(len(lesson.examples) for lesson in lessons))
     for studied in executor.study(lessons, encoder, advance):
+        if studied.encoded.blank and not keeps_blanks:
+            studied = Studied(studied.lesson, featureless.left_out(studied.lesson.examples, studied.encoded))
         for failure in studied.encoded.failures.values():
             skips.skip(failure)
         for index, remarks in studied.encoded.remarks.items():

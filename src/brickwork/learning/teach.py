@@ -11,7 +11,7 @@ from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders.encoder import Encoder
-from brickwork.learning import forget, placing, plan, relabelling
+from brickwork.learning import featureless, forget, placing, plan, relabelling
 from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, warn_of_spellings
 from brickwork.learning.commit import Committer
 from brickwork.learning.configure import Keeping
@@ -53,10 +53,13 @@ def teach(
     stored_settings = Settings.read(folder.path / SETTINGS)
     settings = options.keeping.applied_to(stored_settings)
 
+    examples = plan.as_the_model_knows(folder, examples)
     offered = plan.gather(examples, executor.digests(examples), skips)
     plan.leave_out_erased(folder, offered, skips)
     placed = placing.place(folder, offered, intent)
     offered, moved_out = placed.offered, placed.moved_out
+    if not options.anyway:
+        featureless.require_something_to_learn({k: v for k, v in offered.items() if k not in file_of}, encoder)
     plans = {}
     for label, label_examples in offered.items():
         held = _contents(folder, label, file_of)
@@ -80,7 +83,9 @@ def teach(
 
     with Recording(folder, "learn", options.dry_run, options.step) as recording:
         committer = Committer(recording, recipe, options.keeping, options.names, options.device, intent.is_named)
-        stream = iter(()) if options.dry_run else study(lessons, encoder, executor, skips, options.progress)
+        stream = (
+            iter(()) if options.dry_run else study(lessons, encoder, executor, skips, options.progress, options.anyway)
+        )
         waiting: list[Studied] = []
         for studied in stream:
             if _may_yet_refuse(recipe, options) or not moving.isdisjoint(studied.hashes.tolist()):
@@ -115,7 +120,7 @@ def require_model_folder(folder: Folder, anyway: bool) -> None:
 def _require_replace_loses_nothing(plans: Mapping[str, Plan], skips: SkipLog) -> None:
     """A file that is missing or cannot be read may be the very example that the source seems to lack."""
     dropping = [label for label in plans if plans[label].expected.dropped]
-    failure = next((skipped for skipped in skips.skipped if skipped.code != "erased"), None)
+    failure = next((skipped for skipped in skips.skipped if skipped.code not in ("erased", featureless.CODE)), None)
     if dropping and failure:
         raise BrickworkError(
             "would_lose_example",

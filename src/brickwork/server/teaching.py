@@ -36,9 +36,12 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
     @router.post("/folders")
     def label_folders(
         paths: Annotated[list[str], Body(embed=True, max_length=_MOST_PATHS, description="Relative, with `/`.")],
+        level: Annotated[
+            int | None, Body(description="Which folders are the labels, where there are two readings.")
+        ] = None,
     ) -> list[str | None]:
         """The label that `learn` would give to an image at each path, or null."""
-        return label_paths(paths)
+        return label_paths(paths, level)
 
     @router.post("/bricks", response_model=Outcome)
     def upload_bricks(

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TypeAlias
 
 from brickwork.base import labels, limits
-from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, UnreadableImage, first_line
-from brickwork.sources import causes, names, places, texts
+from brickwork.sources import names, places, texts
+from brickwork.sources.decoding import causes
 from brickwork.sources.example import Content, Missing, check_file_size
 from brickwork.sources.places import Member
 from brickwork.sources.source import Reading
@@ -21,7 +21,6 @@ from brickwork.sources.spool import Spool
 
 _Zip: TypeAlias = tuple[Path, int, int, str | None]  # Its path, time, size and the encoding of its names.
 _Entry: TypeAlias = tuple[str, Content | None]
-_UTF8_FLAG = 0x800
 
 
 def containing(path: Path) -> Path | None:
@@ -69,29 +68,18 @@ def _damaged(path: Path, error: Exception) -> BrickworkError:
 def _zip_entries(path: Path, encoding: str | None) -> list[_Entry]:
     status = path.stat()
     archive = (path.absolute(), status.st_mtime_ns, status.st_size, encoding)
-    members = (opened := _open_zip(*archive)).infolist()
+    members = _open_zip(*archive).infolist()
     _check_size(path, sum(member.file_size for member in members))
-    if opened.metadata_encoding is None:  # type: ignore[attr-defined]
-        parts = (part for each in members if not each.flag_bits & _UTF8_FLAG for part in each.filename.split("/"))
-        texts.warn_of_encoding(f"the names of {path}", "cp437", parts)
     return [(member.filename, functools.partial(_read_member, archive, index)) for index, member in enumerate(members)]
 
 
 @functools.lru_cache(maxsize=8)
 def _open_zip(path: Path, _modified: int, _size: int, encoding: str | None) -> zipfile.ZipFile:
     try:
-        try:
-            # macOS and Linux write UTF-8 names without the flag that says so.
-            return zipfile.ZipFile(path, metadata_encoding=encoding or "utf-8")
-        except UnicodeDecodeError as error:
-            if encoding:
-                raise BrickworkError(
-                    "wrong_encoding",
-                    f"The names in {path} are not in {encoding}. Correct {option('encoding')}.",
-                    source=path,
-                    encoding=encoding,
-                ) from error
-            return zipfile.ZipFile(path)
+        # macOS and Linux write UTF-8 names without the flag that says so.
+        return zipfile.ZipFile(path, metadata_encoding=encoding or "utf-8")
+    except UnicodeDecodeError as error:
+        raise texts.wrong_encoding(path, "a name in it", error.object, encoding or "utf-8") from error
     except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError) as error:
         raise _damaged(path, error) from error
 
@@ -116,23 +104,23 @@ def _read_member(archive: _Zip, index: int) -> bytes:
 
 
 def _tar_entries(path: Path, encoding: str | None) -> Iterator[_Entry]:
-    spool, size, kept, assumed = Spool(), 0, dict[str, Content](), list[str]()
+    spool = Spool()
+    size = 0
+    kept: dict[str, Content] = {}
     try:
-        with tarfile.open(path, encoding=encoding or "utf-8") as archive:
+        with tarfile.open(path, encoding=encoding or "utf-8", errors="strict") as archive:
             for count, member in enumerate(archive, 1):
                 _check_size(path, size := size + member.size, count)
                 name = member.name
-                if not encoding and name != name.encode(errors="replace").decode():
-                    name = name.encode(errors="surrogateescape").decode("latin-1")
-                    assumed += name.split("/")
                 if member.isdir():
                     yield f"{name}/", None
                 else:
                     kept[os.path.normpath(name)] = content = _unpack(archive, member, spool, kept)
                     yield name, content
+    except UnicodeDecodeError as error:
+        raise texts.wrong_encoding(path, "a name in it", error.object, encoding or "utf-8") from error
     except (tarfile.TarError, EOFError, OSError, zlib.error, lzma.LZMAError, ValueError) as error:
         raise _damaged(path, error) from error
-    texts.warn_of_encoding(f"the names of {path}", "latin-1" if assumed else None, assumed)
 
 
 def _unpack(archive: tarfile.TarFile, member: tarfile.TarInfo, spool: Spool, kept: dict[str, Content]) -> Content:

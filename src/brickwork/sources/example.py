@@ -1,23 +1,23 @@
-"""An example is a name, a label and a way to get its picture. It holds no decoded file."""
+"""An example is an origin, a label and a way to get its picture. It holds no decoded file."""
 
 import functools
 import hashlib
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from PIL import Image
 
 from brickwork.base import limits
 from brickwork.base.errors import UnreadableImage, first_line
-from brickwork.sources import images
-from brickwork.sources.images import Picture
+from brickwork.sources.decoding import images
+from brickwork.sources.decoding.images import Picture
+from brickwork.sources.origin import Box, Origin
 
-Box: TypeAlias = tuple[int, int, int, int]  # Left, top, right and bottom, in the upright image's pixels.
 Content: TypeAlias = Picture | Callable[[], Picture] | UnreadableImage
 
 
@@ -38,10 +38,11 @@ class NotDownloaded(Recurring):
 
 
 class Part(ABC):
-    """Content that is cut from a larger picture."""
+    """Content that is taken from a larger whole: a box of a picture, or a frame of a clip."""
 
     __slots__ = ()
-    box: Box
+    box: Box | None = None
+    time: float | None = None
 
     @abstractmethod
     def __call__(self) -> Picture: ...
@@ -53,17 +54,39 @@ class Part(ABC):
     def whole_digest(self) -> int:
         """That of the picture which it is cut from."""
 
+    def as_first_read(self) -> "Part":
+        """The same, as release 0.1.0 cut it. Models that it stored know it only in that form."""
+        return self
+
+
+class Detection(NamedTuple):
+    """What a detector said of a box."""
+
+    confidence: float
+    category: str | None
+    is_empty: bool = False  # It found nothing in the picture that passes its threshold.
+
 
 @dataclass(slots=True)
 class Example:
-    name: str
+    file: str  # Or what stands for it, such as `data.npz#7`.
     label: str | None
     content: Content
+    detection: Detection | None = None
+
+    @property
+    def origin(self) -> Origin:
+        if isinstance(self.content, Part):
+            return Origin(self.file, self.content.box, self.content.time)
+        return Origin(self.file)
+
+    @property
+    def name(self) -> str:
+        return str(self.origin) if isinstance(self.content, Part) else self.file
 
     @property
     def box(self) -> Box | None:
-        """It belongs to the content, and so goes wherever that goes."""
-        return self.content.box if isinstance(self.content, Part) else None
+        return self.origin.box
 
     def picture(self) -> Picture:
         if isinstance(self.content, np.ndarray):
@@ -98,7 +121,7 @@ class Example:
         """The same example, but unreadable if its file no longer has the bytes that were hashed."""
         if not isinstance(self.content, Path):
             return self
-        return Example(self.name, self.label, functools.partial(_read_unchanged, self.content.absolute(), digest))
+        return replace(self, content=functools.partial(_read_unchanged, self.content.absolute(), digest))
 
 
 def _read_unchanged(path: Path, digest: int) -> bytes:

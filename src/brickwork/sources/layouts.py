@@ -1,63 +1,59 @@
-"""What a folder means: label folders, splits, a wrapper, or pictures with a file that describes them."""
+"""What a folder means: label folders, splits, a wrapper, or pictures with files that describe them."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
+from dataclasses import replace
 
 from brickwork.base import labels
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
-from brickwork.base.notices import log, warn
-from brickwork.sources import boxes, documents, names, places, sorted_folders, splits, texts
+from brickwork.base.notices import listening, report, warn
+from brickwork.sources import described, label_folders, names, places, splits, texts
 from brickwork.sources.example import Example, NoLabel
+from brickwork.sources.formats import columns
+from brickwork.sources.formats.document import Document
 from brickwork.sources.places import Place
 from brickwork.sources.source import Reading
 from brickwork.sources.trees import Tree
 
 _TEACHABLE = "-!-"  # Teachable Machine names each picture `label-!-number.jpg`.
-_FEW = 3
 
 
 def read_layout(tree: Tree, reading: Reading, packed: bool = False) -> list[Example]:
     """`packed` is for the top of an archive: compressing a folder wraps it in one more."""
     options = reading.options
-    wants_table = options.path_column or options.images or not str(options.label_column or 1).isdecimal()
+    is_level = str(options.label_column).isdecimal()
+    wants_table = bool(options.path_column or options.images or (options.label_column and not is_level))
     if not reading.labelled and tree.has_images and not wants_table and options.split is None:
-        return _examples(_without_sidecars(tree), None)
-    if (inner := _unwrapped(tree, reading, packed)) is not tree:
-        reading.note(f"inside {inner}")
-    tree = inner
+        return _unlabelled(tree)
+    tree = _unwrapped(tree, reading, packed)
     if tree.marked and reading.labelled:
-        return _sorted(tree, reading)
+        return label_folders.made_by_sort(tree, reading)
     parts = _splits(tree)
-    is_described = reading.labelled or wants_table or not tree.has_images
-    if is_described and (found := _described(tree, reading, bool(parts), bool(wants_table))) is not None:
-        return found
-    if options.split is not None and (available := parts or [n for n in tree.image_folders if n == options.split]):
-        chosen = splits.asked_for(tree, available, reading) or ()
-        return [example for name in chosen for example in _split(tree, name, reading)]
-    if options.split is not None and (within := _splits_within_labels(tree)):
-        chosen = splits.asked_for(tree, within, reading) or ()
-        pairs = [(name, f.folders[s]) for name, f in tree.folders.items() for s in chosen if s in f.folders]
-        return [e for name, each in pairs for e in _examples(each.walk(), name if reading.labelled else None)]
+    if reading.labelled or wants_table or not tree.has_images:
+        examples = _described(tree, reading, bool(parts), wants_table)
+        if examples is not None:
+            return examples
+    if options.split is not None and (examples := _of_asked_split(tree, parts, reading)) is not None:
+        return examples
     if not tree.has_images:
         _refuse_other_sources(tree)
     if not reading.labelled:
-        return _examples(_without_sidecars(tree), None)
-    if options.label_column is not None and not wants_table:
-        return _at_level(tree, int(reading.ask("label_column")))
+        return _unlabelled(tree)
+    if is_level and not wants_table:
+        return label_folders.at_level(tree, int(reading.ask("label_column")))
     if parts:
-        raise _holds_splits(tree, parts)
-    return _named_by_files(tree, reading) or _label_folders(tree)
+        raise _holds_splits(tree, parts, reading)
+    if examples := _named_by_files(tree, reading) or _annotated_batches(tree, reading):
+        return examples
+    examples = label_folders.read(tree, reading)
+    _require_tables_to_agree(tree, examples, reading)
+    return examples
 
 
-def _examples(files: Iterable[Place], label: str | None) -> list[Example]:
-    name = None if label is None else labels.normalise(label)
-    return [places.example(file, name) for file in files]
-
-
-def _without_sidecars(tree: Tree) -> list[Place]:
-    teachable = any(_TEACHABLE in file.name for file in tree.files)
-    return [f for f in tree.walk() if not f.name.endswith(".cls") and not (teachable and f.name == "manifest.json")]
+def _unlabelled(tree: Tree) -> list[Example]:
+    is_teachable = any(_TEACHABLE in file.name for file in tree.files)
+    files = [file for file in tree.pictures() if not (is_teachable and file.name == "manifest.json")]
+    return label_folders.examples_of(files, None)
 
 
 def _is_plain(tree: Tree) -> bool:
@@ -66,117 +62,159 @@ def _is_plain(tree: Tree) -> bool:
 
 
 def _unwrapped(tree: Tree, reading: Reading, packed: bool) -> Tree:
+    """Goes into a lone folder whose name says nothing, or that is a whole data set."""
     while len(lone := tree.image_folders or tree.folders) == 1 and not tree.marked:
         inner = next(iter(lone.values()))
         if inner.name == reading.options.split or (not packed and not tree.holds_only_folders()):
             break
         beside = Tree(tree.place, tree.files, {name: each for name, each in tree.folders.items() if each is not inner})
         has_labels = packed and not _is_plain(inner)
-        if not has_labels and (documents.has_boxes(beside) or documents.tables_in(beside, inner)):
+        if not has_labels and (described.has_boxes(beside, reading) or described.tables_in(beside, reading, inner)):
             break
-        says_nothing = (
-            (packed and not beside.folders)
-            or names.is_holder(inner.name)
-            or names.is_split(inner.name)
-            or inner.name == tree.name
-        )
-        has_documents = any(not names.may_be_image(f.name) and not names.is_prose(f.name) for f in inner.walk())
-        is_data_set = has_documents and (says_nothing or inner.holds_only_folders()) and _describes(inner)
-        if not (inner.marked or is_data_set or (says_nothing and inner.is_mostly_folders())):
+        is_wrapper = names.is_holder(inner.name) or names.is_split(inner.name) or inner.name == tree.name
+        is_wrapper |= packed and not beside.folders
+        is_data_set = (is_wrapper or inner.holds_only_folders()) and _describes_itself(inner, reading)
+        if not (is_data_set or (inner.has_images and (inner.marked or (is_wrapper and inner.is_mostly_folders())))):
             break
-        if not is_data_set and not inner.has_images:
-            break
+        if names.is_split(inner.name) and not (packed and names.split_kind(tree.name)):
+            splits.choose(tree, [inner.name], reading)
+            reading = reading.inside_split()
         tree, packed = Tree(inner.place, [*inner.files, *beside.walk()], inner.folders, inner.marked), False
+        reading.note(f"inside {tree}")
     return tree
 
 
-def _describes(tree: Tree) -> bool:
-    return _is_plain(tree) and bool(tree.having(".cls") or documents.has_boxes(tree) or documents.tables_in(tree))
+def _describes_itself(tree: Tree, reading: Reading) -> bool:
+    if not _is_plain(tree) or all(names.may_be_image(file.name) or names.is_prose(file.name) for file in tree.walk()):
+        return False
+    return bool(tree.having(".cls") or described.has_boxes(tree, reading) or described.tables_in(tree, reading))
 
 
 def _described(tree: Tree, reading: Reading, has_splits: bool, wants_table: bool) -> list[Example] | None:
     """The examples that a folder's own tables or annotations give, unless it has label folders."""
-    holders = [name for name in tree.image_folders if names.is_holder(name)]
+    has_holder = any(map(names.is_holder, tree.image_folders))
     is_plain = _is_plain(tree) and not has_splits
-    if (is_plain or holders or documents.has_description(tree)) and documents.has_boxes(tree):
-        examples = documents.read_boxes(tree, reading)
-    elif (is_plain or wants_table) and (files := documents.tables_in(tree)):
-        examples = documents.read_tables(tree, files, reading)
+    if (is_plain or has_holder or described.descriptions_in(tree, reading)) and described.has_boxes(tree, reading):
+        examples = described.read_boxes(tree, reading)
+    elif (is_plain or wants_table) and (files := described.tables_in(tree, reading)):
+        examples = described.read_tables(tree, files, reading)
     else:
+        if is_plain:
+            described.refuse_other_sidecars(tree, reading)
         return None
-    used = {boxes.split_name(example.name)[0] for example in examples}
+    used = {example.origin.file for example in examples}
     if unused := [file for file in tree.walk() if names.is_image(file.name) and str(file) not in used]:
-        # A picture with nothing in it is ordinary among boxes.
-        tell = reading.note if any(example.box for example in examples) else log.warning
-        tell(f"{labels.counted(len(unused), 'image')} left out, with no row or box in use, such as {unused[0]}")
+        finding = f"{labels.counted(len(unused), 'image')} left out, with no row or box in use, such as {unused[0]}"
+        if any(example.box for example in examples):  # A picture with nothing in it is ordinary among boxes.
+            reading.note(finding)
+        else:
+            warn("images_without_row", f"In {tree}: {finding}.", source=tree, count=len(unused))
     return examples
 
 
+def _annotated_batches(tree: Tree, reading: Reading) -> list[Example]:
+    """Folders that each bring their own annotations are one data set, unless their names are the labels."""
+    folders = list(tree.image_folders.values())
+    if not folders or not any(names.suffix(file.name) in names.ANNOTATIONS for file in folders[0].walk()):
+        return []
+    found: dict[str, list[Example]] = {}
+    with listening(hold_back=True) as heard:
+        for folder in folders:
+            has_boxes = described.has_boxes(folder, reading)
+            if not has_boxes and not any(_has_labels(file, reading) for file in described.tables_in(folder, reading)):
+                break
+            found[folder.name] = _described(folder, replace(reading, understood=[]), False, False) or []
+    classes = [{names.folded(example.label) for example in batch if example.label} for batch in found.values()]
+    are_labels = not set().union(*classes).isdisjoint(map(names.folded, tree.image_folders))
+    are_batches = any(len(its) > 1 for its in classes) or all(map(names.is_batch, tree.image_folders))
+    if len(found) < len(folders) or are_labels or not are_batches:
+        return []
+    for notice in heard:
+        report(notice)
+    reading.note(f"the annotations of {labels.listing(found)}")
+    return [example for batch in found.values() for example in batch]
+
+
+def _has_labels(file: Place, reading: Reading) -> bool:
+    """Whether a table says that it has labels, and is not only a list with dates or notes."""
+    document = Document(file, reading)
+    return document.suffix not in names.TABLES or columns.names_labels(document.start.partition("\n")[0])
+
+
+def _require_tables_to_agree(tree: Tree, examples: Sequence[Example], reading: Reading) -> None:
+    """Folders beside a table of labels may be only the parts that a download came in."""
+    folder_of = {example.name: example.label for example in examples}
+    for file in described.tables_in(tree, reading):
+        try:
+            with listening(hold_back=True):
+                rows = described.read_file(file, replace(reading, understood=[])) if _has_labels(file, reading) else []
+        except BrickworkError:  # A table that cannot be read contradicts nothing.
+            continue
+        pairs = {(folder_of[row.origin.file], row.label) for row in rows if row.label and row.origin.file in folder_of}
+        by_folder, by_table = {pair[0] for pair in pairs}, {pair[1] for pair in pairs}
+        if by_folder.isdisjoint(by_table) and len(pairs) > min(len(by_folder), len(by_table)):
+            message = (
+                f"{tree} has folders ({labels.listing(tree.image_folders, 3)}), and {file} gives their images other "
+                f"labels ({labels.listing(sorted(by_table), 3)}). For the folders' names, add "
+                f"{option('label_column', 1)}. For the others, give {file}"
+            )
+            raise BrickworkError("several_documents", message, source=tree)
+
+
 def _splits(tree: Tree) -> list[str]:
-    """The top folders that are parts of a data set, and not labels."""
+    """The top folders whose names say that they are parts of a data set."""
     folders = tree.image_folders
     named = [name for name in folders if names.split_kind(name)]
-    for alike in ([n for n in named if names.apart_from_split(n) == names.apart_from_split(m)] for m in named[:9]):
+    for first in named[:9]:
+        alike = [name for name in named if names.apart_from_split(name) == names.apart_from_split(first)]
         nested = any(folders[name].holds_only_folders() for name in alike)
         others = [name for name in folders if name not in alike and not names.is_holder(name)]
         if len({names.split_kind(name) for name in alike}) > 1 and (nested or len(others) < len(alike)):
             return alike
-    inside = {name: _telling(_inmost(folder)) for name, folder in folders.items() if folder.is_mostly_folders()}
-    counts = Counter(name for its in inside.values() for name in its)
-    sharing = [
-        name for name, its in inside.items() if (n := sum(counts[each] > 1 for each in its)) > 1 and 2 * n > len(its)
-    ]
-    return sharing if 2 * len(sharing) > len(folders) else []
+    return []
 
 
-def _inmost(tree: Tree) -> Tree:
-    """Past folders that only repeat the name above them, or say that they hold images."""
-    while len(tree.image_folders) == 1 and tree.holds_only_folders():
-        inner = next(iter(tree.image_folders.values()))
-        if inner.name != tree.name and not names.is_holder(inner.name):
-            break
-        tree = inner
-    return tree
+def _of_asked_split(tree: Tree, parts: list[str], reading: Reading) -> list[Example] | None:
+    """The user may also call any folder of label folders a split."""
+    if not parts and (reading.options.split in tree.image_folders or label_folders.has_two_readings(tree)):
+        parts = list(tree.image_folders)
+    if parts:
+        chosen = splits.asked_for(tree, parts, reading) or ()
+        return [example for name in chosen for example in _split(tree, name, reading)]
+    if within := label_folders.splits_within_labels(tree):
+        return label_folders.in_splits(tree, splits.asked_for(tree, within, reading) or (), reading.labelled)
+    return None
 
 
-def _telling(tree: Tree) -> list[str]:
-    """The subfolders whose names could be labels."""
-    says_nothing: tuple[Callable[[str], bool], ...] = (names.is_batch, names.is_holder, names.is_split)
-    return [name for name in tree.image_folders if name != tree.name and not any(test(name) for test in says_nothing)]
-
-
-def _splits_within_labels(tree: Tree) -> list[str]:
-    return list(dict.fromkeys(name for each in tree.folders.values() for name in each.folders if names.is_split(name)))
-
-
-def _table_of(tree: Tree, split: str) -> Place | None:
+def _table_of(tree: Tree, split: str, reading: Reading) -> Place | None:
     """The table beside a split's folder that has its labels."""
-    kind, files = names.split_kind(split), documents.tables_in(tree)
-    its = [file for file in files if names.split_kind(documents.split_of(tree, file)) == kind]
-    found = its or [file for file in files if not documents.split_of(tree, file)]
+    files = described.tables_in(tree, reading)
+    its_own = [file for file in files if names.split_kind(described.split_of(tree, file)) == names.split_kind(split)]
+    found = its_own or [file for file in files if not described.split_of(tree, file)]
     return found[0] if len(found) == 1 else None
 
 
 def _split(tree: Tree, name: str, reading: Reading) -> list[Example]:
     folder = tree.folders[name]
-    if reading.labelled and not _telling(_inmost(folder)) and (table := _table_of(tree, name)):
+    table = _table_of(tree, name, reading) if reading.labelled and not label_folders.possible_labels(folder) else None
+    if table:
         reading.note(f"from {table}")
-        found = documents.read_document(table, reading) or []
-        inside = [
-            e for e in found if e.name.startswith(str(folder.place / "_")[:-1]) or isinstance(e.content, Exception)
-        ]
-        if inside:
+        start = str(folder.place / "_")[:-1]
+        rows = described.read_file(table, reading)
+        if inside := [row for row in rows if row.name.startswith(start) or isinstance(row.content, Exception)]:
             return inside
-    return read_layout(folder, reading.without("split"))
+    return read_layout(folder, reading.inside_split())
 
 
-def _holds_splits(tree: Tree, parts: list[str]) -> BrickworkError:
-    train = next((name for name in parts if names.split_kind(name) == "train"), parts[0])
-    folder = _inmost(tree.folders[train])
-    if folder.image_folders or documents.has_boxes(folder) or documents.tables_in(folder):
-        folder = tree.folders[train] if documents.has_boxes(tree.folders[train]) else folder
-        cure = f"Add {option('split', train)}, or give one of them, such as {folder}"
-    elif table := _table_of(tree, train):
+def _holds_splits(tree: Tree, parts: list[str], reading: Reading) -> BrickworkError:
+    kinds = ("test", "val") if reading.testing else ("train",)
+    split = next((name for kind in kinds for name in parts if names.split_kind(name) == kind), parts[0])
+    folder = tree.folders[split]
+    if not described.has_boxes(folder, reading):
+        folder = label_folders.inmost(folder)
+    if folder.image_folders or described.has_boxes(folder, reading) or described.tables_in(folder, reading):
+        cure = f"Add {option('split', split)}, or give one of them, such as {folder}"
+    elif table := _table_of(tree, split, reading):
         cure = f"Give the file that has the labels: {table}"
     else:
         cure = f"Put the images of {folder} in a folder for each label, or list them in a CSV of path and label."
@@ -200,118 +238,25 @@ def _refuse_other_sources(tree: Tree) -> None:
         )
     if found := [f for f in files if f.name.endswith(".npz") or (names.is_idx(f.name) and "label" not in f.name)]:
         first = min(found, key=lambda file: names.split_kind(file.name) != "train")
-        raise BrickworkError(
-            "holds_arrays", f"{tree} holds arrays, and no image files. Give one of them, such as {first}", source=tree
-        )
+        message = f"{tree} holds arrays, and no image files. Give one of them, such as {first}"
+        raise BrickworkError("holds_arrays", message, source=tree)
 
 
 def _named_by_files(tree: Tree, reading: Reading) -> list[Example]:
     """Teachable Machine's projects, and WebDataset's `a.cls` beside `a.jpg`."""
     pictures = tree.images()
     if not tree.image_folders and pictures and all(_TEACHABLE in file.name for file in pictures):
-        return [places.example(file, labels.normalise(file.name.rpartition(_TEACHABLE)[0])) for file in pictures]
-    if not (sidecars := {names.stem(str(file)): file for file in tree.having(".cls")}):
+        return [places.example(file, texts.label_of(file.name.rpartition(_TEACHABLE)[0])) for file in pictures]
+    sidecars = {names.stem(str(file)): file for file in tree.having(".cls")}
+    if not sidecars:
         return []
     reading.note("labels from .cls files")
-    return [
-        places.example(file, labels.normalise(texts.read_text(sidecars[key], reading).strip()))
-        if (key := names.stem(str(file))) in sidecars
-        else Example(str(file), None, NoLabel("label_missing", "it has no .cls file beside it. Add one."))
-        for file in pictures
-    ]
-
-
-def _sorted(tree: Tree, reading: Reading) -> list[Example]:
-    with places.opened(tree.place / names.MARK) as mark:
-        label_of = sorted_folders.labels_of(tree.folders, mark.read().decode("utf-8-sig", "replace"), str(tree))
-    _report_loose(tree.files)
-    if left := [name for name in tree.image_folders if name not in label_of]:
-        count = labels.counted(sum(len(tree.folders[name].images()) for name in left), "image")
-        message = f"Left out {count} of {tree} in {labels.listing(left)}. To use them, rename or move them."
-        if len(left) == len(tree.image_folders):
-            raise BrickworkError("no_labels_given", f"No folder has a label yet. {message}", source=tree)
-        warn("unnamed_folders_left_out", message, source=tree)
-    reading.note("folders made by sort")
-    return [example for name, label in label_of.items() for example in _examples(tree.folders[name].walk(), label)]
-
-
-def _at_level(tree: Tree, level: int) -> list[Example]:
-    folders, loose = [tree], list[Place]()
-    for _ in range(min(level, 1000)):
-        loose += [file for each in folders for file in each.files]
-        folders = [inner for each in folders for inner in each.folders.values()]
-    if level < 1 or not any(each.has_images for each in folders):
-        raise BrickworkError(
-            "no_such_column",
-            f"{tree} has no folders of images at level {level}. Correct {option('label_column')}.",
-            source=tree,
-            column=level,
-        )
-    _report_loose(loose)
-    return [example for each in folders for example in _examples(each.walk(), each.name)]
-
-
-def _label_folders(tree: Tree) -> list[Example]:
-    folders = tree.image_folders
-    if (tree.files and not tree.folders) or (len(folders) == 1 and names.is_holder(next(iter(folders)))):
-        flat = next(iter(folders.values()), tree)
-        raise BrickworkError(
-            "no_labels_given",
-            f"{flat} holds files but no label folders. Put each label's images in a folder of its own, "
-            f"or give them one label: {option('label', 'NAME')}.",
-            source=flat,
-        )
-    _report_loose(tree.files)
-    if tables := documents.tables_in(tree):
-        warn(
-            "table_ignored",
-            f"The labels are taken from the folders of {tree}. If {tables[0]} has the real ones, give that.",
-            source=tree,
-            table=tables[0],
-        )
-    nested = {name: its for name, folder in folders.items() if (its := _telling(_inmost(folder)))}
-    if len(folders) == 1 and len((only := next(iter(folders.values()))).folders) > 1:
-        warn(
-            "one_label_only",
-            f"Everything in {only} is one label. If its folders are the labels, give that path.",
-            source=only,
-        )
-    elif sum(map(len, nested.values())) > 1:
-        name, its = max(nested.items(), key=lambda pair: len(pair[1]))
-        warn(
-            "subfolders_merged",
-            f"Subfolders were merged into the label above them, such as {labels.listing(its)} into {name!r}. "
-            f"If the subfolders are the labels, add {option('label_column', 2)}.",
-            label=name,
-        )
-    elif within := _splits_within_labels(tree):
-        warn(
-            "splits_merged",
-            f"Each label's splits ({labels.listing(within)}) were merged. To take one, add {option('split', 'NAME')}.",
-            splits=list(within),
-        )
-    elif doubtful := [
-        name for name in folders if names.is_holder(name) or (len(folders) == 1 and names.is_split(name))
-    ]:
-        warn(
-            "doubtful_label_folder",
-            f"The folder {folders[doubtful[0]]} is taken as a label. If it is none, give a table of labels.",
-            source=folders[doubtful[0]],
-        )
-    for folder in tree.folders.values():
-        if next(folder.walk(), None) is None:
-            warn("empty_label_folder", f"{folder} holds no images, so it gives no label.", source=folder)
-    return [example for name, folder in tree.folders.items() for example in _examples(folder.walk(), name)]
-
-
-def _report_loose(files: list[Place]) -> None:
-    if len(files) > _FEW:
-        warn(
-            "outside_label_folders",
-            f"{len(files):,} files, such as {files[0]}, are in no label's folder, so they are left out.",
-            source=files[0],
-            count=len(files),
-        )
-        return
-    for file in files:
-        warn("outside_label_folders", f"{file} is in no label's folder, so it is left out.", source=file, count=1)
+    examples = []
+    for file in pictures:
+        if sidecar := sidecars.get(names.stem(str(file))):
+            examples.append(places.example(file, texts.label_of(texts.read_text(sidecar, reading))))
+        else:
+            examples.append(
+                Example(str(file), None, NoLabel("label_missing", "it has no .cls file beside it. Add one."))
+            )
+    return examples

@@ -9,7 +9,7 @@ from PIL import Image
 from brickwork.base.errors import UnreadableImage
 from brickwork.base.named import NamedBytes
 from brickwork.base.paths import user_path
-from brickwork.sources import images
+from brickwork.sources.decoding import images
 from brickwork.sources.example import Example
 from brickwork.sources.spool import Spool
 

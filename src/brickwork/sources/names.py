@@ -9,10 +9,27 @@ MARK = "brickwork-sorted.txt"
 IMAGE_SUFFIX = r"\.(?:jpe?g|jfif|png|webp|avif|hei[cf]|tiff?|bmp|gif|mpo|p[bgp]m|jp2)"
 TABLES = (".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".lst")
 YAML = (".yaml", ".yml")
+ANNOTATIONS = (*TABLES, ".json", ".xml")
 WORKBOOKS = (".xls", ".xlsx", ".ods", ".numbers")
 
-_OTHER_DOCUMENTS = (".json", ".xml", ".parquet", ".md", ".cls", ".names", ".cache", ".py", ".npz", ".mat", ".html")
+_OTHER_DOCUMENTS = (
+    ".json",
+    ".xml",
+    ".parquet",
+    ".md",
+    ".cls",
+    ".names",
+    ".cache",
+    ".py",
+    ".npz",
+    ".mat",
+    ".html",
+    ".xmp",
+    ".aae",
+)
 _DOCUMENTS = {*TABLES, *YAML, *WORKBOOKS, *_OTHER_DOCUMENTS}
+# Beside a picture of the same name, these belong to it: a Live Photo's clip, edits, tags and annotations.
+_COMPANIONS = (".mov", ".xmp", ".aae", ".json", ".xml", ".txt", ".cls", ".thm", ".pp3", ".dop")
 _ARCHIVE = re.compile(r"\.(zip|tm|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 _IDX = re.compile(r"(idx\d?|ubyte)(\.gz)?$", re.IGNORECASE)
 _PROSE = re.compile(r"(readme|licen[cs]e|copying|sample.?submission)\b", re.IGNORECASE)
@@ -22,7 +39,7 @@ _HOLDERS = {"image", "images", "img", "imgs", "jpegimages", "photos", "pictures"
 _QUALIFIERS = {"all", "raw", "set", "obj", "jpeg", "jpg", "png"}
 _ABOUT_IMAGES = re.compile(r"(annotation|label|anno?|xml|meta|metadata|split|list|csv|json|manifest)s?")
 _BATCH = re.compile(
-    r"(day|week|batch|session|shoot|take|run|part|cam|camera|set)[\W_]*\d+|(19|20)\d\d(\D?\d\d){0,2}(\D.*)?"
+    r"(day|week|batch|session|shoot|take|run|part|cam|camera|set)[\W_]*\d+|(19|20)\d\d((\D?\d\d){1,2}(\D.*)?)?"
     r"|(mon|tues|wednes|thurs|fri|satur|sun)day"
 )
 _SPLITS = {
@@ -55,6 +72,20 @@ def may_be_image(name: str) -> bool:
 
 def stem(name: str) -> str:
     return name.rpartition(".")[0] or name
+
+
+def owner_stem(name: str) -> str:
+    """The stem of the picture that a companion belongs to: `a` for both `a.xmp` and `a.jpg.xmp`."""
+    return without_image_suffix(stem(name))
+
+
+def may_be_companion(name: str) -> bool:
+    return suffix(name) in _COMPANIONS
+
+
+def is_masks(name: str) -> bool:
+    """A folder such as `masks` or `ground_truth`, whose pictures mark places in other pictures."""
+    return bool(re.fullmatch(r"(.*_)?masks?(_dir)?|ground_?truths?|gt|segmentations?", "_".join(_words(name))))
 
 
 def folded(name: str) -> str:

@@ -5,11 +5,12 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from brickwork.base.errors import BrickworkError
-from brickwork.base.notices import warn
-from brickwork.sources.tables import Table
+from brickwork.sources.formats import parquet
+from brickwork.sources.formats.tables import Table
 
 
 def as_table(source: Any) -> Table | None:
@@ -20,8 +21,7 @@ def as_table(source: Any) -> Table | None:
     if hasattr(source, "iter_rows") and hasattr(source, "columns"):  # Polars
         return Table(None, source.columns, enumerate(source.iter_rows()))
     if hasattr(source, "to_batches") and hasattr(source, "column_names"):  # Arrow
-        rows = (list(row.values()) for batch in source.to_batches(16) for row in batch.to_pylist())
-        return Table(None, source.column_names, enumerate(rows))
+        return parquet.table_of(None, source.schema, source.to_batches(parquet.BATCH_ROWS))
     if hasattr(source, "batch_sampler") and hasattr(source, "dataset"):
         return _part_of(source.dataset, _sampled(source))
     return _part_of(source.dataset, source.indices) if _is_subset(source) else None
@@ -40,8 +40,7 @@ def _hugging_face(dataset: Any) -> Table | None:
     for name, feature in features.items():
         if type(feature).__name__ == "Image":  # Undecoded, an image is the same example as its file.
             dataset = dataset.cast_column(name, type(feature)(decode=False))
-    listed = {name: getattr(feature, "feature", feature) for name, feature in features.items()}
-    classes = {name: feature.names for name, feature in listed.items() if hasattr(feature, "names")}
+    classes = dict(parquet.class_names(dict(features)))
     rows = ([_on_this_machine(row[name], feature) for name, feature in features.items()] for row in dataset)
     return Table(None, list(features), enumerate(rows), classes)
 
@@ -101,21 +100,10 @@ def _item(dataset: Any, index: int) -> Any:
     return (own[0], inner[1]) if folder and len(own) == 2 and own[1] == folder.class_to_idx.get(inner[1]) else own
 
 
-def _image_folder_in(dataset: Any, depth: int = 4) -> Any:
-    if _is_image_folder(dataset):
-        return dataset
-    inside = [each for each in getattr(dataset, "__dict__", {}).values() if depth and hasattr(each, "__getitem__")]
-    return next(filter(None, (_image_folder_in(each, depth - 1) for each in inside)), None)
-
-
-def warn_of_class_numbers(source: Any, found: Iterable[str | None]) -> None:
-    """A wrapper of the user's own may renumber the classes, so their names cannot be put back."""
-    if (folder := _image_folder_in(source)) and any(each and each not in folder.classes for each in set(found)):
-        warn(
-            "class_numbers",
-            "This data set wraps an ImageFolder, but its labels are not the folders' names. Class numbers shift "
-            "between folders, so return `classes[target]` as the label.",
-        )
+def _image_folder_in(dataset: Any) -> Any:
+    while not _is_image_folder(dataset) and _is_subset(dataset):
+        dataset = dataset.dataset
+    return dataset if _is_image_folder(dataset) else None
 
 
 def is_one_picture(source: Any) -> bool:
@@ -129,17 +117,29 @@ def is_one_picture(source: Any) -> bool:
                 f"An array of shape {shape} may be one colour image or three grey ones. Pass [array] or list(array).",
                 shape=shape,
             )
-    if len(shape) == 2:
-        _warn_of_flat_rows(*shape)
+    if len(shape) == 2 and isinstance(source, np.ndarray):
+        _refuse_flat_rows(source)
     return len(shape) == 2 or isinstance(source, bytes | Image.Image)
 
 
-def _warn_of_flat_rows(rows: int, width: int) -> None:
-    side = next((math.isqrt(width // n) for n in (1, 3) if n * math.isqrt(width // n) ** 2 == width), 0)
-    if side >= 8 and (width == 784 != rows or not 1 / 4 <= rows / width <= 4):
-        warn(
-            "array_taken_as_picture",
-            f"An array of shape ({rows}, {width}) is taken as one picture. If each row is a flattened image, "
-            f"reshape it to count × {side} × {side}, with any channels. If it is one picture, pass [array].",
-            shape=(rows, width),
+def _refuse_flat_rows(array: np.ndarray) -> None:
+    """In a flattened image, a value is most like the one a whole side further on, which lies just below it."""
+    rows, width = array.shape
+    channels = next((count for count in (1, 3) if count * math.isqrt(width // count) ** 2 == width), None)
+    if channels is None or width < 64 * channels or array.dtype.kind not in "buif":
+        return
+    side = math.isqrt(width // channels)
+    values = array[:200].astype(np.float32)
+
+    def change_over(step: int) -> float:
+        return float(np.abs(values[:, step:] - values[:, :-step]).mean())
+
+    to_next_row = float(np.abs(np.diff(values, axis=0)).mean()) if rows > 1 else math.inf
+    below = min(change_over(side), change_over(side * channels))
+    if below < 0.8 * min(to_next_row, change_over(side // 2 * channels)):
+        raise BrickworkError(
+            "array_unclear",
+            f"An array of shape {array.shape} looks like flattened images, one to a row. Reshape it to count × "
+            f"{side} × {side}, with any channels. If it is one picture, pass [array].",
+            shape=array.shape,
         )

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import IO, TypeAlias
 
 from brickwork.base import limits
@@ -82,6 +82,10 @@ def above(place: Place) -> Place:
 
 def name_of(place: Place) -> str:
     return os.path.basename(os.path.abspath(place)) if isinstance(place, Path) else place.name
+
+
+def parts_below(root: Place, place: Place) -> tuple[str, ...]:
+    return PurePath(str(place)).relative_to(str(root)).parts
 
 
 def listing(folder: Place) -> Iterator[tuple[str, bool]]:

@@ -3,9 +3,13 @@
 import os
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any, TypeVar
 
+from brickwork.base.errors import BrickworkError
+
 Made = TypeVar("Made")
+UPRIGHT, STORED = "upright", "stored"
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,9 @@ class Source:
         images: The folder that holds the images of a table or of annotations.
         split: The part of the data set to take, such as "train", "test" or "all".
         encoding: The code page of text that is not Unicode.
+        box_format: What a box's numbers are: "xyxy", "xywh", "cxcywh", "yxyx" or "polygon". "none" ignores a table's.
+        orientation: Whether boxes were drawn on the "upright" photo, or on its pixels as "stored". For EMNIST, which
+            of the two to read.
     """
 
     source: Any
@@ -28,6 +35,8 @@ class Source:
     images: str | os.PathLike[str] | None = None
     split: str | None = None
     encoding: str | None = None
+    box_format: str | None = None
+    orientation: str | None = None
 
     def within(self, outer: "Source") -> "Source":
         """Takes from the wrapper around it each option that it does not set itself."""
@@ -42,7 +51,10 @@ class Reading:
     options: Source
     labelled: bool
     testing: bool
+    pictures_in: Callable[[Path], list[Any]]  # Reads another file as unlabelled examples, for a table that names them.
     must_exist: bool = False
+    anyway: bool = False
+    split_is_chosen: bool = False  # Whether the user has chosen the split that is being read.
     asked: set[str] = field(default_factory=set)
     understood: list[str] = field(default_factory=list)
     made: dict[object, Any] = field(default_factory=dict)
@@ -56,16 +68,22 @@ class Reading:
         self.asked.add(name)
         return getattr(self.options, name)
 
+    def orientation(self) -> str | None:
+        chosen = self.ask("orientation")
+        if chosen not in (None, UPRIGHT, STORED):
+            message = f"There is no orientation {chosen!r}. Give {UPRIGHT} or {STORED}."
+            raise BrickworkError("bad_option", message, option="orientation")
+        return chosen
+
     def once(self, key: object, make: Callable[[], Made]) -> Made:
         """What a thousand files of one source must not each pay for, such as a listing or an open file."""
         if key not in self.made:
             self.made[key] = make()
         return self.made[key]
 
-    def without(self, name: str) -> "Reading":
-        """For the inside of what an option has already chosen."""
-        unset: dict[str, Any] = {name: None}
-        return replace(self, options=replace(self.options, **unset))
+    def inside_split(self) -> "Reading":
+        """For the inside of a split that has been chosen."""
+        return replace(self, options=replace(self.options, split=None), split_is_chosen=True)
 
     def note(self, finding: str) -> None:
         if finding not in self.understood:

@@ -25,14 +25,12 @@ def asked_for(where: object, available: Iterable[str], reading: Reading) -> list
     """The splits that `--split` names, if it was given."""
     if (wanted := reading.ask("split")) is None:
         return None
-    if not (chosen := matching(available := list(available), wanted)):
-        raise BrickworkError(
-            "no_such_split",
-            f"{where} has no split {wanted!r}, only {labels.listing(available, 12)}. Give one of them, or "
-            f"{option('split', 'all')}.",
-            source=where,
-            split=wanted,
-        )
+    available = list(available)
+    chosen = matching(available, wanted)
+    if not chosen:
+        advice = f"Give one of them, or {option('split', ALL)}."
+        message = f"{where} has no split {wanted!r}, only {labels.listing(available, 12)}. {advice}"
+        raise BrickworkError("no_such_split", message, source=where, split=wanted)
     reading.note(f"the split {labels.listing(chosen)}")
     return chosen
 
@@ -42,31 +40,41 @@ def choose(where: object, declared: Iterable[str], reading: Reading) -> set[str]
     available = list(dict.fromkeys(declared))
     if not any(available):
         return set(available)
-    if (chosen := asked_for(where, available, reading)) is not None:
-        return set(chosen)
-    if reading.predicting or len(available) == 1:
+    if (asked := asked_for(where, available, reading)) is not None:
+        return set(asked)
+    if reading.predicting or (reading.split_is_chosen and len(available) == 1):
         return set(available)
-    for kind in ("test", "val") if reading.testing else ("train",):
-        if chosen := [each for each in available if names.split_kind(each) == kind]:
-            left = [each or "(blank)" for each in available if each not in chosen]
-            if left:
-                warn(
-                    "split_chosen",
-                    f"{where} has splits, so {labels.listing(chosen)} is used, and not {labels.listing(left)}. "
-                    f"To choose, add {option('split', 'NAME')} or {option('split', 'all')}.",
-                    source=where,
-                    splits=list(chosen),
-                )
-            return set(chosen)
-    warn(
-        "splits_merged",
-        f"{where} has the splits {labels.listing(available)}, and all are used. To choose, add "
-        f"{option('split', 'NAME')}.",
-        splits=list(available),
+    training = _of_kind(available, "train")
+    if reading.testing:
+        others = [split for split in available if split not in training and (split or not training)]
+        chosen = _of_kind(available, "test") or _of_kind(available, "val") or others
+    else:
+        chosen = training or [split for split in available if names.split_kind(split) != "test"] or available
+    if not chosen:
+        raise only_training(where, training[0])
+    if left := [split or "(blank)" for split in available if split not in chosen]:
+        warn(
+            "split_chosen",
+            f"{where} has splits, so {labels.listing(chosen)} is used, and not {labels.listing(left)}. "
+            f"To choose, add {option('split', 'NAME')} or {option('split', ALL)}.",
+            source=where,
+            splits=chosen,
+        )
+    return set(chosen)
+
+
+def only_training(where: object, split: str) -> BrickworkError:
+    message = (
+        f"{where} has a training split and none to test on, and scores on training images are too kind. "
+        f"Give other images. If the model has not learned from these, add {option('split', split)}."
     )
-    return set(available)
+    return BrickworkError("no_such_split", message, source=where, split="test")
 
 
 def of_path(relative: str) -> str:
     """The split that a file's folders put it in, or nothing."""
     return next((part for part in relative.replace("\\", "/").split("/")[:-1] if names.is_split(part)), "")
+
+
+def _of_kind(available: list[str], kind: str) -> list[str]:
+    return [split for split in available if names.split_kind(split) == kind]

@@ -1,103 +1,81 @@
 """The text of tables and annotations."""
 
 import codecs
-import json
-from collections.abc import Iterable
-from typing import Any
+import re
 
-from brickwork.base import limits
+from brickwork.base import labels, limits
 from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, first_line
-from brickwork.base.notices import warn
-from brickwork.sources import causes, places
+from brickwork.base.errors import BrickworkError
+from brickwork.sources import places
+from brickwork.sources.decoding import causes
 from brickwork.sources.places import Place
 from brickwork.sources.source import Reading
 
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
 
-class Unrecognised(BrickworkError):
-    """A file that describes no data set. Its message is the words that follow "it is"."""
+
+def label_of(value: object) -> str:
+    """The label that a source gives, trimmed alike in every format."""
+    return labels.normalise(re.sub(r"\r\n|[\t\n\xa0\u202f]", " ", value).strip() if isinstance(value, str) else value)
 
 
-def _code_pages() -> str:
-    return f"such as {option('encoding', 'cp1250')}, or cp1251, gbk or shift_jis"
+def label_or_none(value: object) -> str | None:
+    return None if value is None or not str(value).strip() else label_of(value)
 
 
 def chosen_encoding(reading: Reading) -> str | None:
-    if (name := reading.ask("encoding")) is not None:
-        try:
-            "a".encode(name)
-        except (LookupError, ValueError) as error:
-            raise BrickworkError(
-                "no_such_encoding", f"There is no encoding {name!r}. Give one {_code_pages()}.", encoding=name
-            ) from error
+    name = reading.ask("encoding")
+    try:
+        "a".encode(name or "utf-8")
+    except (LookupError, ValueError) as error:
+        message = f"There is no encoding {name!r}. Give one {_code_pages()}."
+        raise BrickworkError("no_such_encoding", message, encoding=name) from error
     return name
 
 
-def read_bytes(place: Place) -> bytes:
+def read_text(place: Place, reading: Reading, declared: str | None = None) -> str:
+    """Unicode by its mark. Otherwise it is in the encoding that the user gave or the file `declared`, or UTF-8."""
+    data = _read_bytes(place)
+    marked = next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
+    encoding = marked or chosen_encoding(reading) or declared or "utf-8"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        before, after = error.object[: error.start], error.object[error.start :]
+        line = before.rpartition(b"\n")[2][-60:] + after.splitlines()[0][:60]
+        number = before.count(b"\n") + 1
+        raise wrong_encoding(place, f"line {number}", line, encoding) from error
+    if "\0" in text.rstrip("\0"):  # UTF-16 with no mark passes for UTF-8.
+        raise wrong_encoding(place, "line 1", data[:30], encoding)
+    return text
+
+
+def wrong_encoding(source: object, part: str, content: bytes, encoding: str) -> BrickworkError:
+    shown = labels.printable(content.decode("utf-8", "backslashreplace"))
+    return BrickworkError(
+        "wrong_encoding",
+        f"{source}, {part} is not in {encoding}: `{shown}`. Save it as UTF-8, or name its encoding, {_code_pages()}.",
+        source=source,
+        encoding=encoding,
+    )
+
+
+def _code_pages() -> str:
+    return f"such as {option('encoding', 'cp1252')}, or cp1250, cp1251, cp437, gbk, shift_jis or utf-16-le"
+
+
+def _read_bytes(place: Place) -> bytes:
     with places.opened(place) as file:
         if file.seek(0, 2) > limits.MANIFEST_BYTES:
-            raise BrickworkError(
-                "past_limit",
-                f"{place} is larger than {limits.MANIFEST_BYTES:,} bytes. Split it.",
-                source=place,
-                limit=limits.MANIFEST_BYTES,
-            )
+            message = f"{place} is larger than {limits.MANIFEST_BYTES:,} bytes. Split it."
+            raise BrickworkError("past_limit", message, source=place, limit=limits.MANIFEST_BYTES)
         file.seek(0)
         data = file.read()
     causes.refuse_stand_in(place, data)
     return data
-
-
-def decode(place: Place, reading: Reading) -> tuple[str, str | None]:
-    """The text, and the code page that was assumed if it is not Unicode."""
-    data, chosen = read_bytes(place), chosen_encoding(reading)
-    if chosen and not data.startswith(codecs.BOM_UTF8):
-        try:
-            return data.decode(chosen).removeprefix("\ufeff"), None
-        except UnicodeError as error:
-            raise BrickworkError(
-                "wrong_encoding",
-                f"{place} is not in {chosen} ({first_line(error)}). Correct {option('encoding')}.",
-                source=place,
-                encoding=chosen,
-            ) from error
-    if data.isascii() and b"\0" not in data:  # Thousands of small annotation files need no detector.
-        return data.decode(), None
-    import charset_normalizer
-
-    # It passes over valid UTF-8 that looks untidy, unless it is allowed any amount of that.
-    found = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    found = found or charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "cp1252"], threshold=100).best()
-    if found is None:
-        raise BrickworkError(
-            "wrong_encoding",
-            f"{place} is not Unicode text, nor cp1252. Save it as UTF-8, or name its code page, {_code_pages()}.",
-            source=place,
-        )
-    return str(found), None if found.encoding.startswith(("utf", "ascii")) else found.encoding
-
-
-def read_text(place: Place, reading: Reading) -> str:
-    text, assumed = decode(place, reading)
-    warn_of_encoding(place, assumed, text.splitlines() if assumed else ())
-    return text
-
-
-def read_json(place: Place, reading: Reading) -> Any:
-    try:
-        return json.loads(read_text(place, reading))
-    except (ValueError, RecursionError) as error:
-        raise Unrecognised("unsupported_format", f"not whole JSON ({first_line(error)}). Export it again.") from error
-
-
-def warn_of_encoding(where: object, assumed: str | None, results: Iterable[str]) -> None:
-    """`results` are what the text gave, labels first."""
-    if assumed:
-        shown = next((f", which gives {each[:80]!r}" for each in results if not each.isascii()), "")
-        warn(
-            "encoding_assumed",
-            f"The text in {where} is not Unicode, so the encoding {assumed} was assumed{shown}. "
-            f"If that is wrong, name its code page, {_code_pages()}.",
-            source=where,
-            encoding=assumed,
-        )

@@ -35,8 +35,18 @@ class Tree:
         for folder in self.folders.values():
             yield from folder.walk()
 
+    def own_pictures(self) -> list[Place]:
+        """Every file that is to be read as a picture, or else reported. That leaves out the pictures' companions."""
+        if not any(names.may_be_companion(file.name) for file in self.files):
+            return self.files
+        stems = {names.stem(file.name) for file in self.files if names.is_image(file.name)}
+        return [f for f in self.files if not (names.may_be_companion(f.name) and names.owner_stem(f.name) in stems)]
+
+    def pictures(self) -> list[Place]:
+        return [*self.own_pictures(), *(file for folder in self.folders.values() for file in folder.pictures())]
+
     def images(self) -> list[Place]:
-        return [file for file in self.walk() if names.may_be_image(file.name)]
+        return [file for file in self.pictures() if names.may_be_image(file.name)]
 
     def having(self, *suffixes: str) -> list[Place]:
         return [file for file in self.walk() if names.suffix(file.name) in suffixes]

@@ -7,8 +7,7 @@ import numpy as np
 
 from brickwork.base.tracing import squared_length
 from brickwork.bricks.assembly import Candidate, Prediction
-from brickwork.sources.boxes import split_name
-from brickwork.sources.example import Box
+from brickwork.sources.origin import Box, Origin
 from brickwork.storage.album import Album
 from brickwork.storage.settings import example_id
 
@@ -48,7 +47,7 @@ def _nearest(album: Album, vector: np.ndarray) -> list[Neighbour]:
     neighbours = []
     for row in distances.argsort(kind="stable")[:_SHOWN]:
         note = album.notes[row]
-        _, box = split_name(note.name or "")
+        box = Origin.parse(note.name or "").box
         distance = float(distances[row])
         neighbours.append(Neighbour(example_id(album.ids[row]), note.name, distance, bool(note.thumbnail), box))
     return neighbours

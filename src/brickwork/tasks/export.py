@@ -11,7 +11,7 @@ from brickwork.base.tracing import Graph
 from brickwork.bricks.assembly import Question
 from brickwork.encoders import runtimes
 from brickwork.encoders.identity import FITS
-from brickwork.sources import images
+from brickwork.sources.decoding import images
 from brickwork.tasks.predictor import Predictor
 
 MOST_BYTES = 2**31 - 2**24  # Protocol buffers end at 2 GiB, and the graph needs a little of that.

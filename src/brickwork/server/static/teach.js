@@ -5,7 +5,7 @@ import { CameraButton, Video, hasCamera, snapshot } from "./camera.js";
 import { Dialog } from "./dialogs.js";
 import { Choose, DropZone, isBrick, photosAmong } from "./files.js";
 import { noteUnfinished, settle, teach } from "./lessons.js";
-import { notify } from "./notices.js";
+import { ask, notify } from "./notices.js";
 import { Preview } from "./pictures.js";
 import { html } from "./preact.js";
 import { counted, inspects, state, update } from "./state.js";
@@ -45,8 +45,21 @@ async function teachNamed(photos, leftOut = []) {
   if (taught && state.name === typed) setName(""); // Or the next photos would join this label by mistake.
 }
 
+// The label of each photo, by its folders. Where those have two readings, the person chooses.
+async function folderLabels(photos, level) {
+  try {
+    return await json("POST", "folders", {}, { paths: photos.map(({ path }) => path), level });
+  } catch (error) {
+    if (error.code !== "folders_unclear") throw error;
+    const choices = error.fields.readings.map(({ level, labels }) => [level, Object.keys(labels).slice(0, 4).join(", ")]);
+    const chosen = await ask("There are folders inside folders. Which are the labels?", Object.fromEntries(choices));
+    return chosen ? folderLabels(photos, Number(chosen)) : null;
+  }
+}
+
 async function propose(photos, leftOut) {
-  const labels = await json("POST", "folders", {}, { paths: photos.map(({ path }) => path) });
+  const labels = await folderLabels(photos);
+  if (!labels) return;
   const groups = [...Map.groupBy(photos, (_, at) => labels[at] ?? "")].map(([name, its]) => ({ name, photos: its }));
   groups.sort((one, other) => one.name.localeCompare(other.name, undefined, { numeric: true }));
   const tops = new Set(photos.map(({ path }) => path.split("/")[0]));

@@ -11,6 +11,7 @@ const WORDS = {
   image_too_large: () => "it is too large. Save a smaller copy as JPEG.",
   upload_too_large: () => "it is too large.",
   erased: () => "it was erased from this model, and cannot be taught again.",
+  featureless: () => "nothing shows in it.",
   not_a_brick: () => "it is not a whole brick. Ask for it again.",
   brick_damaged: () => "it is damaged. Ask for it again.",
   lfs_pointer: () => "it is only a Git LFS pointer to the file. Ask for the file itself.",
@@ -51,6 +52,7 @@ const WORDS = {
   step_gone: ({ step }) => `Step ${step} is no longer in the history, so nothing was changed.`,
   split_needed: () => "That folder holds parts of a data set, such as train and test. Choose the one to learn from.",
   no_labels_given: () => "That folder has no folders of photos in it. Put each label's photos in a folder of its own.",
+  label_is_blank: ({ label }) => `Nothing shows in the photos of ${label}. Check the light and the lens, and take them again.`,
   read_only: () => "This model is read-only.",
 };
 

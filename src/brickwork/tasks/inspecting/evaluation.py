@@ -9,7 +9,8 @@ from PIL import Image
 
 from brickwork.base.errors import Skipped, UnreadableImage
 from brickwork.base.notices import Notice, Warned, warn
-from brickwork.sources import Example, images
+from brickwork.sources import Example
+from brickwork.sources.decoding import images
 from brickwork.tasks.inspecting import ground_truth
 from brickwork.tasks.inspecting.inspection import Inspection
 from brickwork.tasks.predictor import Predictor, count_learned

@@ -12,7 +12,8 @@ from PIL import Image, ImageDraw
 from brickwork.base import outputs
 from brickwork.base.errors import BrickworkError, first_line
 from brickwork.encoders.encoder import Encoded
-from brickwork.sources import Example, images, names
+from brickwork.sources import Example, names
+from brickwork.sources.decoding import images
 from brickwork.tasks.inspecting.inspection import Inspection
 from brickwork.tasks.rows import Answer
 

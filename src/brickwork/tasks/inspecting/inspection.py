@@ -13,7 +13,7 @@ from brickwork.bricks.assembly import Assembly, Question
 from brickwork.bricks.kind import Flaws
 from brickwork.encoders.encoder import Encoded
 from brickwork.sources import Example
-from brickwork.sources.example import Box
+from brickwork.sources.origin import Box
 from brickwork.tasks.rows import Answer
 
 _FURTHER_REGION = 1.15  # A good picture has a patch or two over the line, so any region but the worst needs this.

@@ -19,9 +19,8 @@ from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders import loading
 from brickwork.learning import plan
 from brickwork.learning.study import LocalExecutor, study
-from brickwork.sources.boxes import split_name
 from brickwork.sources.digests import digests
-from brickwork.sources.example import Box
+from brickwork.sources.origin import Box, Origin
 from brickwork.storage.contents import LabelContents
 from brickwork.storage.folder import Folder, require_model
 from brickwork.storage.settings import example_id
@@ -130,7 +129,7 @@ def examine(taught: Sequence[LabelVectors], fixed: Sequence[Brick] = ()) -> Chec
         for row, ratio in enumerate(held_out.ratios.tolist()):
             if ratio > 1:
                 name = label.names[row]
-                _, box = split_name(name)
+                box = Origin.parse(name).box
                 rival, digest = held_out.rivals[row], label.hashes[row]
                 suspects.append(Suspect(name, label.header.label, rival, ratio, example_id(digest), box=box))
     suspects.sort(key=lambda suspect: -suspect.ratio)

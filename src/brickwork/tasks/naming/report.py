@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from PIL import ImageOps
 
 from brickwork.base.errors import UnreadableImage
-from brickwork.sources import images
+from brickwork.sources.decoding import images
 from brickwork.tasks import pages
 from brickwork.tasks.naming import evaluation
 from brickwork.tasks.naming.evaluation import Evaluation, Trial, Trials

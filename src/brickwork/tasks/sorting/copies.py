@@ -14,7 +14,8 @@ from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, UnreadableImage, first_line
 from brickwork.base.labels import counted
 from brickwork.base.notices import log
-from brickwork.sources import Example, images, names, sorted_folders, trees
+from brickwork.sources import Example, names, sorted_folders, trees
+from brickwork.sources.decoding import images
 
 Destination = int | str | None  # A group, a label, or the unsure ones.
 

@@ -19,7 +19,7 @@ from brickwork.bricks.assembly import Assembly, Question
 from brickwork.encoders import loading, table
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.sources import Example
-from brickwork.sources.example import Box
+from brickwork.sources.origin import Box
 from brickwork.tasks.rows import Answer, ImageFeed, rows
 from brickwork.tasks.sorting import copies, grouping
 

@@ -12,14 +12,14 @@ from typing import IO, cast
 
 import numpy as np
 
-from brickwork.base import labels
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, first_line
-from brickwork.base.notices import warn
-from brickwork.sources import causes, places, splits
+from brickwork.sources import places, splits, texts
+from brickwork.sources.decoding import causes
 from brickwork.sources.example import Example
+from brickwork.sources.formats.document import Document
 from brickwork.sources.names import split_kind
-from brickwork.sources.source import Reading
+from brickwork.sources.source import STORED, UPRIGHT, Reading
 from brickwork.sources.spool import map_array
 
 _IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
@@ -65,7 +65,8 @@ def read_idx_array(path: Path) -> np.ndarray:
         ) from error
 
 
-def read_idx(path: Path, labelled: bool) -> list[Example]:
+def read_idx(document: Document, reading: Reading) -> list[Example]:
+    path = _on_disk(document)
     pictures = read_idx_array(path)
     if pictures.ndim < 3:
         raise BrickworkError(
@@ -74,13 +75,8 @@ def read_idx(path: Path, labelled: bool) -> list[Example]:
             source=path,
         )
     if "emnist" in path.name.lower():
-        warn(
-            "emnist_transposed",
-            f"{path} is named as EMNIST's files are, whose images are stored transposed. They are read as stored, and "
-            "will not match upright writing. For that, save `images.transpose(0, 2, 1)` with the labels as an NPZ.",
-            source=path,
-        )
-    if not labelled:
+        pictures = _emnist(path, pictures, reading)
+    if not reading.labelled:
         return _examples(path, pictures, None)
     stem = re.sub(r"idx\d", "idx1", "labels".join(path.name.removesuffix(".gz").rsplit("images", 1)))
     for beside in (path.with_name(stem + ".gz"), path.with_name(stem)):
@@ -94,8 +90,29 @@ def read_idx(path: Path, labelled: bool) -> list[Example]:
     )
 
 
-def read_npz(path: Path, reading: Reading) -> list[Example]:
+def _emnist(path: Path, pictures: np.ndarray, reading: Reading) -> np.ndarray:
+    """Only the user knows which way the model was taught, or whether these files have been mended already."""
+    orientation = reading.orientation()
+    if orientation is None:
+        message = (
+            f"{path} is named as EMNIST's files are, which store each image transposed. To read them as people write, "
+            f"add {option('orientation', UPRIGHT)}. For a model that learned them transposed, or for files that have "
+            f"been mended, add {option('orientation', STORED)}."
+        )
+        raise BrickworkError("orientation_needed", message, source=path)
+    return pictures.swapaxes(1, 2) if orientation == UPRIGHT else pictures
+
+
+def _on_disk(document: Document) -> Path:
+    if not isinstance(document.place, Path):
+        message = f"{document} holds arrays, which we do not read inside an archive. Unpack it first."
+        raise BrickworkError("unsupported_format", message, source=document)
+    return document.place
+
+
+def read_npz(document: Document, reading: Reading) -> list[Example]:
     """A file with several splits gives its test split when testing, and its training split otherwise."""
+    path = _on_disk(document)
     causes.refuse_stand_in(path, places.start_of(path, 64))
     examples: list[Example] = []
     try:
@@ -124,7 +141,10 @@ def _chosen(path: Path, pairs: list[tuple[str, str]], reading: Reading) -> list[
     by_split = {kind: pair for pair in pairs if (kind := split_kind(pair[0]))}
     if by_split and (asked := splits.asked_for(path, by_split, reading)):
         return [by_split[kind] for kind in asked]
-    keys = min(pairs, key=lambda pair: ("test" in pair[0]) != reading.testing)
+    order = ["test", "val", None, "train"] if reading.testing else [None, "train", "val", "test"]
+    keys = min(pairs, key=lambda pair: order.index(split_kind(pair[0])))
+    if reading.testing and reading.labelled and split_kind(keys[0]) == "train" and not split_kind(path.name):
+        raise splits.only_training(path, "train")
     if len(pairs) > 1:
         reading.note(f"using {keys[0]}, of its several sets of images")
     return [keys]
@@ -175,6 +195,6 @@ def _examples(path: Path, pictures: np.ndarray, targets: np.ndarray | None, firs
                 source=path,
             )
         distinct, which = np.unique(targets.ravel(), return_inverse=True)
-        texts = [labels.normalise(v.decode(errors="surrogateescape") if isinstance(v, bytes) else v) for v in distinct]
-        names = [texts[index] for index in which.tolist()]
+        found = [texts.label_of(v.decode(errors="surrogateescape") if isinstance(v, bytes) else v) for v in distinct]
+        names = [found[index] for index in which.tolist()]
     return [Example(f"{path}#{first + index}", name, pictures[index]) for index, name in enumerate(names)]

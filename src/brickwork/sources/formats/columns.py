@@ -1,17 +1,17 @@
 """What each column of a table is for."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
-
-from PIL import Image
 
 from brickwork.base import labels
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
-from brickwork.base.notices import warn
-from brickwork.sources import boxes, names
+from brickwork.sources import names
+from brickwork.sources.formats import box_columns, our_answers
+from brickwork.sources.formats.box_columns import BoxColumns
+from brickwork.sources.formats.cells import flag, is_picture, plain
 from brickwork.sources.locating import FileLocator
 from brickwork.sources.source import Reading
 
@@ -29,13 +29,7 @@ _BOOKKEEPING = re.compile(
 )
 _SPLIT_NAMES = ("split", "splits", "subset", "partition", "set", "dataset", "usage", "phase")
 _SPLIT_FLAG = re.compile(r"is(train|test|val)(ing|id|idation)?(set|data|img|image)?")
-_BOX_LAYOUTS: dict[str, Callable[..., boxes.Corners]] = {
-    **dict.fromkeys(("left top right bottom", "xmin ymin xmax ymax", "minx miny maxx maxy"), lambda *corners: corners),
-    **dict.fromkeys(("x0 y0 x1 y1", "x1 y1 x2 y2", "xtl ytl xbr ybr"), lambda *corners: corners),
-    **dict.fromkeys(("x y w h", "left top w h", "xmin ymin w h", "x1 y1 w h"), boxes.from_size),
-    **dict.fromkeys(("cx cy w h", "xc yc w h", "xcenter ycenter w h", "centerx centery w h"), boxes.from_centre),
-}
-_FLAGS = {"0": False, "0.0": False, "false": False, "": False, "1": True, "1.0": True, "true": True}
+_CONFIDENCE_NAMES = ("confidence", "conf")
 _MOST_SEARCHED = 100
 
 
@@ -45,23 +39,14 @@ class Columns:
     label: int | None = None
     one_hot: Sequence[int] = ()
     split: int | None = None
-    box: Sequence[int] = ()
-    corners: Callable[..., boxes.Corners] | None = None
+    box: BoxColumns | None = None
     size: Sequence[int] = ()
+    confidence: int | None = None
+    rivals: Sequence[int] = ()  # Other columns that may hold the labels.
 
 
-def plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
-
-
-def flag(cell: object) -> bool | None:
-    return _FLAGS.get("" if cell is None else str(cell).lower())
-
-
-def is_picture(cell: object) -> bool:
-    if isinstance(cell, Mapping):
-        return "bytes" in cell
-    return isinstance(cell, bytes | Image.Image) or len(getattr(cell, "shape", ())) > 1
+def names_labels(header_line: str) -> bool:
+    return any(_LIKELY_LABEL.fullmatch(plain(name)) for name in re.split("[,;\t|]", header_line))
 
 
 def split_of(name: str, cell: object) -> str:
@@ -79,7 +64,7 @@ class Chooser:
         where: str,
         header: Sequence[str],
         sample: Sequence[Sequence[Any]],
-        classes: Collection[str],
+        classes: Mapping[str, Sequence[str]],
         reading: Reading,
     ) -> None:
         self._where, self._header, self._sample, self._reading = where, header, sample, reading
@@ -88,18 +73,33 @@ class Chooser:
     def choose(self, locator: FileLocator) -> Columns:
         columns = Columns(self._path(locator))
         self._reading.note(f"images from column {self._shown([columns.path])}")
-        self._add_box(columns)
+        if not our_answers.is_ours(self._header):  # There, a box is part of its picture's name.
+            self._add_box(columns)
         label = self._asked("label_column") if self._reading.labelled else None
         columns.split = self._split({columns.path, label})
-        if self._reading.labelled:
-            used = {columns.path, columns.split, *columns.box}
-            free = [index for index in range(len(self._header)) if index not in used]
-            columns.label, columns.one_hot = (label, ()) if label is not None else self._label(free)
-            which = [columns.label] if columns.label is not None else columns.one_hot
-            self._reading.note(f"labels from {'one-hot columns' if columns.one_hot else 'column'} {self._shown(which)}")
-        if not columns.box:
-            self._warn_of_unread_boxes()
+        columns.confidence = self._confidence(columns, label)
+        if not self._reading.labelled or (columns.box and columns.box.has_labels and label is None):
+            return columns
+        used = {columns.path, columns.split, columns.confidence, *(columns.box.indexes if columns.box else ())}
+        free = [index for index in range(len(self._header)) if index not in used]
+        columns.label = label
+        if label is None:
+            self._add_label(columns, free)
+        which = [columns.label] if columns.label is not None else columns.one_hot
+        self._reading.note(f"labels from {'one-hot columns' if columns.one_hot else 'column'} {self._shown(which)}")
         return columns
+
+    def require_rivals_to_agree(self, columns: Columns, rows: Sequence[tuple[str | None, ...]]) -> None:
+        """`rows` have the label and then each rival's cell. A column that groups the rows alike is no rival."""
+        if columns.label is None:
+            return
+        ours = len({row[0] for row in rows})
+        # A column that calls itself `label` is believed, unless it has only one.
+        is_declared = self._names[columns.label] in LABEL_NAMES[:2] and ours > 1
+        for at, rival in enumerate(columns.rivals, 1):
+            theirs, pairs = len({row[at] for row in rows}), len({(row[0], row[at]) for row in rows})
+            if not is_declared and theirs > 1 and not ours == theirs == pairs:
+                raise self._refusal("label", [rival, columns.label])
 
     def _shown(self, indexes: Iterable[int], most: int = 5) -> str:
         return labels.listing((self._header[index] for index in indexes), most)
@@ -182,29 +182,20 @@ class Chooser:
         return found[0]
 
     def _add_box(self, columns: Columns) -> None:
-        short = [re.sub("^(b?box|roi)(?=.)", "", name).replace("centre", "center") for name in self._names]
-        short = [{"width": "w", "height": "h"}.get(name, name) for name in short]
-        # A later `bbox_width` wins over the picture's own `width`.
-        at = {short[index]: index for index in sorted(range(len(short)), key=lambda i: "box" in self._names[i])}
-        for layout, corners in _BOX_LAYOUTS.items():
-            if all(name in at for name in layout.split()):
-                columns.box, columns.corners = [at[name] for name in layout.split()], corners
-                self._reading.note(f"boxes from {self._shown(columns.box)}")
-                for size in (("imagewidth", "imageheight"), ("width", "height")):
-                    found = [self._names.index(name) for name in size if name in self._names]
-                    if len(found) == 2 and set(found).isdisjoint(columns.box):
-                        columns.size = columns.size or found
-                return
+        columns.box = box_columns.choose(self._where, self._header, self._sample, self._classes, self._reading)
+        if columns.box:
+            columns.size = box_columns.size_columns(self._header, columns.box)
+            self._reading.note(f"boxes from {self._shown(columns.box.indexes)}")
 
-    def _warn_of_unread_boxes(self) -> None:
-        packed = [index for index, name in enumerate(self._names) if re.fullmatch("(b|bounding)?box(es)?", name)]
-        if packed or (self._names[0] == "1" and len(self._names) > 4):
-            warn(
-                "boxes_unclear",
-                f"{self._where} may hold boxes, but does not say which number is which, so whole pictures are used. "
-                "To use boxes, give them four columns with the headers left,top,right,bottom or x,y,width,height.",
-                source=self._where,
-            )
+    def _confidence(self, columns: Columns, label: int | None) -> int | None:
+        """Of whole pictures, a `score` may be any measure, and a confidence is only about the label."""
+        if not columns.box and not self._reading.labelled:
+            return None
+        for index, name in enumerate(self._names):
+            is_named = name in _CONFIDENCE_NAMES or (name == "score" and columns.box)
+            if is_named and index != label and any(re.match(r"[\d.]", str(cell)) for cell in self._cells(index)):
+                return index
+        return None
 
     def _split(self, used: set[int | None]) -> int | None:
         for index, name in enumerate(self._names):
@@ -226,41 +217,30 @@ class Chooser:
                 return index
         return None
 
-    def _label(self, free: list[int]) -> tuple[int | None, Sequence[int]]:
+    def _add_label(self, columns: Columns, free: list[int]) -> None:
         declared = [index for index in free if self._header[index] in self._classes]
         likely = declared or [index for index in free if _LIKELY_LABEL.fullmatch(self._names[index])]
         rest = [index for index in free if not _BOOKKEEPING.fullmatch(self._names[index])]
         named = self._named(LABEL_NAMES[:2] if declared else LABEL_NAMES, "label")
         if named is not None:
-            self._warn_of_rivals(named, likely)
-            return named, ()
-        if len(rest) > 1 and all(flag(row[index]) is not None for row in self._sample for index in rest):
+            columns.label = named
+            columns.rivals = [i for i in likely if i != named and not self._names[i].endswith(("id", "idx", "index"))]
+        elif len(rest) > 1 and all(flag(row[index]) is not None for row in self._sample for index in rest):
             if likely and any(sum(bool(flag(row[index])) for index in rest) != 1 for row in self._sample):
                 raise self._refusal("label", rest)
-            return None, rest
-        if len(likely) == 1:
-            return likely[0], ()
-        if not likely and len(rest) == 1:
-            cells = [str(cell) for cell in self._cells(rest[0])]
-            if len(cells) < 20 or len(set(cells)) < len(cells) or self._names[rest[0]].isdecimal():
-                return rest[0], ()  # Values that never repeat are more likely captions or measurements.
-        if not free:
-            raise BrickworkError(
-                "no_labels_given",
-                f"{self._where} lists images, but has no label column. Add one, or give them all one label: "
-                f"{option('label', 'NAME')}.",
-                source=self._where,
-            )
-        raise self._refusal("label", likely, next(iter(rest), None))
+            columns.one_hot = rest
+        elif len(likely) == 1:
+            columns.label = likely[0]
+        elif not likely and len(rest) == 1 and self._may_be_labels(rest[0]):
+            columns.label = rest[0]
+        elif free:
+            raise self._refusal("label", likely, next(iter(rest), None))
+        else:
+            advice = f"Add one, or give them all one label: {option('label', 'NAME')}."
+            message = f"{self._where} lists images, but has no label column. {advice}"
+            raise BrickworkError("no_labels_given", message, source=self._where)
 
-    def _warn_of_rivals(self, chosen: int, likely: list[int]) -> None:
-        rivals = [i for i in likely if i != chosen and not self._names[i].endswith(("id", "idx", "index"))]
-        if rivals:
-            warn(
-                "label_column_guessed",
-                f"The labels of {self._where} are taken from the column {self._header[chosen]!r}, but "
-                f"{self._shown(rivals)} may hold them too. "
-                f"To choose, add {option('label_column', self._header[rivals[0]])}",
-                source=self._where,
-                column=self._header[chosen],
-            )
+    def _may_be_labels(self, index: int) -> bool:
+        """Values that never repeat are more likely captions or measurements."""
+        values = [str(cell) for cell in self._cells(index)]
+        return len(values) < 20 or len(set(values)) < len(values) or self._names[index].isdecimal()

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +12,8 @@ from brickwork.base.errors import UnreadableImage
 from brickwork.base.notices import Notice
 
 _KIND, _WIDTH, _HEIGHT, _BITS, _PHOTOMETRIC, _BANDS, _SUB_IMAGES = 254, 256, 257, 258, 262, 277, 330
-_NO_DATA, _DNG = 42113, 50706
+_DESCRIPTION, _NO_DATA, _DNG = 270, 42113, 50706
+_RAW = "it is a camera's RAW file, which we do not read. Export it as JPEG."
 _REDUCED, _MASK = 1, 4
 _SENSOR_DATA = (32803, 34892)
 _FEWEST_SHADES = 16
@@ -37,9 +39,7 @@ def explain_refusal(file: io.BufferedIOBase) -> UnreadableImage:
     with contextlib.suppress(Exception):  # Its tags may be as broken as the rest.
         tags = _directory(file)
         if _DNG in tags or tags.get(_PHOTOMETRIC) in _SENSOR_DATA:
-            return UnreadableImage(
-                "unsupported_format", "it is a camera's RAW file, which we do not read. Export it as JPEG."
-            )
+            return UnreadableImage("unsupported_format", _RAW)
         bands, bits = tags.get(_BANDS, 1), tags[_BITS][0]
         if bands not in (1, 3):
             return UnreadableImage(
@@ -54,15 +54,19 @@ def explain_refusal(file: io.BufferedIOBase) -> UnreadableImage:
 
 
 def left_out(image: Any) -> Iterator[Notice]:
-    """Warnings of what the first page does not show. To be asked before it is loaded."""
+    """Warnings of what the first page lacks. It raises if that is not the picture. To be asked before it is loaded."""
     tags = image.tag_v2
     if _DNG in tags or (tags.get(_KIND, 0) & _REDUCED and _SUB_IMAGES in tags):
-        yield Notice("raw_thumbnail", "Of a camera's RAW file, only the thumbnail is read. Export RAW files as JPEG.")
-    elif tags.next and not image.tell() and _is_another_page(image):
+        raise UnreadableImage("unsupported_format", _RAW)
+    if tags.next and not image.tell() and _is_another_page(image):
+        if channels := re.search(r'(?:channels=|SizeC=")([2-9]|\d\d)', str(tags.get(_DESCRIPTION, ""))):
+            message = (
+                f"its {channels[1]} channels are pages, and the first alone is not the picture. Merge them into RGB."
+            )
+            raise UnreadableImage("unsupported_format", message)
         yield Notice(
             "pages_dropped",
-            "Of a TIFF with several pages or channels, only the first is read, and the rest are dropped. "
-            "If they matter, merge them into one RGB image, or save each as a file.",
+            "Of a TIFF with several pages, only the first is read. If the rest matter, save each as a file.",
         )
     if (bands := tags.get(_BANDS, 1)) > (used := len(set(image.getbands()) - {"X"})):
         yield Notice(

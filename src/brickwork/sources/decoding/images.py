@@ -19,7 +19,7 @@ from brickwork.base import limits
 from brickwork.base.advice import install_advice, option
 from brickwork.base.errors import UnreadableImage, first_line
 from brickwork.base.notices import Notice, report, warn
-from brickwork.sources import causes, profiles, tiffs
+from brickwork.sources.decoding import causes, profiles, tiffs
 
 Picture: TypeAlias = Path | bytes | np.ndarray | Image.Image
 
@@ -41,6 +41,7 @@ _TURNS = {
 }
 _NO_MEMORY = "there is not enough memory to decode it. Scale it down."
 _THUMBNAIL = 160
+_FEWEST_SHADES = 64
 _LARGE_PIXELS = 30_000_000
 _one_large_image = threading.Lock()
 
@@ -126,7 +127,7 @@ def upright(
                 _allocate(image)
             image.load()
             if re.search("RGB[AX]?;16", layout):
-                remarks += _judge_deep_colour(image, layout)
+                _refuse_dim_colour(image, layout)
             if (turn := _TURNS.get(_orientation(image, type(image).getexif))) is not None:
                 image = image.transpose(turn)
             profile = stored.info.get("icc_profile") if in_srgb else None
@@ -184,14 +185,12 @@ def _ends_with_its_pixels(png: Any) -> bool:
     return True
 
 
-def _judge_deep_colour(image: Any, layout: str) -> list[Notice]:
+def _refuse_dim_colour(image: Any, layout: str) -> None:
+    """Only the top 8 bits are read, and a sensor's 12 bits leave few shades there."""
     brightest = max(high for _, high in image.getextrema()[:3])
-    if brightest < 16 and "RGBX" not in layout:
-        raise UnreadableImage(
-            "image_too_dark", "its 16-bit colours are too dark to read. Rescale it to the full range."
-        )
-    dim = "A 16-bit colour image uses under a quarter of its range, and is read dim. Rescale it to the full range."
-    return [Notice("image_dim", dim)] if brightest < 64 else []
+    if brightest < _FEWEST_SHADES and "RGBX" not in layout:
+        message = "its 16-bit colours use under a quarter of their range, and would be read too dark. Rescale it."
+        raise UnreadableImage("image_too_dark", message)
 
 
 @functools.cache
@@ -312,14 +311,13 @@ def _flatten(image: Image.Image, key: Any, stored: Image.Image, remarks: list[No
     if opaque is None and image.has_transparency_data:
         image = opaque = image if image.mode == "RGBA" else image.convert("RGBA")
         alphas = image.getchannel("A").histogram()
-        if sum(alphas[8:240]) > sum(alphas) / 2 or not any(alphas[128:]):
-            remarks.append(
-                Notice(
-                    "band_as_transparency",
-                    "An image's last band is taken as transparency, but hardly a pixel is opaque, so it fades to grey. "
-                    "If that band is infrared or depth, save the image without it.",
-                )
+        is_faded = sum(alphas[8:240]) > sum(alphas) / 2
+        if is_faded and (stored.format == "TIFF" or not any(alphas[128:])):
+            message = (
+                "its last band is marked as transparency, and hardly a pixel is opaque, so it would fade to grey. "
+                "If that band is infrared or depth, save the image without it."
             )
+            raise UnreadableImage("band_as_transparency", message)
     if opaque is not None:
         ground = Image.new("RGB", image.size, BACKGROUND)
         ground.paste(image, mask=opaque)

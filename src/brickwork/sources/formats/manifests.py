@@ -1,4 +1,4 @@
-"""Tables in text: CSV and TSV as spreadsheets save them, lists as scripts write them, and JSON lines."""
+"""Tables in text: CSV and TSV as spreadsheets save them, lists as scripts write them, and JSON."""
 
 import csv
 import functools
@@ -11,12 +11,14 @@ from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 from brickwork.base.errors import BrickworkError, first_line
-from brickwork.sources import columns, names, tables, texts
+from brickwork.sources import names
 from brickwork.sources.example import Example
+from brickwork.sources.formats import cells, columns, label_studio, tables
+from brickwork.sources.formats.document import Document, expecting
+from brickwork.sources.formats.tables import Table
 from brickwork.sources.locating import FileLocator
 from brickwork.sources.places import Place
 from brickwork.sources.source import Reading
-from brickwork.sources.tables import Table
 
 _Row: TypeAlias = tuple[int, list[str]]
 _HEADER_ROWS = 30
@@ -25,14 +27,30 @@ _SPACES = " "
 _PATH_AND_REST = re.compile(rf"(.*?{names.IMAGE_SUFFIX})(?:\s+(.*))?", re.IGNORECASE)
 
 
-def read_manifest(place: Place, reading: Reading) -> list[Example]:
-    text, assumed = texts.decode(place, reading)
-    if names.suffix(place.name) in (".jsonl", ".ndjson"):
-        table = tables.of_records(place, _records(place, text), is_text=True)
-    else:
-        table = _delimited(place, text, reading)
-    table.encoding = assumed
-    return tables.read_table(table, reading)
+def read_delimited(document: Document, reading: Reading) -> list[Example]:
+    return tables.read_table(_delimited(document.place, document.text(), reading), reading)
+
+
+def read_json_lines(document: Document, reading: Reading) -> list[Example]:
+    records = _records(document.place, document.text())
+    return tables.read_table(tables.of_records(document.place, records, is_text=True), reading)
+
+
+def is_json_rows(document: Document) -> bool:
+    is_rows = document.has_rows() and all(isinstance(row, dict) for row in document.json)
+    return is_rows and not document.has_rows("image_id", "bbox", "category_id")
+
+
+def read_json_rows(document: Document, reading: Reading) -> list[Example]:
+    return tables.read_table(tables.of_records(document.place, enumerate(document.json)), reading)
+
+
+def read_label_studio(document: Document, reading: Reading) -> list[Example]:
+    with expecting(document, "Label Studio JSON"):
+        rows = [label_studio.as_row(task) for task in document.json]
+    # The first rows decide what the columns hold, and many tasks may be unannotated.
+    numbered = sorted(enumerate(rows), key=lambda pair: not pair[1]["label"])
+    return tables.read_table(tables.of_records(document.place, numbered), reading)
 
 
 def _records(place: Place, text: str) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -90,11 +108,11 @@ def _rows(place: Place, text: str, delimiter: str, strict: bool = True) -> Itera
     try:
         line = 1
         for row in reader:
-            cells = [cell.strip().strip("\ufeff\u200b\x1a\0") for cell in row]
-            if strict and any("\n" in cell and delimiter in cell for cell in cells) and is_unclosed():
+            trimmed = [cell.strip().strip("\ufeff\u200b\x1a\0") for cell in row]
+            if strict and any("\n" in cell and delimiter in cell for cell in trimmed) and is_unclosed():
                 raise csv.Error("a quote is never closed")
-            if any(cells):
-                yield line, cells
+            if any(trimmed):
+                yield line, trimmed
             line = reader.line_num + 1
     except csv.Error as error:
         if strict:
@@ -118,7 +136,7 @@ def _at_spaces(line: str) -> list[str]:
 def _likeness(row: list[str]) -> int:
     if any(map(names.mentions_image, row)):
         return 0
-    found = set(map(columns.plain, row))
+    found = set(map(cells.plain, row))
     return sum(not found.isdisjoint(known) for known in (columns.PATH_NAMES, columns.LABEL_NAMES))
 
 
@@ -134,7 +152,7 @@ def _find_header(place: Place, text: str) -> tuple[str, int, list[str]]:
         raise BrickworkError(
             "bad_table", f"{place} {problem}. Give it a header `path,label` and one row for each image.", source=place
         )
-    best = max(candidates, key=lambda each: (_likeness(each[2]), len(set(map(columns.plain, each[2])) - {""})))
+    best = max(candidates, key=lambda each: (_likeness(each[2]), len(set(map(cells.plain, each[2])) - {""})))
     has_data_above = any(any(map(names.mentions_image, row)) for line, row in samples[best[0]] if line < best[1])
     if _likeness(best[2]) == 2 or (_likeness(best[2]) and not has_data_above and _heads_paths(best[2])):
         return best
@@ -152,7 +170,7 @@ def _find_header(place: Place, text: str) -> tuple[str, int, list[str]]:
 
 
 def _heads_paths(row: list[str]) -> bool:
-    return not set(map(columns.plain, row)).isdisjoint(columns.PATH_NAMES)
+    return not set(map(cells.plain, row)).isdisjoint(columns.PATH_NAMES)
 
 
 def _most_alike(rows: list[_Row]) -> list[_Row]:
