@@ -1,5 +1,6 @@
 """Annotations that are easily misread. Each gives the right examples, or a refusal with the option that settles it."""
 
+import base64
 import json
 import shutil
 from pathlib import Path
@@ -339,3 +340,44 @@ def test_labels_that_the_encoder_cannot_tell_apart_are_refused():
     with pytest.raises(BrickworkError, match=r"'grey' and 'white' are all the same.*--anyway"):
         Model("model", encoder="edges").learn(pairs)
     assert not Path("model").exists()
+
+
+def test_a_lone_folder_beside_a_table_is_no_label():
+    write("set/Fotos/a.png", scene())
+    write_text("set/l.csv", "Datei;Art;Left (px);Top (px);Width (px);Height (px)", "a.png;Bär;50;20;28;28")
+    assert boxes("set") == [("Bär", BOX)]
+    write("set/l.csv", "Datei;Art\na.png;Bär".encode("cp1252"))
+    with pytest.raises(BrickworkError, match="--encoding"):
+        boxes("set")
+
+
+def test_the_last_of_label_studios_rows_for_a_picture_counts():
+    region = {
+        "y": 0,
+        "width": 10,
+        "height": 50,
+        "rectanglelabels": ["cat"],
+        "original_width": 100,
+        "original_height": 60,
+    }
+    rows = [{"image": "a.png", "annotator": x, "label": [region | {"x": x}]} for x in (1, 2)]
+    assert boxes(as_json(rows)) == [("cat", (2, 0, 12, 30))]
+
+
+def test_labelmes_groups_and_its_own_copy_of_the_picture():
+    parts = [
+        {"label": "cat", "group_id": 1, "points": points} for points in ([[50, 20], [60, 30]], [[70, 40], [78, 48]])
+    ]
+    ignored = {"label": "__ignore__", "points": [[1, 1], [9, 9]]}
+    data = {
+        "shapes": [*parts, ignored],
+        "imagePath": "gone.png",
+        "imageData": base64.b64encode(encoded(scene())).decode(),
+    }
+    (example,) = read_labelled(as_json(data, "gone.json"))
+    assert (example.label, example.box, example.picture().tobytes()) == ("cat", BOX, digits(3)[0].tobytes())
+
+
+def test_a_box_that_was_corrected_in_our_own_table():
+    source = write_text("a.csv", "source,label,remoteness,left,top,right,bottom", '"a.png#1,1,9,9",cat,0.5,50,20,78,48')
+    assert boxes(source) == [("cat", BOX)]

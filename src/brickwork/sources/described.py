@@ -43,9 +43,11 @@ def read_boxes(tree: Tree, reading: Reading) -> list[Example]:
     form, files = found
     reading.note(f"as {form.name}")
     listed = voc.listed_splits(tree.place, reading)
-    its_splits = [listed.get(names.stem(file.name)) or splits.of_path(_within(tree, file)) for file in files]
-    wanted = splits.choose(tree, its_splits, reading)
-    chosen = [file for file, split in zip(files, its_splits, strict=True) if split in wanted]
+    split_of_file = {file: listed.get(names.stem(file.name)) or splits.of_path(_within(tree, file)) for file in files}
+    if any(split_of_file.values()):  # A list of classes or of pictures is in no split.
+        split_of_file = {f: split for f, split in split_of_file.items() if split or form.is_mine(Document(f, reading))}
+    wanted = splits.choose(tree, split_of_file.values(), reading)
+    chosen = [file for file, split in split_of_file.items() if split in wanted]
     return form.read_all(tree.place, chosen, reading)
 
 

@@ -65,6 +65,7 @@ class Detection(NamedTuple):
     confidence: float
     category: str | None
     is_empty: bool = False  # It found nothing in the picture that passes its threshold.
+    is_settled: bool = False  # Its category is the answer, and no model is asked.
 
 
 @dataclass(slots=True)

@@ -1,5 +1,6 @@
 """What a folder means: label folders, splits, a wrapper, or pictures with files that describe them."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from brickwork.base.errors import BrickworkError
 from brickwork.base.notices import listening, report, warn
 from brickwork.sources import described, label_folders, names, places, splits, texts
 from brickwork.sources.example import Example, NoLabel
-from brickwork.sources.formats import columns
+from brickwork.sources.formats import columns, shapes
 from brickwork.sources.formats.document import Document
 from brickwork.sources.places import Place
 from brickwork.sources.source import Reading
@@ -43,7 +44,7 @@ def read_layout(tree: Tree, reading: Reading, packed: bool = False) -> list[Exam
         return label_folders.at_level(tree, int(reading.ask("label_column")))
     if parts:
         raise _holds_splits(tree, parts, reading)
-    if examples := _named_by_files(tree, reading) or _annotated_batches(tree, reading):
+    if examples := _named_by_files(tree, reading) or _annotated_batches(tree, reading) or _lone_folder(tree, reading):
         return examples
     examples = label_folders.read(tree, reading)
     _require_tables_to_agree(tree, examples, reading)
@@ -93,7 +94,8 @@ def _describes_itself(tree: Tree, reading: Reading) -> bool:
 def _described(tree: Tree, reading: Reading, has_splits: bool, wants_table: bool) -> list[Example] | None:
     """The examples that a folder's own tables or annotations give, unless it has label folders."""
     has_holder = any(map(names.is_holder, tree.image_folders))
-    is_plain = _is_plain(tree) and not has_splits
+    wants_boxes = reading.options.box_format not in (None, shapes.NO_BOXES)
+    is_plain = (_is_plain(tree) or wants_boxes) and not has_splits
     if (is_plain or has_holder or described.descriptions_in(tree, reading)) and described.has_boxes(tree, reading):
         examples = described.read_boxes(tree, reading)
     elif (is_plain or wants_table) and (files := described.tables_in(tree, reading)):
@@ -102,8 +104,10 @@ def _described(tree: Tree, reading: Reading, has_splits: bool, wants_table: bool
         if is_plain:
             described.refuse_other_sidecars(tree, reading)
         return None
-    used = {example.origin.file for example in examples}
-    if unused := [file for file in tree.walk() if names.is_image(file.name) and str(file) not in used]:
+    used = {os.path.normpath(example.file) for example in examples}
+    if unused := [
+        file for file in tree.walk() if names.is_image(file.name) and os.path.normpath(str(file)) not in used
+    ]:
         finding = f"{labels.counted(len(unused), 'image')} left out, with no row or box in use, such as {unused[0]}"
         if any(example.box for example in examples):  # A picture with nothing in it is ordinary among boxes.
             reading.note(finding)
@@ -135,6 +139,18 @@ def _annotated_batches(tree: Tree, reading: Reading) -> list[Example]:
     return [example for batch in found.values() for example in batch]
 
 
+def _lone_folder(tree: Tree, reading: Reading) -> list[Example]:
+    """One folder beside a table only holds its pictures, whatever it is called."""
+    if len(tree.image_folders) != 1 or not described.tables_in(tree, reading):
+        return []
+    try:
+        return _described(tree, reading, has_splits=False, wants_table=True) or []
+    except BrickworkError as error:
+        if error.code != "no_labels_given":
+            raise
+        return []
+
+
 def _has_labels(file: Place, reading: Reading) -> bool:
     """Whether a table says that it has labels, and is not only a list with dates or notes."""
     document = Document(file, reading)
@@ -148,7 +164,9 @@ def _require_tables_to_agree(tree: Tree, examples: Sequence[Example], reading: R
         try:
             with listening(hold_back=True):
                 rows = described.read_file(file, replace(reading, understood=[])) if _has_labels(file, reading) else []
-        except BrickworkError:  # A table that cannot be read contradicts nothing.
+        except BrickworkError as error:  # Any other table that cannot be read contradicts nothing.
+            if error.code == "wrong_encoding":
+                raise
             continue
         pairs = {(folder_of[row.origin.file], row.label) for row in rows if row.label and row.origin.file in folder_of}
         by_folder, by_table = {pair[0] for pair in pairs}, {pair[1] for pair in pairs}

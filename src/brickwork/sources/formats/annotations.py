@@ -12,7 +12,7 @@ from brickwork.base.paths import last_part
 from brickwork.sources import names, places
 from brickwork.sources.decoding import boxes, images
 from brickwork.sources.decoding.images import Frame
-from brickwork.sources.example import Detection, Example, NoLabel
+from brickwork.sources.example import Content, Detection, Example, NoLabel
 from brickwork.sources.formats import placing
 from brickwork.sources.formats.shapes import BadBox, Doubt, Drawn
 from brickwork.sources.locating import FileLocator, Wanted
@@ -30,6 +30,7 @@ class Annotated:
     where: str
     names: Sequence[str]
     drawn: list[Drawn] = field(default_factory=list)
+    embedded: Content | None = None  # A copy of the picture in the annotation, for when its file is missing.
 
     @staticmethod
     def by_sidecar(file: Place, written: str = "") -> "Annotated":
@@ -59,7 +60,9 @@ def located(annotated: Sequence[Annotated], locator: FileLocator, reading: Readi
         files[index] = file
     pairs = []
     for each, file in zip(annotated, files, strict=True):
-        picture = places.example(file) if file else Example(each.where, None, locator.absent(each.names[0]))
+        picture = (
+            places.example(file) if file else Example(each.where, None, each.embedded or locator.absent(each.names[0]))
+        )
         pairs += [(picture, drawn) for drawn in each.drawn]
     locator.require_any([drawn.fault or picture for picture, drawn in pairs])
     return pairs
@@ -151,7 +154,7 @@ def _cut(cutter: boxes.Cutter, picture: Example, box: Box, frame: Frame, counts_
 def _described(example: Example, drawn: Drawn, reading: Reading) -> Example:
     """With its label, and with what a detector said of it."""
     if drawn.confidence is not None:
-        example.detection = Detection(drawn.confidence, drawn.category, is_empty=drawn.doubt is Doubt.FAINT)
+        example.detection = Detection(drawn.confidence, drawn.category, drawn.doubt is Doubt.FAINT, drawn.is_settled)
     if not reading.labelled:
         return example
     example.label = drawn.label

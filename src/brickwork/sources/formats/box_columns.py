@@ -32,6 +32,7 @@ class BoxColumns:
     split: Callable[[list[Any]], Sequence[Any]]  # From these columns' cells, to what stands for each box of the row.
     drawn: Callable[[Any], Drawn]
     has_labels: bool = False  # Whether each box brings its own.
+    last_row_counts: bool = False  # Whether several rows for one picture are several people's versions of it.
 
     def read(self, where: str, row: Sequence[Any]) -> list[Drawn]:
         values = [cells.structure(cells.value(row[index])) for index in self.indexes]
@@ -72,7 +73,9 @@ def choose(
         first = filled[0] if filled and not cells.is_picture(filled[0]) else None
         problem = f"has boxes in the column {name!r}, and does not say which number is which"
         if any(map(label_studio.holds_regions, filled)):
-            return BoxColumns([index], lambda values: _listed(values[0]), label_studio.drawn, has_labels=True)
+            return BoxColumns(
+                [index], lambda values: _listed(values[0]), label_studio.drawn, has_labels=True, last_row_counts=True
+            )
         if isinstance(first, Mapping) and (keyed := _by_header([cells.plain(str(key)) for key in first])):
             its_layout = layout(problem) if keyed[0] == _UNCLEAR else shapes.LAYOUTS[asked or _HEADERS[keyed[0]]]
             return _of_dictionary(index, [list(first)[at] for at in keyed[1]], its_layout)
@@ -89,6 +92,9 @@ def choose(
     if header[0] == "1" and (indexes := _four_numbers(sample)):
         listed = labels.listing(header[index] for index in indexes)
         return _of_numbers(indexes, layout(f"has no header, and its columns {listed} look like a box"))
+    if asked:
+        advice = f"Call them left, top, right and bottom, or leave {option('box_format')} out."
+        raise BrickworkError("no_boxes", f"{where} has no columns that we know for a box. {advice}", source=where)
     return None
 
 
@@ -103,7 +109,7 @@ def size_columns(header: Sequence[str], box: BoxColumns) -> list[int]:
 
 
 def _by_header(names: Sequence[str]) -> tuple[str, list[int]] | None:
-    short = [re.sub("^(b?box|roi)(?=.)", "", name).replace("centre", "center") for name in names]
+    short = [re.sub("^(b?box|roi)(?=.)|(?<=.)(px|pixels?)$", "", name).replace("centre", "center") for name in names]
     short = [{"width": "w", "height": "h"}.get(name, name) for name in short]
     # A later `bbox_width` wins over the picture's own `width`.
     at = {short[index]: index for index in sorted(range(len(short)), key=lambda index: "box" in names[index])}

@@ -14,8 +14,9 @@ from brickwork.sources.source import Reading
 
 _ANIMAL = "animal"
 _CATEGORIES = {"1": _ANIMAL, "2": "person", "3": "vehicle"}
+_SETTLED = ("person", "vehicle")
 _LEAST_SPECIES_CONFIDENCE = 0.5  # Where a file states none.
-_NO_SPECIES = (_ANIMAL, "blank", "empty", "unknown", "no cv result")
+_NO_SPECIES = (_ANIMAL, "blank", "empty", "unknown", "no cv result", "human", "vehicle")
 _NOTHING = Drawn(None, None, confidence=0.0, doubt=Doubt.FAINT)  # So that an empty picture keeps its row.
 
 
@@ -139,4 +140,6 @@ def _examples(document: Document, found: Sequence[Annotated], reading: Reading) 
     if any(drawn.label != drawn.category for picture in found for drawn in picture.drawn):
         for picture in found:
             picture.drawn = [_as_species(box, None, False) if box.label == _ANIMAL else box for box in picture.drawn]
+    for picture in found:
+        picture.drawn = [replace(box, is_settled=box.category in _SETTLED) for box in picture.drawn]
     return annotations.beside(document.place, found, reading)

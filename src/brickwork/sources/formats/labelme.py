@@ -1,17 +1,23 @@
 """LabelMe: a JSON file for each picture."""
 
+import base64
+import functools
 import itertools
 import math
 import re
+from dataclasses import replace
 from typing import Any
 
-from brickwork.sources import texts
+from brickwork.base.errors import UnreadableImage
+from brickwork.sources import places, texts
 from brickwork.sources.formats import shapes
 from brickwork.sources.formats.annotations import Annotated
 from brickwork.sources.formats.document import MISSHAPEN, Document, Unrecognised, problem_of
 from brickwork.sources.formats.shapes import Drawn
+from brickwork.sources.places import Place
 from brickwork.sources.source import Reading
 
+_NO_LABELS = ("__ignore__", "_background_")
 _OUTLINES = ("rectangle", "polygon", "mask", "rotation", "oriented_rectangle", "quadrilateral")
 
 
@@ -26,8 +32,17 @@ def read(document: Document, reading: Reading) -> Annotated:
         data = document.json
         found = Annotated.by_sidecar(document.place, data.get("imagePath") or "")
         size = shapes.size_of(data.get("imageWidth"), data.get("imageHeight"))
+        objects: dict[object, Drawn] = {}
         for number, shape in enumerate(data["shapes"], 1):
-            found.drawn.append(shapes.read_one(f"{document}, shape {number}", _drawn, shape, size))
+            drawn = shapes.read_one(f"{document}, shape {number}", _drawn, shape, size)
+            # The shapes of one label in one group are the visible parts of one object.
+            key = (drawn.label, shape["group_id"]) if drawn.corners and shape.get("group_id") is not None else number
+            if key in objects:
+                drawn = replace(drawn, corners=shapes.around(*drawn.corners or (), *objects[key].corners or ()))
+            objects[key] = drawn
+        found.drawn = [drawn for drawn in objects.values() if drawn.label not in _NO_LABELS]
+        if data.get("imageData"):
+            found.embedded = functools.partial(_embedded_picture, document.place)
         flags = [texts.label_of(name) for name, is_set in (data.get("flags") or {}).items() if is_set]
     except (Unrecognised, *MISSHAPEN) as error:
         why = f"it is not sound LabelMe JSON ({problem_of(error)}). Correct it, or save it again."
@@ -35,6 +50,14 @@ def read(document: Document, reading: Reading) -> Annotated:
     if flags and not found.drawn:
         found.drawn.append(shapes.read_one(found.where, shapes.whole_picture, flags))
     return found
+
+
+def _embedded_picture(file: Place) -> bytes:
+    try:
+        with places.opened(file) as opened:
+            return base64.b64decode(re.findall(rb'"imageData"\s*:\s*"([^"]*)"', opened.read())[0])
+    except (ValueError, IndexError) as error:
+        raise UnreadableImage("damaged_image", "its `imageData` is damaged. Put the picture beside it.") from error
 
 
 def _drawn(shape: dict[str, Any], size: tuple[float, float] | None) -> Drawn:

@@ -6,7 +6,7 @@ from typing import Any
 
 from brickwork.base import labels
 from brickwork.base.notices import warn
-from brickwork.sources.formats import cells
+from brickwork.sources.formats import cells, shapes
 
 Rows = Iterable[tuple[int, Sequence[Any]]]
 
@@ -18,6 +18,17 @@ def is_ours(header: Sequence[str]) -> bool:
 def unescaped(cell: Any) -> Any:
     """Without the apostrophe that we put before what a spreadsheet would run."""
     return re.sub(r"^'(?=\s*[=+@-])", "", cell) if isinstance(cell, str) else cell
+
+
+def box_columns(header: Sequence[str], row: Sequence[Any]) -> shapes.Corners | None:
+    """The box is also in the picture's name, but these columns are where a person corrects it."""
+    values = [cells.value(row[header.index(side)]) for side in ("left", "top", "right", "bottom") if side in header]
+    if all(map(cells.is_blank, values)):
+        return None
+    try:
+        return shapes.from_corners(*shapes.numbers(values, 4))
+    except ValueError as error:
+        raise shapes.BadBox("bad_box", f"its box cannot be read ({error}). Correct it.") from error
 
 
 def teachable(where: object, header: Sequence[str], rows: Rows) -> Iterator[tuple[int, Sequence[Any]]]:

@@ -2,6 +2,7 @@
 
 import enum
 import math
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -31,7 +32,10 @@ class Doubt(enum.Enum):
     """Why a box is no example. Each has the code of its warning, and the words that follow "Left out 2 boxes"."""
 
     FAINT = "faint_detections_left_out", "whose confidence is too low. To use one, raise its confidence."
-    UNNAMED = "unnamed_left_out", "with no sure species, beside others that have one. To use one, name its species."
+    UNNAMED = (
+        "unnamed_left_out",
+        "with no sure species, beside others that have one. To use one, correct its row in the CSV of `predict`.",
+    )
     CROWD = "crowds_left_out", "marked as a crowd, since an example shows one thing."
     DIFFICULT = "difficult_left_out", "marked as difficult, which Pascal VOC does not score."
 
@@ -48,6 +52,7 @@ class Drawn:
     counts_from: int = 0  # The number of the first pixel.
     confidence: float | None = None
     category: str | None = None  # What a detector took it for.
+    is_settled: bool = False  # Whether that is the last word, as a camera trap's `person` is.
     doubt: Doubt | None = None
     fault: Example | None = None  # Takes its place, if it could not be read.
 
@@ -118,7 +123,10 @@ def numbers(values: Iterable[Any], count: int | None = None) -> list[float]:
     """Raises ValueError or TypeError for anything else. A decimal comma is a point."""
     values = list(values)
     try:
-        found = [float(value.replace(",", ".") if isinstance(value, str) else value) for value in values]
+        found = [
+            float(unicodedata.normalize("NFKC", value).replace(",", ".") if isinstance(value, str) else value)
+            for value in values
+        ]
     except (ValueError, TypeError):
         found = [math.nan]
     if count not in (None, len(values)) or not all(abs(value) < 1e12 for value in found):

@@ -84,6 +84,8 @@ def read_table(table: Table, reading: Reading) -> list[Example]:
     if table.is_ours and reading.labelled:
         numbered = our_answers.teachable(table, table.header, numbered)
     rows = list(_rows(table, chosen, numbered, reading))
+    if chosen.box and chosen.box.last_row_counts:
+        rows = list({str(row.picture): row for row in rows}.values())
     chooser.require_rivals_to_agree(chosen, [(row.label, *row.rival_labels) for row in rows if row.label])
     if reading.options.split is not None or not _is_named_by_its_split(title, rows):
         wanted = splits.choose(table, (row.split for row in rows), reading)
@@ -139,7 +141,8 @@ def _drawn(table: Table, chosen: Columns, row: _Row, its_cells: Sequence[Any]) -
     if row.picture == Origin(""):
         raise UnreadableImage("path_missing", "its path is blank. Fill it in, or delete the row.")
     if chosen.box is None:
-        found = [Drawn(None, row.picture.box, is_upright=True)]
+        edited = our_answers.box_columns(table.header, its_cells) if table.is_ours else None
+        found = [Drawn(None, edited or row.picture.box, is_upright=True)]
     else:
         found = chosen.box.read(table.where(row.number), its_cells)
     if not found:

@@ -43,10 +43,11 @@ def listed_splits(folder: Place, reading: Reading) -> dict[str, str]:
 def _drawn(element: Element, size: tuple[float, float] | None, reading: Reading) -> Drawn:
     layout = shapes.LAYOUTS.get(shapes.chosen_format(reading) or "", shapes.from_corners)
     corners = shapes.numbers((element.findtext(f"bndbox/{side}") for side in ("xmin", "ymin", "xmax", "ymax")), 4)
+    (degrees,) = shapes.numbers([element.findtext("attributes/attribute[name='rotation']/value") or 0])  # CVAT's.
     is_difficult = (element.findtext("difficult") or "").strip().lower() in ("1", "true")
     return Drawn(
         texts.label_or_none(element.findtext("name")),
-        layout(*corners),
+        shapes.turned(layout(*corners), degrees),
         size=size,
         counts_from=1,
         doubt=Doubt.DIFFICULT if is_difficult and reading.testing else None,

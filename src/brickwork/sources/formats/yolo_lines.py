@@ -36,7 +36,7 @@ class LineFormat:
         if all(map(_ends_in_visibilities, long_rows)):
             return LineFormat(shapes.from_centre, None)
         lengths = {len(row) - has_track for row in long_rows}
-        if len(lengths) == 1 and lengths.pop() > _TURNED_BOX + 1 and all(map(_may_be_pose, long_rows)):
+        if len(lengths) == 1 and all(map(_may_be_pose, long_rows)) and not all(map(_is_turned_box, long_rows)):
             problem = "has long lines, which may be boxes with keypoints after them, or outlines"
             raise shapes.format_needed(where, problem, "cxcywh", "polygon")
         return LineFormat(shapes.around, has_track=has_track)
@@ -72,6 +72,15 @@ def _is_numbers(line: str) -> bool:
 
 def _ends_in_visibilities(row: Sequence[float]) -> bool:
     return len(row) % 3 == 1 and all(flag in (0, 1, 2) for flag in row[6::3])
+
+
+def _is_turned_box(row: Sequence[float]) -> bool:
+    """Four corners that go round, with at most a confidence and a track's number after them."""
+    if not _TURNED_BOX <= len(row) <= _TURNED_BOX + 2:
+        return False
+    corners = [complex(*row[at : at + 2]) for at in range(0, _TURNED_BOX, 2)]
+    sides = [corners[at] - corners[at - 1] for at in range(4)]
+    return len({(sides[at] * sides[at - 1].conjugate()).imag > 0 for at in range(4)}) == 1
 
 
 def _may_be_pose(row: Sequence[float]) -> bool:
