@@ -16,6 +16,7 @@ SECTIONS = {
     "accuracy": "Accuracy",
     "confidence": "Unknown images and probabilities",
     "noticing": "Noticing what is new",
+    "cameras": "Bursts, video and sorting",
     "pack_shots": "Pack shots",
     "heads": "Other heads on the same vectors",
     "glyph_heads": "Other heads, on glyphs",

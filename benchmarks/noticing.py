@@ -59,7 +59,7 @@ def calibrated(assembly: Assembly, test: data.Split, keep: float) -> list[str]:
 
 def grouped(assembly: Assembly, test: data.Split, whiten: bool) -> list[float]:
     pile = test[~np.isin(test.labels, assembly.labels)]
-    vectors = assembly.whitened(pile.vectors) if whiten else pile.vectors
+    vectors = grouping.scaled(pile.vectors, pile.encoder.identity, assembly if whiten else None)
     told, chosen = grouping.group(vectors, len(set(pile.labels))), grouping.group(vectors)
     purity = contingency_matrix(pile.labels, chosen).max(0).sum() / len(chosen)
     return [adjusted_mutual_info_score(pile.labels, told), purity, chosen.max()]

@@ -13,7 +13,8 @@ from samples import counts, digits, encoded, found, warnings_in, write, write_te
 
 from brickwork import BrickworkError, Model
 from brickwork.base import limits
-from brickwork.sources import Source, read_labelled, read_unlabelled, stream_unlabelled
+from brickwork.sources import Source, read_labelled, read_unlabelled
+from brickwork.sources.streams import stream_unlabelled
 
 pillow_heif.register_heif_opener()
 

@@ -16,7 +16,8 @@ from PIL import Image
 from samples import PETS, counts, digits, encoded, found, warnings_in, write, write_flat, write_pets, write_text
 
 from brickwork import BrickworkError, Model
-from brickwork.sources import Source, read_labelled, read_unlabelled, stream_unlabelled
+from brickwork.sources import Source, read_labelled, read_unlabelled
+from brickwork.sources.streams import stream_unlabelled
 
 pytestmark = pytest.mark.usefixtures("_flags")
 

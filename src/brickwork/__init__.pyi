@@ -45,9 +45,9 @@ from .tasks.naming.evaluation import Confusion as Confusion
 from .tasks.naming.evaluation import Evaluation as Evaluation
 from .tasks.naming.evaluation import LabelScore as LabelScore
 from .tasks.predictor import Predictor as Predictor
+from .tasks.sorting.answers import Sorted as Sorted
 from .tasks.sorting.grouping import group as group
 from .tasks.sorting.piles import Pile as Pile
-from .tasks.sorting.piles import Sorted as Sorted
 from .tasks.sorting.piles import sort as sort
 
 __version__: str

@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import os
 import threading
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -40,14 +40,16 @@ if TYPE_CHECKING:
     from brickwork.storage.history import Step
     from brickwork.storage.listing import Difference, Listing
     from brickwork.storage.sharing import Manifest
+    from brickwork.tasks.feed import ImageFeed
     from brickwork.tasks.inspecting.evaluation import FlawEvaluation
     from brickwork.tasks.inspecting.inspection import Inspection
     from brickwork.tasks.naming.checking import Check
     from brickwork.tasks.naming.doubts import Doubt, Doubts
     from brickwork.tasks.naming.evaluation import Evaluation
     from brickwork.tasks.predictor import Predictor
-    from brickwork.tasks.rows import ImageFeed
-    from brickwork.tasks.sorting.piles import Pile, Sorted
+    from brickwork.tasks.rows import Answering, Row
+    from brickwork.tasks.sorting.answers import Sorted
+    from brickwork.tasks.sorting.piles import Pile
 
 StrPath = str | os.PathLike[str]
 
@@ -400,7 +402,14 @@ class Model:
     # Asking
 
     def predict(
-        self, source: Any, *, top: int = 3, mortar: bool = True, tolerance: float | None = None, explain: bool = False
+        self,
+        source: Any,
+        *,
+        top: int = 3,
+        mortar: bool = True,
+        tolerance: float | None = None,
+        explain: bool = False,
+        every: float | None = None,
     ) -> list[Prediction]:
         """One prediction for each image, in order. An unreadable image raises.
 
@@ -410,10 +419,12 @@ class Model:
             mortar: False uses the paper's strict rule, in which no label can move another's distance.
             tolerance: Lower flags more images as unknown. The default is the calibrated one, or else 1.
             explain: Adds the nearest taught examples of each label.
+            every: The seconds between the frames of a clip that are looked at. The default is 1.
         """
-        from brickwork.tasks.rows import ImageFeed, all_read
+        from brickwork.tasks.feed import ImageFeed
+        from brickwork.tasks.rows import all_read
 
-        feed = ImageFeed.of(source, whole=True)
+        feed = ImageFeed.of(source, every, whole=True)
         return all_read(self.predict_each(feed, top=top, mortar=mortar, tolerance=tolerance, explain=explain))
 
     def predict_each(
@@ -424,42 +435,48 @@ class Model:
         mortar: bool = True,
         tolerance: float | None = None,
         explain: bool = False,
+        every: float | None = None,
+        watch: bool = False,
         progress: Progress | None = None,
     ) -> Iterator[Prediction | Skipped]:
         """Like `predict`, as a stream, with a `Skipped` in an unreadable image's place.
 
-        `source`, `top`, `mortar`, `tolerance` and `explain` are as for `predict`. `progress` is called with the
-        number of images done, and their total.
+        `source`, `top`, `mortar`, `tolerance`, `explain` and `every` are as for `predict`. The source may also be a
+        generator, a camera or, with `watch`, a folder whose files are answered as they arrive. Those take up changes to
+        the model. `progress` is called with the number of images done, and their total.
         """
-        feed = self._feed(source)
-        if missing := feed.all_missing():
-            return iter(missing)
-        return self.predictor().predict_each(
-            feed, top=top, mortar=mortar, tolerance=tolerance, explain=explain, progress=progress
-        )
+        feed = self._feed(source, every, watch)
+        return self._rows(feed, lambda predictor: predictor.naming(top, mortar, tolerance, explain), progress)
 
-    def inspect(self, source: Any, *, maps: StrPath | None = None) -> list[Inspection]:
+    def inspect(self, source: Any, *, maps: StrPath | None = None, every: float | None = None) -> list[Inspection]:
         """For each picture: its part, whether it is flawed, and where. An unreadable picture raises.
 
         Args:
             source: A picture, a list of them, or any source of images.
             maps: A folder that gets each picture with its heat map.
+            every: The seconds between the frames of a clip that are looked at. The default is 1.
         """
-        from brickwork.tasks.rows import ImageFeed, all_read
+        from brickwork.tasks.feed import ImageFeed
+        from brickwork.tasks.rows import all_read
 
-        return all_read(self.inspect_each(ImageFeed.of(source, whole=True), maps=maps))
+        return all_read(self.inspect_each(ImageFeed.of(source, every, whole=True), maps=maps))
 
     def inspect_each(
-        self, source: Any, *, maps: StrPath | None = None, progress: Progress | None = None
+        self,
+        source: Any,
+        *,
+        maps: StrPath | None = None,
+        every: float | None = None,
+        watch: bool = False,
+        progress: Progress | None = None,
     ) -> Iterator[Inspection | Skipped]:
         """Like `inspect`, as a stream, with a `Skipped` in an unreadable picture's place.
 
-        `source` and `maps` are as for `inspect`. `progress` is called with the number done, and their total.
+        `source`, `maps` and `every` are as for `inspect`, and `watch` and `progress` as for `predict_each`.
         """
-        feed = self._feed(source)
-        if missing := feed.all_missing():
-            return iter(missing)
-        return self.predictor().inspect_each(feed, maps=maps, progress=progress)
+        feed = self._feed(source, every, watch)
+        feed = feed if maps is None else feed.outside(maps)
+        return self._rows(feed, lambda predictor: predictor.inspecting(maps), progress)
 
     def sort(
         self,
@@ -468,6 +485,7 @@ class Model:
         into: StrPath | None = None,
         groups: int | None = None,
         tolerance: float | None = None,
+        every: float | None = None,
         anyway: bool = False,
         strict: bool = False,
         progress: Progress | None = None,
@@ -479,6 +497,7 @@ class Model:
             into: A folder that gets a copy of each image, in a folder for its label or group.
             groups: How many groups the unknown images form. The default is to choose.
             tolerance: Lower flags more images as unknown. The default is the calibrated one, or else 1.
+            every: The seconds between the frames of a clip that are looked at. The default is 1.
             anyway: Copies into a folder even if it holds images that `sort` did not put there.
             strict: Whether an unreadable image raises. Otherwise its row is a `Skipped`.
             progress: Called with the number of images done, and their total.
@@ -486,7 +505,7 @@ class Model:
         from brickwork.tasks.sorting import piles
 
         self._scan_with_labels()
-        feed = piles.read(source, into, groups, anyway)
+        feed = piles.read(source, into, groups, anyway, every)
         return piles.finish(feed, self.predictor().pile(feed, tolerance, progress), into, groups, strict)
 
     def pile(self, source: Any, tolerance: float | None = None) -> Pile:
@@ -500,7 +519,7 @@ class Model:
         feed = piles.read(source)
         if self.labels:
             return self.predictor().pile(feed, tolerance, None)
-        return piles.all_unknown(feed, self._choice.load(None, feed.examples))
+        return piles.all_unknown(feed, self._choice.load(None, feed.first_pictures()))
 
     def encode(self, source: Any) -> np.ndarray:
         """The encoder's output for each image of `source`. An unreadable image raises.
@@ -509,8 +528,9 @@ class Model:
         is a picture's float32 grid: rows × columns × values.
         """
         from brickwork import sources
+        from brickwork.sources import clips
 
-        examples = sources.read_unlabelled(source)
+        examples = list(clips.sampled(sources.read_unlabelled(source), clips.EVERY))
         if not examples:
             raise BrickworkError("no_images", "The source holds no images. Give at least one.")
         encoded = self._choice.load(self._folder.summaries().sound().recipe, examples).encode(examples)
@@ -603,12 +623,23 @@ class Model:
 
         return Doubts(self._folder)
 
-    def _feed(self, source: Any) -> ImageFeed:
+    def _rows(
+        self, feed: ImageFeed, ask: Callable[[Predictor], Answering[Row]], progress: Progress | None
+    ) -> Iterator[Row | Skipped]:
+        from brickwork.tasks.following import Following
+        from brickwork.tasks.rows import rows
+
+        if missing := feed.all_missing():
+            return iter(missing)
+        following = Following(self.predictor, ask)
+        return rows(feed, following.encoder, following.latest, progress)
+
+    def _feed(self, source: Any, every: float | None, watch: bool) -> ImageFeed:
         """Whatever is wrong with the model or the source shows here, before the encoder is loaded."""
-        from brickwork.tasks.rows import ImageFeed
+        from brickwork.tasks.feed import ImageFeed
 
         require_model(self.path)
-        feed = ImageFeed.of(source)  # Before the labels are looked for, so that it can tell of swapped arguments.
+        feed = ImageFeed.of(source, every, watch)  # Before the labels are sought, to tell of swapped arguments.
         self._scan_with_labels()
         return feed
 

@@ -18,6 +18,11 @@ def user_path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))
 
 
+def is_live_address(item: object) -> bool:
+    """Whether an argument names a camera or an RTSP stream. What a file says is never asked this."""
+    return isinstance(item, str) and bool(re.match(r"(?i)rtsps?://|camera:.|/dev/video\d+$", item))
+
+
 def last_part(name: str) -> str:
     """Of a path from any system."""
     return re.split(r"[/\\]", name)[-1]

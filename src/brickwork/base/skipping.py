@@ -13,8 +13,11 @@ _MOST_NAMED = 20
 class SkipLog:
     """Names each unreadable image as it is met, and sums up at the end. If `strict`, the first one raises."""
 
-    def __init__(self, strict: bool = False) -> None:
+    def __init__(self, strict: bool = False, keeps_all: bool = True) -> None:
+        """A stream that never ends must not keep them all."""
         self.strict = strict
+        self._keeps_all = keeps_all
+        self._count = 0
         self.skipped: list[Skipped] = []
         self.left_out = False
         self._remarks: dict[Notice, tuple[str, int]] = {}  # The first image that each was said of, and the count.
@@ -22,8 +25,10 @@ class SkipLog:
     def skip(self, failure: Skipped) -> None:
         if self.strict:
             raise failure.as_error()
-        self.skipped.append(failure)
-        if len(self.skipped) <= _MOST_NAMED:
+        self._count += 1
+        if self._keeps_all or self._count <= _MOST_NAMED:
+            self.skipped.append(failure)
+        if self._count <= _MOST_NAMED:
             _warn_of(failure)
 
     def leave_out(self, example: Skipped) -> None:
@@ -31,6 +36,7 @@ class SkipLog:
         if not self.left_out:  # It happens at every run, and must not bury the real failures.
             _warn_of(example)
         self.left_out = True
+        self._count += 1
         self.skipped.append(example)
 
     def remark(self, source: str, remarks: Sequence[Notice]) -> None:
@@ -46,10 +52,10 @@ class SkipLog:
         if self.skipped and not anything_read:
             raise nothing_readable(self.skipped)
         if self.skipped:
-            message = f"Skipped {labels.counted(len(self.skipped), 'file')} that could not be used."
-            if len(self.skipped) > _MOST_NAMED:
+            message = f"Skipped {labels.counted(self._count, 'file')} that could not be used."
+            if self._count > _MOST_NAMED:
                 message += " Some are named above, and the result's JSON has all."
-            warn("files_skipped", message, count=len(self.skipped))
+            warn("files_skipped", message, count=self._count)
 
 
 def nothing_readable(skipped: Sequence[Skipped]) -> BrickworkError:

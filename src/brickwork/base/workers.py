@@ -4,6 +4,7 @@ import contextlib
 import contextvars
 import functools
 import os
+import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -79,6 +80,36 @@ def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iter
     finally:
         for future in pending:
             future.cancel()
+
+
+def map_arriving(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `map_ahead`, for items that may be slow to come. A thread waits for them, so that no result need."""
+    pending: queue.SimpleQueue[Future[Result] | BaseException | None] = queue.SimpleQueue()
+    room = threading.Semaphore(count())  # An item is taken only when a worker is free, so a camera's is fresh.
+    stopped = threading.Event()
+
+    def take_items() -> None:
+        try:
+            for item in items:
+                pending.put(_threads.pool.submit(contextvars.copy_context().run, function, item))
+                room.acquire()
+                if stopped.is_set():
+                    return
+            pending.put(None)
+        except BaseException as error:  # It is raised in the consumer's thread, in its turn.
+            pending.put(error)
+
+    threading.Thread(target=contextvars.copy_context().run, args=(take_items,), daemon=True).start()
+    try:
+        while (future := pending.get()) is not None:
+            if isinstance(future, BaseException):
+                raise future
+            result = future.result()
+            room.release()
+            yield result
+    finally:
+        stopped.set()
+        room.release()
 
 
 def chunks(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from brickwork.base import labels
 from brickwork.base.errors import BrickworkError
-from brickwork.base.notices import Notice, Warned
+from brickwork.base.image_row import ImageRow
 from brickwork.bricks import confidence
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.kind import Scorer
@@ -25,20 +25,18 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Prediction(Warned):
-    """`label` is always the nearest label, even when the image is `unknown`."""
+class Prediction(ImageRow):
+    """`label` is the nearest label, even when the image is `unknown`.
 
-    source: str
-    label: str
-    distance: float
-    probability: float
-    unknown: bool
-    remoteness: float  # The image is unknown when this passes the tolerance.
-    top: list[Candidate]
-    box: tuple[int, int, int, int] | None = None  # Where it was cut from a larger picture.
-    version: str | None = None  # Of the model that answered.
-    notices: list[Notice] = field(default_factory=list)
-    warnings: list[str] = field(init=False)
+    Where a detector found nothing, it is None, and where it found a person or a vehicle, that. Neither has figures.
+    """
+
+    label: str | None
+    distance: float | None = None
+    probability: float | None = None
+    unknown: bool = False
+    remoteness: float | None = None  # The image is unknown when this passes the tolerance.
+    top: list[Candidate] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -83,6 +81,7 @@ class Assembly:
         """If only names have changed since the `earlier` assembly, its work is taken over."""
         self.bricks = sorted(bricks, key=lambda brick: labels.natural_key(brick.label))
         self.labels = [brick.label for brick in self.bricks]
+        self.brick_of = dict(zip(self.labels, self.bricks, strict=True))
         self.recipe = self.bricks[0].header.recipe
         self.kind = self.recipe.kind
         # Scoring is fastest with bricks of like size together, and this order does not depend on their names.

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 Layout: TypeAlias = dict[str, tuple[str, tuple[int, ...], float]]  # Each tensor's type, shape and largest magnitude.
 
+COPIES = "copies"  # The tensor of a brick in which some examples are near copies of others.
 QUANTILES = 21
 MEDIAN, HIGH = 10, 19  # Where the 50th and 95th percentiles lie in `held_out`.
 
@@ -45,6 +46,11 @@ class Brick:
     def examples(self) -> int:
         return len(self.hashes)
 
+    @property
+    def distinct(self) -> int:
+        """Its examples, with near copies counted once."""
+        return int(self.tensors["counts"].sum()) if COPIES in self.tensors else self.examples
+
     def holds(self, hashes: np.ndarray) -> np.ndarray:
         return np.isin(hashes, self.hashes)
 
@@ -54,6 +60,7 @@ class Brick:
     def has_same_numbers(self, other: "Brick") -> bool:
         return self is other or (
             self.header.recipe == other.header.recipe
+            and self.tensors.keys() == other.tensors.keys()
             and all(np.array_equal(tensor, other.tensors[name]) for name, tensor in self.tensors.items())
         )
 
@@ -112,7 +119,7 @@ def _magnitude(tensor: np.ndarray) -> float:
 
 
 def pooled_quantiles(bricks: Sequence[Brick]) -> np.ndarray:
-    return mixed_quantiles([brick.tensors["held_out"] for brick in bricks], [brick.examples for brick in bricks])
+    return mixed_quantiles([brick.tensors["held_out"] for brick in bricks], [brick.distinct for brick in bricks])
 
 
 def largest_first(bricks: Sequence[Brick]) -> tuple[Brick, ...]:

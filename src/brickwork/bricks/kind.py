@@ -70,7 +70,7 @@ class Kind(Protocol):
         """Its examples' vectors in the order of their hashes, if the brick itself still holds them."""
 
     def learn(self, header: Header, hashes: np.ndarray, vectors: np.ndarray, hardware: Hardware = THIS_THREAD) -> Brick:
-        """The result depends on the set of examples, not on their order."""
+        """The result depends on the set of examples, not on their order. Equal vectors may count once."""
 
     def extend(self, brick: Brick, hashes: np.ndarray, vectors: np.ndarray) -> Brick:
         """Adds the examples that the brick does not yet hold."""
@@ -87,6 +87,9 @@ class Kind(Protocol):
 
     def caution(self, brick: Brick) -> Notice | None:
         """What its user should be told, if it has learned too little to be relied on."""
+
+    def usual_distance(self, brick: Brick) -> float:
+        """The `own_distance` within which nearly all of its label's images lie."""
 
     def reach(self, brick: Brick) -> float:
         """The `own_distance` beyond which an image is unknown to this brick."""

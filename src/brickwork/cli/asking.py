@@ -13,13 +13,14 @@ from brickwork.base.errors import BrickworkError, Skipped
 from brickwork.base.labels import counted, percent
 from brickwork.base.skipping import SkipLog
 from brickwork.cli import console, options
-from brickwork.cli.reading import reads_sources
+from brickwork.cli.reading import is_endless, reads_sources
 
 if TYPE_CHECKING:
     from brickwork import Inspection, Prediction, Sorted
 
 Answer: TypeAlias = "Prediction | Skipped"
 Row = TypeVar("Row")
+ORIGIN_COLUMNS = ["file", "time", "taken", "burst", "empty", "detector_confidence", "detector_category"]
 
 
 @reads_sources
@@ -32,6 +33,8 @@ def predict(
     as_json: options.JsonLines = False,
     as_csv: options.Csv = False,
     explain: Annotated[bool, Option("--explain", help="Add the nearest taught examples of each label.")] = False,
+    every: options.Every = None,
+    watch: options.Watch = False,
     strict: options.Strict = False,
     encoder: options.Encoder = None,
     device: options.Device = None,
@@ -43,24 +46,34 @@ def predict(
       brickwork predict shop photo.jpg
       brickwork predict shop inbox --top 5 --json
       brickwork predict shop inbox --csv > answers.csv
+      brickwork predict shop clip.mp4 --every 0.5
+      brickwork predict shop inbox --watch
     """
     options.one_format(as_json, as_csv)
+    endless = is_endless(sources, watch)
     with console.progress_bar("Predicting") as progress:
         opened = Model(model, encoder=encoder, device=device)
         stream = opened.predict_each(
-            sources, top=top, mortar=not no_mortar, tolerance=tolerance, explain=explain, progress=progress
+            sources,
+            top=top,
+            mortar=not no_mortar,
+            tolerance=tolerance,
+            explain=explain,
+            every=every,
+            watch=watch,
+            progress=progress,
         )
         answers: Iterable[Answer] = _noting_failures(stream, strict)
         if as_json:
             for answer in answers:
                 console.show_json(asdict(answer))
         elif as_csv:
-            _show_csv(answers, min(top, len(opened.labels)), explain)
+            _show_csv(answers, min(top, len(opened.labels)), explain, endless)
         else:
             header = ["Image", "Label", ">Probability", ">Distance", "Unknown", "Next nearest"]
-            answers = list(answers) if explain else answers
+            answers = list(answers) if explain and not endless else answers
             alone = len(opened.labels) == 1
-            console.show_table(header, (_table_row(answer, alone) for answer in answers))
+            console.show_table(header, (_table_row(answer, alone) for answer in answers), endless)
             if explain:
                 console.show()
                 console.show_table(["Image", "Label", "Nearest example", ">Apart (0 to 2)"], _neighbour_rows(answers))
@@ -78,6 +91,7 @@ def sort(
     words: Annotated[
         list[str] | None, Option(metavar="TEXT", help="Sort by these words. Give it once for each.")
     ] = None,
+    every: options.Every = None,
     anyway: options.Anyway = False,
     as_json: options.JsonLines = False,
     as_csv: options.Csv = False,
@@ -108,6 +122,7 @@ def sort(
             "into": into,
             "groups": groups,
             "tolerance": tolerance,
+            "every": every,
             "anyway": anyway,
             "strict": strict,
             "progress": progress,
@@ -121,7 +136,18 @@ def sort(
         for row in found:
             console.show_json(asdict(row))
     elif as_csv:
-        columns = ["source", "status", "label", "group", "probability", "remoteness", "copy", "error", "predicted"]
+        columns = [
+            "source",
+            "status",
+            "label",
+            "group",
+            "probability",
+            "remoteness",
+            "copy",
+            "error",
+            "predicted",
+            *ORIGIN_COLUMNS,
+        ]
         answered = [asdict(row) | {"predicted": row.label} for row in ranked]
         console.show_csv(columns, [*answered, *(asdict(row) for row in found if isinstance(row, Skipped))])
     else:
@@ -136,6 +162,8 @@ def inspect(
     model: options.ModelFolder,
     sources: options.Images,
     maps: Annotated[str | None, Option(metavar="DIR", help="Write each picture with its heat map.")] = None,
+    every: options.Every = None,
+    watch: options.Watch = False,
     as_json: options.JsonLines = False,
     as_csv: options.Csv = False,
     strict: options.Strict = False,
@@ -151,21 +179,26 @@ def inspect(
     """
     options.one_format(as_json, as_csv)
     with console.progress_bar("Inspecting") as progress:
-        stream = Model(model, encoder=encoder, device=device).inspect_each(sources, maps=maps, progress=progress)
+        opened = Model(model, encoder=encoder, device=device)
+        stream = opened.inspect_each(sources, maps=maps, every=every, watch=watch, progress=progress)
         found: Iterable[Inspection | Skipped] = _noting_failures(stream, strict)
         rows = (asdict(row if isinstance(row, Skipped) else replace(row, heat=[])) for row in found)
         if as_json:
             for row in rows:
                 console.show_json({key: value for key, value in row.items() if key != "heat"})
         elif as_csv:
-            columns = ["source", "label", "score", "flawed", "unknown", "regions", "map", "error"]
-            console.show_csv(columns, (row | {"regions": _boxes(row)} for row in rows))
+            columns = ["source", "label", "score", "flawed", "unknown", "regions", "map", "error", *ORIGIN_COLUMNS]
+            console.show_csv(columns, (row | {"regions": _boxes(row)} for row in rows), is_endless(sources, watch))
         else:
-            console.show_table(["Picture", "Part", ">Score", "Verdict", "Regions"], map(_inspection_row, rows))
+            console.show_table(
+                ["Picture", "Part", ">Score", "Verdict", "Regions"],
+                map(_inspection_row, rows),
+                is_endless(sources, watch),
+            )
 
 
 def _noting_failures(answers: Iterable[Row | Skipped], strict: bool) -> Iterator[Row | Skipped]:
-    skips = SkipLog(strict)
+    skips = SkipLog(strict, keeps_all=False)
     anything_read = False
     for answer in answers:
         yield answer
@@ -180,10 +213,12 @@ def _table_row(answer: Answer, alone: bool) -> list[str]:
     """A probability only compares labels, so it says nothing of a lone label or an unknown image."""
     if isinstance(answer, Skipped):
         return [answer.source, "", "", "", "", "(unreadable)"]
+    if answer.distance is None:
+        return [answer.source, answer.label or "(empty)", "", "", "", ""]
     others = [near.label if answer.unknown else f"{near.label} {percent(near.probability)}" for near in answer.top[1:]]
     return [
         answer.source,
-        answer.label,
+        answer.label or "",
         percent(None if alone or answer.unknown else answer.probability),
         f"{answer.distance:.4g}",
         "unknown" if answer.unknown else "no",
@@ -193,7 +228,13 @@ def _table_row(answer: Answer, alone: bool) -> list[str]:
 
 def _show_sorted(ranked: "list[Sorted]", alone: bool) -> None:
     cells = (
-        [r.source, r.status, r.label or f"(group {r.group})", percent(None if alone else r.probability)] for r in ranked
+        [
+            r.source,
+            r.status,
+            f"(group {r.group})" if r.group else r.label or "",
+            percent(None if alone else r.probability),
+        ]
+        for r in ranked
     )
     console.show_table(["Image", "Status", "Label", ">Probability"], cells)
     counts = Counter(row.status for row in ranked)
@@ -227,11 +268,11 @@ def _neighbour_rows(answers: Iterable[Answer]) -> Iterator[list[str]]:
                 ]
 
 
-def _show_csv(answers: Iterable[Answer], top: int, explain: bool) -> None:
+def _show_csv(answers: Iterable[Answer], top: int, explain: bool, endless: bool) -> None:
     keys = ["label", "distance", "probability", *(["examples"] if explain else [])]
     others = [f"{key}_{rank}" for rank in range(2, top + 1) for key in keys]
-    columns = ["source", *keys[:3], "unknown", "remoteness", "error", *keys[3:], *others, "predicted"]
-    console.show_csv(columns, map(_csv_row, answers))
+    columns = ["source", *keys[:3], "unknown", "remoteness", "error", *keys[3:], *others, "predicted", *ORIGIN_COLUMNS]
+    console.show_csv(columns, map(_csv_row, answers), endless)
 
 
 def _csv_row(answer: Answer) -> dict[str, object]:

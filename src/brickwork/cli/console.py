@@ -53,10 +53,14 @@ def show_json(value: object) -> None:
     print(json.dumps(value), flush=True)
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], endless: bool = False) -> None:
     """A heading that starts with `>` is set right. Nothing is cut, and only a narrow terminal wraps cells."""
     from rich.cells import cell_len
 
+    if endless:
+        for row in itertools.chain([[name.lstrip(">") for name in header]], rows):
+            print("  ".join(printable(str(cell)) for cell in row).rstrip(), flush=True)
+        return
     lines = [[name.lstrip(">") for name in header], *([printable(str(cell)) for cell in row] for row in rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     if sys.stdout.isatty() and sum(widths) + 2 * (len(widths) - 1) > shutil.get_terminal_size().columns:
@@ -84,17 +88,19 @@ def _show_wrapped(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     Console().print(table)
 
 
-def show_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+def show_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], endless: bool = False) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():  # Windows would use its local code page.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     rows = iter(rows)
-    first = [*itertools.islice(rows, _ROWS_SEEN_FIRST)]
-    corners = _CORNERS if any(row.get("box") for row in first) else ()
+    first = [*itertools.islice(rows, 0 if endless else _ROWS_SEEN_FIRST)]
+    corners = _CORNERS if any(row.get("box") or row.get("empty") for row in first) else ()
     writer = csv.DictWriter(sys.stdout, [*columns, *corners], extrasaction="ignore", lineterminator="\n")
     writer.writeheader()
     for row in itertools.chain(first, rows):
         box = dict(zip(corners, row.get("box") or (), strict=False))
         writer.writerow({key: _cell(value) for key, value in {**row, **box}.items()})
+        if endless:
+            sys.stdout.flush()
 
 
 def _cell(value: object) -> object:

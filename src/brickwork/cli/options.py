@@ -11,7 +11,9 @@ LabelledSources = Annotated[
     list[str],
     Argument(metavar="SOURCE", help="A folder or archive of label folders, a table, annotations, IDX or NPZ."),
 ]
-Images = Annotated[list[str], Argument(metavar="SOURCE", help="Images, folders of them, or any labelled source.")]
+Images = Annotated[
+    list[str], Argument(metavar="SOURCE", help="Images, clips, folders of them, any labelled source, or a camera.")
+]
 JsonLines = Annotated[bool, Option("--json", help="Print one line of JSON for each image.")]
 Only = Annotated[list[str] | None, Option(metavar="LABEL", help="Take this label alone. Give it once for each.")]
 Prefix = Annotated[str, Option(metavar="TEXT", help="Put this text before each label.", show_default=False)]
@@ -37,6 +39,8 @@ Token = Annotated[
     str | None, Option(metavar="TEXT", help="A server's token, if it is not in its address or in BRICKWORK_TOKEN.")
 ]
 Anyway = Annotated[bool, Option("--anyway", help="Go on where the command would otherwise refuse.")]
+Every = Annotated[float | None, Option(metavar="SECONDS", help="How often to look at a clip or a camera. 1 at first.")]
+Watch = Annotated[bool, Option("--watch", help="Answer each file that arrives in the folder, until stopped.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 

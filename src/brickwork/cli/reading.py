@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from brickwork.base.paths import is_live_address
+
 _OPTIONS = {
     "path_column": ("NAME", "The table's column that names the images."),
     "label_column": ("NAME", "The table's column that holds the labels, or the level of folders, from 1."),
@@ -16,6 +18,11 @@ _OPTIONS = {
     "box_format": ("NAME", "What a box's numbers are: xyxy, xywh, cxcywh, yxyx or polygon. none ignores a table's."),
     "orientation": ("HOW", "Whether boxes were drawn on the upright photo, or on its pixels as stored."),
 }
+
+
+def is_endless(sources: Any, watch: bool) -> bool:
+    """Whether each row must be shown as it comes."""
+    return watch or any(map(is_live_address, getattr(sources, "source", sources)))
 
 
 def reads_sources(command: Callable[..., None]) -> Callable[..., None]:

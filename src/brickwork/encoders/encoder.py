@@ -13,6 +13,7 @@ from brickwork.base.notices import Notice, listening
 from brickwork.encoders.identity import EncoderIdentity
 from brickwork.sources import Example
 from brickwork.sources.decoding import blanks, images
+from brickwork.sources.decoding import sketches as sketching
 
 _WORTH_COMPILING = 8  # Compiling takes longer than it would save on this many photos.
 
@@ -25,10 +26,16 @@ class Encoded:
     failures: dict[int, Skipped] = field(default_factory=dict)
     remarks: dict[int, list[Notice]] = field(default_factory=dict)  # What decoding each said, by position.
     sizes: list[tuple[int, int]] = field(default_factory=list)  # One for each vector, if the encoder notes them.
+    sketches: list[bytes] = field(default_factory=list)  # One for each vector.
     blank: list[int] = field(default_factory=list)  # The positions of the pictures in which nothing shows.
 
     def __len__(self) -> int:
         return len(self.vectors) + len(self.failures)
+
+    def blank_rows(self) -> list[bool]:
+        """For each vector, whether its picture is blank."""
+        blank = set(self.blank)
+        return [index in blank for index in self.keep_read(range(len(self)))]
 
     def keep_read(self, items: Sequence) -> list:
         """Of one item for each example, those that have a vector."""
@@ -38,7 +45,13 @@ class Encoded:
         """With some examples that were read taken out, as if they had not been."""
         kept = [index not in failures for index in self.keep_read(range(len(self)))]
         sizes = list(itertools.compress(self.sizes, kept))
-        return Encoded(self.vectors[np.array(kept, bool)], self.failures | failures, self.remarks, sizes)
+        return Encoded(
+            self.vectors[np.array(kept, bool)],
+            self.failures | failures,
+            self.remarks,
+            sizes,
+            list(itertools.compress(self.sketches, kept)),
+        )
 
     @staticmethod
     def join(parts: Iterable["Encoded"], examples: int) -> "Encoded":
@@ -46,6 +59,7 @@ class Encoded:
         failures: dict[int, Skipped] = {}
         remarks: dict[int, list[Notice]] = {}
         sizes: list[tuple[int, int]] = []
+        sketches: list[bytes] = []
         blank: list[int] = []
         start = 0
         for part in parts:
@@ -55,10 +69,11 @@ class Encoded:
             vectors[row : row + len(part.vectors)] = part.vectors
             failures |= {start + index: failure for index, failure in part.failures.items()}
             sizes += part.sizes
+            sketches += part.sketches
             blank += [start + index for index in part.blank]
             remarks |= {start + index: heard for index, heard in part.remarks.items()}
             start += len(part)
-        return Encoded(vectors[: start - len(failures)], failures, remarks, sizes, blank)
+        return Encoded(vectors[: start - len(failures)], failures, remarks, sizes, sketches, blank)
 
 
 @dataclass(eq=False)
@@ -86,27 +101,46 @@ class Encoder:
         return workers.chunks(examples, self.batch_size)
 
     def encode_batch(self, examples: Sequence[Example]) -> Encoded:
+        pictures, encoded = self._decode(examples)
+        encoded.vectors = self._vectors(pictures)
+        return encoded
+
+    def sketches(self, examples: Sequence[Example]) -> list[bytes]:
+        """One for each example, with no encoding. That of an unreadable one is empty."""
+
+        def of_batch(batch: Sequence[Example]) -> list[bytes]:
+            _, encoded = self._decode(batch)
+            read = iter(encoded.sketches)
+            return [b"" if index in encoded.failures else next(read) for index in range(len(batch))]
+
+        return list(itertools.chain.from_iterable(workers.map_ahead(of_batch, self.batches(examples))))
+
+    def _decode(self, examples: Sequence[Example]) -> tuple[np.ndarray, Encoded]:
+        """The pixels of those that can be read, and all that is known of them but their vectors."""
         encoded = Encoded(np.empty(0))
-        pictures = []
+        read = {}
         with listening(hold_back=True) as heard:
             for index, example in enumerate(examples):
                 try:
-                    pictures.append(self.pixels(example, encoded))
-                    if blanks.is_blank(pictures[-1]):
-                        encoded.blank.append(index)
+                    read[index] = self.pixels(example, encoded)
                     if heard:
                         encoded.remarks[index] = heard.copy()
                 except UnreadableImage as error:
                     encoded.failures[index] = Skipped.of(example.name, error)
                 heard.clear()
-        encoded.vectors = self._vectors(pictures)
-        return encoded
+        pictures = np.array(list(read.values()))
+        if read:
+            with workers.small_products():
+                small = sketching.of(pictures)
+            encoded.sketches = [sketch.tobytes() for sketch in small]
+            encoded.blank = [list(read)[row] for row in blanks.among(pictures, small)]
+        return pictures, encoded
 
     def pixels(self, example: Example, notes: Encoded) -> np.ndarray:
         return images.decode(example.picture(), self.side, self.identity.fit, self.grey, self.in_srgb)
 
-    def _vectors(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
-        return self.network(np.array(pictures)) if pictures else np.empty((0, self.identity.dimension), np.float32)
+    def _vectors(self, pictures: np.ndarray) -> np.ndarray:
+        return self.network(pictures) if len(pictures) else np.empty((0, self.identity.dimension), np.float32)
 
     def encode(self, examples: Sequence[Example]) -> Encoded:
         self.prepare()

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,7 +40,7 @@ class PatchEncoder(Encoder):
             notes.sizes.append(image.size)
             return np.asarray(resized.convert("RGB"))
 
-    def _vectors(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
+    def _vectors(self, pictures: np.ndarray) -> np.ndarray:
         grids = np.empty(len(pictures), object)
         for index, pixels in enumerate(pictures):
             grids[index] = self.network(pixels[None])[0]

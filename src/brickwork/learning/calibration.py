@@ -9,10 +9,7 @@ import numpy as np
 from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.base.notices import warn
-from brickwork.bricks.brick import Brick
 from brickwork.learning.changes import Outcome
-from brickwork.sources import Example
-from brickwork.sources.digests import digests
 from brickwork.storage.folder import Folder
 from brickwork.storage.recording import Recording
 from brickwork.storage.settings import Calibration
@@ -37,26 +34,11 @@ class Calibrated(Outcome):
     keep: float
     tolerance: float
     count: int  # Of the fresh images of known labels.
+    near_copy_count: int  # Those that were left out, as copies of what the model learned from.
     kept_rate: float
     no_brick_count: int  # For parts, the flawed pictures.
     no_brick_unknown_rate: float | None
     lines: list[Line] = field(default_factory=list)
-
-
-def fresh(bricks: Sequence[Brick], examples: Sequence[Example]) -> list[Example]:
-    """Each image once, and none that the model learned from, since those lie far too near."""
-    learned = {digest for brick in bricks for digest in brick.hashes.tolist()}
-    by_digest = {}
-    left_out = 0
-    for example, digest in zip(examples, digests(examples), strict=True):
-        if digest in learned:
-            left_out += 1
-        else:
-            by_digest[digest] = example
-    if left_out:
-        message = f"The model learned from {left_out:,} of these images, so they are left out."
-        warn("learned_images_left_out", message, count=left_out)
-    return list(by_digest.values())
 
 
 def line_for(scores: Sequence[float], keep: float, what: str) -> float:

@@ -10,7 +10,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from distributed import Client, Future, KilledWorker
 
 from brickwork.base import process
@@ -19,7 +18,6 @@ from brickwork.base.notices import warn
 from brickwork.base.progress import Advance
 from brickwork.base.workers import chunks
 from brickwork.bricks.brick import Brick
-from brickwork.bricks.header import Header
 from brickwork.bricks.kind import Hardware
 from brickwork.encoders import loading
 from brickwork.encoders.encoder import Encoded, Encoder
@@ -89,7 +87,7 @@ class DaskExecutor:
                     lesson = waiting.popleft()
                     parts = [self._submit(encode, chunk) for chunk in chunks(lesson.examples, size)]
                     fitted = self.client.submit(
-                        _fit, lesson.header, lesson.hashes, self.device, *parts, pure=False, priority=1
+                        _fit, replace(lesson, examples=()), self.device, *parts, pure=False, priority=1
                     )
                     running.append((lesson, parts, fitted))
                 lesson, parts, fitted = running.popleft()
@@ -130,7 +128,9 @@ def _encode(
     return Encoded.join(map(encoder.encode_batch, encoder.batches(examples)), len(examples))
 
 
-def _fit(header: Header, hashes: np.ndarray, device: str | None, *parts: Encoded) -> tuple[Encoded, Brick | None]:
-    encoded = Encoded.join(parts, len(hashes))
-    hashes = np.delete(hashes, list(encoded.failures))
-    return encoded, header.recipe.kind.learn(header, hashes, encoded.vectors, Hardware(device)) if len(hashes) else None
+def _fit(lesson: Lesson, device: str | None, *parts: Encoded) -> tuple[Encoded, Brick | None]:
+    studied = Studied(lesson, Encoded.join(parts, len(lesson.hashes)))
+    if not len(studied.hashes):
+        return studied.encoded, None
+    kind = lesson.header.recipe.kind
+    return studied.encoded, kind.learn(lesson.header, studied.hashes, studied.vectors_to_fit(), Hardware(device))

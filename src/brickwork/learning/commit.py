@@ -124,13 +124,13 @@ class Committer:
 
     def _album(self, studied: Studied) -> Album:
         examples = studied.examples
-        notes = None
+        notes = [Note(sketch=sketch) for sketch in studied.encoded.sketches]
         if self._settings.albums and len(examples) <= limits.ALBUM_EXAMPLES:
             thumbnails = map_ahead(_thumbnail, examples) if self._settings.thumbnails else [b""] * len(examples)
             now = history.now()
             notes = [
-                Note(self._names.of(example.name), now, jpeg)
-                for example, jpeg in zip(examples, thumbnails, strict=True)
+                Note(self._names.of(example.name), now, jpeg, note.sketch)
+                for example, jpeg, note in zip(examples, thumbnails, notes, strict=True)
             ]
         return Album.of(self._recipe, studied.hashes, studied.encoded.vectors, notes)
 
@@ -152,7 +152,7 @@ class Committer:
     def _started(self, studied: Studied, album: Album) -> LabelContents:
         brick = studied.brick
         if brick is None:
-            header, vectors = studied.lesson.header, studied.encoded.vectors
+            header, vectors = studied.lesson.header, studied.vectors_to_fit()
             brick = self._recipe.kind.learn(header, studied.hashes, vectors, self._hardware)
         return LabelContents(brick, album)
 

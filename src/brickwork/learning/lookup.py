@@ -11,9 +11,9 @@ from brickwork import sources
 from brickwork.base.advice import command, option
 from brickwork.base.errors import BrickworkError, Conflict, Skipped
 from brickwork.base.paths import last_part
-from brickwork.sources.decoding.boxes import box_digest
 from brickwork.sources.digests import digests
-from brickwork.sources.origin import Box, Origin
+from brickwork.sources.example import part_digest
+from brickwork.sources.origin import Origin
 from brickwork.storage import album as albums
 from brickwork.storage import history
 from brickwork.storage.album import Album
@@ -40,7 +40,7 @@ class ExampleLookup:
         self._in_history = in_history
 
     def find(self, wanted: Iterable[Any], hint: str = "") -> list[Match]:
-        """The examples meant. A picture that was taught box by box stands for all of its boxes."""
+        """The examples meant. A file that was taught box by box, or frame by frame, stands for all of them."""
         matches = [match for item in wanted for match in self._matches(item, hint)]
         images = {match.digest for match in matches if match.is_image}
         holders = self._folder.holders(images)
@@ -69,9 +69,9 @@ class ExampleLookup:
         return next(iter(called_so), None)
 
     def boxes_cut_from(self, pictures: Collection[int]) -> set[int]:
-        """The examples that are boxes of these pictures, whatever their files were called."""
-        boxes = set[Box]().union(*self._boxes_by_file_name.values()) if pictures else ()
-        return self._named_digests.intersection(box_digest(picture, box) for picture in pictures for box in boxes)
+        """The examples that are boxes or frames of these files, whatever their files were called."""
+        parts = set[Origin]().union(*self._parts_by_file_name.values()) if pictures else ()
+        return self._named_digests.intersection(part_digest(picture, part) for picture in pictures for part in parts)
 
     def _called(self, text: str) -> set[int]:
         """Albums record the end of a path, so the longest end of `text` that is recorded settles it."""
@@ -102,7 +102,7 @@ class ExampleLookup:
         digest = self.recorded(name)
         if digest is not None:
             return [Match(name, digest)]
-        box_names = [str(Origin(name, box)) for box in self._boxes_by_file_name.get(last_part(name), ())]
+        box_names = [str(part._replace(file=name)) for part in self._parts_by_file_name.get(last_part(name), ())]
         boxes = [Match(box, found) for box in box_names if (found := self.recorded(box)) is not None]
         if not boxes:
             raise BrickworkError(
@@ -114,8 +114,8 @@ class ExampleLookup:
         return boxes
 
     def _boxes_in(self, picture: Match) -> list[Match]:
-        boxes = self._boxes_by_file_name.get(last_part(picture.name), ())
-        candidates = [Match(str(Origin(picture.name, box)), box_digest(picture.digest, box)) for box in boxes]
+        parts = self._parts_by_file_name.get(last_part(picture.name), ())
+        candidates = [Match(str(part._replace(file=picture.name)), part_digest(picture.digest, part)) for part in parts]
         return [match for match in candidates if match.digest in self._named_digests]
 
     @functools.cached_property
@@ -123,13 +123,14 @@ class ExampleLookup:
         return set[int]().union(*self._digests_by_name.values())
 
     @functools.cached_property
-    def _boxes_by_file_name(self) -> dict[str, set[Box]]:
-        boxes: dict[str, set[Box]] = {}
+    def _parts_by_file_name(self) -> dict[str, set[Origin]]:
+        """The boxes and frames that are recorded, each without its file."""
+        parts: dict[str, set[Origin]] = {}
         for name in self._digests_by_name:
             origin = Origin.parse(name)
-            if origin.box:
-                boxes.setdefault(last_part(str(origin._replace(box=None))), set()).add(origin.box)
-        return boxes
+            if origin.file != name:
+                parts.setdefault(last_part(origin.file), set()).add(origin._replace(file=""))
+        return parts
 
     @functools.cached_property
     def _digests_by_name(self) -> dict[str, set[int]]:

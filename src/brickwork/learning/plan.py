@@ -154,7 +154,9 @@ def _album_lacks(held: LabelContents, hashes: np.ndarray, examples: int, kept: S
     if not kept.albums or examples > limits.ALBUM_EXAMPLES:
         return np.zeros(len(hashes), bool)
     whole_notes = [
-        digest for digest, n in held.album.by_id().items() if n.name and (n.thumbnail or not kept.thumbnails)
+        digest
+        for digest, n in held.album.by_id().items()
+        if n.name and n.sketch and (n.thumbnail or not kept.thumbnails)
     ]
     return held.brick.holds(hashes) & ~np.isin(hashes, np.array(whole_notes, np.uint64))
 

@@ -17,6 +17,7 @@ from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.learning import featureless
 from brickwork.sources import Example
 from brickwork.sources.digests import digests
+from brickwork.storage.album import Album, Note
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,20 @@ class Studied:
         """One for each vector."""
         return self.encoded.keep_read(self.lesson.examples)
 
+    def vectors_to_fit(self) -> np.ndarray:
+        """Near copies count once, in a kind of brick that is fitted from its album."""
+        recipe, vectors = self.lesson.header.recipe, self.encoded.vectors
+        if not recipe.kind.refits:
+            return vectors
+        return Album(self.hashes, vectors, [Note(sketch=sketch) for sketch in self.encoded.sketches]).merged_vectors()
+
     def without(self, ids: set[int]) -> "Studied":
         kept = ~np.isin(self.hashes, np.fromiter(ids, np.uint64))
         examples = list(itertools.compress(self.examples, kept))
         lesson = replace(self.lesson, examples=examples, hashes=self.hashes[kept])
-        return Studied(lesson, Encoded(self.encoded.vectors[kept]))
+        return Studied(
+            lesson, Encoded(self.encoded.vectors[kept], sketches=list(itertools.compress(self.encoded.sketches, kept)))
+        )
 
 
 class Executor(Protocol):

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Annotated, TypeVar
 
 import numpy as np
@@ -33,7 +33,7 @@ _PREVIEW = 1024
 class Answer(Prediction):
     """A prediction as the schema shows it."""
 
-    top: list[Explained | Candidate]
+    top: list[Explained | Candidate] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
         tolerance: Tolerance = None,
         explain: Annotated[bool, Query(description="Adds each label's nearest `examples`.")] = False,
     ) -> Response:
-        """One answer for each file, with the keys of `predict --json`. If none is readable, it is a 400."""
+        """One answer for each picture or frame, with the keys of `predict --json`. If none is readable, it is a 400."""
         with live.answering() as predictor:
             answers = predictor.predict_each(uploads(files), top=top, tolerance=tolerance, explain=explain)
             return reply(_some_read(answers), predictor.version)
@@ -102,8 +102,7 @@ def _some_read(answers: Iterable[Row | Skipped]) -> list[Row | Skipped]:
 
 
 def _packed(vector: np.ndarray) -> str:
-    """Only its direction matters, so it is scaled to suit half precision."""
-    return base64.b64encode((vector / max(abs(vector).max(), 1e-30)).astype("<f2")).decode()
+    return base64.b64encode(vector.astype("<f2").tobytes()).decode()
 
 
 def _unpacked(texts: list[str]) -> np.ndarray:

@@ -1,8 +1,11 @@
 """An example is an origin, a label and a way to get its picture. It holds no decoded file."""
 
+import contextlib
+import datetime
 import functools
 import hashlib
 import stat
+import struct
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,6 +17,7 @@ from PIL import Image
 
 from brickwork.base import limits
 from brickwork.base.errors import UnreadableImage, first_line
+from brickwork.sources import names
 from brickwork.sources.decoding import images
 from brickwork.sources.decoding.images import Picture
 from brickwork.sources.origin import Box, Origin
@@ -54,6 +58,13 @@ class Part(ABC):
     def whole_digest(self) -> int:
         """That of the picture which it is cut from."""
 
+    @abstractmethod
+    def whole(self) -> Content:
+        """The file, or the pixels, that it is taken from."""
+
+    @abstractmethod
+    def taken(self) -> datetime.datetime | None: ...
+
     def as_first_read(self) -> "Part":
         """The same, as release 0.1.0 cut it. Models that it stored know it only in that form."""
         return self
@@ -88,6 +99,18 @@ class Example:
     @property
     def box(self) -> Box | None:
         return self.origin.box
+
+    def whole(self) -> "Example":
+        return Example(self.file, self.label, self.content.whole() if isinstance(self.content, Part) else self.content)
+
+    def taken(self) -> datetime.datetime | None:
+        """By the camera's clock."""
+        with contextlib.suppress(UnreadableImage):
+            if isinstance(self.content, Part):
+                return self.content.taken()
+            if not isinstance(self.content, np.ndarray):
+                return images.taken(self.picture())
+        return None
 
     def picture(self) -> Picture:
         if isinstance(self.content, np.ndarray):
@@ -138,6 +161,17 @@ def _read_unchanged(path: Path, digest: int) -> bytes:
     return data
 
 
+def part_digest(whole: int, origin: Origin) -> int:
+    """The id of a frame or a box, from that of its file."""
+    if origin.time is not None:
+        whole = _first_64_bits(
+            hashlib.sha256(struct.pack("<5sQQ", b"frame", whole, round(1000 * origin.time))).digest()
+        )
+    if origin.box:
+        whole = _first_64_bits(hashlib.sha256(struct.pack("<3sQ4I", b"box", whole, *origin.box)).digest())
+    return whole
+
+
 def array_digest(array: np.ndarray) -> int:
     return _first_64_bits(hashlib.sha256(_layout(array.dtype, array.shape) + array.tobytes()).digest())
 
@@ -174,4 +208,5 @@ def _check_file(path: Path) -> None:
         raise _cannot_open(error) from error
     if not stat.S_ISREG(status.st_mode):
         raise UnreadableImage("not_a_file", "it is not an ordinary file. Give an image file.")
-    check_file_size(status.st_size)
+    if not names.is_video(path.name):  # A video is never held in memory.
+        check_file_size(status.st_size)

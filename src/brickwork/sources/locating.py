@@ -207,7 +207,7 @@ def _index(root: Place, room: int) -> dict[Parts, list[_File]]:
             parts = (*above, names.folded(name))
             if is_folder and len(parts) < _SEARCH_DEPTH and not names.is_clutter(name):
                 waiting.append((folder / name, parts))
-            elif not is_folder and names.is_image(name) and not names.is_clutter(name):
+            elif not is_folder and (names.is_image(name) or names.is_video(name)) and not names.is_clutter(name):
                 file = _File(folder, name, parts)
                 for last in (parts[-1], names.stem(parts[-1])):
                     for start in range(len(parts)):

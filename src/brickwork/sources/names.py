@@ -30,6 +30,24 @@ _OTHER_DOCUMENTS = (
 _DOCUMENTS = {*TABLES, *YAML, *WORKBOOKS, *_OTHER_DOCUMENTS}
 # Beside a picture of the same name, these belong to it: a Live Photo's clip, edits, tags and annotations.
 _COMPANIONS = (".mov", ".xmp", ".aae", ".json", ".xml", ".txt", ".cls", ".thm", ".pp3", ".dop")
+_VIDEOS = (
+    ".mp4",
+    ".m4v",
+    ".mov",
+    ".avi",
+    ".mkv",
+    ".webm",
+    ".mts",
+    ".m2ts",
+    ".ts",
+    ".mpg",
+    ".mpeg",
+    ".wmv",
+    ".asf",
+    ".3gp",
+    ".flv",
+    ".ogv",
+)
 _ARCHIVE = re.compile(r"\.(zip|tm|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 _IDX = re.compile(r"(idx\d?|ubyte)(\.gz)?$", re.IGNORECASE)
 _PROSE = re.compile(r"(readme|licen[cs]e|copying|sample.?submission)\b", re.IGNORECASE)
@@ -51,6 +69,10 @@ _SPLITS = {
 
 def is_image(name: str) -> bool:
     return bool(_IMAGE.search(name))
+
+
+def is_video(name: str) -> bool:
+    return suffix(name) in _VIDEOS
 
 
 def is_archive(name: str) -> bool:
@@ -76,7 +98,8 @@ def stem(name: str) -> str:
 
 def owner_stem(name: str) -> str:
     """The stem of the picture that a companion belongs to: `a` for both `a.xmp` and `a.jpg.xmp`."""
-    return without_image_suffix(stem(name))
+    inner = stem(name)
+    return stem(inner) if is_video(inner) else without_image_suffix(inner)
 
 
 def may_be_companion(name: str) -> bool:
@@ -144,13 +167,14 @@ def _words(name: str) -> list[str]:
 
 def mentions_image(cell: object) -> bool:
     """Whether a cell holds an image's path, its address, or the name of a box in it."""
-    return bool(re.search(IMAGE_SUFFIX + r"($|[#?])", str(cell), re.IGNORECASE))
+    text = str(cell)
+    return bool(re.search(IMAGE_SUFFIX + r"($|[#?])", text, re.IGNORECASE)) or is_video(text.partition("#")[0])
 
 
 def file_stem(name: str) -> str:
     """Safe on every system, from any example's name. A box keeps its place."""
-    picture, _, box = re.split(r"[/\\]", name)[-1].partition("#")
-    stem = "-".join(filter(None, [without_image_suffix(picture), box]))
+    picture, *parts = re.split(r"[/\\]", name)[-1].split("#")
+    stem = "-".join(filter(None, [without_image_suffix(picture), *parts]))
     return (
         re.sub(r'[\x00-\x1f<>:"|?*\ud800-\udfff]', "_", stem).strip(". ").encode()[:150].decode(errors="ignore")
         or "image"

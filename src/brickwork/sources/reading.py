@@ -16,8 +16,8 @@ from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, UnreadableImage
 from brickwork.base.named import NamedBytes
 from brickwork.base.notices import log, warn
-from brickwork.base.paths import BRICK_SUFFIX, user_path
-from brickwork.sources import archives, layouts, names, objects, places, splits, texts, trees
+from brickwork.base.paths import BRICK_SUFFIX, is_live_address, user_path
+from brickwork.sources import archives, clips, key_frames, layouts, live, names, objects, places, splits, texts, trees
 from brickwork.sources.decoding import causes
 from brickwork.sources.example import Example, NotDownloaded, Recurring
 from brickwork.sources.formats import annotations, tables
@@ -47,30 +47,14 @@ def reading_for(options: Source, labelled: bool, testing: bool = False, **rest: 
 
 def read_unlabelled(source: Any) -> list[Example]:
     """Every image of `source`, in order. A missing file stays in the list, to fail when it is read."""
-    return list(_read(source, reading_for(_unwrapped(source), labelled=False, testing=True)))
+    return list(_read(source, reading_for(unwrapped(source), labelled=False, testing=True)))
 
 
-def is_stream(source: Any) -> bool:
-    return isinstance(_unwrapped(source).source, Iterator)
-
-
-def _unwrapped(source: Any) -> Source:
+def unwrapped(source: Any) -> Source:
     options = Source(source)
     while isinstance(options.source, Source):
         options = options.source.within(options)
     return options
-
-
-def stream_unlabelled(source: Any) -> Iterator[list[Example]]:
-    """One list for each item of a generator, as it arrives."""
-    options = _unwrapped(source)
-    for index, item in enumerate(options.source):
-        examples = read_unlabelled(dataclasses.replace(options, source=[item]))
-        for example in examples:
-            if example.file == "#0":
-                example.file = f"#{index}"
-        if examples:
-            yield examples
 
 
 def read_labelled(
@@ -81,8 +65,8 @@ def read_labelled(
     testing: bool = False,
     anyway: bool = False,
 ) -> list[Example]:
-    """Examples under their labels in the model. Only an unreadable one may lack a label."""
-    reading = reading_for(_unwrapped(source), label is None, testing, must_exist=True, anyway=anyway)
+    """Examples under their labels in the model. Only an unreadable one may lack a label. Clips give frames."""
+    reading = reading_for(unwrapped(source), label is None, testing, must_exist=True, anyway=anyway)
     examples = list(_read(source, reading))
     if label is not None:
         name = labels.normalise(label)
@@ -96,7 +80,7 @@ def read_labelled(
             dataclasses.replace(e, label=new.get(e.label or "")) for e in examples if e.label in new or not e.label
         ]
     _warn_of_spellings(examples)
-    return _with_faults_summed(examples)
+    return _with_faults_summed(list(key_frames.in_place_of_clips(examples)))
 
 
 def _warn_of_spellings(examples: list[Example]) -> None:
@@ -192,6 +176,12 @@ def _read_items(source: Any, reading: Reading) -> Iterator[Example]:
                 yield dataclasses.replace(item)  # The caller's own is not to be relabelled.
             elif _is_a_source_itself(item):
                 yield from _read(item, reading)
+            elif is_live_address(item):
+                message = (
+                    f"{live.shown_name(item)} is live, and never ends. Give it alone, to be answered frame by frame, "
+                    "or record a clip and give that."
+                )
+                raise BrickworkError("source_is_live", message)
             elif isinstance(item, str | os.PathLike):
                 yield from _read_path(user_path(item), reading)
             elif isinstance(item, tuple | list) and len(item) == 2:
@@ -270,9 +260,10 @@ def _read_file(file: Place, reading: Reading) -> list[Example]:
         return examples
     if not reading.labelled:
         return [places.example(file)]
-    if cause := causes.what_it_is(places.start_of(file), file.name) if not names.is_image(file.name) else None:
+    shows_pictures = names.is_image(file.name) or names.is_video(file.name)
+    if not shows_pictures and (cause := causes.what_it_is(places.start_of(file), file.name)):
         raise BrickworkError("unsupported_format", f"{file} is {cause}", source=file)
-    unknown = "has no labels" if names.is_image(file.name) else "is in no format that we read labels from"
+    unknown = "has no labels" if shows_pictures else "is in no format that we read labels from"
     raise BrickworkError(
         "no_labels_given",
         f"{file} {unknown}. Give a folder of label folders, an archive, a table, annotations, or an IDX or NPZ "
@@ -282,10 +273,11 @@ def _read_file(file: Place, reading: Reading) -> list[Example]:
 
 
 def _read_absent(path: Path, reading: Reading) -> list[Example]:
-    """The name of a box, a pattern that no shell expanded, or a slip."""
+    """The name of a frame or a box, a pattern that no shell expanded, or a slip."""
     origin = Origin.parse(str(path))
-    if origin.box and os.path.isfile(origin.file) and not reading.labelled:
-        pair = places.example(Path(origin.file)), Drawn(None, origin.box, is_upright=True)
+    if origin.file != str(path) and os.path.isfile(origin.file) and not reading.labelled:
+        picture = clips.frame_at(places.example(Path(origin.file)), origin.time)
+        pair = picture, Drawn(None, origin.box, is_upright=True)
         return annotations.examples_of(origin.file, [pair], reading)
     if "*" in str(path) or "?" in str(path):
         if matches := glob.glob(str(path).replace("[", "[[]"), recursive=True):

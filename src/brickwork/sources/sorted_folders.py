@@ -13,11 +13,12 @@ from brickwork.base.errors import BrickworkError
 from brickwork.sources import names
 from brickwork.sources.names import MARK
 
-__all__ = ["MARK", "UNSURE", "folders_for", "group_folder", "mark_text"]
+__all__ = ["EMPTY", "MARK", "UNSURE", "folders_for", "group_folder", "mark_text"]
 
 UNSURE = "unsure"
+EMPTY = "nothing-detected"
 
-_UNNAMED = re.compile(rf"{UNSURE}|group-\d+", re.IGNORECASE)
+_UNNAMED = re.compile(rf"{UNSURE}|{EMPTY}|group-\d+", re.IGNORECASE)
 _DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
 _UNSAFE = (
     r'[\x00-\x1f\x7f-\x9f<>:"/\\|?*%~\u200b-\u200f\u2028-\u202e\u2066-\u206f\ufeff]|^[. ]|[. ]\Z|(?i:\.(?=brick\Z))'

@@ -52,9 +52,9 @@ def read_text(place: Place, reading: Reading, declared: str | None = None) -> st
         number = before.count(b"\n") + 1
         raise wrong_encoding(place, f"line {number}", line, encoding) from error
     if "\0" in text.rstrip("\0"):  # UTF-16 with no mark passes for UTF-8.
-        before = text[: text.index("\0")]
-        number = before.count("\n") + 1
-        raise wrong_encoding(place, f"line {number}", text[before.rfind("\n") + 1 :][:60].encode(), encoding)
+        start = text[: text.index("\0")]
+        number = start.count("\n") + 1
+        raise wrong_encoding(place, f"line {number}", text[start.rfind("\n") + 1 :][:60].encode(), encoding)
     return text
 
 

@@ -39,8 +39,15 @@ class Tree:
         """Every file that is to be read as a picture, or else reported. That leaves out the pictures' companions."""
         if not any(names.may_be_companion(file.name) for file in self.files):
             return self.files
-        stems = {names.stem(file.name) for file in self.files if names.is_image(file.name)}
-        return [f for f in self.files if not (names.may_be_companion(f.name) and names.owner_stem(f.name) in stems)]
+        photos = {names.stem(file.name) for file in self.files if names.is_image(file.name)}
+        owners = photos | {names.stem(file.name) for file in self.files if names.is_video(file.name)}
+
+        def is_companion(name: str) -> bool:
+            return names.may_be_companion(name) and names.owner_stem(name) in (
+                photos if names.is_video(name) else owners
+            )
+
+        return [file for file in self.files if not is_companion(file.name)]
 
     def pictures(self) -> list[Place]:
         return [*self.own_pictures(), *(file for folder in self.folders.values() for file in folder.pictures())]
@@ -60,7 +67,7 @@ class Tree:
         return {name: folder for name, folder in self.folders.items() if folder.has_images}
 
     def holds_only_folders(self) -> bool:
-        return bool(self.folders) and not any(names.is_image(file.name) for file in self.files)
+        return bool(self.folders) and not any(names.is_image(f.name) or names.is_video(f.name) for f in self.files)
 
     def is_mostly_folders(self) -> bool:
         return self.holds_only_folders() or (len(self.folders) > 1 and 2 * len(self.files) < len(list(self.walk())))
@@ -68,7 +75,11 @@ class Tree:
 
 def holds_images(folder: Path) -> bool:
     """Looks as deep as the files of a label folder, and no deeper."""
-    return any(names.is_image(file.name) for pattern in ("*", "*/*") for file in folder.glob(pattern))
+    return any(
+        names.is_image(file.name) or names.is_video(file.name)
+        for pattern in ("*", "*/*")
+        for file in folder.glob(pattern)
+    )
 
 
 def read_tree(root: Place) -> Tree:

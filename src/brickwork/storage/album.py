@@ -3,13 +3,14 @@
 import io
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 
 from brickwork.base.paths import short_name
+from brickwork.base.workers import small_products
 from brickwork.bricks.header import Recipe
 
 _FORMAT = 1
@@ -22,6 +23,7 @@ class Note:
     name: str | None = None
     taught: str | None = None
     thumbnail: bytes = b""  # A JPEG.
+    sketch: bytes = b""  # What its near copies are told by.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +53,35 @@ class Album:
         if not len(self.ids) or not len(other.ids):
             return self if len(self.ids) else other
         ids, notes = np.concatenate([self.ids, other.ids]), [*self.notes, *other.notes]
-        order = np.argsort([(note.name is None) + (not note.thumbnail) for note in notes], kind="stable")
+        order = np.argsort(
+            [(note.name is None) + (not note.thumbnail) + (not note.sketch) for note in notes], kind="stable"
+        )
         rows = order[np.unique(ids[order], return_index=True)[1]]
         if rows.max() < len(self.ids):
             return self
         return Album(ids, np.concatenate([self.vectors, other.vectors]), notes)._rows(rows)
 
     def without_thumbnails(self) -> "Album":
-        return Album(self.ids, self.vectors, [Note(note.name, note.taught) for note in self.notes])
+        return Album(self.ids, self.vectors, [replace(note, thumbnail=b"") for note in self.notes])
+
+    def originals(self) -> np.ndarray:
+        """For each example, the row of the first of its near copies. The order of the rows does not matter."""
+        from brickwork.sources.decoding import sketches
+
+        order = self.ids.argsort()
+        with small_products():
+            return order[sketches.originals([self.notes[row].sketch for row in order.tolist()])][order.argsort()]
+
+    def merged_vectors(self) -> np.ndarray:
+        """What a brick is fitted from. Near copies all get their mean, which it counts once."""
+        originals = self.originals()
+        shared = np.flatnonzero(np.bincount(originals) > 1)
+        vectors = self.vectors.copy() if len(shared) else self.vectors
+        for original in shared:
+            rows = np.flatnonzero(originals == original)
+            mean = self.vectors[rows[self.ids[rows].argsort()]].mean(0)
+            vectors[rows] = mean / np.linalg.norm(mean)
+        return vectors
 
     def by_id(self) -> dict[int, Note]:
         return dict(zip(self.ids.tolist(), self.notes, strict=True))
@@ -67,9 +90,13 @@ class Album:
         """The same entries give the same bytes."""
         album = self._rows(self.ids.argsort())
         notes = [[note.name, note.taught, len(note.thumbnail)] for note in album.notes]
-        about = json.dumps({"format": _FORMAT, "encoder": encoder, "notes": notes}).encode()
-        thumbnails = b"".join(note.thumbnail for note in album.notes)
-        texts = {"about": np.frombuffer(about, np.uint8), "thumbnails": np.frombuffer(thumbnails, np.uint8)}
+        sizes = [len(note.sketch) for note in album.notes]
+        parts = {
+            "about": json.dumps({"format": _FORMAT, "encoder": encoder, "notes": notes, "sketches": sizes}).encode(),
+            "thumbnails": b"".join(note.thumbnail for note in album.notes),
+            "sketches": b"".join(note.sketch for note in album.notes),
+        }
+        texts = {name: np.frombuffer(data, np.uint8) for name, data in parts.items()}
         np.savez(file := io.BytesIO(), allow_pickle=False, ids=album.ids, vectors=album.vectors, **texts)
         return file.getvalue()
 
@@ -92,10 +119,14 @@ def read_any(path: Path | IO[bytes]) -> tuple[str, Album] | None:
         with path.open("rb") if isinstance(path, Path) else path as file, np.load(file, allow_pickle=False) as arrays:
             about, ids, vectors = json.loads(arrays["about"].tobytes()), arrays["ids"], arrays["vectors"]
             thumbnails = io.BytesIO(arrays["thumbnails"].tobytes())
+            sketches = io.BytesIO(arrays["sketches"].tobytes() if "sketches" in arrays else b"")
+        sketch_sizes = about.get("sketches") or [0] * len(about["notes"])
         notes = [
-            Note(name and short_name(str(name)), taught and str(taught), thumbnails.read(size))
-            for name, taught, size in about["notes"]
+            Note(name and short_name(str(name)), taught and str(taught), thumbnails.read(size), sketches.read(sketch))
+            for (name, taught, size), sketch in zip(about["notes"], sketch_sizes, strict=True)
         ]
+        if not {len(note.sketch) for note in notes} <= {0, 1024, 3072}:
+            return None
         layout = (about["format"], ids.dtype, vectors.dtype, ids.shape, vectors.shape[:-1])
         sound = layout == (_FORMAT, np.uint64, np.float32, (len(notes),), (len(notes),)) and np.isfinite(vectors).all()
         return (about["encoder"], Album(ids, vectors, notes)) if sound else None

@@ -25,7 +25,12 @@ from brickwork.encoders.identity import VECTORS, EncoderIdentity
 if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# A brick that has no other tensors is written as format 1, which earlier releases read too.
+_FORMAT_1_TENSORS = {
+    *("hashes", "held_out", "counts", "means", "factors", "scales", "leftovers", "scores", "grid"),
+    *("filters", "filter_biases", "weights", "biases", "characteristic", "beta"),
+}
 _KEY = "brickwork"
 _HEADER_BYTES = 2**16
 _DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "I64": "<i8", "U64": "<u8"}
@@ -70,7 +75,7 @@ def to_bytes(brick: "Brick") -> bytes:
 
     recipe = brick.header.recipe
     metadata: dict[str, Any] = {
-        "format": FORMAT_VERSION,
+        "format": 1 if brick.tensors.keys() <= _FORMAT_1_TENSORS else FORMAT_VERSION,
         "label": brick.label,
         "label_type": brick.header.label_type,
         "kind": recipe.method.name,
@@ -195,7 +200,7 @@ def _header(metadata: dict[str, Any]) -> Header:
     header = Header(metadata["label"], Recipe(encoder, METHODS[kind](**metadata["settings"])), metadata["label_type"])
     typed_label(header)
     if not (
-        metadata["format"] == FORMAT_VERSION
+        metadata["format"] in (1, FORMAT_VERSION)
         and labels.normalise(header.label) == header.label
         and labels.normalise(encoder.name) == encoder.name
         and re.fullmatch("[0-9a-f]{32}", encoder.id)

@@ -70,7 +70,9 @@ class LabelContents:
             return self.informed_by(more)
         if self.refits():
             return self._fitted(self.known.joined(more), hardware)
-        return LabelContents(self.brick.kind.extend(self.brick, more.ids, more.vectors), self.album.joined(more))
+        return LabelContents(
+            self.brick.kind.extend(self.brick, more.ids, more.merged_vectors()), self.album.joined(more)
+        )
 
     def why_not_combine(self, other: "LabelContents") -> str | None:
         return None if self._base_and_rest(other) else self.brick.kind.why_not_combine(self.brick, other.brick)
@@ -95,4 +97,5 @@ class LabelContents:
         return np.setdiff1d(self.brick.hashes, np.fromiter(ids, np.uint64))
 
     def _fitted(self, album: Album, hardware: Hardware) -> "LabelContents":
-        return LabelContents(self.brick.kind.learn(self.brick.header, album.ids, album.vectors, hardware), album)
+        brick = self.brick.kind.learn(self.brick.header, album.ids, album.merged_vectors(), hardware)
+        return LabelContents(brick, album)

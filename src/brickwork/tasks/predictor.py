@@ -15,18 +15,20 @@ import numpy as np
 
 from brickwork.base.advice import command
 from brickwork.base.errors import BrickworkError, Skipped
-from brickwork.base.notices import Notice, warn
+from brickwork.base.notices import Notice
 from brickwork.base.progress import Progress
 from brickwork.bricks.assembly import Assembly, Prediction, Question
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.sources import Example
-from brickwork.sources.digests import digests
+from brickwork.sources.decoding.sketches import BURST
 from brickwork.storage.album import Album
 from brickwork.storage.contents import LabelContents
 from brickwork.storage.folder import Folder
 from brickwork.storage.settings import Calibration
 from brickwork.tasks.explain import explained
-from brickwork.tasks.rows import ImageFeed, rows
+from brickwork.tasks.feed import ImageFeed
+from brickwork.tasks.freshness import Fresh, fresh
+from brickwork.tasks.rows import Answering, rows
 
 if TYPE_CHECKING:
     from brickwork.learning.calibration import Calibrated
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from brickwork.tasks.sorting.piles import Pile
 
 _ALBUMS_AT_HAND = 128
+_TAUGHT_BLANK = 0.1  # A blank picture is unknown, unless it is this near a label that was taught such.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,32 +89,49 @@ class Predictor(ABC):
         mortar: bool = True,
         tolerance: float | None = None,
         explain: bool = False,
+        every: float | None = None,
         progress: Progress | None = None,
     ) -> Iterator[Prediction | Skipped]:
         """As `Model.predict_each`, with the same arguments."""
-        question = self.question(top, mortar, tolerance)
-        album_of = functools.lru_cache(_ALBUMS_AT_HAND)(self._album)
-
-        def answer(examples: Sequence[Example], encoded: Encoded) -> Iterable[Prediction]:
-            found = self.assembly.predict(encoded.vectors, [example.name for example in examples], question)
-            if not explain:
-                return found
-            return [explained(row, vector, album_of) for row, vector in zip(found, encoded.vectors, strict=True)]
-
-        return rows(self.feed(source, mortar), self.encoder, answer, self.assembly.kind.rows_at_once, progress)
+        answering = self.naming(top, mortar, tolerance, explain)
+        return rows(ImageFeed.of(source, every), self.encoder, lambda: answering, progress)
 
     def inspect_each(
-        self, source: Any, *, maps: str | os.PathLike[str] | None = None, progress: Progress | None = None
+        self,
+        source: Any,
+        *,
+        maps: str | os.PathLike[str] | None = None,
+        every: float | None = None,
+        progress: Progress | None = None,
     ) -> Iterator[Inspection | Skipped]:
         """As `Model.inspect_each`, with the same arguments."""
+        answering = self.inspecting(maps)
+        feed = ImageFeed.of(source, every)
+        return rows(feed if maps is None else feed.outside(maps), self.encoder, lambda: answering, progress)
+
+    # The rest is for the tasks and for `Model`.
+
+    def naming(self, top: int, mortar: bool, tolerance: float | None, explain: bool) -> Answering[Prediction]:
+        question = self.question(top, mortar, tolerance)
+        album_of = functools.lru_cache(_ALBUMS_AT_HAND)(self._album)
+        self.assembly.prepare(mortar)  # Now, while it has every core.
+
+        def answer(examples: Sequence[Example], encoded: Encoded) -> Iterator[Prediction]:
+            found = self.assembly.predict(encoded.vectors, [example.name for example in examples], question)
+            for row, vector, is_blank in zip(found, encoded.vectors, encoded.blank_rows(), strict=True):
+                if is_blank and (row.remoteness or 0) > _TAUGHT_BLANK:
+                    row = replace(row, unknown=True)
+                yield explained(row, vector, album_of) if explain else row
+
+        return Answering(answer, self.assembly.kind.rows_at_once, self.version, self.cautions, _by_detector)
+
+    def inspecting(self, maps: str | os.PathLike[str] | None) -> Answering[Inspection]:
         raise BrickworkError(
             "wrong_task",
             f"{self.folder} names images, and cannot find flaws. Learn good pictures into a new model: "
             f"{command('learn', 'NEW-MODEL', 'PICTURES', '--label', 'PART', '--method', 'patches')}",
             task=self.assembly.recipe.method.task,
         )
-
-    # The rest is for the tasks and for `Model`.
 
     @staticmethod
     @abstractmethod
@@ -143,21 +163,13 @@ class Predictor(ABC):
         usual = self.calibration.tolerance if self.calibration else 1.0
         return Question(top, mortar, usual if tolerance is None else tolerance)
 
-    def feed(self, source: Any, mortar: bool = True) -> ImageFeed:
-        """The source's images, ready for this model to answer."""
-        feed = ImageFeed.of(source)
-        self.assembly.prepare(mortar)  # Now, while it has every core.
-        return replace(feed, notices=[*feed.notices, *self.cautions], version=self.version)
+    def fresh(self, examples: Sequence[Example], calibrating: bool) -> Fresh:
+        return fresh(self.folder, self.assembly.bricks, self.encoder, examples, BURST, lambda _: True, calibrating)
 
     def _album(self, label: str) -> Album:
-        return LabelContents.read(self.folder, self.assembly.bricks[self.assembly.labels.index(label)]).known
+        return LabelContents.read(self.folder, self.assembly.brick_of[label]).known
 
 
-def count_learned(assembly: Assembly, examples: Sequence[Example]) -> int:
-    """How many of some test images the model learned from."""
-    hashes = np.array([digest for digest in digests(examples) if isinstance(digest, int)], np.uint64)
-    learned = int(np.isin(hashes, np.concatenate([brick.hashes for brick in assembly.bricks])).sum())
-    if learned:
-        message = f"The model learned from {learned:,} of these test images, so its scores are too kind."
-        warn("test_images_learned", message, count=learned)
-    return learned
+def _by_detector(example: Example) -> Prediction:
+    assert example.detection
+    return Prediction(example.name, None if example.detection.is_empty else example.detection.category)

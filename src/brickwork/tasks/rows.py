@@ -1,103 +1,79 @@
 """From a source to one row for each image, for every command that answers so."""
 
+import datetime
 import itertools
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from dataclasses import dataclass, replace
+from typing import Generic, TypeAlias, TypeVar
 
-from brickwork import sources
 from brickwork.base import workers
-from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
-from brickwork.base.notices import Notice, listening, log
-from brickwork.base.paths import user_path
-from brickwork.base.progress import Progress, counter
+from brickwork.base.errors import Skipped, UnreadableImage
+from brickwork.base.image_row import ImageRow
+from brickwork.base.notices import Notice, listening, report
+from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog
 from brickwork.encoders.encoder import Encoded, Encoder
-from brickwork.sources import Example
+from brickwork.sources import Example, clips
+from brickwork.tasks.bursts import Bursts
+from brickwork.tasks.feed import ImageFeed
 
-Row = TypeVar("Row")  # A dataclass with `box`, `version` and `notices`.
+Row = TypeVar("Row", bound=ImageRow)
 Answer: TypeAlias = Callable[[Sequence[Example], Encoded], Iterable[Row]]  # A row for each example that was read.
 
 _BATCHES_TOGETHER = 32
+_FRAMES_IN_A_BATCH = 4  # A frame holds its pixels, where a file holds only its path.
 
 
 @dataclass(frozen=True)
-class ImageFeed:
-    """A source, read as far as it can be without waiting: a generator is left to give its images one by one."""
+class Answering(Generic[Row]):
+    """How one model answers one question."""
 
-    parts: Iterable[Sequence[Example]]
-    notices: list[Notice] = field(default_factory=list)  # About the whole run. They go on its first row.
-    version: str | None = None  # Of the model that answers.
+    answer: Answer[Row]
+    together: int = 1  # The most images that `answer` gains from being given at once.
+    version: str | None = None
+    cautions: Sequence[Notice] = ()
+    by_detector: Callable[[Example], Row] | None = None  # The row of what a detector has settled, or found empty.
 
-    @staticmethod
-    def of(source: Any, whole: bool = False) -> "ImageFeed":
-        if isinstance(source, ImageFeed):
-            return source
-        if not whole and sources.is_stream(source):
-            return ImageFeed(sources.stream_unlabelled(source))
-        with listening() as heard:
-            return ImageFeed([sources.read_unlabelled(source)], heard)
 
-    @property
-    def examples(self) -> Sequence[Example]:
-        """Those that are known beforehand."""
-        return self.parts[0] if isinstance(self.parts, list) else []
+@dataclass(frozen=True)
+class _Looked:
+    """What the workers made of a batch."""
 
-    def outside(self, output: str | os.PathLike[str]) -> "ImageFeed":
-        """Without what an earlier run wrote to the folder `output`, which may lie inside the source."""
-        folder = user_path(output)
-        if os.path.lexists(folder) and not folder.is_dir():
-            raise BrickworkError("bad_output", f"{folder} is a file. Give a folder to write to.", path=folder)
-        rest = [example for example in self.examples if not _lies_in(folder, example)]
-        if self.examples and not rest:
-            message = f"{folder} holds the images themselves. Give another folder to write to."
-            raise BrickworkError("bad_output", message, path=folder)
-        if len(rest) < len(self.examples):
-            log.info(f"The images in {folder} are left out, since it is written to.")
-        return replace(self, parts=[rest]) if rest else self
-
-    def all_missing(self) -> list[Skipped]:
-        """The failures, if no image is even there. A mistyped path then need not wait for an encoder."""
-        failures = []
-        for example in self.examples:
-            try:
-                example.picture()
-                return []
-            except UnreadableImage as error:
-                failures.append(Skipped.of(example.name, error))
-        return failures
+    examples: Sequence[Example]
+    encoded: Encoded  # Of those that the model is asked about.
+    taken: list[datetime.datetime | None]
+    notices: list[Notice]  # What was said as they were read.
 
 
 def rows(
-    feed: ImageFeed, encoder: Encoder, answer: Answer[Row], together: int, progress: Progress | None = None
+    feed: ImageFeed, encoder: Encoder, latest: Callable[[], Answering[Row]], progress: Progress | None = None
 ) -> Iterator[Row | Skipped]:
-    """The workers encode, and this thread gives `answer` up to `together` images at a time."""
-    skips = SkipLog()
-    for_first_row = feed.notices
-    batches = max(1, min(_BATCHES_TOGETHER, together // encoder.batch_size))
+    """The workers encode, and this thread answers. A stream asks for the `latest` model each time."""
+    answering = latest()
+    has_detector_rows = answering.by_detector is not None
+
+    def is_asked(example: Example) -> bool:
+        settled = example.detection and (example.detection.is_empty or example.detection.is_settled)
+        return not (has_detector_rows and settled) or isinstance(example.content, UnreadableImage)
+
+    def look(batch: tuple[Sequence[Example], list[Notice]]) -> _Looked:
+        examples, heard = batch
+        encoded = encoder.encode_batch(list(filter(is_asked, examples)))
+        return _Looked(examples, encoded, [example.taken() for example in examples], heard)
+
+    has_frames = feed.stream is not None or any(map(clips.is_clip, feed.examples))
+    mapper = workers.map_ahead if feed.stream is None else workers.map_arriving
+    looked = mapper(look, _batches(feed, encoder, has_frames))
+    together = 1 if has_frames else max(1, min(_BATCHES_TOGETHER, answering.together // encoder.batch_size))
+    writer = _RowWriter([*feed.notices, *answering.cautions])
     done = 0
-    for examples in feed.parts:
-        advance = counter(progress, done + len(examples), done)
-        encoder.expect(len(examples))
-        stream = workers.map_ahead(encoder.encode_batch, encoder.batches(examples))
-        for group in workers.chunks(examples, batches * encoder.batch_size):
-            encoded = Encoded.join(itertools.islice(stream, batches), len(group))
-            answers = iter(answer(encoded.keep_read(group), encoded))
-            for index, example in enumerate(group):
-                if index in encoded.failures:
-                    yield encoded.failures[index]
-                    continue
-                row: Any = next(answers)
-                remarks = encoded.remarks.get(index, [])
-                skips.remark(example.name, remarks)
-                notices = [*for_first_row, *remarks, *row.notices]
-                for_first_row = []
-                yield replace(row, box=example.box, version=feed.version, notices=notices)
-            advance(len(group))
-        done += len(examples)
-    skips.finish(anything_read=True)
+    while group := list(itertools.islice(looked, together)):
+        answering = answering if feed.stream is None else latest()
+        yield from writer.rows(group, is_asked, answering)
+        done += sum(len(batch.examples) for batch in group)
+        if progress:
+            progress(done, max(done, len(feed.examples)))
+    writer.skips.finish(anything_read=True)
 
 
 def all_read(answers: Iterable[Row | Skipped]) -> list[Row]:
@@ -110,7 +86,77 @@ def all_read(answers: Iterable[Row | Skipped]) -> list[Row]:
     return read
 
 
-def _lies_in(folder: Path, example: Example) -> bool:
-    return isinstance(example.content, Path) and Path(os.path.abspath(example.content)).is_relative_to(
-        os.path.abspath(folder)
-    )
+def _batches(feed: ImageFeed, encoder: Encoder, has_frames: bool) -> Iterator[tuple[Sequence[Example], list[Notice]]]:
+    """Each with what was said as it was read. An empty one only says that a stream is still there."""
+    if not has_frames:
+        encoder.expect(len(feed.examples))
+        yield from ((batch, []) for batch in encoder.batches(feed.examples))
+        return
+    for part in [feed.examples] if feed.stream is None else feed.stream:
+        frames = clips.sampled(part, feed.every)
+        is_over = False
+        while not is_over:
+            size = min(encoder.batch_size, _FRAMES_IN_A_BATCH)
+            with listening(hold_back=True) as heard:
+                batch = list(itertools.islice(frames, size))
+            is_over = len(batch) < size
+            encoder.expect(len(batch))
+            if batch or heard or not part:
+                yield batch, heard
+
+
+class _RowWriter:
+    """Adds to each answer where its image came from, and what was said of it."""
+
+    def __init__(self, notices: list[Notice]) -> None:
+        self.skips = SkipLog()
+        self._waiting = notices  # For the next row.
+        self._bursts = Bursts()
+
+    def rows(
+        self, group: Sequence[_Looked], is_asked: Callable[[Example], bool], answering: Answering[Row]
+    ) -> Iterator[Row | Skipped]:
+        for notice in (notice for batch in group for notice in batch.notices):
+            report(notice)
+            self._waiting.append(notice)
+        examples = [example for batch in group for example in batch.examples]
+        asked = list(filter(is_asked, examples))
+        encoded = Encoded.join((batch.encoded for batch in group), len(asked))
+        read = encoded.keep_read(asked)
+        answers = zip(answering.answer(read, encoded) if read else (), encoded.sketches, strict=True)
+        positions = itertools.count()
+        for example, taken in zip(examples, (time for batch in group for time in batch.taken), strict=True):
+            if not is_asked(example):
+                assert answering.by_detector
+                yield self._placed(answering.by_detector(example), example, taken, b"", [], answering.version)
+            elif (position := next(positions)) in encoded.failures:
+                yield encoded.failures[position]
+            else:
+                row, sketch = next(answers)
+                yield self._placed(row, example, taken, sketch, encoded.remarks.get(position, []), answering.version)
+
+    def _placed(
+        self,
+        row: Row,
+        example: Example,
+        taken: datetime.datetime | None,
+        sketch: bytes,
+        remarks: list[Notice],
+        version: str | None,
+    ) -> Row:
+        self.skips.remark(example.name, remarks)
+        notices, self._waiting = [*self._waiting, *remarks, *row.notices], []
+        origin, detection = example.origin, example.detection
+        return replace(
+            row,
+            file=origin.file,
+            time=origin.time,
+            box=origin.box,
+            taken=taken.isoformat(timespec="milliseconds" if taken.microsecond else "seconds") if taken else None,
+            burst=self._bursts.number(example, taken, sketch),
+            empty=bool(detection and detection.is_empty),
+            detector_confidence=detection.confidence if detection else None,
+            detector_category=detection.category if detection else None,
+            version=version,
+            notices=notices,
+        )

@@ -24,6 +24,7 @@ class _ClosedForm:
     why_not_combine = staticmethod(fitting.why_not_combine)
     combine = staticmethod(fitting.combine)
     reach = staticmethod(ranges.reach)
+    usual_distance = staticmethod(ranges.usual_distance)
     sharpness = staticmethod(ranges.sharpness)
 
     def scorer(self, bricks: Sequence[Brick], with_mortar: bool) -> Scorer:

@@ -6,7 +6,7 @@ import numpy as np
 
 from brickwork.base.advice import option
 from brickwork.base.workers import chunks, small_products
-from brickwork.bricks.brick import Brick, largest_first, mixed_quantiles, pooled_quantiles, quantiles
+from brickwork.bricks.brick import COPIES, Brick, largest_first, mixed_quantiles, pooled_quantiles, quantiles
 from brickwork.bricks.closed_form.cells import RANK, absorb, merge, pool, regroup
 from brickwork.bricks.closed_form.packing import most_cells, pack, precision, unpack
 from brickwork.bricks.closed_form.quadratics import strict_distance
@@ -23,8 +23,9 @@ _MOST_HELD_OUT = 400
 @small_products()
 def learn(header: Header, hashes: np.ndarray, vectors: np.ndarray, hardware: Hardware = THIS_THREAD) -> Brick:
     hashes, vectors = _in_hash_order(header, hashes, vectors)
+    vectors, rows = _distinct(vectors)
     if (groups := _cell_count(*vectors.shape)) == 1:
-        return pack(header, hashes, [pool(vectors)], quantiles(_cross_validated(vectors)))
+        return pack(header, hashes, [pool(vectors)], quantiles(_cross_validated(vectors)), rows=rows)
     # Hash order is random order, so the first few are a fair sample to hold out.
     held_out, rest = np.split(vectors, [min(_MOST_HELD_OUT, len(vectors) // 8)])
     cells = regroup(rest, [], groups, hardware.map)
@@ -40,20 +41,22 @@ def extend(brick: Brick, hashes: np.ndarray, vectors: np.ndarray) -> Brick:
         return brick
     hashes, vectors = _in_hash_order(brick.header, hashes[new], vectors[new])
     all_hashes, cells = np.concatenate([brick.hashes, hashes]), unpack(brick)
-    if brick.examples <= RANK:
-        return learn(brick.header, all_hashes, np.concatenate([cells[0].vectors(), vectors]))
-    if len(hashes) > 4 * brick.examples:  # The old cells are too few to say what is ordinary for the new vectors.
+    if brick.distinct <= RANK:
+        old_vectors = cells[0].vectors()[brick.tensors.get(COPIES, slice(None))]
+        return learn(brick.header, all_hashes, np.concatenate([old_vectors, vectors]))
+    if len(hashes) > 4 * brick.distinct:  # The old cells are too few to say what is ordinary for the new vectors.
         return combine(brick, learn(brick.header, hashes, vectors))
+    vectors, _ = _distinct(vectors)
     # The old cells never saw the new vectors, so these distances are held out.
     distances = strict_distance(cells, vectors[:_MOST_HELD_OUT])
-    held_out = mixed_quantiles([brick.tensors["held_out"], quantiles(distances)], [brick.examples, len(hashes)])
-    cells = regroup(vectors, cells, _cell_count(len(all_hashes), vectors.shape[1]))
+    held_out = mixed_quantiles([brick.tensors["held_out"], quantiles(distances)], [brick.distinct, len(vectors)])
+    cells = regroup(vectors, cells, _cell_count(brick.distinct + len(vectors), vectors.shape[1]))
     return pack(brick.header, np.sort(all_hashes), cells, held_out)
 
 
 def why_not_combine(one: Brick, other: Brick) -> str | None:
     """Shared examples can be counted once only while both bricks know their vectors."""
-    if max(one.examples, other.examples) <= RANK or not one.holds(other.hashes).any():
+    if max(one.distinct, other.distinct) <= RANK or not one.holds(other.hashes).any():
         return None
     return (
         f"Past {RANK} examples, the shared ones would count twice. "
@@ -68,10 +71,11 @@ def combine(*bricks: Brick) -> Brick:
     largest, *others = bricks = largest_first(bricks)
     hashes = np.sort(np.concatenate([brick.hashes for brick in bricks]))
     cells = [cell for brick in bricks for cell in unpack(brick)]
-    groups = _cell_count(len(hashes), size := len(cells[0].mean))
+    distinct, size = sum(cell.count for cell in cells), len(cells[0].mean)
+    groups = _cell_count(distinct, size)
     if all(len(brick.tensors["counts"]) == 1 for brick in others):
         # Such a cell spans its whole label, so it needs more examples than one that k-means made of a part.
-        broad = min(math.ceil(len(hashes) / _BROAD_CELL_EXAMPLES), most_cells(size))
+        broad = min(math.ceil(distinct / _BROAD_CELL_EXAMPLES), most_cells(size))
         groups = max(len(largest.tensors["counts"]), broad)
     return pack(largest.header, hashes, merge(cells, groups), pooled_quantiles(bricks))
 
@@ -79,6 +83,13 @@ def combine(*bricks: Brick) -> Brick:
 def _in_hash_order(header: Header, hashes: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     hashes, first = np.unique(hashes, return_index=True)
     return hashes, vectors[first].astype(precision(header), copy=False)
+
+
+def _distinct(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each vector once, since near copies are given the same one, and the row that each became."""
+    row_of: dict[bytes, int] = {}
+    rows = np.array([row_of.setdefault(vector.tobytes(), len(row_of)) for vector in vectors])
+    return vectors if len(row_of) == len(vectors) else vectors[np.unique(rows, return_index=True)[1]], rows
 
 
 def _cell_count(examples: int, dimension: int) -> int:

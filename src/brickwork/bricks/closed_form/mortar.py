@@ -66,11 +66,11 @@ def full_weight(bricks: Sequence[Brick]) -> float:
     That depends on the share of an example's variance that its label's own covariance fails to explain.
     """
     stride = math.ceil(len(bricks) / _SAMPLED_BRICKS)
-    sample = [brick for brick in bricks[::stride] if brick.examples > 1]
+    sample = [brick for brick in bricks[::stride] if brick.distinct > 1]
     unexplained = 1.0
     if sample:
         # A small label has little say, since its own covariance counts for little in any case.
-        weights = [brick.examples**2 for brick in sample]
+        weights = [brick.distinct**2 for brick in sample]
         unexplained = float(np.average([_unexplained(brick) for brick in sample], weights=weights))
     most_discount = scale_of(bricks[0].header.recipe.encoder).discount
     discount = np.clip((unexplained / _USUALLY_UNEXPLAINED) ** 4, 1, most_discount)
@@ -82,7 +82,7 @@ def _unexplained(brick: Brick) -> float:
     cells = packing.unpack(brick)
     scatter = sum(float(cell.leftover.sum() + squared_length(cell.factor).sum()) for cell in cells)
     if brick.header.recipe.encoder.takes_images:
-        missed = float(brick.tensors["held_out"][MEDIAN]) * brick.examples
+        missed = float(brick.tensors["held_out"][MEDIAN]) * brick.distinct
     else:  # Held-out distances change with the origin, which a user's vectors may put anywhere.
         missed = 1.2 * sum(map(_beyond_widest, cells))
     return min(1, missed / max(scatter, 1e-300))
@@ -101,17 +101,17 @@ def _mislabelled_scatter(bricks: Sequence[Brick]) -> np.ndarray | None:
 
     It runs from one label to the other, and would teach the mortar that the difference between them does not matter.
     """
-    examples = sum(brick.examples for brick in bricks)
+    examples = sum(brick.distinct for brick in bricks)
     if not bricks[0].header.recipe.encoder.takes_images or examples > _MISLABELS_MATTER_UNDER:
         return None
     means = np.array([packing.mean(brick) for brick in bricks], np.float32)
     rows = []
     with small_products():
         for position, brick in enumerate(bricks):
-            vectors = packing.vectors(brick) if brick.examples > 3 else None
+            vectors = packing.unpack(brick)[0].vectors() if 3 < brick.distinct <= RANK else None
             if vectors is None:
                 continue
-            held_out = brick.examples / (brick.examples - 1)  # An example draws its own label's mean toward itself.
+            held_out = brick.distinct / (brick.distinct - 1)  # An example draws its own label's mean toward itself.
             to_means = squared_length(vectors)[:, None] + squared_length(means) - 2 * vectors @ means.T
             to_own = to_means[:, position] * held_out**2
             to_means[:, position] = np.inf
@@ -138,7 +138,7 @@ def _cell_counts(bricks: Sequence[Brick]) -> list[int]:
 def _ridge(bricks: Sequence[Brick], centre: np.ndarray) -> np.ndarray:
     """The ridge R along each axis. `centre` is the middle of the labels."""
     encoder = bricks[0].header.recipe.encoder
-    examples = sum(brick.examples for brick in bricks)
+    examples = sum(brick.distinct for brick in bricks)
     if encoder.takes_images:
         # The fewer the examples, the less the pooled covariance can be trusted.
         return np.full_like(centre, RIDGE / encoder.dimension + SCARCE_RIDGE / (encoder.dimension + examples))

@@ -57,7 +57,7 @@ class Novelty:
 
 def _overlap_slack(bricks: Sequence[Brick], means: np.ndarray) -> float:
     """Where labels vary much for how far apart they lie, even a known image seldom points straight at its own."""
-    within = [float(brick.tensors["held_out"][MEDIAN]) for brick in bricks if brick.examples > 1]
+    within = [float(brick.tensors["held_out"][MEDIAN]) for brick in bricks if brick.distinct > 1]
     between = float(means.var(0, ddof=1).sum())
     overlap = median(within) / max(between, _TINY) if within else 0.0
     return max((overlap / _USUAL_OVERLAP) ** 0.3, 1.0)
@@ -65,7 +65,7 @@ def _overlap_slack(bricks: Sequence[Brick], means: np.ndarray) -> float:
 
 def _error_of_means(bricks: Sequence[Brick]) -> np.ndarray:
     """The mean of one or two examples points less surely at the rest of its label."""
-    counts = np.array([brick.examples for brick in bricks], np.float32)
+    counts = np.array([brick.distinct for brick in bricks], np.float32)
     return np.maximum((1 + 1 / counts) / (1 + 1 / _USUAL_EXAMPLES), 1)
 
 

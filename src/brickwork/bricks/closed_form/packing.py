@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from brickwork.base.tracing import squared_length
-from brickwork.bricks.brick import Brick, Layout, held_out_shape
+from brickwork.bricks.brick import COPIES, Brick, Layout, held_out_shape
 from brickwork.bricks.closed_form.cells import RANK, Cell
 from brickwork.bricks.header import Header
 from brickwork.bricks.kind import Mapper
@@ -15,9 +15,20 @@ MOST_CELLS = 64
 _TENSOR_BYTES = 3_900_000
 
 
-def pack(header: Header, hashes: np.ndarray, cells: Sequence[Cell], held_out: np.ndarray, each: Mapper = map) -> Brick:
-    tensors = tensors_of(cells, len(hashes) <= RANK, each)
-    return Brick(header, {**tensors, "hashes": hashes, "held_out": held_out if len(hashes) > 1 else held_out[:0]})
+def pack(
+    header: Header,
+    hashes: np.ndarray,
+    cells: Sequence[Cell],
+    held_out: np.ndarray,
+    each: Mapper = map,
+    rows: np.ndarray | None = None,
+) -> Brick:
+    """`rows` has, for each example, the row of its vector in the one cell of an exact brick."""
+    distinct = sum(cell.count for cell in cells)
+    tensors = tensors_of(cells, distinct <= RANK, each)
+    if distinct < len(hashes):
+        tensors[COPIES] = np.array(rows if distinct <= RANK else [], np.int64)
+    return Brick(header, {**tensors, "hashes": hashes, "held_out": held_out if distinct > 1 else held_out[:0]})
 
 
 def tensors_of(cells: Sequence[Cell], exact: bool, each: Mapper = map) -> dict[str, np.ndarray]:
@@ -53,7 +64,10 @@ def mean(brick: Brick) -> np.ndarray:
 
 
 def vectors(brick: Brick) -> np.ndarray | None:
-    return unpack(brick)[0].vectors().astype(np.float32) if brick.examples <= RANK else None
+    """One for each example. Near copies share theirs."""
+    if brick.distinct > RANK:
+        return None
+    return unpack(brick)[0].vectors().astype(np.float32)[brick.tensors.get(COPIES, slice(None))]
 
 
 def check(brick: Brick) -> None:
@@ -70,11 +84,16 @@ def precision(header: Header) -> type[np.floating]:
 
 
 def layout(brick: Brick) -> Layout:
-    examples, unit = brick.examples, 1 if brick.header.recipe.encoder.takes_images else math.inf
-    cells = cell_layout(brick, exact=examples <= RANK)
-    if sum(brick.tensors["counts"].tolist()) != examples:
+    distinct = sum(brick.tensors["counts"].tolist())
+    tensors = cell_layout(brick, exact=distinct <= RANK)
+    if COPIES in brick.tensors and distinct < brick.examples:
+        tensors[COPIES] = "int64", (brick.examples if distinct <= RANK else 0,), distinct
+        if distinct <= RANK and set(brick.tensors[COPIES].tolist()) != set(range(distinct)):
+            raise ValueError("its near copies are not of its examples")
+    elif distinct != brick.examples:
         raise ValueError("its cells do not add up to its examples")
-    return cells | {"held_out": ("float64", held_out_shape(examples), 4.01 * unit)}
+    unit = 1 if brick.header.recipe.encoder.takes_images else math.inf
+    return tensors | {"held_out": ("float64", held_out_shape(distinct), 4.01 * unit)}
 
 
 def cell_layout(brick: Brick, exact: bool) -> Layout:

@@ -14,18 +14,22 @@ _USUAL_SPREAD = 1.1
 _LEAST_EXPERIENCE = 0.26
 
 
-def reach(brick: Brick) -> float:
-    examples, scale = brick.examples, scale_of(brick.header.recipe.encoder)
+def usual_distance(brick: Brick) -> float:
+    examples, scale = brick.distinct, scale_of(brick.header.recipe.encoder)
     high = float(brick.tensors["held_out"][HIGH]) if examples > 1 else 0.0
     # A label of a few examples does not know its own range, and borrows that of a typical one.
-    high = (high * (examples - 1) + 2 * scale.typical) / (examples + 1)
+    return (high * (examples - 1) + 2 * scale.typical) / (examples + 1)
+
+
+def reach(brick: Brick) -> float:
+    high, scale = usual_distance(brick), scale_of(brick.header.recipe.encoder)
     # Glyphs crowd together. Photos leave a gap before unrelated ones, and the line goes halfway, by ratio.
     return 1.15 * high if scale.unrelated is None else max(high, math.sqrt(high * scale.unrelated))
 
 
 def sharpness(bricks: Sequence[Brick], with_mortar: bool) -> float:
     """A small lead means more when a label's own distances vary little."""
-    examples, encoder = median(brick.examples for brick in bricks), bricks[0].header.recipe.encoder
+    examples, encoder = median(brick.distinct for brick in bricks), bricks[0].header.recipe.encoder
     experience = examples / (examples + 4)
     # With one example a label, the mortar has nothing to learn from, and distances are plain ones.
     sharp = scale_of(encoder).sharpness * max(experience, _LEAST_EXPERIENCE) / median(map(_spread, bricks))
@@ -35,7 +39,7 @@ def sharpness(bricks: Sequence[Brick], with_mortar: bool) -> float:
 def _spread(brick: Brick) -> float:
     """log(95th percentile / median) of the held-out distances, drawn toward the usual while they are few."""
     held_out = brick.tensors["held_out"]
-    if brick.examples == 1 or held_out[MEDIAN] <= 0:
+    if brick.distinct == 1 or held_out[MEDIAN] <= 0:
         return _USUAL_SPREAD
     own = max(0.4, math.log(held_out[HIGH] / held_out[MEDIAN]))
-    return (brick.examples * own + 30 * _USUAL_SPREAD) / (brick.examples + 30)
+    return (brick.distinct * own + 30 * _USUAL_SPREAD) / (brick.distinct + 30)

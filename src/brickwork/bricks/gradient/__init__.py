@@ -63,6 +63,9 @@ class _Gradient:
     def caution(self, brick: Brick) -> None:
         return None
 
+    def usual_distance(self, brick: Brick) -> float:
+        return self.reach(brick)
+
     def reach(self, brick: Brick) -> float:
         if brick.examples == 1:
             return math.inf

@@ -27,7 +27,7 @@ class _Patches:
     why_not_combine = staticmethod(fitting.why_not_combine)
     combine = staticmethod(fitting.combine)
     caution = staticmethod(flaws.caution)
-    reach = staticmethod(parts.reach)
+    reach = usual_distance = staticmethod(parts.reach)
     flaws: Any = flaws.PatchFlaws
 
     def vectors(self, brick: Brick) -> None:

@@ -1,8 +1,8 @@
 """Boxes as examples. A picture is decoded once, at full size, and its boxes wait in a temporary file."""
 
 import copy
-import hashlib
-import struct
+import datetime
+import functools
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -15,8 +15,8 @@ from PIL import Image
 from brickwork.base import limits
 from brickwork.base.errors import UnreadableImage
 from brickwork.sources.decoding import images
-from brickwork.sources.example import Content, Example, Part
-from brickwork.sources.origin import Box
+from brickwork.sources.example import Content, Example, Part, part_digest
+from brickwork.sources.origin import Box, Origin
 from brickwork.sources.spool import Kept, Spool
 
 
@@ -44,30 +44,34 @@ class _Scene:
     """A picture with all of its boxes."""
 
     def __init__(self, content: Content, boxes: Sequence[Box], store: _Store, digest: int | None = None) -> None:
-        self._picture = Example("", None, content.absolute() if isinstance(content, Path) else content)
+        self.picture = Example("", None, content.absolute() if isinstance(content, Path) else content)
         self._boxes, self._store, self._digest = boxes, store, digest
         self._lock = threading.Lock()  # Also its key in the store, which must not keep the scene alive.
         self.profile: bytes | None = None  # Its colour profile, once it has been decoded.
         self._failure: UnreadableImage | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Scene, (self._picture.content, self._boxes, self._store, self._digest)
+        return _Scene, (self.picture.content, self._boxes, self._store, self._digest)
 
     def digest(self) -> int:
         with self._lock:
             if self._digest is None:
-                self._digest = self._picture.digest()
+                self._digest = self.picture.digest()
             return self._digest
 
+    @functools.cached_property
+    def taken(self) -> datetime.datetime | None:
+        return self.picture.taken()
+
     def with_only(self, box: Box) -> "_Scene":
-        return _Scene(self._picture.content, [box], self._store, self.digest())
+        return _Scene(self.picture.content, [box], self._store, self.digest())
 
     def cut(self, box: Box) -> np.ndarray:
         with self._lock:
             if self._failure:
                 raise copy.copy(self._failure)
             if (kept := self._store.kept.get(self._lock)) is None:
-                picture = self._picture if self._digest is None else self._picture.pinned(self._digest)
+                picture = self.picture if self._digest is None else self.picture.pinned(self._digest)
                 try:
                     with images.upright(picture.picture(), with_remarks=True) as image:
                         self.profile = image.info.get("icc_profile")
@@ -100,19 +104,21 @@ class _Cut(Part):
         return image
 
     def digest(self) -> int:
-        return box_digest(self.scene.digest(), self.box)
+        return part_digest(self.scene.digest(), Origin("", self.box))
 
     def whole_digest(self) -> int:
         return self.scene.digest()
+
+    def whole(self) -> Content:
+        return self.scene.picture.whole().content
+
+    def taken(self) -> datetime.datetime | None:
+        return self.scene.taken
 
     def as_first_read(self) -> Part:
         if self.first_read == self.box:
             return self
         return _Cut(self.scene.with_only(self.first_read), self.first_read, self.first_read, self.time)
-
-
-def box_digest(picture: int, box: Box) -> int:
-    return int.from_bytes(hashlib.sha256(struct.pack("<3sQ4I", b"box", picture, *box)).digest()[:8], "little")
 
 
 class Cutter:

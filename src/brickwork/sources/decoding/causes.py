@@ -24,7 +24,7 @@ _CAUSES = {
     rb"\0\0\x01\0[^\0]\0": f"a Windows icon, {_CONVERT}",
     rb"FUJIFILMCCD|IIR[OS]|IIU\0|....ftypcrx": "a camera's RAW file, which we do not read. Export it as JPEG.",
     rb"....ftypavi[fs]": "a damaged AVIF file. Replace it with a whole copy.",
-    rb"....(ftyp|moov)|RIFF....AVI|\x1aE\xdf\xa3": "a video, which we do not read. Save its frames as images.",
+    rb"....(ftyp|moov)|RIFF....AVI|\x1aE\xdf\xa3": "a video. Give it a name that ends as one does, such as .mp4.",
     rb"(?i)\W*(<!doctype html|<html)": "a web page, as a failed download leaves. Download it again.",
     rb"(?i)\W*(<\?xml.*)?<svg": f"an SVG drawing, {_CONVERT}",
     rb"\W*(<\?xml.*)?<annotation>": "a Pascal VOC annotation, not an image. To use its boxes, give it as the source.",

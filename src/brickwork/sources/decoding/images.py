@@ -1,6 +1,7 @@
 """The one decoder: a path, bytes, PIL image or array becomes upright 8-bit pixels of a given size."""
 
 import contextlib
+import datetime
 import functools
 import importlib.util
 import io
@@ -30,6 +31,7 @@ BACKGROUND = (128, 128, 128)
 _FORMATS = ("Jpeg", "Png", "WebP", "Avif", "Tiff", "Bmp", "Gif", "Ppm", "Jpeg2K")
 _HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _WIDTH, _HEIGHT, _ORIENTATION = 0x0100, 0x0101, 0x0112
+_EXIF, _TAKEN, _TAKEN_FRACTION = 0x8769, 0x9003, 0x9291
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -94,14 +96,32 @@ def cut(image: Image.Image, box: tuple[int, int, int, int]) -> np.ndarray:
 
 def frame(picture: Picture) -> Frame:
     """From the header, without decoding."""
-    with contextlib.ExitStack() as stack, _explained():
-        image = _enter(stack, picture)
+    with opened(picture) as image:
         if image.format == "PNG" and _ends_with_its_pixels(image):
             orientation = _orientation(image, Image.Image.getexif)  # A PNG's own method would decode it.
         else:
             orientation = _orientation(image, type(image).getexif)
         on_its_side = orientation > 4 and image.format != "TIFF"  # Pillow gives a TIFF's size as it will be.
         return Frame(*(image.size[::-1] if on_its_side else image.size), orientation)
+
+
+def taken(picture: Picture) -> datetime.datetime | None:
+    """By the camera's clock, from the header."""
+    try:
+        with opened(picture) as image:
+            tags = Image.Image.getexif(image).get_ifd(_EXIF)
+            time = datetime.datetime.strptime(tags[_TAKEN].strip("\0 "), "%Y:%m:%d %H:%M:%S")
+            fraction = str(tags.get(_TAKEN_FRACTION, "")).strip("\0 ")
+            return time + datetime.timedelta(seconds=float(f"0.{fraction}") if fraction.isdecimal() else 0)
+    except UnreadableImage:  # That is also what a missing or malformed tag becomes.
+        return None
+
+
+@contextlib.contextmanager
+def opened(picture: Picture) -> Iterator[Image.Image]:
+    """As it is stored, and not yet decoded."""
+    with contextlib.ExitStack() as stack, _explained():
+        yield _enter(stack, picture)
 
 
 @contextlib.contextmanager
@@ -168,7 +188,7 @@ def _enter(stack: contextlib.ExitStack, picture: Picture) -> Image.Image:
     else:
         file = stack.enter_context(picture.open("rb") if isinstance(picture, Path) else io.BytesIO(picture))
         image = stack.enter_context(contextlib.closing(_open(file)))
-    _check_pixels(*image.size)
+    check_pixels(*image.size)
     return image
 
 
@@ -230,7 +250,7 @@ def _open(file: io.BufferedIOBase) -> Image.Image:
     )
 
 
-def _check_pixels(width: int, height: int) -> None:
+def check_pixels(width: int, height: int) -> None:
     if (count := width * height) > limits.IMAGE_PIXELS:
         raise UnreadableImage(
             "image_too_large",
@@ -259,7 +279,7 @@ def _from_array(array: np.ndarray) -> Image.Image:
             f"it is an array of {array.dtype} with shape {shape}. "
             "Give numbers as height × width, with 1, 3 or 4 channels first or last.",
         )
-    _check_pixels(array.shape[1], array.shape[0])
+    check_pixels(array.shape[1], array.shape[0])
     return Image.fromarray(_eight_bits(array))
 
 

@@ -153,7 +153,7 @@ def _cut(cutter: boxes.Cutter, picture: Example, box: Box, frame: Frame, counts_
 
 def _described(example: Example, drawn: Drawn, reading: Reading) -> Example:
     """With its label, and with what a detector said of it."""
-    if drawn.confidence is not None:
+    if drawn.confidence is not None and reading.predicting:
         example.detection = Detection(drawn.confidence, drawn.category, drawn.doubt is Doubt.FAINT, drawn.is_settled)
     if not reading.labelled:
         return example

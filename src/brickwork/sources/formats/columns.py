@@ -154,13 +154,13 @@ class Chooser:
     def _path(self, locator: FileLocator) -> int:
         if (asked := self._asked("path_column")) is not None:
             return asked
+        if our_answers.is_ours(self._header):
+            return self._header.index("source")
         every = range(len(self._header))
         found = [index for index in every if any(is_picture(row[index]) for row in self._sample)]
         named = self._named(PATH_NAMES, "path")
         if named is not None and (not found or named in found):
             return named
-        if not found and self._names[:1] == ["source"] and "remoteness" in self._names:
-            return 0
         found = found or [index for index in every if any(map(names.mentions_image, self._cells(index)))]
         if not found and len(every) > _MOST_SEARCHED:
             raise BrickworkError(

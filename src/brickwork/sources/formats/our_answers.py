@@ -37,6 +37,7 @@ def teachable(where: object, header: Sequence[str], rows: Rows) -> Iterator[tupl
     for number, its_cells in rows:
         row = dict(zip(header, map(cells.value, its_cells), strict=True))
         is_doubted = cells.flag(row.get("unknown")) or row.get("status") == "unsure"
+        is_doubted = is_doubted or (row.get("detector_category") == row["label"] and cells.is_blank(row["remoteness"]))
         if cells.is_blank(row["label"]) or (is_doubted and not _is_changed(row)):
             left_out.append(number)
         else:

@@ -11,7 +11,7 @@ from brickwork.base import labels
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, UnreadableImage
 from brickwork.base.notices import warn
-from brickwork.sources import names, places, splits
+from brickwork.sources import clips, names, places, splits
 from brickwork.sources.example import Example
 from brickwork.sources.formats import annotations, cells, columns, our_answers, shapes, table_labels
 from brickwork.sources.formats.columns import Columns
@@ -212,7 +212,7 @@ def _pictures(table: Table, rows: list[_Row], locator: FileLocator, reading: Rea
     for (row, origin), file in zip(sought, locator.find(wanted, here_first=table.is_ours), strict=True):
         container, _, number = origin.file.rpartition("#")
         if file:
-            row.picture = places.example(file)
+            row.picture = clips.frame_at(places.example(file), origin.time)
         elif number in held_in(container):
             row.picture = held_in(container)[number]
         else:

@@ -11,9 +11,10 @@ from brickwork.base.errors import Skipped, UnreadableImage
 from brickwork.base.notices import Notice, Warned, warn
 from brickwork.sources import Example
 from brickwork.sources.decoding import images
+from brickwork.tasks.freshness import Fresh
 from brickwork.tasks.inspecting import ground_truth
 from brickwork.tasks.inspecting.inspection import Inspection
-from brickwork.tasks.predictor import Predictor, count_learned
+from brickwork.tasks.predictor import Predictor
 
 # Pixels are counted in so many levels, by the logarithm of their heat.
 _LEVELS = 8192
@@ -43,6 +44,7 @@ class FlawEvaluation(Warned):
     good_count: int
     mask_count: int
     learned_count: int
+    near_copy_count: int
     flaws: list[FlawScore]
     skipped: list[Skipped]
     version: str
@@ -57,7 +59,9 @@ class Verdict:
     inspection: Inspection
 
 
-def summarise(predictor: Predictor, verdicts: Sequence[Verdict], skipped: list[Skipped]) -> FlawEvaluation:
+def summarise(
+    predictor: Predictor, verdicts: Sequence[Verdict], skipped: list[Skipped], fresh: Fresh
+) -> FlawEvaluation:
     good = [verdict for verdict in verdicts if verdict.is_good]
     flawed = [verdict for verdict in verdicts if not verdict.is_good]
     if not good:
@@ -84,7 +88,8 @@ def summarise(predictor: Predictor, verdicts: Sequence[Verdict], skipped: list[S
         count=len(verdicts),
         good_count=len(good),
         mask_count=len(masked),
-        learned_count=count_learned(predictor.assembly, [verdict.example for verdict in verdicts]),
+        learned_count=fresh.learned_count,
+        near_copy_count=fresh.near_copy_count,
         flaws=[
             FlawScore(kind, len(of_kind), _flagged(of_kind) or 0.0, _image_auroc(good, of_kind))
             for kind, of_kind in by_kind.items()

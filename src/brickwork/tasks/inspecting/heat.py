@@ -47,7 +47,8 @@ def writing_maps(answer: Answer[Inspection], folder: Path) -> Answer[Inspection]
             stem = names.file_stem(example.name)
             candidates = (f"{stem}{f'-{number}' if number > 1 else ''}-map.jpg" for number in itertools.count(1))
             name = next(name for name in candidates if name.casefold() not in taken)
-            taken.add(name.casefold())
+            if example.origin.time is None:  # A frame's name never comes again, and a camera's never end.
+                taken.add(name.casefold())
             try:
                 folder.mkdir(parents=True, exist_ok=True)
             except OSError as error:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from brickwork.base.notices import Notice, Warned, report
+from brickwork.base.image_row import ImageRow
+from brickwork.base.notices import Notice, report
 from brickwork.base.workers import small_products
 from brickwork.bricks.assembly import Assembly, Question
 from brickwork.bricks.kind import Flaws
@@ -29,10 +30,9 @@ class Region:
 
 
 @dataclass(frozen=True)
-class Inspection(Warned):
+class Inspection(ImageRow):
     """Which part a picture shows, whether it is flawed, and where."""
 
-    source: str
     label: str  # The nearest part, even if the picture is `unknown`.
     score: float  # Above 1 is flawed.
     flawed: bool
@@ -42,10 +42,6 @@ class Inspection(Warned):
     height: int
     heat: list[list[float]] = field(repr=False)  # Rows of patches, on the scale of `score`.
     map: str | None = None  # The file that shows it.
-    box: Box | None = None
-    version: str | None = None  # Of the model that answered.
-    notices: list[Notice] = field(default_factory=list)
-    warnings: list[str] = field(init=False)
 
 
 class Inspector:
@@ -89,6 +85,7 @@ class Inspector:
 
     def _inspect(self, example: Example, grids: np.ndarray, size: tuple[int, int]) -> Inspection:
         (part,) = self._assembly.predict(grids, [example.name], Question())
+        assert part.label is not None and part.remoteness is not None
         brick = self._bricks[part.label]
         line = self.line(part.label)
         scores, patch_distances, heat_maps = self.flaws(part.label)(grids[0][None])

@@ -3,7 +3,7 @@
 import functools
 import os
 import statistics
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
@@ -20,14 +20,17 @@ from brickwork.bricks.assembly import Prediction
 from brickwork.learning import calibration
 from brickwork.learning.calibration import Calibrated, Line
 from brickwork.sources import Example
+from brickwork.sources.decoding.sketches import SAVED_AGAIN
 from brickwork.storage import staleness
 from brickwork.storage.folder import Folder
+from brickwork.tasks.feed import ImageFeed
+from brickwork.tasks.freshness import Fresh, fresh
 from brickwork.tasks.inspecting import evaluation, ground_truth
 from brickwork.tasks.inspecting.evaluation import FlawEvaluation, Verdict
 from brickwork.tasks.inspecting.heat import writing_maps
 from brickwork.tasks.inspecting.inspection import Inspection, Inspector
 from brickwork.tasks.predictor import Predictor, Testing
-from brickwork.tasks.rows import ImageFeed, rows
+from brickwork.tasks.rows import Answering
 
 
 class InspectingPredictor(Predictor):
@@ -35,22 +38,23 @@ class InspectingPredictor(Predictor):
     def inspector(self) -> Inspector:
         return Inspector(self.assembly, self.calibration.lines if self.calibration else {})
 
-    def predict_each(self, source: Any, **options: Any) -> Iterator[Prediction | Skipped]:
-        feed = ImageFeed.of(source)
+    def naming(self, top: int, mortar: bool, tolerance: float | None, explain: bool) -> Answering[Prediction]:
         message = f"This names only the part. For its flaws: {command('inspect', self.folder, 'SOURCE')}"
         notice = Notice("names_only_the_part", message)
         report(notice)
-        return super().predict_each(replace(feed, notices=[*feed.notices, notice]), **options)
+        return replace(super().naming(top, mortar, tolerance, explain), cautions=[*self.cautions, notice])
 
-    def inspect_each(
-        self, source: Any, *, maps: str | os.PathLike[str] | None = None, progress: Progress | None = None
-    ) -> Iterator[Inspection | Skipped]:
+    def inspecting(self, maps: str | os.PathLike[str] | None) -> Answering[Inspection]:
+        self.assembly.prepare()
         answer = self.inspector.answer()
-        feed = self.feed(source)
-        if maps is not None:
-            answer = writing_maps(answer, user_path(maps))
-            feed = feed.outside(maps)
-        return rows(feed, self.encoder, answer, 1, progress)
+        return Answering(
+            answer if maps is None else writing_maps(answer, user_path(maps)), 1, self.version, self.cautions
+        )
+
+    def fresh(self, examples: Sequence[Example], calibrating: bool) -> Fresh:
+        """A flawed picture may differ from a taught one only by its flaw, and so is never taken for a copy."""
+        may_be_copy = functools.partial(ground_truth.is_good, parts=set(self.labels))
+        return fresh(self.folder, self.assembly.bricks, self.encoder, examples, SAVED_AGAIN, may_be_copy, calibrating)
 
     def pile(self, feed: ImageFeed, tolerance: float | None, progress: Progress | None) -> NoReturn:
         message = f"This model finds flaws, and cannot sort. Use: {command('inspect', self.folder, 'SOURCE')}"
@@ -64,8 +68,9 @@ class InspectingPredictor(Predictor):
         if testing.tolerance is not None:
             message = "A model that inspects has a line for each part, and no tolerance. Use `calibrate`."
             raise BrickworkError("bad_option", message, option="tolerance")
-        verdicts, skipped = self._judge(examples, testing.strict, testing.progress)
-        result = evaluation.summarise(self, verdicts, skipped)
+        tested = self.fresh(examples, calibrating=False)
+        verdicts, skipped = self._judge(tested.examples, testing.strict, testing.progress)
+        result = evaluation.summarise(self, verdicts, skipped, tested)
         if testing.report:
             from brickwork.tasks.inspecting.report import render
 
@@ -76,7 +81,8 @@ class InspectingPredictor(Predictor):
         self, folder: Folder, examples: Sequence[Example], keep: float, strict: bool, progress: Progress | None
     ) -> Calibrated:
         """Sets the line of each part that the good pictures show. The other parts keep theirs."""
-        verdicts, skipped = self._judge(calibration.fresh(self.assembly.bricks, examples), strict, progress)
+        tested = self.fresh(examples, calibrating=True)
+        verdicts, skipped = self._judge(tested.examples, strict, progress)
         good = [verdict.inspection for verdict in verdicts if verdict.is_good]
         flawed = [verdict.inspection for verdict in verdicts if not verdict.is_good]
         scores = _scores_by_part(good)
@@ -98,6 +104,7 @@ class InspectingPredictor(Predictor):
             keep=keep,
             tolerance=1.0,
             count=len(good),
+            near_copy_count=tested.near_copy_count,
             kept_rate=1 - share_flagged(good),
             no_brick_count=len(flawed),
             no_brick_unknown_rate=share_flagged(flawed) if flawed else None,

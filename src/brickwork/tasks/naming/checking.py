@@ -19,8 +19,10 @@ from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders import loading
 from brickwork.learning import plan
 from brickwork.learning.study import LocalExecutor, study
+from brickwork.sources import trees
 from brickwork.sources.digests import digests
 from brickwork.sources.origin import Box, Origin
+from brickwork.storage.album import Album, Note
 from brickwork.storage.contents import LabelContents
 from brickwork.storage.folder import Folder, require_model
 from brickwork.storage.settings import example_id
@@ -46,6 +48,7 @@ class Check(Warned):
 
     accuracy: float
     count: int
+    near_copy_count: int  # Those that count with another image, and not by themselves.
     suspects: list[Suspect]  # The most suspect first.
     skipped: list[Skipped] = field(default_factory=list)
     version: str | None = None  # Of the model, if one was checked.
@@ -85,7 +88,8 @@ def check(
     taught = []
     for studied in study(lessons, loaded, LocalExecutor(), skips, progress):
         names = [example.name for example in studied.examples]
-        taught.append(LabelVectors(studied.lesson.header, names, studied.hashes, studied.encoded.vectors))
+        album = Album(studied.hashes, studied.encoded.vectors, [Note(sketch=each) for each in studied.encoded.sketches])
+        taught.append(LabelVectors.of_album(studied.lesson.header, names, album))
     skips.finish(anything_read=bool(taught))
     return replace(examine(taught), skipped=skips.skipped)
 
@@ -116,12 +120,20 @@ def stored_vectors(model: Path, bricks: Iterable[Brick]) -> tuple[list[LabelVect
 
 
 def examine(taught: Sequence[LabelVectors], fixed: Sequence[Brick] = ()) -> Check:
-    alone = [label.header.label for label in taught if len(label.names) == 1]
+    alone = [label.header.label for label in taught if label.distinct == 1]
+    copies = sum(len(label.names) - label.distinct for label in taught)
+    why = " Near copies, such as the frames of one burst, count as one image." if copies else ""
     if len(taught) + len(fixed) < 2 or len(alone) == len(taught):
-        message = "There is too little to cross-validate. Give two labels or more, with several images each."
-        raise BrickworkError("too_few_images", message)
+        message = (
+            f"There is too little to cross-validate.{why} Give two labels or more, with several distinct images each."
+        )
+        raise BrickworkError("too_few_images", message, near_copy_count=copies)
     if alone:
-        warn("labels_untested", f"With one image each, {labels.listing(alone)} cannot be tested.", count=len(alone))
+        warn(
+            "labels_untested",
+            f"With one distinct image each, {labels.listing(alone)} cannot be tested.{why}",
+            count=len(alone),
+        )
     validation = validate(taught, fixed)
     suspects = []
     for label in taught:
@@ -133,7 +145,7 @@ def examine(taught: Sequence[LabelVectors], fixed: Sequence[Brick] = ()) -> Chec
                 rival, digest = held_out.rivals[row], label.hashes[row]
                 suspects.append(Suspect(name, label.header.label, rival, ratio, example_id(digest), box=box))
     suspects.sort(key=lambda suspect: -suspect.ratio)
-    return Check(validation.accuracy, validation.count, suspects)
+    return Check(validation.accuracy, validation.count, copies, suspects)
 
 
 def _model_among(source: Any) -> Path | None:
@@ -141,7 +153,7 @@ def _model_among(source: Any) -> Path | None:
     if not isinstance(path, str | os.PathLike):
         return None
     folder = user_path(path)
-    is_model = any(folder.glob(f"*{BRICK_SUFFIX}")) and not sources.trees.holds_images(folder)
+    is_model = any(folder.glob(f"*{BRICK_SUFFIX}")) and not trees.holds_images(folder)
     return folder if is_model else None
 
 

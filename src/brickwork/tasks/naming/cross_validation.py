@@ -10,6 +10,7 @@ from brickwork.base.workers import chunks, small_products
 from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header
+from brickwork.storage.album import Album
 from brickwork.storage.contents import LabelContents
 from brickwork.storage.settings import example_id
 
@@ -25,23 +26,40 @@ class LabelVectors:
     header: Header
     names: list[str]
     hashes: np.ndarray
-    vectors: np.ndarray
+    vectors: np.ndarray  # Near copies share theirs.
+    originals: np.ndarray  # For each, the row of the first of its near copies.
+
+    @staticmethod
+    def of_album(header: Header, names: list[str], album: Album) -> "LabelVectors":
+        """In the order of the examples' names."""
+        rows = sorted(range(len(names)), key=lambda row: labels.natural_key(names[row]))
+        vectors = album.merged_vectors()[rows]
+        first_row: dict[bytes, int] = {}
+        originals = np.array([first_row.setdefault(vector.tobytes(), row) for row, vector in enumerate(vectors)])
+        return LabelVectors(header, [names[row] for row in rows], album.ids[rows], vectors, originals)
 
     @staticmethod
     def of(contents: LabelContents) -> "LabelVectors | None":
-        """From a stored label, in the order of its examples' names. None if it has kept no vectors."""
+        """From a stored label. None if it has kept no vectors."""
         album = contents.known
         if not album.vectors.size:
             return None
         names = [note.name or example_id(digest) for digest, note in album.by_id().items()]
-        rows = sorted(range(len(names)), key=lambda row: labels.natural_key(names[row]))
-        return LabelVectors(contents.brick.header, [names[row] for row in rows], album.ids[rows], album.vectors[rows])
+        return LabelVectors.of_album(contents.brick.header, names, album)
+
+    @property
+    def is_original(self) -> np.ndarray:
+        return self.originals == np.arange(len(self.originals))
+
+    @property
+    def distinct(self) -> int:
+        return int(self.is_original.sum())
 
     @property
     def folds(self) -> np.ndarray:
-        """Runs of neighbouring files, since those are often near copies. An only example is never tested."""
-        count = len(self.hashes)
-        return np.arange(count) * FOLDS // count if count > 1 else np.array([_NEVER_TESTED])
+        """Runs of neighbouring files, since those are often alike. Near copies go together. One alone is untested."""
+        ranks = self.is_original.cumsum()[self.originals] - 1
+        return ranks * FOLDS // self.distinct if self.distinct > 1 else np.full(len(ranks), _NEVER_TESTED)
 
 
 @dataclass(frozen=True)
@@ -63,7 +81,7 @@ class Validation:
 def validate(taught: Sequence[LabelVectors], fixed: Sequence[Brick] = ()) -> Validation:
     """Holds out each example of `taught`. The `fixed` bricks have no vectors to test, and only compete."""
     held_out = _round(taught, fixed, [np.ones(len(label.names), bool) for label in taught])
-    is_tested = np.concatenate([label.folds != _NEVER_TESTED for label in taught])
+    is_tested = np.concatenate([(label.folds != _NEVER_TESTED) & label.is_original for label in taught])
     is_right = np.concatenate([result.ratios <= 1 for result in held_out])[is_tested]
     if not is_right.all():
         # Mislabelled images vouch for one another, so a second round learns without the suspects.

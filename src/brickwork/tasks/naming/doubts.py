@@ -37,7 +37,7 @@ class Doubts:
         brick = scan.files[scan.file_of[label]]
         contents = LabelContents.read(self._folder.path, brick)
         vectors = LabelVectors.of(contents)
-        judged = self._judge(scan, brick, vectors) if vectors and len(vectors.names) > 1 else {}
+        judged = self._judge(scan, brick, vectors) if vectors and vectors.distinct > 1 else {}
         rows = []
         for digest, taught in rows_by_digest(contents).items():
             doubt, looks_like = judged.get(digest, (None, None))

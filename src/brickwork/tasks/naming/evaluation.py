@@ -11,9 +11,9 @@ from brickwork.base import labels
 from brickwork.base.errors import Skipped
 from brickwork.base.notices import Notice, Warned, warn
 from brickwork.base.skipping import SkipLog
-from brickwork.bricks.assembly import Assembly, Prediction
+from brickwork.bricks.assembly import Assembly, Candidate, Prediction
 from brickwork.sources import Example
-from brickwork.tasks.predictor import count_learned
+from brickwork.tasks.freshness import Fresh
 
 CALIBRATION_BINS = 15
 
@@ -49,6 +49,7 @@ class Evaluation(Warned):
     no_brick_count: int
     no_brick_unknown_rate: float | None
     learned_count: int
+    near_copy_count: int  # Those that were left out, as copies of what the model learned from.
     skipped: list[Skipped]
     labels: list[LabelScore]
     confusions: list[Confusion]  # Every confused pair, the commonest first.
@@ -67,12 +68,20 @@ class Trial:
     def is_right(self) -> bool:
         return self.prediction.label == self.truth
 
+    @property
+    def guess(self) -> Candidate:
+        return self.prediction.top[0]
+
+    @property
+    def remoteness(self) -> float:
+        return self.prediction.remoteness or 0.0
+
 
 @dataclass(frozen=True)
 class Trials:
     with_brick: list[Trial]
     without_brick: list[Trial]
-    learned: int
+    fresh: Fresh
     skipped: list[Skipped]
 
 
@@ -83,19 +92,16 @@ class Bin:
     accuracy: float
 
 
-def collect(
-    assembly: Assembly, examples: Sequence[Example], answers: Iterable[Prediction | Skipped], strict: bool
-) -> Trials:
+def collect(assembly: Assembly, fresh: Fresh, answers: Iterable[Prediction | Skipped], strict: bool) -> Trials:
     skips, known = SkipLog(strict), set(assembly.labels)
     with_brick, without_brick = list[Trial](), list[Trial]()
-    for example, answer in zip(examples, answers, strict=True):
+    for example, answer in zip(fresh.examples, answers, strict=True):
         if isinstance(answer, Skipped):
             skips.skip(answer)
         else:
             assert example.label is not None
             (with_brick if example.label in known else without_brick).append(Trial(example, example.label, answer))
-    skips.finish(anything_read=bool(with_brick or without_brick))
-    learned = count_learned(assembly, [trial.example for trial in with_brick + without_brick])
+    skips.finish(anything_read=bool(with_brick or without_brick or fresh.near_copy_count))
     if without_brick:
         absent = labels.listing(dict.fromkeys(trial.truth for trial in without_brick))
         warn(
@@ -110,14 +116,14 @@ def collect(
             f"The source has no examples of {labels.listing(sorted(untested, key=labels.natural_key))}.",
             count=len(untested),
         )
-    return Trials(with_brick, without_brick, learned, skips.skipped)
+    return Trials(with_brick, without_brick, fresh, skips.skipped)
 
 
 def summarise(known: Sequence[str], trials: Trials, version: str = "") -> Evaluation:
     scored = trials.with_brick
-    pairs = Counter((trial.truth, trial.prediction.label) for trial in scored)
+    pairs = Counter((trial.truth, trial.guess.label) for trial in scored)
     truths = Counter(trial.truth for trial in scored)
-    guesses = Counter(trial.prediction.label for trial in scored)
+    guesses = Counter(trial.guess.label for trial in scored)
     gaps = sum(bin_.count * abs(bin_.accuracy - bin_.probability) for bin_ in reliability(scored))
     return Evaluation(
         accuracy=_share(sum(trial.is_right for trial in scored), len(scored)),
@@ -127,7 +133,8 @@ def summarise(known: Sequence[str], trials: Trials, version: str = "") -> Evalua
         unknown_rate=_unknown_rate(scored),
         no_brick_count=len(trials.without_brick),
         no_brick_unknown_rate=_unknown_rate(trials.without_brick),
-        learned_count=trials.learned,
+        learned_count=trials.fresh.learned_count,
+        near_copy_count=trials.fresh.near_copy_count,
         skipped=trials.skipped,
         labels=[
             LabelScore(
@@ -147,9 +154,9 @@ def reliability(trials: Sequence[Trial]) -> list[Bin]:
     """The bins of equal width, by the winner's probability, that hold anything."""
     bins: list[list[Trial]] = [[] for _ in range(CALIBRATION_BINS)]
     for trial in trials:
-        bins[min(int(trial.prediction.probability * CALIBRATION_BINS), CALIBRATION_BINS - 1)].append(trial)
+        bins[min(int(trial.guess.probability * CALIBRATION_BINS), CALIBRATION_BINS - 1)].append(trial)
     return [
-        Bin(len(held), fmean(t.prediction.probability for t in held), fmean(t.is_right for t in held))
+        Bin(len(held), fmean(t.guess.probability for t in held), fmean(t.is_right for t in held))
         for held in bins
         if held
     ]
@@ -157,8 +164,8 @@ def reliability(trials: Sequence[Trial]) -> list[Bin]:
 
 def trade_off(trials: Trials) -> list[tuple[float, float, float]]:
     """For a range of tolerances: the tolerance, the share of known images kept, and that of the others caught."""
-    known = np.sort([trial.prediction.remoteness for trial in trials.with_brick])
-    others = np.sort([trial.prediction.remoteness for trial in trials.without_brick])
+    known = np.sort([trial.remoteness for trial in trials.with_brick])
+    others = np.sort([trial.remoteness for trial in trials.without_brick])
     if not len(known) or not len(others):
         return []
     tolerances = np.quantile(np.concatenate([known, others]), np.linspace(0, 1, 201))

@@ -17,10 +17,10 @@ from brickwork.learning.calibration import Calibrated
 from brickwork.sources import Example
 from brickwork.storage import staleness
 from brickwork.storage.folder import Folder
+from brickwork.tasks.feed import ImageFeed
 from brickwork.tasks.naming import evaluation
 from brickwork.tasks.naming.evaluation import Evaluation
 from brickwork.tasks.predictor import Predictor, Testing
-from brickwork.tasks.rows import ImageFeed
 from brickwork.tasks.sorting import piles
 from brickwork.tasks.sorting.piles import Pile
 
@@ -31,10 +31,11 @@ class NamingPredictor(Predictor):
         return sources.read_labelled(source, None, only, prefix, testing=True)
 
     def evaluate(self, examples: Sequence[Example], testing: Testing) -> Evaluation:
+        fresh = self.fresh(examples, calibrating=False)
         answers = self.predict_each(
-            examples, top=5, mortar=testing.mortar, tolerance=testing.tolerance, progress=testing.progress
+            fresh.examples, top=5, mortar=testing.mortar, tolerance=testing.tolerance, progress=testing.progress
         )
-        trials = evaluation.collect(self.assembly, examples, answers, testing.strict)
+        trials = evaluation.collect(self.assembly, fresh, answers, testing.strict)
         result = replace(evaluation.summarise(self.labels, trials, self.version), notices=self.cautions)
         if testing.report:
             from brickwork.tasks.naming.report import render
@@ -46,13 +47,14 @@ class NamingPredictor(Predictor):
         self, folder: Folder, examples: Sequence[Example], keep: float, strict: bool, progress: Progress | None
     ) -> Calibrated:
         known = set(self.labels)
-        examples = calibration.fresh(self.assembly.bricks, examples)
+        fresh = self.fresh(examples, calibrating=True)
+        examples = fresh.examples
         shown = known & {example.label for example in examples}
         if not shown:
             raise BrickworkError(
                 "no_fresh_images",
                 "The source has no fresh image of a label that the model knows. "
-                f"Give images of {labels.listing(self.labels, 3)} that it has not learned from.",
+                f"Give images of {labels.listing(self.labels, 3)} that it has not learned from, nor near copies.",
             )
         skips = SkipLog(strict)
         of_known: list[float] = []
@@ -60,10 +62,8 @@ class NamingPredictor(Predictor):
         for example, answer in zip(examples, self.predict_each(examples, top=1, progress=progress), strict=True):
             if isinstance(answer, Skipped):
                 skips.skip(answer)
-            elif example.label in known:
-                of_known.append(answer.remoteness)
-            else:
-                of_others.append(answer.remoteness)
+            elif answer.remoteness is not None:
+                (of_known if example.label in known else of_others).append(answer.remoteness)
         skips.finish(anything_read=bool(of_known or of_others))
 
         tolerance = calibration.line_for(of_known, keep, "known labels")
@@ -79,6 +79,7 @@ class NamingPredictor(Predictor):
             keep=keep,
             tolerance=tolerance,
             count=len(of_known),
+            near_copy_count=fresh.near_copy_count,
             kept_rate=float(np.mean(np.array(of_known) <= tolerance)),
             no_brick_count=len(of_others),
             no_brick_unknown_rate=float(np.mean(np.array(of_others) > tolerance)) if of_others else None,
@@ -88,9 +89,8 @@ class NamingPredictor(Predictor):
         )
 
     def pile(self, feed: ImageFeed, tolerance: float | None, progress: Progress | None) -> Pile:
-        return piles.by_model(
-            self.feed(feed), self.encoder, self.assembly, self.question(tolerance=tolerance), progress
-        )
+        question = self.question(tolerance=tolerance)
+        return piles.by_model(feed, self.encoder, self.assembly, question, self.version, self.cautions, progress)
 
 
 PREDICTOR = NamingPredictor

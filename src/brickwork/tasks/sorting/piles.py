@@ -1,17 +1,17 @@
 """`sort`: answering each image as sure, unsure or unknown, and grouping the unknown ones."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from brickwork.base import labels
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, Skipped
-from brickwork.base.notices import Notice, Warned
+from brickwork.base.notices import Notice
 from brickwork.base.paths import user_path
 from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog, nothing_readable
@@ -19,36 +19,12 @@ from brickwork.bricks.assembly import Assembly, Question
 from brickwork.encoders import loading, table
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.sources import Example
-from brickwork.sources.origin import Box
-from brickwork.tasks.rows import Answer, ImageFeed, rows
-from brickwork.tasks.sorting import copies, grouping
+from brickwork.tasks.feed import ImageFeed
+from brickwork.tasks.rows import Answering, rows
+from brickwork.tasks.sorting import answers, copies, grouping
+from brickwork.tasks.sorting.answers import Sorted
 
-Status = Literal["sure", "unsure", "unknown"]
-_SURE = 0.9  # The least probability.
-_NEAR_THE_LINE = 0.9  # Of the tolerance.
 _TOGETHER = 2048
-
-
-@dataclass(frozen=True)
-class Sorted(Warned):
-    """Where `sort` puts one image."""
-
-    source: str
-    status: Status
-    label: str | None  # None for an unknown image.
-    group: int | None = None  # Of an unknown image, from 1.
-    probability: float | None = None
-    remoteness: float | None = None
-    copy: str | None = None  # Where it lies in the folder that was sorted into.
-    box: Box | None = None
-    version: str | None = None  # Of the model that answered.
-    notices: list[Notice] = field(default_factory=list)
-    warnings: list[str] = field(init=False)
-
-    @property
-    def sureness(self) -> tuple[int, float]:
-        """A key that sorts the least sure first, and the unknown ones last, by group."""
-        return ("unsure", "sure", "unknown").index(self.status), self.group or self.probability or 0
 
 
 @dataclass(frozen=True)
@@ -74,6 +50,7 @@ def sort(
     into: str | os.PathLike[str] | None = None,
     groups: int | None = None,
     tolerance: float | None = None,
+    every: float | None = None,
     encoder: str | os.PathLike[str] | None = None,
     fit: str | None = None,
     device: str | None = None,
@@ -89,6 +66,7 @@ def sort(
         into: A folder that gets a copy of each image, in a folder for its label or group.
         groups: How many groups the other images form. The default is to choose.
         tolerance: With `words`, lower leaves more images unknown. The default is 1.
+        every: The seconds between the frames of a clip that are looked at. The default is 1.
         encoder: A name or a folder, as for `Model`. The default follows the images.
         fit: How images become square, as for `Model`.
         device: A PyTorch device, as for `Model`.
@@ -97,11 +75,11 @@ def sort(
         progress: Called with the number of images done, and their total.
     """
     words = list(dict.fromkeys(map(labels.normalise, [words] if isinstance(words, str) else words)))
-    feed = read(source, into, groups, anyway)
+    feed = read(source, into, groups, anyway, every)
     if tolerance is not None and not words:
         message = f"With no model and no words, every image is unknown. Leave {option('tolerance')} out."
         raise BrickworkError("bad_option", message, option="tolerance")
-    name = os.fspath(encoder or (table.FOR_WORDS if words else loading.suggest(feed.examples)))
+    name = os.fspath(encoder or (table.FOR_WORDS if words else loading.suggest(feed.first_pictures())))
     loaded = loading.load_named(name, fit, device)
     if words:
         pile = _by_words(feed, loaded, words, Question(tolerance=1 if tolerance is None else tolerance), progress)
@@ -111,11 +89,15 @@ def sort(
 
 
 def read(
-    source: Any, into: str | os.PathLike[str] | None = None, groups: int | None = None, anyway: bool = False
+    source: Any,
+    into: str | os.PathLike[str] | None = None,
+    groups: int | None = None,
+    anyway: bool = False,
+    every: float | None = None,
 ) -> ImageFeed:
     """Reads the source, and refuses whatever can be refused before any long work."""
     grouping.require_count(groups)
-    feed = ImageFeed.of(source, whole=True)
+    feed = ImageFeed.of(source, every, whole=True)
     if missing := feed.all_missing():
         raise nothing_readable(missing)
     if not feed.examples:
@@ -129,20 +111,28 @@ def read(
 
 
 def by_model(
-    feed: ImageFeed, encoder: Encoder, assembly: Assembly, question: Question, progress: Progress | None
+    feed: ImageFeed,
+    encoder: Encoder,
+    assembly: Assembly,
+    question: Question,
+    version: str,
+    cautions: Sequence[Notice],
+    progress: Progress | None,
 ) -> Pile:
     def answer(examples: Sequence[Example], encoded: Encoded) -> Iterator[Sorted]:
-        for found in assembly.predict(encoded.vectors, [example.name for example in examples], question):
-            yield _judged(found.source, found.label, found.probability, found.remoteness, question)
+        found = assembly.predict(encoded.vectors, [example.name for example in examples], question)
+        for prediction, vector in zip(found, encoded.vectors, strict=True):
+            yield answers.by_model(prediction, vector, assembly, question.tolerance)
 
-    return _pile(feed, encoder, answer, assembly.whitened, progress)
+    assembly.prepare()
+    return _pile(feed, encoder, Answering(answer, _TOGETHER, version, cautions), assembly, progress)
 
 
 def all_unknown(feed: ImageFeed, encoder: Encoder, progress: Progress | None = None) -> Pile:
     def answer(examples: Sequence[Example], _: Encoded) -> Iterator[Sorted]:
         return (Sorted(example.name, "unknown", None) for example in examples)
 
-    return _pile(feed, encoder, answer, np.asarray, progress)
+    return _pile(feed, encoder, Answering(answer, _TOGETHER), None, progress)
 
 
 def finish(
@@ -159,10 +149,26 @@ def finish(
 
 
 def _copied(examples: Sequence[Example], grouped: list[Sorted | Skipped], into: Path) -> list[Sorted | Skipped]:
+    """Each row's whole file is copied. A clip goes once, where its frames that show something go."""
+    in_order = iter(examples)
+    originals: dict[str, Example] = {}
+    clip_rows: dict[str | None, Sorted] = {}
+    answered = [row for row in grouped if isinstance(row, Sorted)]
+    for row in answered:
+        if (
+            row.time is not None
+            and row.box is None
+            and (row.file not in clip_rows or row.sureness < clip_rows[row.file].sureness)
+        ):
+            clip_rows[row.file] = row
     wanted = []
-    for example, row in zip(examples, grouped, strict=True):
-        if isinstance(row, Sorted):
-            wanted.append((example, row.label if row.status == "sure" else row.group))
+    example = None
+    for row in answered:
+        if example is None or example.file != row.file or (row.time is None and row.box is None):
+            example = next(each for each in in_order if each.file == row.file)
+            if row.box is None or example.file not in originals:
+                originals[example.file] = example.whole()
+        wanted.append((originals[example.file], clip_rows.get(row.file, row)))
     paths = iter(copies.copy_into(into, wanted))
     return [replace(row, copy=str(next(paths))) if isinstance(row, Sorted) else row for row in grouped]
 
@@ -176,38 +182,43 @@ def _by_words(
 
     def answer(examples: Sequence[Example], encoded: Encoded) -> Iterator[Sorted]:
         for example, shares, remoteness in zip(examples, *match(encoded.vectors), strict=True):
-            yield _judged(example.name, words[shares.argmax()], float(shares.max()), float(remoteness), question)
+            best = words[shares.argmax()]
+            yield answers.judged(example.name, best, float(shares.max()), float(remoteness), question.tolerance)
 
-    return _pile(feed, encoder, answer, np.asarray, progress)
+    return _pile(feed, encoder, Answering(answer, _TOGETHER), None, progress)
 
 
 def _pile(
     feed: ImageFeed,
     encoder: Encoder,
-    answer: Answer[Sorted],
-    whitened: Callable[[np.ndarray], np.ndarray],
+    answering: Answering[Sorted],
+    assembly: Assembly | None,
     progress: Progress | None,
 ) -> Pile:
     """Answers each image, and keeps the vectors of the unknown ones for grouping."""
-    # Pages of this that are never written take no memory.
-    unknown_vectors = np.empty((len(feed.examples), encoder.identity.dimension), np.float32)
-    count = 0
+    unknown_vectors: list[np.ndarray] = []
 
     def answer_and_keep(examples: Sequence[Example], encoded: Encoded) -> list[Sorted]:
-        nonlocal count
-        found = list(answer(examples, encoded))
-        is_unknown = np.array([row.status == "unknown" for row in found], bool)
-        vectors = whitened(encoded.vectors[is_unknown])
-        unknown_vectors[count : count + len(vectors)] = vectors
-        count += len(vectors)
+        found = list(answering.answer(examples, encoded))
+        is_blank = np.array(encoded.blank_rows())
+        for at in np.flatnonzero(is_blank):
+            found[at] = Sorted(found[at].source, "unknown", None)
+        is_unknown = np.array([row.status == "unknown" for row in found])
+        vectors = grouping.scaled(encoded.vectors[is_unknown], encoder.identity, assembly).astype(np.float32)
+        vectors[is_blank[is_unknown]] = 0  # Far from every other, so that blank pictures make a group of their own.
+        unknown_vectors.extend(vectors)
         return found
 
-    answered = list(rows(feed, encoder, answer_and_keep, _TOGETHER, progress))
-    return Pile(answered, unknown_vectors[:count])
-
-
-def _judged(source: str, label: str, probability: float, remoteness: float, question: Question) -> Sorted:
-    if remoteness > question.tolerance:
-        return Sorted(source, "unknown", None, remoteness=remoteness)
-    sure = probability >= _SURE and remoteness <= _NEAR_THE_LINE * question.tolerance
-    return Sorted(source, "sure" if sure else "unsure", label, None, probability, remoteness)
+    keeping = replace(answering, answer=answer_and_keep, by_detector=answers.by_detector)
+    all_rows = list(rows(feed, encoder, lambda: keeping, progress))
+    answered = [row for row in all_rows if isinstance(row, Sorted)]
+    in_order = iter(unknown_vectors)
+    vectors = [next(in_order) if row.status == "unknown" else None for row in answered]
+    answers.answer_together(answered, vectors)
+    joined = iter(answered)
+    return Pile(
+        [next(joined) if isinstance(row, Sorted) else row for row in all_rows],
+        np.array([vector for vector in vectors if vector is not None], np.float32).reshape(
+            -1, encoder.identity.dimension
+        ),
+    )
