@@ -37,6 +37,7 @@ def test_predictions_keep_their_order_and_unreadable_images_their_line(cli, mode
     assert (finished.code, first["label"], last["label"]) == (0, "2", "0")
     assert first.keys() == {
         "source",
+        *("file", "time", "taken", "burst", "empty", "detector_confidence", "detector_category"),
         "label",
         "distance",
         "probability",

@@ -52,10 +52,10 @@ def test_probabilities_follow_the_distances_and_sum_to_one(model):
 
 
 def test_evaluation_counts_what_it_should(model, folders, caplog):
-    zeros, ones = (sorted((folders / "train" / digit).iterdir()) for digit in "01")
+    zeros, ones = (sorted((folders / "test" / digit).iterdir()) for digit in "01")
     pairs = [(file, 0) for file in zeros[:3]] + [(ones[0], 0), (ones[1], 1)] + [(image, "noise") for image in NOISE]
     result = model.evaluate(pairs)
-    assert (result.count, result.accuracy, result.top5_accuracy, result.learned_count) == (5, 0.8, 1, 5)
+    assert (result.count, result.accuracy, result.top5_accuracy, result.learned_count) == (5, 0.8, 1, 0)
     assert result.calibration_error == pytest.approx(0.2, abs=0.01)
     assert [(s.label, s.precision, s.recall) for s in result.labels[:3]] == [
         ("0", 1, 0.75),
@@ -64,7 +64,6 @@ def test_evaluation_counts_what_it_should(model, folders, caplog):
     ]
     assert [(c.label, c.predicted, c.count) for c in result.confusions] == [("0", "1", 1)]
     assert (result.no_brick_count, result.no_brick_unknown_rate) == (10, 1)
-    assert "learned from 5" in caplog.text
     assert "no examples of '2'" in caplog.text
 
 
@@ -73,7 +72,7 @@ def test_the_report_stands_alone_and_labels_stay_text(model, browser, tmp_path, 
     model.rename(0, "<b>x</b>")
     for index, image in enumerate(digits(9, 0, extra_labels)):
         model.learn(image, label=f"nine {index}")
-    model.evaluate([(digits(1)[0], "<b>x</b>"), *digit_pairs([2, 3], 0, 3)], report="report.html")
+    model.evaluate([(digits(1, 20, 21)[0], "<b>x</b>"), *digit_pairs([2, 3], 20, 23)], report="report.html")
     page, requests = browser.new_page(), []
     page.on("request", lambda request: requests.append(request.url))
     page.goto((tmp_path / "report.html").as_uri())

@@ -188,8 +188,8 @@ def test_a_file_that_changes_while_it_is_learned_counts_once():
 
 @pytest.mark.parametrize("tensor", ["scales", "leftovers"])
 def test_a_brick_wider_than_its_vectors_could_be_is_refused_by_name(tensor):
-    noise = np.random.default_rng(0).integers(0, 255, (1700, 28, 28), np.uint8)
-    brick = brickfile.read(next(taught("theirs", noise).path.glob("*.brick")))
+    many = np.concatenate([digits(digit, 0, 170) for digit in range(10)])
+    brick = brickfile.read(next(taught("theirs", many).path.glob("*.brick")))
     wide = Brick(brick.header, {**brick.tensors, tensor: np.full_like(brick.tensors[tensor], 80)})
     with pytest.raises(BrickworkError, match=r"wide\.brick is damaged.*wider"):
         Model("ours").assemble(write("wide.brick", brickfile.to_bytes(wide)))

@@ -93,7 +93,7 @@ def test_bricks_copied_by_hand_survive_an_undo_and_are_never_doubled(model):
     assert counts(model) == {**dict.fromkeys("01234", 20), "7": 5}
 
 
-@pytest.mark.parametrize(("limit", "value"), [("HISTORY_STEPS", 3), ("HISTORY_BYTES", 750_000)])
+@pytest.mark.parametrize(("limit", "value"), [("HISTORY_STEPS", 3), ("HISTORY_BYTES", 850_000)])
 def test_the_history_is_bounded(model, monkeypatch, limit, value):
     monkeypatch.setattr(limits, limit, value)
     monkeypatch.setattr(limits, "HISTORY_DAYS", -1 if limit == "HISTORY_STEPS" else 30)

@@ -63,7 +63,7 @@ def test_one_example_identical_examples_and_a_blank_image():
     assert [(a.label, a.probability, a.unknown) for a in model.predict(digits(0, 0, 1))] == [("one", 1, False)]
     model.learn([digits(1)[0]] * 5, label="repeated")
     # Sixty different files that all decode to one picture.
-    model.learn([np.full((28, 28), level, np.uint8) for level in range(60)], label="blank")
+    model.learn([np.full((28, 28), level, np.uint8) for level in range(60)], label="blank", anyway=True)
     assert counts(model) == {"blank": 60, "one": 1, "repeated": 1}
     answers = model.predict([digits(0)[0], digits(1)[0], np.zeros((28, 28), np.uint8)])
     assert [answer.label for answer in answers] == ["one", "repeated", "blank"]

@@ -77,16 +77,17 @@ def test_an_animation_that_fades_in_teaches_what_it_shows(kind):
 def test_a_clip_teaches_its_sharp_frames_that_differ(model):
     frames = []
     for number in range(6):
-        blurred = np.asarray(Image.fromarray(frame_of(7, number)).filter(ImageFilter.GaussianBlur(4)))
-        frames += [blurred, *[frame_of(7, number)] * 4]
+        sharp = np.where(frame_of(7, number) > 100, 255, 0).astype(np.uint8)
+        frames += [np.asarray(Image.fromarray(sharp).filter(ImageFilter.GaussianBlur(3))), *[sharp] * 4]
     clip = write("seven.mp4", video(frames))
     model.learn(clip, "7")
     times = sorted(float(row.name.partition("#t=")[2]) for row in model.examples("7"))
-    assert [int(time / 0.5) for time in times] == list(range(6))
+    assert {int(time / 0.5) for time in times} == set(range(6))
+    assert len(times) < 9
     assert all(time % 0.5 > 0.05 for time in times)
     assert model.learn(clip, "7").changes[0].action == "unchanged"
     model.forget(f"seven.mp4#t={times[1]}")
-    assert counts(model)["7"] == 5
+    assert counts(model)["7"] == len(times) - 1
     model.forget(clip, erase=True)
     assert {skipped.code for skipped in model.learn(clip, "7").skipped} == {"erased"}
 

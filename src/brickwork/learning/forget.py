@@ -166,5 +166,5 @@ def _give(transaction: Transaction, recipe: Recipe, label: str, moved: Album) ->
     if before:
         after = LabelContents.read(folder.path, before).with_more(moved)
     else:
-        after = LabelContents(recipe.kind.learn(Header(label, recipe), moved.ids, moved.vectors), moved)
+        after = LabelContents(recipe.kind.learn(Header(label, recipe), moved.ids, moved.merged_vectors()), moved)
     return store(transaction, file, before, after, "extended")

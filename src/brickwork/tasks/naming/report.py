@@ -24,7 +24,7 @@ def render(name: str, result: Evaluation, trials: Trials) -> bytes:
     scored = trials.with_brick
     pairs = Counter((trial.truth, trial.guess.label) for trial in scored)
     totals = {score.label: score.count for score in result.labels}
-    mistakes = sorted((t for t in scored if not t.is_right), key=lambda t: -t.prediction.probability)
+    mistakes = sorted((t for t in scored if not t.is_right), key=lambda t: -t.guess.probability)
     matrix = _matrix_labels(list(totals), result.confusions)
     of_pair: dict[tuple[str, str], list[Trial]] = {}
     for trial in mistakes:
