@@ -160,6 +160,7 @@ class Model:
         source: Any,
         label: object = None,
         *,
+        flaw: object = None,
         only: Iterable[object] | None = None,
         prefix: str = "",
         labels_from: StrPath | Model | None = None,
@@ -182,6 +183,7 @@ class Model:
         Args:
             source: Labelled images: a path, a table or (image, label) pairs. With `label`, any images.
             label: Learns every image as this label.
+            flaw: In an inspection model, learns the images as this kind of flaw of the part `label`.
             only: The labels to take from the source. The default is all.
             prefix: Text to put before each label.
             labels_from: Another model. Learns the source's images that it holds, under its labels, and no others.
@@ -200,7 +202,7 @@ class Model:
             progress: Called with the number of images done, and their total.
         """
         from brickwork import sources
-        from brickwork.learning import lookup, relabelling, study, teach
+        from brickwork.learning import lookup, parts, relabelling, study, teach
         from brickwork.learning.configure import Keeping
         from brickwork.learning.placing import Intent
         from brickwork.sources.recorded_names import RecordedNames
@@ -209,11 +211,15 @@ class Model:
         if teacher and label is not None:
             message = f"{option('label')} and {option('labels_from')} contradict each other. Give one of them."
             raise BrickworkError("options_clash", message, options=["label", "labels_from"])
-        is_plain_move = move and label is not None and not (prefix or replace)
+        is_plain_move = move and label is not None and flaw is None and not (prefix or replace)
         if is_plain_move and (recorded := lookup.only_recorded(self._folder, source)):
             return self.move(*recorded, to=label, anyway=anyway, dry_run=dry_run)
         recipe = self._folder.summaries().sound().recipe
         chosen_method = choose_method(recipe, method, settings or {}, str(self.path))
+        inspects = chosen_method.task == "inspecting"
+        if flaw is not None and not (inspects and recipe):
+            message = f"Flaws are taught to a part. First learn its good pictures, with {option('method', 'patches')}."
+            raise BrickworkError("bad_option", message, option="flaw")
         teach.require_model_folder(self._folder, anyway)
         keeping = Keeping(album, thumbnails)
         keeping.require_albums_kept(self._folder, anyway)
@@ -237,10 +243,12 @@ class Model:
                 from brickwork.learning import cluster
 
                 executor = cluster.DaskExecutor(stack.enter_context(cluster.connected(client)), self._choice.device)
-            if teacher is None:
-                examples = sources.read_labelled(source, label, only, prefix, anyway=anyway)
-            else:
+            if teacher:
                 examples = relabelling.as_held_by(teacher, source, only, prefix, anyway)
+            elif inspects:
+                examples = parts.read(source, label, flaw, only, prefix)
+            else:
+                examples = sources.read_labelled(source, label, only, prefix, anyway=anyway)
             encoder = self._choice.load(recipe, examples, chosen_method)
             return teach.teach(
                 self._folder, Recipe(encoder.identity, chosen_method), encoder, examples, executor, options
@@ -651,7 +659,7 @@ class Model:
     def _scan_with_labels(self) -> Scan[Brick]:
         require_model(self.path)
         scan = self._folder.bricks().sound()
-        if not scan.files:
+        if all(brick.header.role for brick in scan.files.values()):
             message = f"{self.path} has no labels yet. Teach it some: {command('learn', self.path, 'SOURCE')}"
             raise Conflict("no_labels", message, model=self.path)
         return scan

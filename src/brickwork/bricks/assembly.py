@@ -79,7 +79,8 @@ class _Scorers:
 class Assembly:
     def __init__(self, bricks: Iterable[Brick], earlier: "Assembly | None" = None) -> None:
         """If only names have changed since the `earlier` assembly, its work is taken over."""
-        self.bricks = sorted(bricks, key=lambda brick: labels.natural_key(brick.label))
+        self.all_bricks = sorted(bricks, key=lambda brick: labels.natural_key(brick.label))
+        self.bricks = [brick for brick in self.all_bricks if not brick.header.role]  # Those that can be an answer.
         self.labels = [brick.label for brick in self.bricks]
         self.brick_of = dict(zip(self.labels, self.bricks, strict=True))
         self.recipe = self.bricks[0].header.recipe

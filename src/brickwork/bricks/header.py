@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from brickwork.bricks.kind import Kind
 
 SCORING_REVISION = 2  # Of `remoteness` and of patch scores. Raise it when they change: calibrations then lapse.
+FLAW = "flaw"
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,11 @@ class Header:
     label: str
     recipe: Recipe
     label_type: str = "str"  # Lets BrickClassifier hand back the integers that it was given.
+    role: str = ""  # FLAW for a kind of flaw. A brick with a role helps the others, and is never an answer itself.
+
+
+def flaw_label(part: str, kind: str) -> str:
+    return f"{part}/{kind}"
 
 
 def choose_method(recipe: Recipe | None, name: str | None, settings: Mapping[str, Any], model: str) -> Method:

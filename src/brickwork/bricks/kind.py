@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,10 @@ from brickwork.base.notices import Notice
 from brickwork.bricks.brick import Brick, Layout
 from brickwork.bricks.confidence import contest
 from brickwork.bricks.header import Header
+from brickwork.encoders.looks import Look
+
+if TYPE_CHECKING:
+    from brickwork.encoders.encoder import Encoded
 
 Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -42,23 +46,51 @@ class Scorer(ABC):
         return vectors
 
 
-class Flaws(Protocol):
-    """What one brick makes of pictures of its part, as grids of patches: pictures × rows × columns × values."""
+class Findings(NamedTuple):
+    """What a part makes of some pictures. Each has a first axis for them. A score above 1 is flawed."""
 
-    line: float  # The score that parts good from flawed.
+    score: np.ndarray
+    by_patches: np.ndarray  # The share of the score that a calibration moves.
+    retake: np.ndarray  # Whether a picture is too poor to be passed.
+    patches: np.ndarray  # Rows × columns, on the scale of the score.
+    heat: np.ndarray  # The same, smoothed.
+    oddness: np.ndarray  # Each patch's raw distance.
+
+
+class Flaws(Protocol):
+    """One part, with its known flaws."""
+
+    line: float  # The raw score that parts good from flawed.
     grid: tuple[int, int]  # The rows and columns of a picture that it learned from.
 
-    def __call__(self, grids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each picture's score, each patch's distance, and those distances smoothed into a map. It can be traced."""
+    def __call__(self, grids: np.ndarray, look: Look, line: float) -> Findings:
+        """For grids of patches: pictures × rows × columns × values. It can be traced."""
+
+    def nearest_flaw(self, grid: np.ndarray, findings: Findings) -> str | None:
+        """The label of the known kind of flaw that one picture is most like."""
+
+
+@dataclass(frozen=True)
+class Offered:
+    """Some examples that are about to be taught to a label."""
+
+    names: Sequence[str]
+    hashes: np.ndarray
+    encoded: "Encoded"
+    marked: Callable[[int, tuple[int, ...]], np.ndarray | None]  # Where one's flaw lies, in a grid of this shape.
+    anyway: bool
+    map: Mapper
 
 
 class Kind(Protocol):
     extends: bool  # Whether a brick can be taught more without its old examples.
-    refits: bool  # Whether an album may keep its vectors, and it may be fitted again from them.
+    refits: bool  # Whether it may be fitted again from its album.
+    keeps_vectors: bool  # Whether that album has a vector for each example. Otherwise it has its patches.
+    most_refitted: int  # The most examples for which it does.
     has_mortar: bool
     rows_at_once: int  # How many vectors a scorer should be given.
     lesson_size: int  # A larger label is saved in parts, which bounds both memory and what an interruption loses.
-    flaws: Callable[[Brick], Flaws] | None  # None if the kind cannot inspect.
+    flaws: Callable[[Brick, Sequence[Brick]], Flaws] | None  # Of a part and its known flaws. None if it cannot inspect.
 
     def layout(self, brick: Brick) -> Layout:
         """The tensors that `brick` should have. Raises ValueError if they contradict one another."""
@@ -69,10 +101,23 @@ class Kind(Protocol):
     def vectors(self, brick: Brick) -> np.ndarray | None:
         """Its examples' vectors in the order of their hashes, if the brick itself still holds them."""
 
-    def learn(self, header: Header, hashes: np.ndarray, vectors: np.ndarray, hardware: Hardware = THIS_THREAD) -> Brick:
+    def records(self, header: Header, offered: Offered, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
+        """What the album is to keep of each example's patches. It may refuse what would spoil the model."""
+
+    def is_outdated(self, brick: Brick) -> bool:
+        """Whether it lacks something that fitting it again from a whole album would add."""
+
+    def learn(
+        self,
+        header: Header,
+        hashes: np.ndarray,
+        vectors: np.ndarray,
+        hardware: Hardware = THIS_THREAD,
+        patches: Sequence[bytes] = (),
+    ) -> Brick:
         """The result depends on the set of examples, not on their order. Equal vectors may count once."""
 
-    def extend(self, brick: Brick, hashes: np.ndarray, vectors: np.ndarray) -> Brick:
+    def extend(self, brick: Brick, hashes: np.ndarray, vectors: np.ndarray, patches: Sequence[bytes] = ()) -> Brick:
         """Adds the examples that the brick does not yet hold."""
 
     def why_not_combine(self, one: Brick, other: Brick) -> str | None:

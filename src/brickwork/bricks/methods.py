@@ -18,6 +18,7 @@ class Method:
 
     name: ClassVar[str]
     task: ClassVar[str] = "naming"  # What a model of such bricks can be asked.
+    roles: ClassVar[tuple[str, ...]] = ()  # Those that its bricks may have.
     own_encoder: ClassVar[str | None] = None  # An encoder that goes with this method, and with no other.
 
     def kind(self) -> "Kind":
@@ -83,6 +84,7 @@ class Gradient(Method):
 class Patches(Method):
     name = "patches"
     task = "inspecting"
+    roles = ("flaw",)
 
     detail: int = 1024  # About how many patches a picture is cut into.
 

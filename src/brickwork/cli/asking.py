@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
-from typer import Option
+from typer import Exit, Option
 
 from brickwork import Model
 from brickwork.base.advice import command
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Answer: TypeAlias = "Prediction | Skipped"
 Row = TypeVar("Row")
+_NOT_ALL_GOOD = 3
 ORIGIN_COLUMNS = ["file", "time", "taken", "burst", "empty", "detector_confidence", "detector_category"]
 
 
@@ -172,6 +173,8 @@ def inspect(
 ) -> None:
     """Say which part each picture shows, whether it is flawed, and where.
 
+    It exits with 3 unless every picture is good.
+
     \b
     Examples:
       brickwork inspect line todays-pictures --maps maps
@@ -181,13 +184,26 @@ def inspect(
     with console.progress_bar("Inspecting") as progress:
         opened = Model(model, encoder=encoder, device=device)
         stream = opened.inspect_each(sources, maps=maps, every=every, watch=watch, progress=progress)
-        found: Iterable[Inspection | Skipped] = _noting_failures(stream, strict)
+        verdicts: set[str] = set()
+        found = _noting_verdicts(_noting_failures(stream, strict), verdicts)
         rows = (asdict(row if isinstance(row, Skipped) else replace(row, heat=[])) for row in found)
         if as_json:
             for row in rows:
                 console.show_json({key: value for key, value in row.items() if key != "heat"})
         elif as_csv:
-            columns = ["source", "label", "score", "flawed", "unknown", "regions", "map", "error", *ORIGIN_COLUMNS]
+            columns = [
+                "source",
+                "label",
+                "score",
+                "flawed",
+                "unknown",
+                "regions",
+                "map",
+                "error",
+                "verdict",
+                "flaw",
+                *ORIGIN_COLUMNS,
+            ]
             console.show_csv(columns, (row | {"regions": _boxes(row)} for row in rows), is_endless(sources, watch))
         else:
             console.show_table(
@@ -195,6 +211,14 @@ def inspect(
                 map(_inspection_row, rows),
                 is_endless(sources, watch),
             )
+    if verdicts != {"good"}:
+        raise Exit(_NOT_ALL_GOOD)
+
+
+def _noting_verdicts(rows: "Iterable[Inspection | Skipped]", verdicts: set[str]) -> "Iterator[Inspection | Skipped]":
+    for row in rows:
+        verdicts.add("unreadable" if isinstance(row, Skipped) else row.verdict)
+        yield row
 
 
 def _noting_failures(answers: Iterable[Row | Skipped], strict: bool) -> Iterator[Row | Skipped]:
@@ -247,9 +271,10 @@ def _show_sorted(ranked: "list[Sorted]", alone: bool) -> None:
 def _inspection_row(row: dict[str, Any]) -> list[str]:
     if "error" in row:
         return [row["source"], "", "", "(unreadable)", ""]
-    if row["unknown"]:
+    if row["verdict"] == "unknown":
         return [row["source"], "-", f"{row['score']:.2f}", "no known part", ""]
-    return [row["source"], row["label"], f"{row['score']:.2f}", "flawed" if row["flawed"] else "good", _boxes(row)]
+    verdict = f"flawed ({row['flaw']})" if row["flaw"] else row["verdict"]
+    return [row["source"], row["label"], f"{row['score']:.2f}", verdict, _boxes(row)]
 
 
 def _boxes(row: dict[str, Any]) -> str:

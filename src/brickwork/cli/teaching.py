@@ -17,6 +17,7 @@ def learn(
     model: options.ModelFolder,
     sources: options.LabelledSources,
     label: Annotated[str | None, Option(metavar="NAME", help="Learn every image given as this label.")] = None,
+    flaw: Annotated[str | None, Option(metavar="KIND", help="Learn them as this kind of flaw of the part.")] = None,
     only: options.Only = None,
     prefix: options.Prefix = "",
     labels_from: Annotated[
@@ -71,6 +72,7 @@ def learn(
       brickwork learn shop photos --only Kiwi --replace
       brickwork learn new-shop photos --labels-from shop
       brickwork learn line good-bottles --label bottle --method patches
+      brickwork learn line cracked --label bottle --flaw crack
       brickwork learn digits train-images-idx3-ubyte.gz --method gradient
     """
     settings = {
@@ -89,6 +91,7 @@ def learn(
         outcome = Model(model, encoder=encoder, fit=fit, device=device).learn(
             sources,
             label,
+            flaw=flaw,
             only=only,
             prefix=prefix,
             labels_from=labels_from,

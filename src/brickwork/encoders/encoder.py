@@ -2,8 +2,8 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,10 +11,12 @@ from brickwork.base import workers
 from brickwork.base.errors import Skipped, UnreadableImage
 from brickwork.base.notices import Notice, listening
 from brickwork.encoders.identity import EncoderIdentity
+from brickwork.encoders.looks import Look
 from brickwork.sources import Example
 from brickwork.sources.decoding import blanks, images
 from brickwork.sources.decoding import sketches as sketching
 
+_FOR_EACH_VECTOR = ("sizes", "looks", "sketches")
 _WORTH_COMPILING = 8  # Compiling takes longer than it would save on this many photos.
 
 
@@ -26,6 +28,7 @@ class Encoded:
     failures: dict[int, Skipped] = field(default_factory=dict)
     remarks: dict[int, list[Notice]] = field(default_factory=dict)  # What decoding each said, by position.
     sizes: list[tuple[int, int]] = field(default_factory=list)  # One for each vector, if the encoder notes them.
+    looks: list[Look] = field(default_factory=list)  # Likewise.
     sketches: list[bytes] = field(default_factory=list)  # One for each vector.
     blank: list[int] = field(default_factory=list)  # The positions of the pictures in which nothing shows.
 
@@ -43,37 +46,32 @@ class Encoded:
 
     def failing(self, failures: dict[int, Skipped]) -> "Encoded":
         """With some examples that were read taken out, as if they had not been."""
-        kept = [index not in failures for index in self.keep_read(range(len(self)))]
-        sizes = list(itertools.compress(self.sizes, kept))
-        return Encoded(
-            self.vectors[np.array(kept, bool)],
-            self.failures | failures,
-            self.remarks,
-            sizes,
-            list(itertools.compress(self.sketches, kept)),
-        )
+        kept = self.only([index not in failures for index in self.keep_read(range(len(self)))])
+        return replace(kept, failures=self.failures | failures, remarks=self.remarks)
+
+    def only(self, kept: Sequence[bool]) -> "Encoded":
+        """Some of the vectors, with what goes with each."""
+        lists: dict[str, Any] = {name: list(itertools.compress(getattr(self, name), kept)) for name in _FOR_EACH_VECTOR}
+        return Encoded(self.vectors[np.array(kept, bool)], **lists)
 
     @staticmethod
     def join(parts: Iterable["Encoded"], examples: int) -> "Encoded":
         """Copies each part in as it comes, so that they need not all be held at once."""
-        failures: dict[int, Skipped] = {}
-        remarks: dict[int, list[Notice]] = {}
-        sizes: list[tuple[int, int]] = []
-        sketches: list[bytes] = []
-        blank: list[int] = []
+        whole = Encoded(np.empty(0))
         start = 0
         for part in parts:
             if start == 0:
-                vectors = np.empty((examples, *part.vectors.shape[1:]), part.vectors.dtype)
-            row = start - len(failures)
-            vectors[row : row + len(part.vectors)] = part.vectors
-            failures |= {start + index: failure for index, failure in part.failures.items()}
-            sizes += part.sizes
-            sketches += part.sketches
-            blank += [start + index for index in part.blank]
-            remarks |= {start + index: heard for index, heard in part.remarks.items()}
+                whole.vectors = np.empty((examples, *part.vectors.shape[1:]), part.vectors.dtype)
+            row = start - len(whole.failures)
+            whole.vectors[row : row + len(part.vectors)] = part.vectors
+            whole.failures |= {start + index: failure for index, failure in part.failures.items()}
+            whole.remarks |= {start + index: heard for index, heard in part.remarks.items()}
+            whole.blank += [start + index for index in part.blank]
+            for name in _FOR_EACH_VECTOR:
+                getattr(whole, name).extend(getattr(part, name))
             start += len(part)
-        return Encoded(vectors[: start - len(failures)], failures, remarks, sizes, sketches, blank)
+        whole.vectors = whole.vectors[: start - len(whole.failures)]
+        return whole
 
 
 @dataclass(eq=False)

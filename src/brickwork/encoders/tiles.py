@@ -10,6 +10,7 @@ from PIL import Image
 
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.encoders.identity import MOST_PATCHES, EncoderIdentity, detail_of
+from brickwork.encoders.looks import look_of
 from brickwork.sources import Example
 from brickwork.sources.decoding import images
 
@@ -38,7 +39,9 @@ class PatchEncoder(Encoder):
             rows, columns = grid_for(image.size, detail_of(self.identity.fit) or 1)
             resized = image.resize((columns * self.side, rows * self.side), Image.Resampling.BICUBIC)
             notes.sizes.append(image.size)
-            return np.asarray(resized.convert("RGB"))
+        pixels = np.asarray(resized.convert("RGB"))
+        notes.looks.append(look_of(pixels[None], self.side))
+        return pixels
 
     def _vectors(self, pictures: np.ndarray) -> np.ndarray:
         grids = np.empty(len(pictures), object)

@@ -107,12 +107,13 @@ def _foretell_history(folder: Folder, changed: list[str]) -> None:
         retention.foretell(folder.path, sum(file.stat().st_size for file in files if file.exists()))
 
 
-def require_album_kept(folder: Folder, label: str, examples: int, anyway: bool) -> None:
+def require_album_kept(folder: Folder, label: str, examples: int, anyway: bool, most: int | None = None) -> None:
     """Refuses to take a label that has an album past the limit, where it would lose it."""
-    if examples > limits.ALBUM_EXAMPLES and not anyway and (folder.path / album_name(label)).exists():
+    most = most or limits.ALBUM_EXAMPLES
+    if examples > most and not anyway and (folder.path / album_name(label)).exists():
         raise Conflict(
             "album_would_go",
-            f"{label!r} would have {examples:,} examples, and past {limits.ALBUM_EXAMPLES:,} it loses its album. No "
+            f"{label!r} would have {examples:,} examples, and past {most:,} it loses its album. No "
             "example could then be forgotten, moved or erased. Split it into two labels, or add "
             f"{option('anyway', True)}.",
             label=label,

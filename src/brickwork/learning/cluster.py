@@ -130,7 +130,4 @@ def _encode(
 
 def _fit(lesson: Lesson, device: str | None, *parts: Encoded) -> tuple[Encoded, Brick | None]:
     studied = Studied(lesson, Encoded.join(parts, len(lesson.hashes)))
-    if not len(studied.hashes):
-        return studied.encoded, None
-    kind = lesson.header.recipe.kind
-    return studied.encoded, kind.learn(lesson.header, studied.hashes, studied.vectors_to_fit(), Hardware(device))
+    return studied.encoded, studied.fitted(Hardware(device)) if len(studied.hashes) else None

@@ -1,7 +1,7 @@
 """Saving studied lessons. Their bricks are fitted outside the folder's lock, and swapped in under it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,8 +12,8 @@ from brickwork.base.notices import report, warn
 from brickwork.base.workers import map_ahead, small_products
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Recipe
-from brickwork.bricks.kind import Hardware
-from brickwork.learning import forget
+from brickwork.bricks.kind import Hardware, Offered
+from brickwork.learning import forget, parts
 from brickwork.learning.changes import Action, Change, store
 from brickwork.learning.configure import Keeping
 from brickwork.learning.study import Studied
@@ -48,10 +48,12 @@ class Committer:
         names: RecordedNames,
         device: str | None,
         is_named: bool,
+        anyway: bool,
     ) -> None:
         """Unless the examples are `is_named`, a decision that is made during the run holds against them too."""
         self._names = names
         self._is_named = is_named
+        self._anyway = anyway
         self._recording = recording
         self._folder = recording.folder
         self._recipe = recipe
@@ -99,7 +101,7 @@ class Committer:
                 continue
             drafts[label] = draft
             earlier = draft.after
-            draft.after = self._taught(earlier, studied, self._album(studied))
+            draft.after = self._taught(earlier, studied, self._album(studied, self._records(studied, drafts)))
             if earlier is None or draft.after.brick is not earlier.brick:
                 draft.action = "replaced" if studied.lesson.afresh else "extended"
         return drafts
@@ -122,14 +124,33 @@ class Committer:
         file, _ = self._folder.find(label, self._file_of.get(label))
         return store(transaction, file, draft.before, draft.after, draft.action)
 
-    def _album(self, studied: Studied) -> Album:
+    def _records(self, studied: Studied, drafts: Mapping[str, _Draft]) -> list[bytes]:
+        header, examples = studied.lesson.header, studied.examples
+
+        def marked(row: int, grid: tuple[int, ...]) -> np.ndarray | None:
+            return parts.marked_patches(examples[row], grid)
+
+        held = drafts[header.label].after
+        others: dict[str, Brick] = {}
+        if self._recipe.kind.flaws and held is None:
+            others = {brick.label: brick for brick in self._folder.bricks().files.values()}
+            others |= {label: draft.after.brick for label, draft in drafts.items() if draft.after}
+        names = [example.name for example in examples]
+        offered = Offered(names, studied.hashes, studied.encoded, marked, self._anyway, map_ahead)
+        judge = held.brick if held and not studied.lesson.afresh else None
+        return self._recipe.kind.records(header, offered, judge, list(others.values()))
+
+    def _album(self, studied: Studied, patches: Sequence[bytes]) -> Album:
         examples = studied.examples
-        notes = [Note(sketch=sketch) for sketch in studied.encoded.sketches]
+        notes = [
+            Note(sketch=sketch, patches=record)
+            for sketch, record in zip(studied.encoded.sketches, patches, strict=True)
+        ]
         if self._settings.albums and len(examples) <= limits.ALBUM_EXAMPLES:
             thumbnails = map_ahead(_thumbnail, examples) if self._settings.thumbnails else [b""] * len(examples)
             now = history.now()
             notes = [
-                Note(self._names.of(example.name), now, jpeg, note.sketch)
+                replace(note, name=self._names.of(example.name), taught=now, thumbnail=jpeg)
                 for example, jpeg, note in zip(examples, thumbnails, notes, strict=True)
             ]
         return Album.of(self._recipe, studied.hashes, studied.encoded.vectors, notes)
@@ -142,18 +163,20 @@ class Committer:
         is_new = ~held.brick.holds(studied.hashes)
         drops_some = studied.lesson.afresh and len(studied.hashes) != held.brick.examples
         if not is_new.any() and not drops_some:
-            return held.informed_by(album)
+            return held.informed_by(album).brought_up_to_date(self._hardware)
         if studied.lesson.afresh or not self._recipe.kind.extends:
             _require_nothing_lost(held.brick, studied)
             return self._started(studied, held.album.only(studied.hashes).joined(album))
-        _warn_if_far(held.brick, studied.encoded.vectors[is_new])
+        if self._recipe.kind.keeps_vectors:
+            _warn_if_far(held.brick, studied.encoded.vectors[is_new])
         return self._extended(held, studied, album, all_new=bool(is_new.all()))
 
     def _started(self, studied: Studied, album: Album) -> LabelContents:
-        brick = studied.brick
+        brick = studied.brick or studied.fitted(self._hardware)
         if brick is None:
-            header, vectors = studied.lesson.header, studied.vectors_to_fit()
-            brick = self._recipe.kind.learn(header, studied.hashes, vectors, self._hardware)
+            brick = self._recipe.kind.learn(
+                studied.lesson.header, album.ids, album.vectors, self._hardware, album.patches
+            )
         return LabelContents(brick, album)
 
     def _extended(self, held: LabelContents, studied: Studied, album: Album, all_new: bool) -> LabelContents:
@@ -164,10 +187,7 @@ class Committer:
             is_large = kind.vectors(fitted_elsewhere) is None and fitted_elsewhere.examples > held.brick.examples / 4
             if is_large:
                 return LabelContents(kind.combine(held.brick, fitted_elsewhere), held.album.joined(album))
-        if kind.refits:
-            return held.informed_by(album).with_more(album, self._hardware)
-        extended = kind.extend(held.brick, studied.hashes, studied.encoded.vectors)
-        return LabelContents(extended, held.album.joined(album))
+        return held.informed_by(album).with_more(album, self._hardware)
 
     def _settle_recipe(self) -> None:
         """Two processes may both have found the folder empty, and chosen different encoders."""

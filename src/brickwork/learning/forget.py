@@ -66,7 +66,7 @@ def move(folder: Folder, wanted: Sequence[Any], label: str, anyway: bool, dry_ru
         for holder in held:
             contents = LabelContents.read(folder.path, scan.files[scan.file_of[holder]])
             moved = moved.joined(contents.known.only(ids))
-        if not (scan.recipe.kind.refits and moved.covers(ids)):
+        if not (scan.recipe.kind.keeps_vectors and moved.covers(ids)):
             raise Conflict(
                 "vectors_not_kept",
                 f"{folder.path} has not kept the vectors of these examples. Learn their image files with "
@@ -94,12 +94,12 @@ def require_can_drop(folder: Folder, contents: LabelContents, ids: Collection[in
     unchanged = f"Nothing was changed.{whole_label if is_erasure else ''}"
     if not brick.kind.refits:
         cause = f"{brick.header.recipe.method.name} bricks cannot give one back"
-    elif brick.examples > limits.ALBUM_EXAMPLES:
-        cause = f"a label of more than {limits.ALBUM_EXAMPLES:,} examples keeps no album"
+    elif brick.examples > (most := min(limits.ALBUM_EXAMPLES, brick.kind.most_refitted)):
+        cause = f"a label of more than {most:,} examples keeps no album"
     else:
         raise Conflict(
             "album_incomplete",
-            f"No example can be taken out of {brick.label!r}, whose album has {len(contents.album.ids):,} of its "
+            f"No example can be taken out of {brick.label!r}, whose album has {len(contents.known.ids):,} of its "
             f"{brick.examples:,}. {unchanged} "
             f"Fill in the album from its photos, and try again: {relearn} --album",
             label=brick.label,

@@ -153,10 +153,12 @@ def _album_lacks(held: LabelContents, hashes: np.ndarray, examples: int, kept: S
     """Which are held by the brick, and should be in its album but are not."""
     if not kept.albums or examples > limits.ALBUM_EXAMPLES:
         return np.zeros(len(hashes), bool)
+    kind = held.brick.kind
+    needs_patches = kind.refits and not kind.keeps_vectors and examples <= kind.most_refitted
     whole_notes = [
         digest
-        for digest, n in held.album.by_id().items()
-        if n.name and n.sketch and (n.thumbnail or not kept.thumbnails)
+        for digest, note in held.album.by_id().items()
+        if note.name and note.sketch and (note.thumbnail or not kept.thumbnails) and (note.patches or not needs_patches)
     ]
     return held.brick.holds(hashes) & ~np.isin(hashes, np.array(whole_notes, np.uint64))
 

@@ -9,6 +9,7 @@ from brickwork.base import labels
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
 from brickwork.base.notices import warn
+from brickwork.bricks.header import FLAW
 from brickwork.sources import Example
 from brickwork.sources.digests import digests
 from brickwork.storage import records
@@ -32,7 +33,7 @@ def as_held_by(other: Folder, source: Any, only: Iterable[object] | None, prefix
         notes = LabelContents.read(other.path, brick).album.by_id()
         for digest in brick.hashes.tolist():
             if digest in found:
-                relabelled.append(replace(found[digest], label=new_name))
+                relabelled.append(replace(found[digest], label=new_name, flaw=brick.header.role == FLAW))
             else:
                 absent.append((digest in notes and notes[digest].name) or example_id(digest))
     if absent or not relabelled:

@@ -13,6 +13,7 @@ from brickwork.base.progress import Advance, Progress, counter
 from brickwork.base.skipping import SkipLog
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header
+from brickwork.bricks.kind import Hardware
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.learning import featureless
 from brickwork.sources import Example
@@ -44,20 +45,20 @@ class Studied:
         """One for each vector."""
         return self.encoded.keep_read(self.lesson.examples)
 
-    def vectors_to_fit(self) -> np.ndarray:
-        """Near copies count once, in a kind of brick that is fitted from its album."""
-        recipe, vectors = self.lesson.header.recipe, self.encoded.vectors
-        if not recipe.kind.refits:
-            return vectors
-        return Album(self.hashes, vectors, [Note(sketch=sketch) for sketch in self.encoded.sketches]).merged_vectors()
+    def fitted(self, hardware: Hardware) -> Brick | None:
+        """A brick of this lesson alone, if its vectors are all that one needs."""
+        header = self.lesson.header
+        if header.recipe.kind.refits and not header.recipe.kind.keeps_vectors:
+            return None
+        album = Album(self.hashes, self.encoded.vectors, [Note(sketch=sketch) for sketch in self.encoded.sketches])
+        vectors = album.merged_vectors() if header.recipe.kind.keeps_vectors else album.vectors
+        return header.recipe.kind.learn(header, self.hashes, vectors, hardware)
 
     def without(self, ids: set[int]) -> "Studied":
         kept = ~np.isin(self.hashes, np.fromiter(ids, np.uint64))
         examples = list(itertools.compress(self.examples, kept))
         lesson = replace(self.lesson, examples=examples, hashes=self.hashes[kept])
-        return Studied(
-            lesson, Encoded(self.encoded.vectors[kept], sketches=list(itertools.compress(self.encoded.sketches, kept)))
-        )
+        return Studied(lesson, self.encoded.only(kept.tolist()))
 
 
 class Executor(Protocol):

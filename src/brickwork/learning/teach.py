@@ -1,15 +1,16 @@
 """`learn`: plan, study, and commit."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from brickwork.base import labels
+from brickwork.base import labels, limits
 from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
+from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.base.notices import log
 from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog
-from brickwork.bricks.header import Header, Recipe
+from brickwork.bricks.header import FLAW, Header, Recipe
 from brickwork.encoders.encoder import Encoder
 from brickwork.learning import featureless, forget, placing, plan, relabelling
 from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, warn_of_spellings
@@ -63,8 +64,10 @@ def teach(
     plans = {}
     for label, label_examples in offered.items():
         held = _contents(folder, label, file_of)
-        plans[label] = plan.for_label(Header(label, recipe), label_examples, held, intent.replace, settings, skips)
-        require_album_kept(folder, label, plans[label].expected.examples, options.anyway or not settings.albums)
+        header = _header(label, recipe, label_examples.values(), held)
+        plans[label] = plan.for_label(header, label_examples, held, intent.replace, settings, skips)
+        most = min(limits.ALBUM_EXAMPLES, recipe.kind.most_refitted if held and held.refits() else sys.maxsize)
+        require_album_kept(folder, label, plans[label].expected.examples, options.anyway or not settings.albums, most)
     lessons = [lesson for label_plan in plans.values() for lesson in label_plan.lessons]
 
     moving = set[int]().union(*moved_out.values())
@@ -82,7 +85,9 @@ def teach(
             changes[change.label] = change.after(changes.get(change.label))
 
     with Recording(folder, "learn", options.dry_run, options.step) as recording:
-        committer = Committer(recording, recipe, options.keeping, options.names, options.device, intent.is_named)
+        committer = Committer(
+            recording, recipe, options.keeping, options.names, options.device, intent.is_named, options.anyway
+        )
         stream = (
             iter(()) if options.dry_run else study(lessons, encoder, executor, skips, options.progress, options.anyway)
         )
@@ -133,7 +138,16 @@ def _require_replace_loses_nothing(plans: Mapping[str, Plan], skips: SkipLog) ->
 
 def _may_yet_refuse(recipe: Recipe, options: Options) -> bool:
     """Whether a later lesson can still stop the run. A refusal changes nothing, so all are then saved together."""
-    return options.strict or options.intent.replace or options.intent.move or not recipe.kind.extends
+    is_vetted = recipe.kind.flaws is not None
+    return options.strict or options.intent.replace or options.intent.move or not recipe.kind.extends or is_vetted
+
+
+def _header(label: str, recipe: Recipe, examples: Iterable[Example], held: LabelContents | None) -> Header:
+    role = FLAW if any(example.flaw for example in examples) else ""
+    if held and role and not held.brick.header.role:
+        message = f"{label!r} is a part, and cannot be a kind of flaw too. Choose another name, or rename the part."
+        raise Conflict("label_taken", message, label=label)
+    return Header(label, recipe, role=held.brick.header.role if held else role)
 
 
 def _contents(folder: Folder, label: str, file_of: dict[str, str]) -> LabelContents | None:

@@ -19,6 +19,7 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
     def learn(
         label: Annotated[str, Form(description="The label to add or extend.")],
         files: Files,
+        flaw: Annotated[str | None, Form(description="Teaches them as this kind of flaw of the part.")] = None,
         strict: Annotated[bool, Query(description="False skips unreadable files, and lists them.")] = True,
         move: Annotated[bool, Query(description="Takes these images out of any other label.")] = False,
         method: Annotated[str | None, Query(description="`patches` starts a model that finds flaws.")] = None,
@@ -30,7 +31,9 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
         """Teaches a label from images. An unreadable one is a 400, and nothing changes."""
         with live.changing("learn", label):
             return changed(
-                model.learn(uploads(files), label, strict=strict, move=move, method=method, step=step, anyway=anyway)
+                model.learn(
+                    uploads(files), label, flaw=flaw, strict=strict, move=move, method=method, step=step, anyway=anyway
+                )
             )
 
     @router.post("/folders")

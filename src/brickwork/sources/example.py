@@ -85,6 +85,7 @@ class Example:
     label: str | None
     content: Content
     detection: Detection | None = None
+    flaw: Path | Box | bool = False  # For a known flaw: its mask, its box, or only that it is one.
 
     @property
     def origin(self) -> Origin:

@@ -2,10 +2,10 @@
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Note:
     taught: str | None = None
     thumbnail: bytes = b""  # A JPEG.
     sketch: bytes = b""  # What its near copies are told by.
+    patches: bytes = b""  # What a kind of brick that looks at patches is fitted from.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,8 @@ class Album:
             return self if len(self.ids) else other
         ids, notes = np.concatenate([self.ids, other.ids]), [*self.notes, *other.notes]
         order = np.argsort(
-            [(note.name is None) + (not note.thumbnail) + (not note.sketch) for note in notes], kind="stable"
+            [(note.name is None) + (not note.thumbnail) + (not note.sketch) + (not note.patches) for note in notes],
+            kind="stable",
         )
         rows = order[np.unique(ids[order], return_index=True)[1]]
         if rows.max() < len(self.ids):
@@ -74,6 +76,8 @@ class Album:
 
     def merged_vectors(self) -> np.ndarray:
         """What a brick is fitted from. Near copies all get their mean, which it counts once."""
+        if not self.vectors.size:
+            return self.vectors
         originals = self.originals()
         shared = np.flatnonzero(np.bincount(originals) > 1)
         vectors = self.vectors.copy() if len(shared) else self.vectors
@@ -83,6 +87,13 @@ class Album:
             vectors[rows] = mean / np.linalg.norm(mean)
         return vectors
 
+    @property
+    def patches(self) -> list[bytes]:
+        return [note.patches for note in self.notes]
+
+    def without_patches(self) -> "Album":
+        return Album(self.ids, self.vectors, [replace(note, patches=b"") for note in self.notes])
+
     def by_id(self) -> dict[int, Note]:
         return dict(zip(self.ids.tolist(), self.notes, strict=True))
 
@@ -90,12 +101,11 @@ class Album:
         """The same entries give the same bytes."""
         album = self._rows(self.ids.argsort())
         notes = [[note.name, note.taught, len(note.thumbnail)] for note in album.notes]
-        sizes = [len(note.sketch) for note in album.notes]
-        parts = {
-            "about": json.dumps({"format": _FORMAT, "encoder": encoder, "notes": notes, "sketches": sizes}).encode(),
-            "thumbnails": b"".join(note.thumbnail for note in album.notes),
-            "sketches": b"".join(note.sketch for note in album.notes),
-        }
+        about: dict[str, object] = {"format": _FORMAT, "encoder": encoder, "notes": notes}
+        parts = {"thumbnails": b"".join(note.thumbnail for note in album.notes)}
+        for name, pieces in (("sketches", [note.sketch for note in album.notes]), ("patches", album.patches)):
+            about[name], parts[name] = list(map(len, pieces)), b"".join(pieces)
+        parts["about"] = json.dumps(about).encode()
         texts = {name: np.frombuffer(data, np.uint8) for name, data in parts.items()}
         np.savez(file := io.BytesIO(), allow_pickle=False, ids=album.ids, vectors=album.vectors, **texts)
         return file.getvalue()
@@ -119,11 +129,10 @@ def read_any(path: Path | IO[bytes]) -> tuple[str, Album] | None:
         with path.open("rb") if isinstance(path, Path) else path as file, np.load(file, allow_pickle=False) as arrays:
             about, ids, vectors = json.loads(arrays["about"].tobytes()), arrays["ids"], arrays["vectors"]
             thumbnails = io.BytesIO(arrays["thumbnails"].tobytes())
-            sketches = io.BytesIO(arrays["sketches"].tobytes() if "sketches" in arrays else b"")
-        sketch_sizes = about.get("sketches") or [0] * len(about["notes"])
+            sketches, patches = (_pieces(arrays, about, name) for name in ("sketches", "patches"))
         notes = [
-            Note(name and short_name(str(name)), taught and str(taught), thumbnails.read(size), sketches.read(sketch))
-            for (name, taught, size), sketch in zip(about["notes"], sketch_sizes, strict=True)
+            Note(name and short_name(str(name)), taught and str(taught), thumbnails.read(size), sketch, its_patches)
+            for (name, taught, size), sketch, its_patches in zip(about["notes"], sketches, patches, strict=True)
         ]
         if not {len(note.sketch) for note in notes} <= {0, 1024, 3072}:
             return None
@@ -132,6 +141,13 @@ def read_any(path: Path | IO[bytes]) -> tuple[str, Album] | None:
         return (about["encoder"], Album(ids, vectors, notes)) if sound else None
     except Exception:  # A damaged archive can fail in any way, and its checksums catch the rest.
         return None
+
+
+def _pieces(arrays: Mapping[str, np.ndarray], about: dict[str, Any], name: str) -> list[bytes]:
+    """One for each example. An album of 0.1.0 has none."""
+    if name not in about:
+        return [b""] * len(about["notes"])
+    return list(map(io.BytesIO(arrays[name].tobytes()).read, about[name]))
 
 
 def fullness(path: Path) -> tuple[int, int]:
@@ -145,4 +161,4 @@ def fullness(path: Path) -> tuple[int, int]:
 
 
 def _width(recipe: Recipe) -> int:
-    return recipe.encoder.dimension if recipe.kind.refits else 0
+    return recipe.encoder.dimension if recipe.kind.keeps_vectors else 0

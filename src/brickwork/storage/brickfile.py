@@ -33,7 +33,7 @@ _FORMAT_1_TENSORS = {
 }
 _KEY = "brickwork"
 _HEADER_BYTES = 2**16
-_DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "I64": "<i8", "U64": "<u8"}
+_DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "I8": "|i1", "I64": "<i8", "U64": "<u8"}
 _LABEL_TYPES: dict[str, Any] = {
     "str": str,
     "int": int,
@@ -82,6 +82,8 @@ def to_bytes(brick: "Brick") -> bytes:
         "encoder": asdict(recipe.encoder),
         "settings": asdict(recipe.method),
     }
+    if brick.header.role:
+        metadata["role"] = brick.header.role
     codes = {numpy_code: code for code, numpy_code in _DTYPES.items()}
     parts = {name: (codes[array.dtype.str], list(array.shape), array.ravel()) for name, array in brick.tensors.items()}
     metadata["checksum"] = _checksum(metadata, parts)
@@ -197,10 +199,16 @@ def _header(metadata: dict[str, Any]) -> Header:
     encoder = EncoderIdentity(**metadata["encoder"])
     if (kind := metadata["kind"]) not in METHODS:
         raise ValueError(f"its kind {kind!r:.40} is not one that this release knows")
-    header = Header(metadata["label"], Recipe(encoder, METHODS[kind](**metadata["settings"])), metadata["label_type"])
+    header = Header(
+        metadata["label"],
+        Recipe(encoder, METHODS[kind](**metadata["settings"])),
+        metadata["label_type"],
+        metadata.get("role", ""),
+    )
     typed_label(header)
     if not (
         metadata["format"] in (1, FORMAT_VERSION)
+        and header.role in ("", *header.recipe.method.roles)
         and labels.normalise(header.label) == header.label
         and labels.normalise(encoder.name) == encoder.name
         and re.fullmatch("[0-9a-f]{32}", encoder.id)

@@ -42,7 +42,9 @@ class LabelContents:
 
     @functools.cached_property
     def known(self) -> Album:
-        """The album, with the vectors that a small brick still holds itself."""
+        """What the brick could be fitted from: the album, with the vectors that a small brick still holds itself."""
+        if self.brick.kind.refits and not self.brick.kind.keeps_vectors:
+            return self.album.only(self.album.ids[np.array(list(map(bool, self.album.patches)), bool)])
         if len(self.album.ids) == self.brick.examples or (vectors := self.brick.kind.vectors(self.brick)) is None:
             return self.album
         return self.album.joined(Album.of(self.brick.header.recipe, self.brick.hashes, vectors))
@@ -64,14 +66,18 @@ class LabelContents:
     def refits(self) -> bool:
         return self.brick.kind.refits and len(self.known.ids) == self.brick.examples
 
+    def brought_up_to_date(self, hardware: Hardware) -> "LabelContents":
+        """A brick of an earlier release gains what it lacks, once its album is whole."""
+        return self._fitted(self.known, hardware) if self.refits() and self.brick.kind.is_outdated(self.brick) else self
+
     def with_more(self, more: Album, hardware: Hardware = THIS_THREAD) -> "LabelContents":
         """Adds the examples of `more` that the brick does not hold yet."""
         if self.brick.holds(more.ids).all():
             return self.informed_by(more)
-        if self.refits():
+        if self.refits() and self.brick.examples + len(more.ids) <= self.brick.kind.most_refitted:
             return self._fitted(self.known.joined(more), hardware)
         return LabelContents(
-            self.brick.kind.extend(self.brick, more.ids, more.merged_vectors()), self.album.joined(more)
+            self.brick.kind.extend(self.brick, more.ids, more.merged_vectors(), more.patches), self.album.joined(more)
         )
 
     def why_not_combine(self, other: "LabelContents") -> str | None:
@@ -97,5 +103,5 @@ class LabelContents:
         return np.setdiff1d(self.brick.hashes, np.fromiter(ids, np.uint64))
 
     def _fitted(self, album: Album, hardware: Hardware) -> "LabelContents":
-        brick = self.brick.kind.learn(self.brick.header, album.ids, album.merged_vectors(), hardware)
+        brick = self.brick.kind.learn(self.brick.header, album.ids, album.merged_vectors(), hardware, album.patches)
         return LabelContents(brick, album)

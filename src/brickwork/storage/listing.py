@@ -22,6 +22,7 @@ class Entry:
     kind: str
     file: str
     version: str  # The model's.
+    role: str | None = None  # "flaw" for a kind of flaw.
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,17 @@ def describe(scan: Scan, model: Path) -> Listing:
     entries = []
     for file, content in scan.files.items():
         label, recipe = content.header.label, content.header.recipe
-        entries.append(Entry(label, content.examples, recipe.encoder.name, recipe.method.name, file, scan.version))
+        entries.append(
+            Entry(
+                label,
+                content.examples,
+                recipe.encoder.name,
+                recipe.method.name,
+                file,
+                scan.version,
+                content.header.role or None,
+            )
+        )
     calibration = scan.calibration
     notices = [*scan.problems, *(caution for caution in scan.cautions(model) if caution.code == "erasure_unfinished")]
     return Listing(

@@ -68,6 +68,7 @@ class Transaction:
         if not (self.settings.albums and len(album.ids) and brick.examples <= limits.ALBUM_EXAMPLES):
             return self.put(album_name(brick.label), None)
         album = album if self.settings.thumbnails else album.without_thumbnails()
+        album = album if brick.examples <= brick.kind.most_refitted else album.without_patches()
         self.put(album_name(brick.label), album.to_bytes(brick.header.recipe.encoder.id), like)
 
     def put_settings(self, wanted: Settings) -> None:

@@ -60,7 +60,7 @@ def _answers(predictor: Predictor, question: Question, pixels: np.ndarray) -> di
         "probabilities": assembly.probabilities(distances, question.mortar),
         "unknown": unknown,
     }
-    return answers | predictor.further_outputs(vectors, winners, remoteness, unknown)
+    return answers | predictor.further_outputs(pixels, vectors, winners, remoteness, unknown)
 
 
 def _check_size(size: int) -> None:
@@ -95,12 +95,12 @@ def _verify(data: bytes, probes: np.ndarray, predictor: Predictor, question: Que
     answers = assembly.predict(vectors, [""] * len(vectors), question)
     unknown = np.array([answer.unknown for answer in answers])
     remoteness = np.array([answer.remoteness for answer in answers], np.float32)
-    further = predictor.further_outputs(vectors, distances.argmin(1, keepdims=True), remoteness, unknown)
+    further = predictor.further_outputs(probes, vectors, distances.argmin(1, keepdims=True), remoteness, unknown)
     if not (
         np.allclose(found["distances"], distances, rtol=5e-3)
         and np.allclose(found["probabilities"], assembly.probabilities(distances, question.mortar), atol=0.02)
         and np.array_equal(found["unknown"], unknown)
-        and all(np.allclose(found[name], further[name], rtol=0.02) for name in further)
+        and all(np.allclose(found[name], further[name], rtol=0.02, atol=1e-3) for name in further)
     ):
         raise BrickworkError(
             "export_failed",

@@ -75,7 +75,7 @@ class Predictor(ABC):
 
     def same_except(self, other: Predictor, changed: Iterable[str]) -> bool:
         """Whether `other` is the same model as this one, but for the labels `changed`."""
-        differing = {brick.label for brick in set(self.assembly.bricks) ^ set(other.assembly.bricks)}
+        differing = {brick.label for brick in set(self.assembly.all_bricks) ^ set(other.assembly.all_bricks)}
         return (
             differing <= {unicodedata.normalize("NFC", label) for label in changed}
             and self.calibration == other.calibration
@@ -154,7 +154,7 @@ class Predictor(ABC):
         return self.encoder.side, self.encoder.side
 
     def further_outputs(
-        self, vectors: np.ndarray, winners: np.ndarray, remoteness: np.ndarray, unknown: np.ndarray
+        self, pixels: np.ndarray, vectors: np.ndarray, winners: np.ndarray, remoteness: np.ndarray, unknown: np.ndarray
     ) -> dict[str, np.ndarray]:
         """What an export gives beside distances, probabilities and `unknown`. It can be traced."""
         return {}
@@ -164,7 +164,7 @@ class Predictor(ABC):
         return Question(top, mortar, usual if tolerance is None else tolerance)
 
     def fresh(self, examples: Sequence[Example], calibrating: bool) -> Fresh:
-        return fresh(self.folder, self.assembly.bricks, self.encoder, examples, BURST, lambda _: True, calibrating)
+        return fresh(self.folder, self.assembly.all_bricks, self.encoder, examples, BURST, lambda _: True, calibrating)
 
     def _album(self, label: str) -> Album:
         return LabelContents.read(self.folder, self.assembly.brick_of[label]).known

@@ -1,5 +1,6 @@
 """Closed-form bricks, the default kind. docs/method.md has their equations."""
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.closed_form import fitting, mortar, packing, quadratics, ranges
-from brickwork.bricks.kind import Kind, Scorer
+from brickwork.bricks.header import Header
+from brickwork.bricks.kind import Kind, Offered, Scorer
 
 
 class _ClosedForm:
-    extends = refits = has_mortar = True
+    extends = refits = keeps_vectors = has_mortar = True
+    most_refitted = sys.maxsize
     rows_at_once = 2048
     lesson_size = 32_768
     flaws: Any = None
@@ -26,6 +29,12 @@ class _ClosedForm:
     reach = staticmethod(ranges.reach)
     usual_distance = staticmethod(ranges.usual_distance)
     sharpness = staticmethod(ranges.sharpness)
+
+    def records(self, header: Header, offered: Offered, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
+        return [b""] * len(offered.hashes)
+
+    def is_outdated(self, brick: Brick) -> bool:
+        return False
 
     def scorer(self, bricks: Sequence[Brick], with_mortar: bool) -> Scorer:
         return mortar.MortarDistances(bricks) if with_mortar else mortar.strict_distances(bricks)

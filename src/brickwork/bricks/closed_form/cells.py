@@ -71,7 +71,7 @@ def regroup(
         cells = sorted([*_halves(cells[0]), *cells[1:]], key=lambda cell: -cell.count)
     seeds = [cell.mean[None] for cell in cells[:groups]]
     vectors, cells = _loosen(vectors, cells)
-    order = _far_apart(vectors[:_MOST_SOUGHT]) if seek_rare else np.random.RandomState(0).permutation(len(vectors))
+    order = far_apart(vectors[:_MOST_SOUGHT]) if seek_rare else np.random.RandomState(0).permutation(len(vectors))
     drawn = list(islice(order, groups - len(seeds)))
     points = np.concatenate([[cell.mean for cell in cells], vectors]) if cells else vectors
     weights = np.array([cell.count for cell in cells] + [1] * len(vectors), points.dtype)
@@ -161,7 +161,7 @@ def _nearest(points: np.ndarray, centres: np.ndarray, each: Mapper = map) -> np.
     return np.concatenate(list(each(nearest_to, np.array_split(points, 1 + len(points) // _POINTS_AT_ONCE))))
 
 
-def _far_apart(units: np.ndarray) -> Iterator[int]:
+def far_apart(units: np.ndarray) -> Iterator[int]:
     """The positions of unit vectors, each the least like all those before it."""
     likeness = np.full(len(units), -1.0)
     for _ in units:

@@ -1,6 +1,7 @@
 """Learning a closed-form brick, teaching it more, and combining two."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,7 +22,13 @@ _MOST_HELD_OUT = 400
 
 
 @small_products()
-def learn(header: Header, hashes: np.ndarray, vectors: np.ndarray, hardware: Hardware = THIS_THREAD) -> Brick:
+def learn(
+    header: Header,
+    hashes: np.ndarray,
+    vectors: np.ndarray,
+    hardware: Hardware = THIS_THREAD,
+    patches: Sequence[bytes] = (),
+) -> Brick:
     hashes, vectors = _in_hash_order(header, hashes, vectors)
     vectors, rows = _distinct(vectors)
     if (groups := _cell_count(*vectors.shape)) == 1:
@@ -35,7 +42,7 @@ def learn(header: Header, hashes: np.ndarray, vectors: np.ndarray, hardware: Har
 
 
 @small_products()
-def extend(brick: Brick, hashes: np.ndarray, vectors: np.ndarray) -> Brick:
+def extend(brick: Brick, hashes: np.ndarray, vectors: np.ndarray, patches: Sequence[bytes] = ()) -> Brick:
     new = ~brick.holds(hashes)
     if not new.any():
         return brick

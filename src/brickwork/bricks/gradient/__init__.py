@@ -1,6 +1,7 @@
 """Gradient bricks: the sub-networks of Ho and Kang, "Brick Assembly Networks" (2020). Only training needs PyTorch."""
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,13 +11,15 @@ from brickwork.base.advice import option, require_extra
 from brickwork.bricks.brick import HIGH, Brick, Layout, held_out_shape
 from brickwork.bricks.gradient.network import FILTERS, KERNEL, POOLED, GradientDistances, settings_of
 from brickwork.bricks.header import Header
-from brickwork.bricks.kind import THIS_THREAD, Hardware, Kind, Scorer
+from brickwork.bricks.kind import THIS_THREAD, Hardware, Kind, Offered, Scorer
 
 _LARGEST = 1e12
 
 
 class _Gradient:
     extends = refits = has_mortar = False
+    keeps_vectors = False
+    most_refitted = sys.maxsize
     rows_at_once = 64
     lesson_size = 2**31  # It cannot be learned in parts.
     flaws: Any = None
@@ -38,13 +41,20 @@ class _Gradient:
     def vectors(self, brick: Brick) -> None:
         return None
 
-    def learn(self, header: Header, hashes: np.ndarray, vectors: np.ndarray, hardware: Hardware = THIS_THREAD) -> Brick:
+    def learn(
+        self,
+        header: Header,
+        hashes: np.ndarray,
+        vectors: np.ndarray,
+        hardware: Hardware = THIS_THREAD,
+        patches: Sequence[bytes] = (),
+    ) -> Brick:
         require_extra("torch", "Training a gradient brick", "torch")
         from brickwork.bricks.gradient import training
 
         return training.learn(header, hashes, vectors, hardware.device)
 
-    def extend(self, brick: Brick, hashes: np.ndarray, vectors: np.ndarray) -> Brick:
+    def extend(self, brick: Brick, hashes: np.ndarray, vectors: np.ndarray, patches: Sequence[bytes] = ()) -> Brick:
         raise NotImplementedError
 
     def why_not_combine(self, one: Brick, other: Brick) -> str | None:
@@ -52,6 +62,12 @@ class _Gradient:
 
     def combine(self, *bricks: Brick) -> Brick:
         raise NotImplementedError
+
+    def records(self, header: Header, offered: Offered, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
+        return [b""] * len(offered.hashes)
+
+    def is_outdated(self, brick: Brick) -> bool:
+        return False
 
     def scorer(self, bricks: Sequence[Brick], with_mortar: bool) -> Scorer:
         return GradientDistances(bricks)

@@ -1,6 +1,7 @@
 """Patch bricks: a kind of part, learned from good pictures alone. docs/inspection.md has the method.
 
-An example's "vector" is a grid of patch vectors, so a list of them is an array of arrays.
+A picture's "vector" is a grid of patch vectors, so a list of them is an array of arrays.
+A brick is fitted from the records that its album keeps.
 """
 
 from collections.abc import Sequence
@@ -11,17 +12,18 @@ import numpy as np
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.closed_form import packing
 from brickwork.bricks.kind import Kind, Scorer
-from brickwork.bricks.patches import fitting, flaws, parts
+from brickwork.bricks.patches import fitting, flaws, parts, vetting, whole
 
 
 class _Patches:
-    extends = True
-    refits = has_mortar = False
+    extends = refits = True
+    keeps_vectors = has_mortar = False
+    most_refitted = 128
     rows_at_once = 1
-    lesson_size = 32
+    lesson_size = 128
 
     layout = staticmethod(fitting.layout)
-    check = staticmethod(packing.check)
+    records = staticmethod(vetting.records)
     learn = staticmethod(fitting.learn)
     extend = staticmethod(fitting.extend)
     why_not_combine = staticmethod(fitting.why_not_combine)
@@ -29,6 +31,13 @@ class _Patches:
     caution = staticmethod(flaws.caution)
     reach = usual_distance = staticmethod(parts.reach)
     flaws: Any = flaws.PatchFlaws
+
+    def check(self, brick: Brick) -> None:
+        if not brick.header.role:
+            packing.check(brick)
+
+    def is_outdated(self, brick: Brick) -> bool:
+        return not brick.header.role and not whole.is_in(brick)
 
     def vectors(self, brick: Brick) -> None:
         return None

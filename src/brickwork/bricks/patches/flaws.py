@@ -1,89 +1,106 @@
-"""How odd each patch of a picture is, the picture's score, and the line between good and flawed."""
+"""All that one part makes of a picture: its score, its map, and whether it must be taken again."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from brickwork.base.advice import command
 from brickwork.base.labels import counted
 from brickwork.base.notices import Notice
-from brickwork.base.workers import small_products
+from brickwork.bricks import records
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.closed_form import packing
-from brickwork.bricks.closed_form.cells import Cell
-from brickwork.bricks.closed_form.quadratics import Block, Quadratics
-from brickwork.bricks.closed_form.whitening import Whitening
 from brickwork.bricks.confidence import NEAREST
+from brickwork.bricks.kind import Findings
+from brickwork.bricks.patches import lines, whole
+from brickwork.bricks.patches.distances import PatchDistances, worst_and_usual
+from brickwork.bricks.patches.known_flaws import KnownFlaws
+from brickwork.encoders.looks import Look
 
-CELL_PATCHES = 60
-_RIDGE = 4.0
-_WORST_PATCHES = 8  # A number and not a share, so that a small flaw counts the same on a long picture.
 _BLUR = np.exp(-0.5 * (np.arange(-2, 3) / 0.8) ** 2)
-_DEVIATIONS = 1.75
-_USUAL_DEVIATION = 0.2  # Of the logarithms of good pictures' scores.
-_USUAL_LINE = 45.0  # For a part of one picture.
 _ENOUGH_PICTURES = 4
-
-
-class PatchDistances:
-    """The distance to the nearest cell, with a pooled covariance from these cells alone, so no part moves another's."""
-
-    def __init__(self, cells: Sequence[Cell]) -> None:
-        centre = np.zeros_like(cells[0].mean)
-        with small_products():
-            self._whitening = Whitening([Block.of(cells)], centre, centre + math.sqrt(_RIDGE / len(centre)))
-            self._cells = Quadratics(self._whitening.take_blocks(CELL_PATCHES), [len(cells)])
-
-    def __call__(self, grids: np.ndarray) -> np.ndarray:
-        rows, columns, size = grids.shape[1:]
-        patches = grids.reshape(-1, size)
-        parts = np.array_split(patches, 1 + len(patches) // 2048) if isinstance(patches, np.ndarray) else [patches]
-        return np.concatenate([self._cells(self._whitening(part)) for part in parts], axis=0).reshape(-1, rows, columns)
+_SOFTNESS_POWER = 1.5  # How fast a flaw's score falls as its picture loses sharpness.
 
 
 class PatchFlaws:
-    def __init__(self, brick: Brick) -> None:
-        self._distances, self.line = PatchDistances(packing.unpack(brick)), line(brick.tensors["scores"])
+    def __init__(self, brick: Brick, known_flaws: Sequence[Brick] = ()) -> None:
+        self.distances = distances_of(brick)
         self.grid = tuple(brick.tensors["grid"].tolist())
+        self.line = own_line(brick)
+        self.whole = whole.WholeChecks(brick) if whole.is_in(brick) else None
+        self._known = KnownFlaws(known_flaws, self.distances, self.line) if known_flaws else None
+        if self._known:
+            self.line = self._known.line
 
-    def __call__(self, grids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        distances = self._distances(grids)
-        worst, usual = _worst_and_usual(distances)
-        distances = distances * (1 - usual / np.maximum(worst, NEAREST))[:, None, None]  # On the scale of the score.
-        return worst - usual, distances, _blurred(_blurred(distances, 1), 2)
+    def __call__(self, grids: np.ndarray, look: Look, line: float) -> Findings:
+        oddness = self.distances(grids)
+        worst, usual = worst_and_usual(oddness)
+        by_patches = (worst - usual) / line
+        patches = oddness * ((1 - usual / np.maximum(worst, NEAREST)) / line)[:, None, None]  # On the score's scale.
+        otherwise = retake = by_patches * 0
+        if self._known:
+            otherwise, near_known = self._known.evidence(grids, oddness)
+            otherwise, patches = _once_over(otherwise), np.maximum(patches, _once_over(near_known))
+        if self.whole:
+            colour, of_patches = self.whole.colour(look)
+            otherwise = np.maximum(otherwise, _once_over(np.maximum(colour, self.whole.mix(grids))))
+            of_patches = of_patches.reshape(-1, *oddness.shape[1:]) * (colour > 1).astype(np.float32)[:, None, None]
+            patches = np.maximum(patches, of_patches)
+            # A picture a little softer than the good ones is in doubt if, when sharp, it might have been flawed.
+            if_sharp = by_patches * np.maximum(self.whole.softness(look), 1) ** _SOFTNESS_POWER
+            in_doubt = if_sharp * (np.maximum(by_patches, otherwise) < 1).astype(np.float32)
+            retake = np.maximum(np.maximum(self.whole.exposure(look), self.whole.blur(look)), in_doubt)
+        heat = _blurred(_blurred(patches, 1), 2)
+        return Findings(np.maximum(by_patches, otherwise), by_patches, retake > 1, patches, heat, oddness)
+
+    def nearest_flaw(self, grid: np.ndarray, findings: Findings) -> str | None:
+        return self._known.nearest(grid, findings.oddness[0]) if self._known else None
 
 
-def score(distances: np.ndarray) -> np.ndarray:
-    """How far the worst patches stand out. Other light raises every patch a little, and is no flaw."""
-    worst, usual = _worst_and_usual(distances)
-    return worst - usual
+def distances_of(brick: Brick) -> PatchDistances:
+    distances = PatchDistances(packing.unpack(brick))
+    for patches, breadth in accepted_in(brick):
+        distances.accept(records.unpacked(patches), breadth)
+    return distances
 
 
-def _worst_and_usual(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    count = distances.shape[1] * distances.shape[2]
-    ordered = np.sort(distances.reshape(-1, count), axis=1)
-    return ordered[:, -_WORST_PATCHES:].mean(1), ordered[:, count // 2]
+def accepted_in(brick: Brick) -> list[tuple[np.ndarray, float]]:
+    """For each false alarm that was taught, its odd patches as stored, and how broadly their like is accepted."""
+    if "accepted" not in brick.tensors:
+        return []
+    parts = np.split(brick.tensors["accepted"], brick.tensors["accepted_sizes"].cumsum()[:-1])
+    return list(zip(parts, brick.tensors["accepted_breadths"].tolist(), strict=True))
 
 
-def line(scores: np.ndarray) -> float:
-    """From the scores of good pictures that were held out. While they are few, their spread leans on the usual."""
-    if not len(scores):
-        return _USUAL_LINE
-    logs = np.log(np.maximum(scores, _USUAL_LINE / 100))  # Copies of one picture would draw a line at nothing.
-    variance = (((logs - logs.mean()) ** 2).sum() + 2 * _USUAL_DEVIATION**2) / (len(logs) + 1)
-    return math.exp(logs.mean() + _DEVIATIONS * math.sqrt(variance))
+def own_line(brick: Brick) -> float:
+    return (lines.line if whole.is_in(brick) else lines.first_release_line)(brick.tensors["scores"])
 
 
 def caution(brick: Brick) -> Notice | None:
-    if brick.examples >= _ENOUGH_PICTURES:
+    if brick.header.role:
         return None
-    return Notice.of(
-        "too_few_good_pictures",
-        f"With {counted(brick.examples, 'good picture')}, {brick.label!r} has too few to draw the line between good "
-        f"and flawed, so its verdicts are rough. Teach it at least {_ENOUGH_PICTURES}, and better 8.",
-        label=brick.label,
-        count=brick.examples,
-    )
+    if brick.examples < _ENOUGH_PICTURES:
+        return Notice.of(
+            "too_few_good_pictures",
+            f"With {counted(brick.examples, 'good picture')}, {brick.label!r} has too few to draw the line between "
+            f"good and flawed, so its verdicts are rough. Teach it at least {_ENOUGH_PICTURES}, and better 8.",
+            label=brick.label,
+            count=brick.examples,
+        )
+    if not whole.is_in(brick):
+        return Notice.of(
+            "part_lacks_checks",
+            f"{brick.label!r} was taught by an earlier release, so it does not notice a wrong colour, a missing "
+            f"component or a poor picture. Teach it again from all of its pictures: "
+            f"{command('learn', 'MODEL', 'PICTURES', '--label', brick.label)}",
+            label=brick.label,
+        )
+    return None
+
+
+def _once_over(figures: np.ndarray) -> np.ndarray:
+    """A check that passes says little about how near a flaw the picture is, so under 1 it soon fades."""
+    return np.minimum(figures, figures**4)
 
 
 def _blurred(maps: np.ndarray, axis: int) -> np.ndarray:

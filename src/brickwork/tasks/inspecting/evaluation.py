@@ -7,10 +7,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from brickwork.base.errors import Skipped, UnreadableImage
+from brickwork.base.errors import Skipped
 from brickwork.base.notices import Notice, Warned, warn
-from brickwork.sources import Example
-from brickwork.sources.decoding import images
+from brickwork.sources import Example, part_folders
 from brickwork.tasks.freshness import Fresh
 from brickwork.tasks.inspecting import ground_truth
 from brickwork.tasks.inspecting.inspection import Inspection
@@ -30,6 +29,7 @@ class FlawScore:
     count: int
     caught_rate: float
     image_auroc: float | None
+    named_rate: float  # The share that was given this kind as its `flaw`.
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class FlawEvaluation(Warned):
     pixel_auroc: float | None  # Over the good pictures, and the flawed ones that have masks.
     false_alarm_rate: float | None
     caught_rate: float | None
+    retake_count: int  # They count as flagged.
     count: int
     good_count: int
     mask_count: int
@@ -71,7 +72,7 @@ def summarise(
     masked: list[tuple[Verdict, Path]] = []
     for verdict in flawed:
         by_kind.setdefault(verdict.example.label or "", []).append(verdict)
-        if mask := ground_truth.mask_file(verdict.example):
+        if mask := part_folders.mask_file(verdict.example):
             masked.append((verdict, mask))
     if 0 < len(masked) < len(flawed):
         count = len(flawed) - len(masked)
@@ -85,13 +86,14 @@ def summarise(
         pixel_auroc=_pixel_auroc(good, masked) if masked else None,
         false_alarm_rate=_flagged(good),
         caught_rate=_flagged(flawed),
+        retake_count=sum(verdict.inspection.verdict == "retake" for verdict in verdicts),
         count=len(verdicts),
         good_count=len(good),
         mask_count=len(masked),
         learned_count=fresh.learned_count,
         near_copy_count=fresh.near_copy_count,
         flaws=[
-            FlawScore(kind, len(of_kind), _flagged(of_kind) or 0.0, _image_auroc(good, of_kind))
+            FlawScore(kind, len(of_kind), _flagged(of_kind) or 0.0, _image_auroc(good, of_kind), _named(kind, of_kind))
             for kind, of_kind in by_kind.items()
         ],
         skipped=skipped,
@@ -117,12 +119,7 @@ def _pixel_counts(inspection: Inspection, mask_file: Path | None) -> np.ndarray:
     share_of_range = np.log(np.maximum(heat / _LOWEST_HEAT, 1)) / np.log(_HIGHEST_HEAT / _LOWEST_HEAT)
     levels = (share_of_range * _LEVELS).astype(int).clip(0, _LEVELS - 1)
     if mask_file:
-        try:
-            with images.upright(mask_file) as image:
-                mask = np.asarray(image.convert("L").resize(size, Image.Resampling.NEAREST))
-        except UnreadableImage as error:
-            raise Skipped.of(str(mask_file), error).as_error() from error
-        levels += _LEVELS * (mask > mask.max() // 2)  # A flaw may be marked with 1 or with 255.
+        levels += _LEVELS * (part_folders.read_mask(mask_file, size) > 0.5)
     return np.bincount(levels.ravel(), minlength=2 * _LEVELS).reshape(2, -1) / scale**2
 
 
@@ -137,6 +134,10 @@ def _auroc(good: np.ndarray, flawed: np.ndarray) -> float | None:
     """From the counts at each level, rising."""
     pairs = float(good.sum()) * float(flawed.sum())
     return float((flawed * (good.cumsum() - good / 2)).sum() / pairs) if pairs else None
+
+
+def _named(kind: str, verdicts: Sequence[Verdict]) -> float:
+    return float(np.mean([verdict.inspection.flaw == kind for verdict in verdicts]))
 
 
 def _flagged(verdicts: Sequence[Verdict]) -> float | None:

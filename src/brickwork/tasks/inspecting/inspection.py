@@ -1,22 +1,30 @@
 """`inspect`: which part a picture shows, whether it is flawed, and where."""
 
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
 from brickwork.base.image_row import ImageRow
 from brickwork.base.notices import Notice, report
 from brickwork.base.workers import small_products
+from brickwork.bricks import records
 from brickwork.bricks.assembly import Assembly, Question
+from brickwork.bricks.brick import Brick
+from brickwork.bricks.header import flaw_label
 from brickwork.bricks.kind import Flaws
 from brickwork.encoders.encoder import Encoded
+from brickwork.encoders.looks import Look
 from brickwork.sources import Example
 from brickwork.sources.origin import Box
 from brickwork.tasks.rows import Answer
 
+Verdict = Literal["good", "flawed", "unknown", "retake"]
+_STILL_THE_PART = 1.6  # Up to this remoteness, a picture is taken to be unknown only because it is poor.
 _FURTHER_REGION = 1.15  # A good picture has a patch or two over the line, so any region but the worst needs this.
 _CORE = 0.5  # A flaw makes its surroundings odd too. Its box holds what is at least this share of its peak.
 
@@ -34,14 +42,17 @@ class Inspection(ImageRow):
     """Which part a picture shows, whether it is flawed, and where."""
 
     label: str  # The nearest part, even if the picture is `unknown`.
+    verdict: Verdict
+    flaw: str | None  # For a flawed picture, the nearest known kind of flaw.
     score: float  # Above 1 is flawed.
-    flawed: bool
+    flawed: bool  # Whether the verdict is anything but good.
     regions: list[Region]  # The worst first.
-    unknown: bool  # A picture of no known part is also flawed.
+    unknown: bool  # Whether it shows no known part.
     width: int
     height: int
     heat: list[list[float]] = field(repr=False)  # Rows of patches, on the scale of `score`.
     map: str | None = None  # The file that shows it.
+    patch_score: float = 0.0  # By odd patches alone. It is what `calibrate` moves.
 
 
 class Inspector:
@@ -56,8 +67,21 @@ class Inspector:
         """Built on first use, so that a picture pays for its own part alone."""
         if label not in self._flaws:
             assert self._assembly.kind.flaws
-            self._flaws[label] = self._assembly.kind.flaws(self._bricks[label])
+            known = [brick for brick, part in self._part_of_flaw.items() if part == label]
+            self._flaws[label] = self._assembly.kind.flaws(self._bricks[label], known)
         return self._flaws[label]
+
+    @functools.cached_property
+    def _part_of_flaw(self) -> dict[Brick, str | None]:
+        """By its name, or if either was renamed, the part that takes its pictures for its own."""
+        found: dict[Brick, str | None] = {}
+        for brick in self._assembly.all_bricks:
+            if brick.header.role:
+                named = [part for part in self._bricks if brick.label.startswith(flaw_label(part, ""))]
+                patches = records.unpacked(brick.tensors["patches"][: brick.tensors["sizes"][0]])
+                (nearest,) = self._assembly.predict(patches[None, None], [""], Question())
+                found[brick] = max(named, key=len, default=None if nearest.unknown else nearest.label)
+        return found
 
     def calibrated_by(self, label: str) -> str | None:
         """The id under which the part's calibrated line is stored."""
@@ -73,9 +97,12 @@ class Inspector:
         cautioned: set[Notice] = set()
 
         def inspect_batch(examples: Sequence[Example], encoded: Encoded) -> Iterator[Inspection]:
+            is_blank = encoded.blank_rows()
             for at, example in enumerate(examples):
                 with small_products():  # The workers have the cores.
-                    found = self._inspect(example, encoded.vectors[at : at + 1], encoded.sizes[at])
+                    found = self._inspect(
+                        example, encoded.vectors[at : at + 1], encoded.looks[at], encoded.sizes[at], is_blank[at]
+                    )
                 for caution in set(found.notices) - cautioned:
                     cautioned.add(caution)
                     report(caution)
@@ -83,32 +110,48 @@ class Inspector:
 
         return inspect_batch
 
-    def _inspect(self, example: Example, grids: np.ndarray, size: tuple[int, int]) -> Inspection:
+    def _inspect(
+        self, example: Example, grids: np.ndarray, look: Look, size: tuple[int, int], is_blank: bool
+    ) -> Inspection:
         (part,) = self._assembly.predict(grids, [example.name], Question())
         assert part.label is not None and part.remoteness is not None
         brick = self._bricks[part.label]
-        line = self.line(part.label)
-        scores, patch_distances, heat_maps = self.flaws(part.label)(grids[0][None])
-        score = max(float(scores[0] / line), part.remoteness if part.unknown else 0)
+        flaws = self.flaws(part.label)
+        findings = flaws(grids[0][None], look, self.line(part.label))
+        score = max(float(findings.score[0]), part.remoteness if part.unknown else 0)
+        verdict: Verdict = "unknown" if part.unknown else "flawed" if score > 1 else "good"
+        if (findings.retake[0] and part.remoteness < _STILL_THE_PART) or (is_blank and verdict != "good"):
+            verdict = "retake"
         left, top = example.box[:2] if example.box else (0, 0)
         width, height = size
         regions = []
         if score > 1:
             whole_picture = Region((left, top, left + width, top + height), score)
-            regions = _regions(patch_distances[0] / line, size, left, top) or [whole_picture]
-        caution = None if self.calibrated_by(part.label) else brick.kind.caution(brick)
+            regions = _regions(findings.patches[0], size, left, top) or [whole_picture]
+        flaw = flaws.nearest_flaw(grids[0], findings) if verdict == "flawed" else None
+        caution = brick.kind.caution(brick)
+        if caution and caution.code == "too_few_good_pictures" and self.calibrated_by(part.label):
+            caution = None
         return Inspection(
             source=example.name,
             label=part.label,
+            verdict=verdict,
+            flaw=flaw and _kind_in(flaw, part.label),
             score=score,
-            flawed=score > 1,
+            flawed=verdict != "good",
             regions=regions,
             unknown=part.unknown,
             width=width,
             height=height,
-            heat=(heat_maps[0] / line).astype(float).round(3).tolist(),
+            heat=findings.heat[0].astype(float).round(3).tolist(),
+            patch_score=float(findings.by_patches[0]),
             notices=[caution] if caution else [],
         )
+
+
+def _kind_in(label: str, part: str) -> str:
+    start = flaw_label(part, "")
+    return label.removeprefix(start) if label.startswith(start) else label.split("/", 1)[-1]
 
 
 def _regions(patches: np.ndarray, size: tuple[int, int], left: int, top: int) -> list[Region]:

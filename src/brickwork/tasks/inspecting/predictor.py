@@ -17,6 +17,7 @@ from brickwork.base.paths import user_path
 from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog
 from brickwork.bricks.assembly import Prediction
+from brickwork.encoders.looks import look_of
 from brickwork.learning import calibration
 from brickwork.learning.calibration import Calibrated, Line
 from brickwork.sources import Example
@@ -54,7 +55,9 @@ class InspectingPredictor(Predictor):
     def fresh(self, examples: Sequence[Example], calibrating: bool) -> Fresh:
         """A flawed picture may differ from a taught one only by its flaw, and so is never taken for a copy."""
         may_be_copy = functools.partial(ground_truth.is_good, parts=set(self.labels))
-        return fresh(self.folder, self.assembly.bricks, self.encoder, examples, SAVED_AGAIN, may_be_copy, calibrating)
+        return fresh(
+            self.folder, self.assembly.all_bricks, self.encoder, examples, SAVED_AGAIN, may_be_copy, calibrating
+        )
 
     def pile(self, feed: ImageFeed, tolerance: float | None, progress: Progress | None) -> NoReturn:
         message = f"This model finds flaws, and cannot sort. Use: {command('inspect', self.folder, 'SOURCE')}"
@@ -98,7 +101,10 @@ class InspectingPredictor(Predictor):
         recording = calibration.store(folder, self.version, stamped)
 
         def share_flagged(inspections: Sequence[Inspection]) -> float:
-            return statistics.fmean(found.unknown or found.score > factors.get(found.label, 1) for found in inspections)
+            return statistics.fmean(
+                found.patch_score > factors.get(found.label, 1) or (found.flawed and not _is_only_by_patches(found))
+                for found in inspections
+            )
 
         return Calibrated(
             keep=keep,
@@ -129,19 +135,20 @@ class InspectingPredictor(Predictor):
         return across * self.encoder.side, down * self.encoder.side
 
     def further_outputs(
-        self, vectors: np.ndarray, winners: np.ndarray, remoteness: np.ndarray, unknown: np.ndarray
+        self, pixels: np.ndarray, vectors: np.ndarray, winners: np.ndarray, remoteness: np.ndarray, unknown: np.ndarray
     ) -> dict[str, np.ndarray]:
         """A graph has no branches, so every part is scored, and the winner's figures are then picked."""
-        scores, maps = [], []
-        for part in self.labels:
-            score, _, heat = self.inspector.flaws(part)(vectors)
-            scores.append(score[:, None] / self.inspector.line(part))
-            maps.append(heat[:, None] / self.inspector.line(part))
-        winners_score = np.take_along_axis(np.concatenate(scores, axis=1), winners, axis=1)[:, 0]
-        score = np.maximum(winners_score, remoteness * unknown.astype(np.float32))
+        look = look_of(pixels, self.encoder.side)
+        found = [self.inspector.flaws(part)(vectors, look, self.inspector.line(part)) for part in self.labels]
+
+        def of_winner(values: Iterable[np.ndarray], winner: np.ndarray) -> np.ndarray:
+            return np.take_along_axis(np.concatenate([each[:, None] for each in values], axis=1), winner, axis=1)[:, 0]
+
+        score = np.maximum(of_winner((each.score for each in found), winners), remoteness * unknown.astype(np.float32))
+        retake = of_winner((each.retake.astype(np.float32) for each in found), winners)
         winner_at_each_patch = winners[:, :, None, None] + np.zeros(vectors.shape[1:3], np.int64)
-        heat = np.take_along_axis(np.concatenate(maps, axis=1), winner_at_each_patch, axis=1)[:, 0]
-        return {"score": score, "flawed": score > 1, "map": heat}
+        heat = of_winner((each.heat for each in found), winner_at_each_patch)
+        return {"score": score, "flawed": np.maximum(score, 2 * retake) > 1, "retake": retake > 0, "map": heat}
 
     def _judge(
         self, examples: Sequence[Example], strict: bool, progress: Progress | None
@@ -158,6 +165,10 @@ class InspectingPredictor(Predictor):
         return verdicts, skips.skipped
 
 
+def _is_only_by_patches(found: Inspection) -> bool:
+    return found.verdict == "flawed" and found.score <= found.patch_score
+
+
 def _scores_by_part(good: Sequence[Inspection]) -> dict[str, list[float]]:
     if unknown := [found.source for found in good if found.unknown]:
         message = f"{labels.listing(unknown, 3)} show no known part, and are left out."
@@ -165,7 +176,7 @@ def _scores_by_part(good: Sequence[Inspection]) -> dict[str, list[float]]:
     scores: dict[str, list[float]] = {}
     for found in good:
         if not found.unknown:
-            scores.setdefault(found.label, []).append(found.score)
+            scores.setdefault(found.label, []).append(found.patch_score)
     if not scores:
         raise BrickworkError(
             "no_fresh_images",

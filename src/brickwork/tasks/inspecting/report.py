@@ -16,8 +16,8 @@ def render(name: str, result: FlawEvaluation, verdicts: Sequence[Verdict]) -> by
     by_score = sorted(verdicts, key=lambda verdict: verdict.inspection.score)
     misses = [verdict for verdict in by_score if not verdict.is_good and not verdict.inspection.flawed]
     false_alarms = [verdict for verdict in reversed(by_score) if verdict.is_good and verdict.inspection.flawed]
-    low = min(0.5, max(by_score[0].inspection.score, 0.01))
-    high = max(2, by_score[-1].inspection.score)
+    low = min(0.5, max(by_score[0].inspection.score if by_score else 1, 0.01))
+    high = max(2, by_score[-1].inspection.score if by_score else 1)
     return pages.render(
         "flaws.html",
         name=name,

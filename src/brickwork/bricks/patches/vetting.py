@@ -1,0 +1,99 @@
+"""Looking at pictures before they are taught as good, since one flawed picture would hide every flaw like it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from brickwork.base.advice import command, option
+from brickwork.base.errors import Conflict
+from brickwork.base.notices import warn
+from brickwork.base.workers import small_products
+from brickwork.bricks.brick import Brick
+from brickwork.bricks.header import Header
+from brickwork.bricks.kind import Offered
+from brickwork.bricks.patches import fitting, flaws, lines
+from brickwork.bricks.patches.pictures import Picture, Standing
+
+_FAR_OVER = 2.0  # For colour, or for the mix of patches.
+_PLAINLY_FLAWED = 55.0  # A raw score that no good picture has reached.
+_ENOUGH_PICTURES = 4
+_SAMPLED = 32
+
+
+@small_products()
+def records(header: Header, offered: Offered, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
+    pictures = [Picture(grid, look) for grid, look in zip(offered.encoded.vectors, offered.encoded.looks, strict=True)]
+    if header.role:
+        return [
+            replace(each, marked=offered.marked(at, each.grid.shape[:2])).to_bytes() for at, each in enumerate(pictures)
+        ]
+    if held is None and not offered.anyway:
+        _require_a_new_part(header.label, pictures[:_SAMPLED], [brick for brick in others if not brick.header.role])
+    if held is None or held.examples < _ENOUGH_PICTURES:
+        pictures[:_SAMPLED] = _judged_by_each_other(header.label, pictures[:_SAMPLED], offered)
+    else:
+        pictures = _judged_by(held, pictures, offered)
+    return [picture.to_bytes() for picture in pictures]
+
+
+def _judged_by(part: Brick, pictures: Sequence[Picture], offered: Offered) -> list[Picture]:
+    judge = flaws.PatchFlaws(part)
+    judged = []
+    for picture, name, is_held in zip(pictures, offered.names, part.holds(offered.hashes), strict=True):
+        findings = judge(picture.grid[None], picture.look, judge.line)
+        score, by_patches = float(findings.score[0]), float(findings.by_patches[0])
+        is_unknown = part.remoteness(picture.grid[None])[0] > 1
+        is_gross = lines.is_far_over(by_patches * judge.line, judge.line)
+        is_poor = (
+            judge.whole is not None
+            and max(judge.whole.exposure(picture.look)[0], judge.whole.blur(picture.look)[0]) > 1
+        )
+        if not is_held and not offered.anyway and (is_gross or is_unknown or is_poor or score > _FAR_OVER):
+            why = "is blurred, or far darker or brighter than" if is_poor else "is far from"
+            raise _far_over(part.label, name, f"{why} the good pictures of {part.label!r}", score)
+        standing = Standing.GROSS if is_gross else Standing.FALSE_ALARM if score > 1 else Standing.ORDINARY
+        # Only the cells say which part a picture shows, so another sort of the part must join them.
+        judged.append(replace(picture, standing=Standing.ORDINARY if is_unknown or is_held else standing))
+    return judged
+
+
+def _judged_by_each_other(label: str, pictures: list[Picture], offered: Offered) -> list[Picture]:
+    scores, _ = fitting.held_out(pictures, offered.map) if len(pictures) > _ENOUGH_PICTURES else np.empty((2, 0))
+    for at in (at for at in range(len(scores)) if fitting.is_unusual(scores, at)):
+        name = offered.names[at]
+        if scores[at] <= _PLAINLY_FLAWED:
+            message = f"{name} is unlike the other pictures of {label!r}. If it is flawed, `forget` it."
+            warn("unusual_picture", message, label=label, source=name)
+        elif offered.anyway:
+            pictures[at] = replace(pictures[at], standing=Standing.GROSS)
+        else:
+            raise _far_over(
+                label, name, f"is far from the other pictures of {label!r}", scores[at] / lines.line(scores)
+            )
+    return pictures
+
+
+def _require_a_new_part(label: str, pictures: Sequence[Picture], parts: Sequence[Brick]) -> None:
+    """Flawed pictures that are taught as a part of their own would pass as good ones of that."""
+    for part in parts:
+        own = [picture for picture in pictures if part.remoteness(picture.grid[None])[0] <= 1]
+        checks = flaws.PatchFlaws(part).whole if own else None
+        own = [picture for picture in own if not checks or checks.colour(picture.look)[0][0] <= _FAR_OVER]
+        if 2 * len(own) > len(pictures):
+            as_flaw = command("learn", "MODEL", "PICTURES", "--label", part.label, "--flaw", label)
+            raise Conflict(
+                "part_already_known",
+                f"The part {part.label!r} takes the pictures of {label!r} for its own, so nothing was changed. If they "
+                f"show another part, add {option('anyway', True)}. If they show flaws: {as_flaw}",
+                label=label,
+                other=part.label,
+            )
+
+
+def _far_over(label: str, name: str, finding: str, score: float) -> Conflict:
+    message = (
+        f"{name} {finding}, with a score of {score:.2f}, so nothing was changed. If it is flawed, teach it with "
+        f"{option('flaw', 'KIND')}. If it really is good, add {option('anyway', True)}."
+    )
+    return Conflict("far_over_the_line", message, label=label, source=name, score=round(score, 2))
