@@ -23,6 +23,8 @@ SECTIONS = {
     "incremental": "Class-incremental CIFAR-100",
     "encoders": "Encoders",
     "inspection": "Inspection",
+    "verdicts": "Verdicts of inspection",
+    "finding": "Finding objects",
     "correcting": "Albums, forgetting and history",
     "tenth_label": "Adding a label, against retraining a CNN",
     "photos": "Photos per second",

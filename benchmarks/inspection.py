@@ -95,8 +95,7 @@ def ours(folder: Path, parts: Sequence[Part]) -> tuple[dict[str, Run], list[list
         maps = [np.array(each.heat, np.float32) for each in found]
         runs[part.name] = Run(scores, maps, learning[part.name], rate, sizes[part.name])
         named = np.mean([each.label == part.name and not each.unknown for each in found])
-        shares = (scores[~part.flawed] > 1).mean(), (scores[part.flawed] > 1).mean(), named
-        verdicts.append([part.name, *(f"{share:.1%}" for share in shares)])
+        verdicts.append([part.name, f"{named:.1%}"])
     return runs, verdicts
 
 
@@ -132,6 +131,5 @@ def run(folder: Path) -> Iterator[str]:
             print(rows[-1], flush=True)
     figures = "Image AUROC", "Other half", "Pixel AUROC", "Seconds to learn", "Pictures per second", "MB stored"
     yield table(["Part", "Method", *figures], rows)
-    yield "Brickwork's verdicts, by the line that each brick drew for itself:"
-    yield table(["Part", "False alarms", "Caught", "Right part", "Image AUROC from one good picture"], verdicts)
+    yield table(["Part", "Right part", "Image AUROC from one good picture"], verdicts)
     yield f"With {_MANY_PARTS} parts in the model, inspecting takes {ratio:.2f}× the time of the encoder alone."

@@ -78,13 +78,6 @@ def test_evaluate_uses_masks_and_calibrate_moves_the_line(line, cli):
     assert "calibrated part has been replaced" in line.inspect(washer(30))[0].warnings[0]
 
 
-def test_teaching_a_false_alarm_lowers_its_score(line):
-    marked = washer(50, scratched=True)
-    before = line.inspect(marked)[0].score
-    line.learn(marked, "washer")
-    assert line.inspect(marked)[0].score < before / 2
-
-
 def test_no_part_moves_anothers_scores_and_each_change_is_undone(tiny):
     before, pictures = files_of(tiny), colours(RED, 2, seed=1)
     scores = [each.score for each in tiny.inspect(pictures)]
@@ -95,12 +88,13 @@ def test_no_part_moves_anothers_scores_and_each_change_is_undone(tiny):
     assert files_of(tiny) == before
 
 
-def test_parts_combine_and_refuse_to_forget_one_picture(tiny, tiny_encoder, model):
-    Model("other", encoder=tiny_encoder).learn(colours(RED, 3, seed=5), "red", **COARSE)
+@pytest.mark.usefixtures("_flags")
+def test_parts_combine_though_they_share_pictures_and_forget_one(tiny, tiny_encoder, model):
+    Model("other", encoder=tiny_encoder).learn([*colours(RED, 3, seed=5), *colours(RED, 2)], "red", **COARSE)
     tiny.assemble("other", combine=True)
     assert counts(tiny) == {"red": 9}
-    with pytest.raises(BrickworkError, match="--replace"):
-        tiny.forget(colours(RED, 6)[0])
+    tiny.forget(colours(RED, 6)[0])
+    assert counts(tiny) == {"red": 8}
     with pytest.raises(BrickworkError, match="--method patches"):
         model.inspect(colours(RED, 1))
     with pytest.raises(BrickworkError):

@@ -1,7 +1,8 @@
 """How odd each patch of a picture is to a part, and the picture's raw score."""
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -16,6 +17,7 @@ _RIDGE = 4.0
 _WORST_PATCHES = 8  # A number and not a share, so that a small flaw counts the same on a long picture.
 _PATCHES_AT_ONCE = 2048
 _ACCEPTED_CELL_PATCHES = 40
+_BATCH_PATCHES, _BATCH_GAIN = 50, 8.0  # A picture is of another batch if that explains so many patches by so much.
 _GROSS_FACTOR = 3.0  # On the distance to a patch of a picture that was far over the line.
 
 
@@ -28,10 +30,14 @@ class PatchDistances:
             self.whitened = Whitening([Block.of(cells)], centre, centre + math.sqrt(_RIDGE / len(centre)))
             self.means = self.whitened(np.array([cell.mean for cell in cells]))
             self._cells = [Quadratics(self.whitened.take_blocks(CELL_PATCHES), [len(cells)])]
+        self._batches: list[Quadratics] = []
         self._accepted: list[tuple[np.ndarray, float]] = []
 
     def accept(self, patches: np.ndarray, breadth: float) -> None:
-        """Adds the odd patches of one good picture, and changes nothing else. With a `breadth`, their like too."""
+        """Adds the odd patches of one good picture, and changes nothing else. With a `breadth`, their like too.
+
+        A breadth above 1 stands for another batch. It would hide flaws, and so serves only that batch's pictures.
+        """
         whitened = self.whitened(patches)
         self._accepted.append((whitened, 1.0 if breadth else _GROSS_FACTOR))
         if breadth:
@@ -39,19 +45,27 @@ class PatchDistances:
                 cells = regroup(whitened, [], max(1, len(whitened) // _ACCEPTED_CELL_PATCHES), seek_rare=True)
                 block = Block.of(cells)
                 block.factors[:] *= np.sqrt(breadth / block.counts)[:, None, None]
-                self._cells.append(Quadratics([block], [len(cells)]))
+                (self._batches if breadth > 1 else self._cells).append(Quadratics([block], [len(cells)]))
 
     def __call__(self, grids: np.ndarray) -> np.ndarray:
         rows, columns, size = grids.shape[1:]
         patches = grids.reshape(-1, size)
         is_array = isinstance(patches, np.ndarray)
         parts = np.array_split(patches, 1 + len(patches) // _PATCHES_AT_ONCE) if is_array else [patches]
-        return np.concatenate([self._of(self.whitened(part)) for part in parts], axis=0).reshape(-1, rows, columns)
+        whitened = [self.whitened(part) for part in parts]
 
-    def _of(self, whitened: np.ndarray) -> np.ndarray:
-        distances = [cells(whitened) for cells in self._cells]
-        distances += [factor * to_nearest(whitened, accepted)[:, None] for accepted, factor in self._accepted]
-        return np.concatenate(distances, axis=1).min(1)
+        def by_picture(distance: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+            return np.concatenate([distance(part) for part in whitened], axis=0).reshape(-1, rows * columns)
+
+        to_cells = functools.reduce(np.minimum, map(by_picture, self._cells))
+        nearest = to_cells
+        for accepted, factor in self._accepted:
+            nearest = np.minimum(nearest, factor * by_picture(functools.partial(to_nearest, others=accepted)))
+        for to_batch in map(by_picture, self._batches):
+            explained = (to_cells - to_batch > _BATCH_GAIN).astype(np.float32).sum(1)
+            is_of_batch = (explained > _BATCH_PATCHES).astype(np.float32)[:, None]
+            nearest = nearest + is_of_batch * np.minimum(to_batch - nearest, 0)
+        return nearest.reshape(-1, rows, columns)
 
 
 def to_nearest(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:

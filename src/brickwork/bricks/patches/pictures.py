@@ -13,7 +13,7 @@ class Standing(enum.IntEnum):
     """What the part made of a good picture when it was taught."""
 
     ORDINARY = 0
-    FALSE_ALARM = 1  # Over the line. What is odd about it, and the like, is accepted from then on.
+    FALSE_ALARM = 1  # Near or over the line. What is odd about it, and the like, is accepted from then on.
     GROSS = 2  # Far over the line. Only its very oddities are accepted.
 
 

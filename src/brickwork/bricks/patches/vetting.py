@@ -16,6 +16,7 @@ from brickwork.bricks.patches import fitting, flaws, lines
 from brickwork.bricks.patches.pictures import Picture, Standing
 
 _FAR_OVER = 2.0  # For colour, or for the mix of patches.
+_NEAR = 0.7  # A picture this near the line would raise it, and so is taught as a false alarm is.
 _PLAINLY_FLAWED = 55.0  # A raw score that no good picture has reached.
 _ENOUGH_PICTURES = 4
 _SAMPLED = 32
@@ -52,7 +53,7 @@ def _judged_by(part: Brick, pictures: Sequence[Picture], offered: Offered) -> li
         if not is_held and not offered.anyway and (is_gross or is_unknown or is_poor or score > _FAR_OVER):
             why = "is blurred, or far darker or brighter than" if is_poor else "is far from"
             raise _far_over(part.label, name, f"{why} the good pictures of {part.label!r}", score)
-        standing = Standing.GROSS if is_gross else Standing.FALSE_ALARM if score > 1 else Standing.ORDINARY
+        standing = Standing.GROSS if is_gross else Standing.FALSE_ALARM if score > _NEAR else Standing.ORDINARY
         # Only the cells say which part a picture shows, so another sort of the part must join them.
         judged.append(replace(picture, standing=Standing.ORDINARY if is_unknown or is_held else standing))
     return judged
