@@ -23,6 +23,7 @@ from .learning.managing import Renamed as Renamed
 from .learning.offers import Offer as Offer
 from .model import Model as Model
 from .sources import Source as Source
+from .sources.boxed import Boxed as Boxed
 from .sources.decoding.images import thumbnail as thumbnail
 from .sources.dropped import label_paths as label_paths
 from .storage.history import Step as Step
@@ -33,6 +34,10 @@ from .storage.listing import Listing as Listing
 from .storage.sharing import Manifest as Manifest
 from .tasks.explain import Explained as Explained
 from .tasks.explain import Neighbour as Neighbour
+from .tasks.finding.evaluation import FindEvaluation as FindEvaluation
+from .tasks.finding.evaluation import FindScore as FindScore
+from .tasks.finding.search import Found as Found
+from .tasks.finding.search import FoundObject as FoundObject
 from .tasks.inspecting.evaluation import FlawEvaluation as FlawEvaluation
 from .tasks.inspecting.evaluation import FlawScore as FlawScore
 from .tasks.inspecting.inspection import Inspection as Inspection

@@ -98,7 +98,7 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
             raise BrickworkError("no_bricks", message, source=path)
         classifier = cls(scan.recipe.encoder.name)
         classifier.n_features_in_ = scan.recipe.encoder.dimension
-        return classifier._adopt(list(scan.files.values()), declared=[])
+        return classifier._adopt([brick for brick in scan.files.values() if not brick.header.role], declared=[])
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the bricks as files, so that it names no module but this one."""

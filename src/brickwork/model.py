@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from brickwork.storage.listing import Difference, Listing
     from brickwork.storage.sharing import Manifest
     from brickwork.tasks.feed import ImageFeed
+    from brickwork.tasks.finding.evaluation import FindEvaluation
+    from brickwork.tasks.finding.search import Found
     from brickwork.tasks.inspecting.evaluation import FlawEvaluation
     from brickwork.tasks.inspecting.inspection import Inspection
     from brickwork.tasks.naming.checking import Check
@@ -84,7 +86,7 @@ class Model:
     @property
     def labels(self) -> list[str]:
         """The labels, in natural order."""
-        return list(self._folder.summaries().sound().file_of)
+        return [label for label in self._folder.summaries().sound().file_of if label != labels.BACKGROUND]
 
     @property
     def version(self) -> str:
@@ -160,6 +162,7 @@ class Model:
         source: Any,
         label: object = None,
         *,
+        find: bool = False,
         flaw: object = None,
         only: Iterable[object] | None = None,
         prefix: str = "",
@@ -183,6 +186,7 @@ class Model:
         Args:
             source: Labelled images: a path, a table or (image, label) pairs. With `label`, any images.
             label: Learns every image as this label.
+            find: Also teaches where each label lies, from a source of boxes. The model goes on doing so.
             flaw: In an inspection model, learns the images as this kind of flaw of the part `label`.
             only: The labels to take from the source. The default is all.
             prefix: Text to put before each label.
@@ -196,13 +200,13 @@ class Model:
             dry_run: Says what would change, and changes nothing.
             step: An earlier outcome's step, to add to while it is the latest in the history.
             method: For a new model, the kind of brick: "closed-form", "patches" or "gradient".
-            settings: That kind's settings, such as {"detail": 2048}.
+            settings: That kind's settings, such as {"detail": 2048}, which also goes with `find`.
             strict: Whether an unreadable image raises. Otherwise it is skipped.
             client: A Dask client, or its scheduler's address, whose workers do the encoding.
             progress: Called with the number of images done, and their total.
         """
         from brickwork import sources
-        from brickwork.learning import lookup, parts, relabelling, study, teach
+        from brickwork.learning import lookup, parts, relabelling, scenes, study, teach
         from brickwork.learning.configure import Keeping
         from brickwork.learning.placing import Intent
         from brickwork.sources.recorded_names import RecordedNames
@@ -214,8 +218,15 @@ class Model:
         is_plain_move = move and label is not None and flaw is None and not (prefix or replace)
         if is_plain_move and (recorded := lookup.only_recorded(self._folder, source)):
             return self.move(*recorded, to=label, anyway=anyway, dry_run=dry_run)
-        recipe = self._folder.summaries().sound().recipe
-        chosen_method = choose_method(recipe, method, settings or {}, str(self.path))
+        scan = self._folder.summaries().sound()
+        recipe, settings = scan.recipe, dict(settings or {})
+        find_detail = scenes.detail_for(scan.find_detail, find, settings)
+        chosen_method = choose_method(recipe, method, settings, str(self.path))
+        if find_detail and not chosen_method.can_find:
+            message = (
+                f"{chosen_method.name} bricks cannot find objects. Learn into a new model, with no {option('method')}."
+            )
+            raise BrickworkError("options_clash", message, options=["find", "method"])
         inspects = chosen_method.task == "inspecting"
         if flaw is not None and not (inspects and recipe):
             message = f"Flaws are taught to a part. First learn its good pictures, with {option('method', 'patches')}."
@@ -226,6 +237,7 @@ class Model:
         is_named = again or label is not None or only is not None
         options = teach.Options(
             intent=Intent(is_named=is_named, move=move, replace=replace, has_prefix=bool(prefix)),
+            find_detail=find_detail,
             anyway=anyway,
             names=RecordedNames(source),
             strict=strict,
@@ -237,7 +249,7 @@ class Model:
             step=step,
         )
         with contextlib.ExitStack() as stack:
-            executor: study.Executor = study.LocalExecutor()
+            executor: study.Executor = study.LocalExecutor(self._choice.device)
             if client is not None:
                 require_extra("cluster", "Learning on a cluster", "distributed")
                 from brickwork.learning import cluster
@@ -248,7 +260,9 @@ class Model:
             elif inspects:
                 examples = parts.read(source, label, flaw, only, prefix)
             else:
-                examples = sources.read_labelled(source, label, only, prefix, anyway=anyway)
+                examples = sources.read_labelled(source, label, only, prefix, anyway=anyway, finding=bool(find_detail))
+            if find and not scan.find_detail:
+                scenes.require_boxes(examples)
             encoder = self._choice.load(recipe, examples, chosen_method)
             return teach.teach(
                 self._folder, Recipe(encoder.identity, chosen_method), encoder, examples, executor, options
@@ -456,6 +470,54 @@ class Model:
         feed = self._feed(source, every, watch)
         return self._rows(feed, lambda predictor: predictor.naming(top, mortar, tolerance, explain), progress)
 
+    def find(
+        self,
+        source: Any,
+        *,
+        min_score: float | None = None,
+        draw: StrPath | None = None,
+        coco: StrPath | None = None,
+        every: float | None = None,
+    ) -> list[Found]:
+        """For each picture, its objects and how many there are of each label. An unreadable picture raises.
+
+        Args:
+            source: A picture, a list of them, or any source of images.
+            min_score: The score from which an object counts. The default is the model's. 0 gives every candidate.
+            draw: A folder that gets each picture with its boxes.
+            coco: A COCO JSON file to write the boxes to.
+            every: The seconds between the frames of a clip that are looked at. The default is 1.
+        """
+        from brickwork.tasks.feed import ImageFeed
+        from brickwork.tasks.rows import all_read
+
+        feed = ImageFeed.of(source, every, whole=True, finding=True)
+        return all_read(self.find_each(feed, min_score=min_score, draw=draw, coco=coco))
+
+    def find_each(
+        self,
+        source: Any,
+        *,
+        min_score: float | None = None,
+        draw: StrPath | None = None,
+        coco: StrPath | None = None,
+        every: float | None = None,
+        watch: bool = False,
+        progress: Progress | None = None,
+    ) -> Iterator[Found | Skipped]:
+        """Like `find`, as a stream, with a `Skipped` in an unreadable picture's place.
+
+        `source`, `min_score`, `draw`, `coco` and `every` are as for `find`, and `watch` and `progress` as for
+        `predict_each`.
+        """
+        from brickwork.tasks.finding import coco as annotations
+
+        file = None if coco is None else annotations.checked(coco)
+        feed = self._feed(source, every, watch, finding=True)
+        feed = feed if draw is None else feed.outside(draw)
+        rows = self._rows(feed, lambda predictor: predictor.finding(min_score, draw), progress)
+        return annotations.writing(rows, file, self.labels) if file else rows
+
     def inspect(self, source: Any, *, maps: StrPath | None = None, every: float | None = None) -> list[Inspection]:
         """For each picture: its part, whether it is flawed, and where. An unreadable picture raises.
 
@@ -562,8 +624,10 @@ class Model:
                 return old
             assembly = Assembly(scan.files.values(), old.assembly if old else None)
             encoder = self._choice.load(assembly.recipe)
-            predictor_type = tasks.predictor_type(assembly.recipe.method.task)
-            self._predictor = predictor_type(encoder, assembly, scan.version, self.path, scan.calibration, cautions)
+            predictor_type = self._predictor_type(scan)
+            self._predictor = predictor_type(
+                encoder, assembly, scan.version, self.path, scan.calibration, cautions, self._choice.device
+            )
             for caution in cautions:
                 report(caution)
             return self._predictor
@@ -575,6 +639,7 @@ class Model:
         self,
         source: Any,
         *,
+        find: bool = False,
         only: Iterable[object] | None = None,
         prefix: str = "",
         mortar: bool = True,
@@ -582,11 +647,12 @@ class Model:
         strict: bool = False,
         report: StrPath | None = None,
         progress: Progress | None = None,
-    ) -> Evaluation | FlawEvaluation:
+    ) -> Evaluation | FlawEvaluation | FindEvaluation:
         """Scores the model on labelled images. For an inspection model, it returns a `FlawEvaluation`.
 
         Args:
             source: Labelled images that the model has not learned from.
+            find: Scores `find` on the whole pictures of a source of boxes, and returns a `FindEvaluation`.
             only: The labels to take from the source. The default is all.
             prefix: Text to put before each label.
             mortar: False uses the paper's strict rule, in which no label can move another's distance.
@@ -595,11 +661,14 @@ class Model:
             report: An HTML file to write, which shows the mistakes.
             progress: Called with the number of images done, and their total.
         """
-        from brickwork.tasks.predictor import Testing
+        from brickwork.tasks.predictor import Testing, cannot_find
 
         page = None if report is None else outputs.checked(report, ".html", ".htm")
-        examples = self._predictor_type().read_tests(source, only, prefix, calibrating=False)
-        testing = Testing(mortar=mortar, tolerance=tolerance, strict=strict, report=page, progress=progress)
+        scan = self._scan_with_labels()
+        if find and scan.recipe and not scan.find_detail:
+            raise cannot_find(self.path, scan.recipe)
+        examples = self._predictor_type(scan).read_tests(source, only, prefix, calibrating=False)
+        testing = Testing(find=find, mortar=mortar, tolerance=tolerance, strict=strict, report=page, progress=progress)
         return self.predictor().evaluate(examples, testing)
 
     @with_warnings
@@ -642,19 +711,20 @@ class Model:
         following = Following(self.predictor, ask)
         return rows(feed, following.encoder, following.latest, progress)
 
-    def _feed(self, source: Any, every: float | None, watch: bool) -> ImageFeed:
+    def _feed(self, source: Any, every: float | None, watch: bool, finding: bool = False) -> ImageFeed:
         """Whatever is wrong with the model or the source shows here, before the encoder is loaded."""
         from brickwork.tasks.feed import ImageFeed
 
         require_model(self.path)
-        feed = ImageFeed.of(source, every, watch)  # Before the labels are sought, to tell of swapped arguments.
+        # Before the labels are sought, to tell of swapped arguments.
+        feed = ImageFeed.of(source, every, watch, finding=finding)
         self._scan_with_labels()
         return feed
 
-    def _predictor_type(self) -> type[Predictor]:
-        recipe = self._scan_with_labels().recipe
-        assert recipe
-        return tasks.predictor_type(recipe.method.task)
+    def _predictor_type(self, scan: Scan[Brick] | None = None) -> type[Predictor]:
+        task = (scan or self._scan_with_labels()).task
+        assert task
+        return tasks.predictor_type(task)
 
     def _scan_with_labels(self) -> Scan[Brick]:
         require_model(self.path)

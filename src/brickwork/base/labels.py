@@ -8,6 +8,9 @@ from brickwork.base import limits
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
 
+BACKGROUND = "(background)"  # Holds the pictures in which there is nothing to find.
+UNKNOWN = "(unknown)"  # In our own annotations, a box that nobody has named yet.
+
 
 def normalise(label: object) -> str:
     """The one spelling of a label: 7 and "7" agree, as do composed and decomposed accents."""

@@ -75,7 +75,9 @@ class Brick:
 
     def check(self) -> None:
         """Raises ValueError unless every shape and number could have come from learning."""
-        layout = self.kind.layout(self)
+        from brickwork.bricks.finder import sightings
+
+        layout = self.kind.layout(self) | (sightings.layout(self) if self.header.find_detail else {})
         expected = {name: entry[:2] for name, entry in layout.items()} | {"hashes": ("uint64", (self.examples,))}
         found = {name: (tensor.dtype.name, tensor.shape) for name, tensor in self.tensors.items()}
         for name in sorted(expected.keys() | found.keys()):

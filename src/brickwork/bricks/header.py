@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from brickwork.bricks.kind import Kind
 
 SCORING_REVISION = 2  # Of `remoteness` and of patch scores. Raise it when they change: calibrations then lapse.
-FLAW = "flaw"
+FLAW, BACKGROUND = "flaw", "background"
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ class Header:
     label: str
     recipe: Recipe
     label_type: str = "str"  # Lets BrickClassifier hand back the integers that it was given.
-    role: str = ""  # FLAW for a kind of flaw. A brick with a role helps the others, and is never an answer itself.
+    role: str = ""  # FLAW or BACKGROUND. A brick with a role helps the others, and is never an answer itself.
+    find_detail: int = 0  # If it has patches to find its label by, about how many their pictures were cut into.
 
 
 def flaw_label(part: str, kind: str) -> str:

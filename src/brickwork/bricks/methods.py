@@ -19,6 +19,7 @@ class Method:
     name: ClassVar[str]
     task: ClassVar[str] = "naming"  # What a model of such bricks can be asked.
     roles: ClassVar[tuple[str, ...]] = ()  # Those that its bricks may have.
+    can_find: ClassVar[bool] = False  # Whether its bricks can also be taught where their labels lie.
     own_encoder: ClassVar[str | None] = None  # An encoder that goes with this method, and with no other.
 
     def kind(self) -> "Kind":
@@ -38,6 +39,8 @@ class Method:
 @dataclass(frozen=True)
 class ClosedForm(Method):
     name = "closed-form"
+    roles = ("background",)
+    can_find = True
 
 
 @dataclass(frozen=True)

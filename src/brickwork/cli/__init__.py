@@ -12,11 +12,11 @@ from typer.core import TyperCommand, TyperGroup
 from brickwork import __version__
 from brickwork.base import process
 from brickwork.base.errors import BrickworkError, first_line
-from brickwork.cli import asking, console, correcting, managing, measuring, running, teaching
+from brickwork.cli import asking, console, correcting, finding, managing, measuring, running, teaching
 
 JOBS: dict[str, list[Callable[..., None]]] = {
     "Teach": [teaching.learn, teaching.assemble, managing.rename, managing.remove],
-    "Ask": [asking.predict, asking.sort, asking.inspect],
+    "Ask": [asking.predict, finding.find, asking.sort, asking.inspect],
     "Measure": [measuring.evaluate, measuring.calibrate, measuring.check],
     "Look and correct": [
         managing.list_labels,

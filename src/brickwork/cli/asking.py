@@ -64,7 +64,7 @@ def predict(
             watch=watch,
             progress=progress,
         )
-        answers: Iterable[Answer] = _noting_failures(stream, strict)
+        answers: Iterable[Answer] = noting_failures(stream, strict)
         if as_json:
             for answer in answers:
                 console.show_json(asdict(answer))
@@ -185,7 +185,7 @@ def inspect(
         opened = Model(model, encoder=encoder, device=device)
         stream = opened.inspect_each(sources, maps=maps, every=every, watch=watch, progress=progress)
         verdicts: set[str] = set()
-        found = _noting_verdicts(_noting_failures(stream, strict), verdicts)
+        found = _noting_verdicts(noting_failures(stream, strict), verdicts)
         rows = (asdict(row if isinstance(row, Skipped) else replace(row, heat=[])) for row in found)
         if as_json:
             for row in rows:
@@ -221,7 +221,7 @@ def _noting_verdicts(rows: "Iterable[Inspection | Skipped]", verdicts: set[str])
         yield row
 
 
-def _noting_failures(answers: Iterable[Row | Skipped], strict: bool) -> Iterator[Row | Skipped]:
+def noting_failures(answers: Iterable[Row | Skipped], strict: bool) -> Iterator[Row | Skipped]:
     skips = SkipLog(strict, keeps_all=False)
     anything_read = False
     for answer in answers:

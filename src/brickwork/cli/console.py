@@ -58,10 +58,13 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]], endless:
     from rich.cells import cell_len
 
     if endless:
-        for row in itertools.chain([[name.lstrip(">") for name in header]], rows):
+        for row in itertools.chain([[name.removeprefix(">") for name in header]], rows):
             print("  ".join(printable(str(cell)) for cell in row).rstrip(), flush=True)
         return
-    lines = [[name.lstrip(">") for name in header], *([printable(str(cell)) for cell in row] for row in rows)]
+    lines = [
+        [printable(name.removeprefix(">")) for name in header],
+        *([printable(str(cell)) for cell in row] for row in rows),
+    ]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     if sys.stdout.isatty() and sum(widths) + 2 * (len(widths) - 1) > shutil.get_terminal_size().columns:
         _show_wrapped(header, lines[1:])
@@ -82,23 +85,37 @@ def _show_wrapped(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(box=None, pad_edge=False, header_style=None)
     for name in header:
         figures = name.startswith(">")
-        table.add_column(name.lstrip(">"), justify="right" if figures else "left", no_wrap=figures, overflow="fold")
+        table.add_column(
+            Text(printable(name.removeprefix(">"))),
+            justify="right" if figures else "left",
+            no_wrap=figures,
+            overflow="fold",
+        )
     for row in rows:
         table.add_row(*map(Text, row))
     Console().print(table)
 
 
 def show_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], endless: bool = False) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():  # Windows would use its local code page.
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    """Rows that have a `box` also get a column for each of its corners."""
     rows = iter(rows)
     first = [*itertools.islice(rows, 0 if endless else _ROWS_SEEN_FIRST)]
     corners = _CORNERS if any(row.get("box") or row.get("empty") for row in first) else ()
-    writer = csv.DictWriter(sys.stdout, [*columns, *corners], extrasaction="ignore", lineterminator="\n")
-    writer.writeheader()
-    for row in itertools.chain(first, rows):
-        box = dict(zip(corners, row.get("box") or (), strict=False))
-        writer.writerow({key: _cell(value) for key, value in {**row, **box}.items()})
+
+    def cells(row: Mapping[str, Any]) -> list[object]:
+        with_corners = {**row, **dict(zip(corners, row.get("box") or (), strict=False))}
+        return [with_corners.get(name) for name in (*columns, *corners)]
+
+    show_rows([*columns, *corners], map(cells, itertools.chain(first, rows)), endless)
+
+
+def show_rows(header: Sequence[str], rows: Iterable[Sequence[object]], endless: bool = False) -> None:
+    """As CSV."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():  # Windows would use its local code page.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    for row in itertools.chain([header], rows):
+        writer.writerow([*map(_cell, row), *[""] * (len(header) - len(row))])
         if endless:
             sys.stdout.flush()
 

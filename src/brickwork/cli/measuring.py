@@ -11,7 +11,7 @@ from brickwork.cli import console, options
 from brickwork.cli.reading import reads_sources
 
 if TYPE_CHECKING:
-    from brickwork import Evaluation, FlawEvaluation
+    from brickwork import Evaluation, FindEvaluation, FlawEvaluation
 
 _MOST_ROWS = 20
 
@@ -20,6 +20,7 @@ _MOST_ROWS = 20
 def evaluate(
     model: options.ModelFolder,
     sources: options.LabelledSources,
+    find: Annotated[bool, Option("--find", help="Score `find` on the whole pictures of a source of boxes.")] = False,
     only: options.Only = None,
     prefix: options.Prefix = "",
     no_mortar: options.NoMortar = False,
@@ -37,11 +38,12 @@ def evaluate(
       brickwork evaluate shop test-photos
       brickwork evaluate shop test.csv --report report.html
     """
-    from brickwork import Evaluation
+    from brickwork import Evaluation, FindEvaluation
 
     with console.progress_bar("Evaluating") as progress:
         result = Model(model, encoder=encoder, device=device).evaluate(
             sources,
+            find=find,
             only=only,
             prefix=prefix,
             mortar=not no_mortar,
@@ -54,6 +56,8 @@ def evaluate(
         console.show_json(asdict(result))
     elif isinstance(result, Evaluation):
         _show_evaluation(result)
+    elif isinstance(result, FindEvaluation):
+        _show_finds(result)
     else:
         _show_flaws(result)
     if report:
@@ -91,6 +95,8 @@ def calibrate(
     else:
         console.show(f"The tolerance is now {result.tolerance:.3g}.")
     console.show(f"That keeps {percent(result.kept_rate)} of these {counted(result.count, 'image')}.")
+    if result.min_score:
+        console.show(f"A found object now counts from a score of {result.min_score:g}.")
     if result.no_brick_count:
         others = "with a flaw" if result.lines else "whose label has no brick"
         console.show(f"It catches {percent(result.no_brick_unknown_rate)} of the {result.no_brick_count:,} {others}.")
@@ -164,6 +170,24 @@ def _show_evaluation(result: "Evaluation") -> None:
             f"Of {counted(result.no_brick_count, 'image')} whose label has no brick, "
             f"{percent(result.no_brick_unknown_rate)} were flagged unknown."
         )
+    console.show(f"The model is version {result.version}.")
+
+
+def _show_finds(result: "FindEvaluation") -> None:
+    weakest = sorted(result.labels, key=lambda score: score.ap50)[:_MOST_ROWS]
+    console.show_table(
+        ["Label", ">Objects", ">Precision", ">Recall", ">AP at 0.5"],
+        ([s.label, f"{s.count:,}", percent(s.precision), percent(s.recall), percent(s.ap50)] for s in weakest),
+    )
+    console.show()
+    console.show(
+        f"AP {percent(result.ap50)} at an overlap of 0.5, and {percent(result.ap)} from 0.5 to 0.95, on "
+        f"{counted(result.count, 'picture')}."
+    )
+    console.show(
+        f"From a score of {result.min_score:g}: precision {percent(result.precision)}, recall "
+        f"{percent(result.recall)}, and every count right in {percent(result.exact_counts)} of the pictures."
+    )
     console.show(f"The model is version {result.version}.")
 
 

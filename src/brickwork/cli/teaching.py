@@ -17,6 +17,7 @@ def learn(
     model: options.ModelFolder,
     sources: options.LabelledSources,
     label: Annotated[str | None, Option(metavar="NAME", help="Learn every image given as this label.")] = None,
+    find: Annotated[bool, Option("--find", help="Also teach where each label lies, from boxes.")] = False,
     flaw: Annotated[str | None, Option(metavar="KIND", help="Learn them as this kind of flaw of the part.")] = None,
     only: options.Only = None,
     prefix: options.Prefix = "",
@@ -36,7 +37,8 @@ def learn(
         str | None, Option(metavar="KIND", help="closed-form (the default), patches or gradient.")
     ] = None,
     detail: Annotated[
-        int | None, Option(metavar="PATCHES", help="Patches: how many to a picture. 1024 at first.")
+        int | None,
+        Option(metavar="PATCHES", help="To find objects or flaws: how many patches to a picture. 1024 at first."),
     ] = None,
     strict: options.Strict = False,
     device: options.Device = None,
@@ -71,6 +73,7 @@ def learn(
       brickwork learn shop lemon-7.jpg --label Lemon --move
       brickwork learn shop photos --only Kiwi --replace
       brickwork learn new-shop photos --labels-from shop
+      brickwork learn till annotations.json --find
       brickwork learn line good-bottles --label bottle --method patches
       brickwork learn line cracked --label bottle --flaw crack
       brickwork learn digits train-images-idx3-ubyte.gz --method gradient
@@ -91,6 +94,7 @@ def learn(
         outcome = Model(model, encoder=encoder, fit=fit, device=device).learn(
             sources,
             label,
+            find=find,
             flaw=flaw,
             only=only,
             prefix=prefix,

@@ -16,7 +16,7 @@ from brickwork.sources import Example
 from brickwork.sources.decoding import blanks, images
 from brickwork.sources.decoding import sketches as sketching
 
-_FOR_EACH_VECTOR = ("sizes", "looks", "sketches")
+_FOR_EACH_VECTOR = ("sizes", "looks", "sketches", "sightings")
 _WORTH_COMPILING = 8  # Compiling takes longer than it would save on this many photos.
 
 
@@ -30,6 +30,7 @@ class Encoded:
     sizes: list[tuple[int, int]] = field(default_factory=list)  # One for each vector, if the encoder notes them.
     looks: list[Look] = field(default_factory=list)  # Likewise.
     sketches: list[bytes] = field(default_factory=list)  # One for each vector.
+    sightings: list[Any] = field(default_factory=list)  # Likewise, while a model is taught to find.
     blank: list[int] = field(default_factory=list)  # The positions of the pictures in which nothing shows.
 
     def __len__(self) -> int:
@@ -47,7 +48,8 @@ class Encoded:
     def failing(self, failures: dict[int, Skipped]) -> "Encoded":
         """With some examples that were read taken out, as if they had not been."""
         kept = self.only([index not in failures for index in self.keep_read(range(len(self)))])
-        return replace(kept, failures=self.failures | failures, remarks=self.remarks)
+        blank = [index for index in self.blank if index not in failures]
+        return replace(kept, failures=self.failures | failures, remarks=self.remarks, blank=blank)
 
     def only(self, kept: Sequence[bool]) -> "Encoded":
         """Some of the vectors, with what goes with each."""

@@ -14,12 +14,13 @@ from brickwork.base.paths import user_path
 from brickwork.base.skipping import nothing_readable
 from brickwork.encoders import checkpoints, devices, glyphs, pretrained, table, weights
 from brickwork.encoders.encoder import Encoder
-from brickwork.encoders.identity import FITS, EncoderIdentity, detail_of, fingerprint
+from brickwork.encoders.identity import FITS, EncoderIdentity, detail_of, fingerprint, patch_fit
 from brickwork.sources import Example
 from brickwork.sources.decoding import images
 
 _BUILT_IN = {"edges": (glyphs.edges, glyphs.EDGE_VALUES), "pixels": (glyphs.pixels, glyphs.SIDE**2)}
 _BUILT_IN_VERSION = 1
+_FINDING_VERSION = 1
 _GLYPH_FIT, _PHOTO_FIT = "pad", "stretch"  # Neither loses any part of a picture.
 _GLYPH_SIDE, _SMALL_SIDE = 32, 64
 _SAMPLED = 16
@@ -63,6 +64,11 @@ def load_named(
     encoder = _pretrained(folder, name, fit or _PHOTO_FIT, version, device, precision)
     checkpoints.remember(encoder.identity, folder)
     return encoder
+
+
+def for_finding(detail: int, device: str | None) -> Encoder:
+    """The patches that bricks keep for finding are all of this one encoder, whichever names the crops."""
+    return load_named(table.FOR_PATCHES, patch_fit(detail), device, version=_FINDING_VERSION)
 
 
 def load_recorded(

@@ -214,7 +214,11 @@ class _Merger:
                 "choose. Assemble one at a time.",
                 label=label,
             )
-        self._parts[label], action = self._settle(ours, theirs, brick.origin, misplaced)
+        settled, action = self._settle(ours, theirs, brick.origin, misplaced)
+        # One side may have learned to find what the other only names.
+        seen = settled.contents.seen_by(*(side.contents.brick for side in (ours, theirs) if side))
+        action = "extended" if action == "unchanged" and seen is not settled.contents else action
+        self._parts[label] = _Part(seen, settled.ids)
         if action != "unchanged" or label not in self.actions:
             self.actions[label] = action
 

@@ -39,6 +39,7 @@ class Calibrated(Outcome):
     no_brick_count: int  # For parts, the flawed pictures.
     no_brick_unknown_rate: float | None
     lines: list[Line] = field(default_factory=list)
+    min_score: float | None = None  # From which a found object now counts.
 
 
 def line_for(scores: Sequence[float], keep: float, what: str) -> float:

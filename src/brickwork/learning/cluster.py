@@ -22,6 +22,7 @@ from brickwork.bricks.kind import Hardware
 from brickwork.encoders import loading
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.encoders.identity import EncoderIdentity
+from brickwork.learning.scenes import SceneReader
 from brickwork.learning.study import Lesson, Studied
 from brickwork.sources import Example
 from brickwork.sources.digests import DIGESTS_AT_ONCE, digest_each, digests
@@ -85,7 +86,10 @@ class DaskExecutor:
                 window = _TASKS_AHEAD_OF_EACH_THREAD * max(1, sum(self.client.nthreads().values()))
                 while waiting and sum(len(parts) for _, parts, _ in list(running)[1:]) < window:
                     lesson = waiting.popleft()
-                    parts = [self._submit(encode, chunk) for chunk in chunks(lesson.examples, size)]
+                    parts = [
+                        self._submit(functools.partial(encode, lesson.find_detail), chunk)
+                        for chunk in chunks(lesson.examples, size)
+                    ]
                     fitted = self.client.submit(
                         _fit, replace(lesson, examples=()), self.device, *parts, pure=False, priority=1
                     )
@@ -119,13 +123,19 @@ def _explained() -> Iterator[None]:
 
 
 def _encode(
-    identity: EncoderIdentity, origin: str, device: str | None, caller: int, examples: Sequence[Example]
+    identity: EncoderIdentity,
+    origin: str,
+    device: str | None,
+    caller: int,
+    find_detail: int,
+    examples: Sequence[Example],
 ) -> Encoded:
     if os.getpid() != caller:  # A worker may be a thread of the caller's own program.
         process.tune()
     name = origin if os.path.isdir(origin) and origin != identity.name else identity.name
     (encoder := loading.load_recorded(identity, name, None, device)).prepare()
-    return Encoded.join(map(encoder.encode_batch, encoder.batches(examples)), len(examples))
+    reader = SceneReader(encoder, find_detail, device) if find_detail else encoder
+    return Encoded.join(map(reader.encode_batch, encoder.batches(examples)), len(examples))
 
 
 def _fit(lesson: Lesson, device: str | None, *parts: Encoded) -> tuple[Encoded, Brick | None]:

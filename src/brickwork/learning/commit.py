@@ -102,6 +102,11 @@ class Committer:
             drafts[label] = draft
             earlier = draft.after
             draft.after = self._taught(earlier, studied, self._album(studied, self._records(studied, drafts)))
+            draft.after = draft.after.seen_by(
+                *filter(None, [draft.before]),
+                new=list(filter(None, studied.encoded.sightings)),
+                detail=studied.lesson.find_detail,
+            )
             if earlier is None or draft.after.brick is not earlier.brick:
                 draft.action = "replaced" if studied.lesson.afresh else "extended"
         return drafts
@@ -167,7 +172,7 @@ class Committer:
         if studied.lesson.afresh or not self._recipe.kind.extends:
             _require_nothing_lost(held.brick, studied)
             return self._started(studied, held.album.only(studied.hashes).joined(album))
-        if self._recipe.kind.keeps_vectors:
+        if self._recipe.kind.keeps_vectors and not held.brick.header.role:
             _warn_if_far(held.brick, studied.encoded.vectors[is_new])
         return self._extended(held, studied, album, all_new=bool(is_new.all()))
 
@@ -186,7 +191,9 @@ class Committer:
             # A cluster has done the work for a large lesson, and pooling the two bricks makes use of it.
             is_large = kind.vectors(fitted_elsewhere) is None and fitted_elsewhere.examples > held.brick.examples / 4
             if is_large:
-                return LabelContents(kind.combine(held.brick, fitted_elsewhere), held.album.joined(album))
+                return LabelContents(kind.combine(held.brick, fitted_elsewhere), held.album.joined(album)).seen_by(
+                    held.brick
+                )
         return held.informed_by(album).with_more(album, self._hardware)
 
     def _settle_recipe(self) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from brickwork.base import limits
 from brickwork.base.advice import command, option
 from brickwork.base.errors import BrickworkError, Conflict
+from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
 from brickwork.learning import erasing
 from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, store, warn_of_spellings
@@ -73,8 +74,9 @@ def move(folder: Folder, wanted: Sequence[Any], label: str, anyway: bool, dry_ru
                 f"{option('move', True)}.",
             )
         held.pop(label, None)
+        holders = [scan.files[scan.file_of[holder]] for holder in held]
         warn_of_spellings(scan.file_of, [label])
-        changes = [_give(transaction, scan.recipe, label, moved), *_take_out(transaction, held)]
+        changes = [_give(transaction, scan.recipe, label, moved, holders), *_take_out(transaction, held)]
         require_album_kept(folder, label, changes[0].examples, anyway)
     return outcome(recording, changes)
 
@@ -158,7 +160,7 @@ def _once_held(transaction: Transaction) -> set[int]:
     return transaction.erased.union(in_history, transaction.decisions.by_example)
 
 
-def _give(transaction: Transaction, recipe: Recipe, label: str, moved: Album) -> Change:
+def _give(transaction: Transaction, recipe: Recipe, label: str, moved: Album, holders: Sequence[Brick]) -> Change:
     folder = transaction.folder
     scan = folder.bricks()
     file, _ = folder.find(label, scan.file_of.get(label))
@@ -167,4 +169,4 @@ def _give(transaction: Transaction, recipe: Recipe, label: str, moved: Album) ->
         after = LabelContents.read(folder.path, before).with_more(moved)
     else:
         after = LabelContents(recipe.kind.learn(Header(label, recipe), moved.ids, moved.merged_vectors()), moved)
-    return store(transaction, file, before, after, "extended")
+    return store(transaction, file, before, after.seen_by(*holders), "extended")

@@ -15,7 +15,9 @@ from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
 from brickwork.base.notices import warn
 from brickwork.base.skipping import SkipLog
+from brickwork.bricks.finder import sightings
 from brickwork.bricks.header import Header
+from brickwork.learning import scenes
 from brickwork.learning.changes import Change
 from brickwork.learning.study import Lesson
 from brickwork.sources import Example
@@ -90,9 +92,9 @@ def leave_out_erased(folder: Folder, offered: Offered, skips: SkipLog) -> None:
             del offered[label]
 
 
-def whole(header: Header, offered: dict[int, Example], afresh: bool = True) -> Lesson:
+def whole(header: Header, offered: dict[int, Example], afresh: bool = True, find_detail: int = 0) -> Lesson:
     examples = [example.pinned(digest) for digest, example in offered.items()]
-    return Lesson(header, examples, np.fromiter(offered, np.uint64, len(offered)), afresh)
+    return Lesson(header, examples, np.fromiter(offered, np.uint64, len(offered)), afresh, find_detail)
 
 
 def for_label(
@@ -102,8 +104,10 @@ def for_label(
     replace: bool,
     kept: Settings,
     skips: SkipLog,
+    find_detail: int,
 ) -> Plan:
-    label, everything = header.label, whole(header, offered, replace)
+    is_placed = np.array([bool(find_detail) and scenes.is_placed(example) for example in offered.values()])
+    label, everything = header.label, whole(header, offered, replace, find_detail if is_placed.any() else 0)
     from_nothing = replace or not header.recipe.kind.extends
     if held is None:
         lessons = [everything] if from_nothing else _in_parts(everything, np.ones(len(offered), bool))
@@ -122,9 +126,12 @@ def for_label(
     standing = Change(label, "unchanged", held.brick.examples, not_in_source=lacking)
     if replace and (added or lacking):
         return Plan([everything], standing, Change(label, "replaced", len(offered), added, lacking))
-    grown = Change(label, "extended", held.brick.examples + added, added, 0, lacking) if added else standing
+    unseen = is_placed & ~sightings.has_seen(held.brick, everything.hashes)
+    grown = (
+        Change(label, "extended", held.brick.examples + added, added, 0, lacking) if added or unseen.any() else standing
+    )
     if not (from_nothing and added):
-        wanted = new | _album_lacks(held, everything.hashes, grown.examples, kept)
+        wanted = new | unseen | _album_lacks(held, everything.hashes, grown.examples, kept)
         return Plan(_in_parts(everything, wanted), standing, grown)
     if lacking:
         raise BrickworkError(
@@ -165,8 +172,14 @@ def _album_lacks(held: LabelContents, hashes: np.ndarray, examples: int, kept: S
 
 def _in_parts(lesson: Lesson, chosen: np.ndarray) -> list[Lesson]:
     rows = np.flatnonzero(chosen)
-    parts = np.array_split(rows, -(-len(rows) // lesson.header.recipe.kind.lesson_size)) if len(rows) else []
-    return [Lesson(lesson.header, [lesson.examples[i] for i in p.tolist()], lesson.hashes[p], False) for p in parts]
+    size = scenes.LESSON_SIZE if lesson.find_detail else lesson.header.recipe.kind.lesson_size
+    parts = np.array_split(rows, -(-len(rows) // size)) if len(rows) else []
+    return [
+        dataclasses.replace(
+            lesson, examples=[lesson.examples[row] for row in part.tolist()], hashes=lesson.hashes[part], afresh=False
+        )
+        for part in parts
+    ]
 
 
 def _failure(example: Example) -> Skipped | None:

@@ -12,10 +12,11 @@ from brickwork.base.errors import Skipped
 from brickwork.base.progress import Advance, Progress, counter
 from brickwork.base.skipping import SkipLog
 from brickwork.bricks.brick import Brick
-from brickwork.bricks.header import Header
+from brickwork.bricks.header import BACKGROUND, Header
 from brickwork.bricks.kind import Hardware
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.learning import featureless
+from brickwork.learning.scenes import SceneReader
 from brickwork.sources import Example
 from brickwork.sources.digests import digests
 from brickwork.storage.album import Album, Note
@@ -27,6 +28,7 @@ class Lesson:
     examples: Sequence[Example]
     hashes: np.ndarray
     afresh: bool  # The brick is to hold these examples and no others.
+    find_detail: int = 0  # If its boxes are also to be seen in their pictures, with about how many patches.
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,10 @@ class Executor(Protocol):
     def study(self, lessons: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]: ...
 
 
+@dataclass(frozen=True)
 class LocalExecutor:
+    device: str | None = None
+
     def digests(self, examples: Sequence[Example]) -> Iterable[int | Skipped]:
         return digests(examples)
 
@@ -78,7 +83,9 @@ class LocalExecutor:
         if lessons:
             encoder.prepare()  # Even for one image, whose vector must not depend on how many came with it.
         batches = (batch for lesson in lessons for batch in encoder.batches(lesson.examples))
-        stream = workers.map_ahead(encoder.encode_batch, batches)
+        detail = max((lesson.find_detail for lesson in lessons), default=0)
+        reader = SceneReader(encoder, detail, self.device) if detail else encoder
+        stream = workers.map_ahead(reader.encode_batch, batches)
 
         def parts(lesson: Lesson) -> Iterator[Encoded]:
             for batch in encoder.batches(lesson.examples):
@@ -99,7 +106,7 @@ def study(
     """The lessons in which anything could be read. The rest is told to `skips`."""
     advance = counter(progress, sum(len(lesson.examples) for lesson in lessons))
     for studied in executor.study(lessons, encoder, advance):
-        if studied.encoded.blank and not keeps_blanks:
+        if studied.encoded.blank and not keeps_blanks and studied.lesson.header.role != BACKGROUND:
             studied = Studied(studied.lesson, featureless.left_out(studied.lesson.examples, studied.encoded))
         for failure in studied.encoded.failures.values():
             skips.skip(failure)

@@ -10,7 +10,7 @@ from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.base.notices import log
 from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog
-from brickwork.bricks.header import FLAW, Header, Recipe
+from brickwork.bricks.header import BACKGROUND, FLAW, Header, Recipe
 from brickwork.encoders.encoder import Encoder
 from brickwork.learning import featureless, forget, placing, plan, relabelling
 from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, warn_of_spellings
@@ -32,6 +32,7 @@ class Options:
     """The arguments of `Model.learn` that bear on the work."""
 
     intent: Intent
+    find_detail: int  # 0 unless the model is to find.
     anyway: bool
     names: RecordedNames
     strict: bool
@@ -60,12 +61,15 @@ def teach(
     placed = placing.place(folder, offered, intent)
     offered, moved_out = placed.offered, placed.moved_out
     if not options.anyway:
-        featureless.require_something_to_learn({k: v for k, v in offered.items() if k not in file_of}, encoder)
+        new_labels = offered.keys() - file_of.keys() - {labels.BACKGROUND}
+        featureless.require_something_to_learn({k: v for k, v in offered.items() if k in new_labels}, encoder)
     plans = {}
     for label, label_examples in offered.items():
         held = _contents(folder, label, file_of)
         header = _header(label, recipe, label_examples.values(), held)
-        plans[label] = plan.for_label(header, label_examples, held, intent.replace, settings, skips)
+        plans[label] = plan.for_label(
+            header, label_examples, held, intent.replace, settings, skips, options.find_detail
+        )
         most = min(limits.ALBUM_EXAMPLES, recipe.kind.most_refitted if held and held.refits() else sys.maxsize)
         require_album_kept(folder, label, plans[label].expected.examples, options.anyway or not settings.albums, most)
     lessons = [lesson for label_plan in plans.values() for lesson in label_plan.lessons]
@@ -144,6 +148,8 @@ def _may_yet_refuse(recipe: Recipe, options: Options) -> bool:
 
 def _header(label: str, recipe: Recipe, examples: Iterable[Example], held: LabelContents | None) -> Header:
     role = FLAW if any(example.flaw for example in examples) else ""
+    if label == labels.BACKGROUND and BACKGROUND in recipe.method.roles and not held:
+        role = BACKGROUND
     if held and role and not held.brick.header.role:
         message = f"{label!r} is a part, and cannot be a kind of flaw too. Choose another name, or rename the part."
         raise Conflict("label_taken", message, label=label)

@@ -12,6 +12,7 @@ from brickwork import (
     BrickworkError,
     Candidate,
     Explained,
+    Found,
     Inspection,
     Model,
     Prediction,
@@ -20,6 +21,7 @@ from brickwork import (
     group,
     thumbnail,
 )
+from brickwork.server.boxes import Boxes, with_boxes
 from brickwork.server.fields import Files, Tolerance, uploads
 from brickwork.server.live import LiveModel
 from brickwork.server.responses import reply
@@ -49,14 +51,24 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
     @router.post("/predict", response_model=list[Answer | Skipped])
     def predict(
         files: Files,
+        boxes: Boxes = None,
         top: Annotated[int, Query(description="How many of the nearest labels to give.")] = 3,
         tolerance: Tolerance = None,
         explain: Annotated[bool, Query(description="Adds each label's nearest `examples`.")] = False,
     ) -> Response:
         """One answer for each picture or frame, with the keys of `predict --json`. If none is readable, it is a 400."""
         with live.answering() as predictor:
-            answers = predictor.predict_each(uploads(files), top=top, tolerance=tolerance, explain=explain)
+            answers = predictor.predict_each(with_boxes(files, boxes), top=top, tolerance=tolerance, explain=explain)
             return reply(_some_read(answers), predictor.version)
+
+    @router.post("/find", response_model=list[Found | Skipped])
+    def find(
+        files: Files,
+        min_score: Annotated[float | None, Query(description="From which an object counts. 0 gives all.")] = None,
+    ) -> Response:
+        """One answer for each picture or frame, with the keys of `find --json`."""
+        with live.answering() as predictor:
+            return reply(_some_read(predictor.find_each(uploads(files), min_score=min_score)), predictor.version)
 
     @router.post("/inspect", response_model=list[Inspection | Skipped])
     def inspect(files: Files) -> Response:

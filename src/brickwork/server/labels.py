@@ -24,6 +24,7 @@ class About:
     thumbnails: bool
     tolerance: float | None
     inspects: bool
+    finds: bool
     missing: bool
 
 
@@ -49,6 +50,7 @@ def routes(model: Model, live: LiveModel, read_only: bool) -> APIRouter:
             thumbnails=listing.thumbnails,
             tolerance=listing.tolerance,
             inspects=listing.task == "inspecting",
+            finds=listing.task == "finding",
             missing=has_existed and not exists,
         )
         return reply(about, listing.version)

@@ -3,8 +3,10 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Form, Query, Response
+from fastapi.exceptions import RequestValidationError
 
-from brickwork import Model, Offer, Outcome, label_paths
+from brickwork import Boxed, Model, Offer, Outcome, label_paths
+from brickwork.server.boxes import Boxes, with_boxes
 from brickwork.server.fields import Anyway, Files, uploads
 from brickwork.server.live import LiveModel
 from brickwork.server.responses import changed
@@ -17,8 +19,10 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
 
     @router.post("/learn", response_model=Outcome)
     def learn(
-        label: Annotated[str, Form(description="The label to add or extend.")],
         files: Files,
+        label: Annotated[str | None, Form(description="The label to add or extend. Boxes may have their own.")] = None,
+        boxes: Boxes = None,
+        find: Annotated[bool, Query(description="Also teaches where the labels lie, from `boxes`.")] = False,
         flaw: Annotated[str | None, Form(description="Teaches them as this kind of flaw of the part.")] = None,
         strict: Annotated[bool, Query(description="False skips unreadable files, and lists them.")] = True,
         move: Annotated[bool, Query(description="Takes these images out of any other label.")] = False,
@@ -29,12 +33,24 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
         anyway: Anyway = False,
     ) -> Response:
         """Teaches a label from images. An unreadable one is a 400, and nothing changes."""
-        with live.changing("learn", label):
-            return changed(
-                model.learn(
-                    uploads(files), label, flaw=flaw, strict=strict, move=move, method=method, step=step, anyway=anyway
-                )
+        if label is None and boxes is None:
+            raise RequestValidationError([{"loc": ("body", "label"), "msg": "Field required"}])
+        source = with_boxes(files, boxes, label)
+        named = {str(name) for each in source if isinstance(each, Boxed) for _, name in each.boxes}
+        with live.changing("learn", *named, *filter(None, [label])):
+            outcome = model.learn(
+                source,
+                None if boxes and not flaw else label,
+                find=find,
+                flaw=flaw,
+                again=True,
+                strict=strict,
+                move=move,
+                method=method,
+                step=step,
+                anyway=anyway,
             )
+            return changed(outcome)
 
     @router.post("/folders")
     def label_folders(

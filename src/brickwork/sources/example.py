@@ -7,7 +7,7 @@ import hashlib
 import stat
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -65,6 +65,10 @@ class Part(ABC):
     @abstractmethod
     def taken(self) -> datetime.datetime | None: ...
 
+    def scene(self) -> "tuple[Content, Sequence[Box]]":
+        """The picture that it shows or is cut from, and every box that its source has on that."""
+        return self, ()
+
     def as_first_read(self) -> "Part":
         """The same, as release 0.1.0 cut it. Models that it stored know it only in that form."""
         return self
@@ -103,6 +107,13 @@ class Example:
 
     def whole(self) -> "Example":
         return Example(self.file, self.label, self.content.whole() if isinstance(self.content, Part) else self.content)
+
+    def scene(self) -> "tuple[Example, int, Sequence[Box]]":
+        """The picture that it shows or is cut from, that picture's id, and every box that its source has on it."""
+        if not isinstance(self.content, Part):
+            return self, self.digest(), ()
+        content, boxes = self.content.scene()
+        return Example(self.file, None, content), self.content.whole_digest() if self.box else self.digest(), boxes
 
     def taken(self) -> datetime.datetime | None:
         """By the camera's clock."""

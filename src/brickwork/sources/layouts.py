@@ -25,7 +25,7 @@ def read_layout(tree: Tree, reading: Reading, packed: bool = False) -> list[Exam
     is_level = str(options.label_column).isdecimal()
     wants_table = bool(options.path_column or options.images or (options.label_column and not is_level))
     if not reading.labelled and tree.has_images and not wants_table and options.split is None:
-        return _unlabelled(tree)
+        return _unlabelled(tree, reading)
     tree = _unwrapped(tree, reading, packed)
     if tree.marked and reading.labelled:
         return label_folders.made_by_sort(tree, reading)
@@ -39,7 +39,7 @@ def read_layout(tree: Tree, reading: Reading, packed: bool = False) -> list[Exam
     if not tree.has_images:
         _refuse_other_sources(tree)
     if not reading.labelled:
-        return _unlabelled(tree)
+        return _unlabelled(tree, reading)
     if is_level and not wants_table:
         return label_folders.at_level(tree, int(reading.ask("label_column")))
     if parts:
@@ -51,9 +51,11 @@ def read_layout(tree: Tree, reading: Reading, packed: bool = False) -> list[Exam
     return examples
 
 
-def _unlabelled(tree: Tree) -> list[Example]:
+def _unlabelled(tree: Tree, reading: Reading) -> list[Example]:
     is_teachable = any(_TEACHABLE in file.name for file in tree.files)
     files = [file for file in tree.pictures() if not (is_teachable and file.name == "manifest.json")]
+    if reading.finding:  # Pictures to be searched often lie beside their annotations, or beside an earlier result.
+        files = [file for file in files if names.suffix(file.name) not in (*names.ANNOTATIONS, *names.YAML)]
     return label_folders.examples_of(files, None)
 
 

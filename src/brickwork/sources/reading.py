@@ -17,7 +17,21 @@ from brickwork.base.errors import BrickworkError, UnreadableImage
 from brickwork.base.named import NamedBytes
 from brickwork.base.notices import log, warn
 from brickwork.base.paths import BRICK_SUFFIX, is_live_address, user_path
-from brickwork.sources import archives, clips, key_frames, layouts, live, names, objects, places, splits, texts, trees
+from brickwork.sources import (
+    archives,
+    boxed,
+    clips,
+    key_frames,
+    layouts,
+    live,
+    names,
+    objects,
+    places,
+    splits,
+    texts,
+    trees,
+)
+from brickwork.sources.boxed import Boxed
 from brickwork.sources.decoding import causes
 from brickwork.sources.example import Example, NotDownloaded, Recurring
 from brickwork.sources.formats import annotations, tables
@@ -45,9 +59,9 @@ def reading_for(options: Source, labelled: bool, testing: bool = False, **rest: 
     return Reading(options, labelled, testing, pictures_in, **rest)  # type: ignore[arg-type]
 
 
-def read_unlabelled(source: Any) -> list[Example]:
+def read_unlabelled(source: Any, finding: bool = False) -> list[Example]:
     """Every image of `source`, in order. A missing file stays in the list, to fail when it is read."""
-    return list(_read(source, reading_for(unwrapped(source), labelled=False, testing=True)))
+    return list(_read(source, reading_for(unwrapped(source), labelled=False, testing=True, finding=finding)))
 
 
 def unwrapped(source: Any) -> Source:
@@ -64,18 +78,21 @@ def read_labelled(
     prefix: str = "",
     testing: bool = False,
     anyway: bool = False,
+    finding: bool = False,
 ) -> list[Example]:
     """Examples under their labels in the model. Only an unreadable one may lack a label. Clips give frames."""
-    reading = reading_for(unwrapped(source), label is None, testing, must_exist=True, anyway=anyway)
+    reading = reading_for(unwrapped(source), label is None, testing, must_exist=True, anyway=anyway, finding=finding)
     examples = list(_read(source, reading))
     if label is not None:
         name = labels.normalise(label)
         for example in examples:
-            example.label = name
+            example.label = example.label if finding and example.label == labels.BACKGROUND else name
     if not examples:
         raise BrickworkError("no_images", "The source holds no images. Give at least one.")
     if only is not None or prefix:
         new = labels.renaming((e.label for e in examples if e.label is not None), only, prefix)
+        if finding and (only is None or testing):
+            new[labels.BACKGROUND] = labels.BACKGROUND
         examples = [
             dataclasses.replace(e, label=new.get(e.label or "")) for e in examples if e.label in new or not e.label
         ]
@@ -118,7 +135,7 @@ def _read(source: Any, reading: Reading) -> Iterator[Example]:
         yield from _read_table(table, reading)
     elif isinstance(source, Mapping):
         yield from _read_mapping(source, reading)
-    elif isinstance(source, str | os.PathLike | NamedBytes) or objects.is_one_picture(source):
+    elif isinstance(source, str | os.PathLike | NamedBytes | Boxed) or objects.is_one_picture(source):
         yield from _read_items([source], reading)
     elif isinstance(source, np.ndarray) and source.dtype.kind in "buif" and source.ndim > 2 and not reading.labelled:
         yield from (Example(f"#{index}", None, picture) for index, picture in enumerate(source))  # Often thousands.
@@ -174,6 +191,8 @@ def _read_items(source: Any, reading: Reading) -> Iterator[Example]:
         for index, item in numbered:
             if isinstance(item, Example):
                 yield dataclasses.replace(item)  # The caller's own is not to be relabelled.
+            elif isinstance(item, Boxed):
+                yield from boxed.examples_of(in_memory(f"#{index}", item.image, None, spool), item, reading)
             elif _is_a_source_itself(item):
                 yield from _read(item, reading)
             elif is_live_address(item):

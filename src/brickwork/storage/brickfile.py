@@ -19,7 +19,7 @@ from brickwork.base import labels, limits
 from brickwork.base.errors import BadBrick, BrickworkError, first_line
 from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.bricks.header import Header, Recipe
-from brickwork.bricks.methods import METHODS
+from brickwork.bricks.methods import METHODS, Patches
 from brickwork.encoders.identity import VECTORS, EncoderIdentity
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ _FORMAT_1_TENSORS = {
     *("hashes", "held_out", "counts", "means", "factors", "scales", "leftovers", "scores", "grid"),
     *("filters", "filter_biases", "weights", "biases", "characteristic", "beta"),
 }
+_FINDER_VERSION = 1
 _KEY = "brickwork"
 _HEADER_BYTES = 2**16
 _DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "I8": "|i1", "I64": "<i8", "U64": "<u8"}
@@ -84,6 +85,8 @@ def to_bytes(brick: "Brick") -> bytes:
     }
     if brick.header.role:
         metadata["role"] = brick.header.role
+    if brick.header.find_detail:
+        metadata["finder"] = {"version": _FINDER_VERSION, "detail": brick.header.find_detail}
     codes = {numpy_code: code for code, numpy_code in _DTYPES.items()}
     parts = {name: (codes[array.dtype.str], list(array.shape), array.ravel()) for name, array in brick.tensors.items()}
     metadata["checksum"] = _checksum(metadata, parts)
@@ -195,6 +198,14 @@ def _read_head(path: Path | str, file: IO[bytes]) -> tuple[Summary, dict[str, An
     return Summary(_header(metadata), metadata["checksum"], packed_ids), metadata, layout
 
 
+def _find_detail(metadata: dict[str, Any]) -> int:
+    if "finder" not in metadata:
+        return 0
+    if metadata["finder"]["version"] != _FINDER_VERSION:
+        raise ValueError("its patches for finding are not of a version that this release knows")
+    return Patches(metadata["finder"]["detail"]).detail
+
+
 def _header(metadata: dict[str, Any]) -> Header:
     encoder = EncoderIdentity(**metadata["encoder"])
     if (kind := metadata["kind"]) not in METHODS:
@@ -204,6 +215,7 @@ def _header(metadata: dict[str, Any]) -> Header:
         Recipe(encoder, METHODS[kind](**metadata["settings"])),
         metadata["label_type"],
         metadata.get("role", ""),
+        _find_detail(metadata),
     )
     typed_label(header)
     if not (

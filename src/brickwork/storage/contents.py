@@ -5,13 +5,15 @@ examples: not on their order, their instalments, where they were taught, or what
 """
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from brickwork.bricks.brick import Brick
+from brickwork.bricks.finder import sightings
+from brickwork.bricks.finder.sightings import Sightings
 from brickwork.bricks.kind import THIS_THREAD, Hardware
 from brickwork.storage import album as albums
 from brickwork.storage.album import Album
@@ -53,6 +55,11 @@ class LabelContents:
         album = self.album.joined(other.only(self.brick.hashes))
         return self if album is self.album else LabelContents(self.brick, album)
 
+    def seen_by(self, *earlier: Brick, new: Sequence[Sightings] = (), detail: int = 0) -> "LabelContents":
+        """With the patches for finding that other bricks, and a new lesson, have of its examples."""
+        brick = sightings.carried_over(self.brick, earlier, new, detail)
+        return self if brick is self.brick else LabelContents(brick, self.album)
+
     def can_drop(self, ids: Iterable[int]) -> bool:
         rest = self._rest(ids)
         return len(rest) in (0, self.brick.examples) or (self.brick.kind.refits and self.known.covers(rest))
@@ -76,19 +83,18 @@ class LabelContents:
             return self.informed_by(more)
         if self.refits() and self.brick.examples + len(more.ids) <= self.brick.kind.most_refitted:
             return self._fitted(self.known.joined(more), hardware)
-        return LabelContents(
-            self.brick.kind.extend(self.brick, more.ids, more.merged_vectors(), more.patches), self.album.joined(more)
-        )
+        extended = self.brick.kind.extend(self.brick, more.ids, more.merged_vectors(), more.patches)
+        return LabelContents(extended, self.album.joined(more)).seen_by(self.brick)
 
     def why_not_combine(self, other: "LabelContents") -> str | None:
         return None if self._base_and_rest(other) else self.brick.kind.why_not_combine(self.brick, other.brick)
 
     def combined(self, other: "LabelContents") -> "LabelContents":
         if pair := self._base_and_rest(other):
-            return pair[0].with_more(pair[1])
+            return pair[0].with_more(pair[1]).seen_by(self.brick, other.brick)
         # Each pooling cuts cells down, so the bricks of one run are pooled together, while they are small enough.
         parts = (*(self.parts or [self.brick]), other.brick)
-        pooled = self.brick.kind.combine(*parts)
+        pooled = sightings.carried_over(self.brick.kind.combine(*parts), parts)
         return LabelContents(pooled, self.album.joined(other.album), parts if pooled.examples < _REPOOLED else ())
 
     def _base_and_rest(self, other: "LabelContents") -> "tuple[LabelContents, Album] | None":
@@ -104,4 +110,4 @@ class LabelContents:
 
     def _fitted(self, album: Album, hardware: Hardware) -> "LabelContents":
         brick = self.brick.kind.learn(self.brick.header, album.ids, album.merged_vectors(), hardware, album.patches)
-        return LabelContents(brick, album)
+        return LabelContents(brick, album).seen_by(self.brick)

@@ -69,12 +69,23 @@ class Scan(Generic[Content]):
         parts = sorted(content.checksum for content in self.files.values())
         if calibration := self.calibration:
             parts.append(repr((calibration.tolerance, sorted(calibration.lines.items()))))
+            parts += [repr(calibration.min_score)] if calibration.min_score else []
         return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
 
     def is_of(self, other: "Scan[Content]") -> bool:
         """Whether a sound scan found the same, so that what was derived from it still serves."""
         ours, theirs = ((scan.files, scan.settings, scan.erased, scan.is_erasing) for scan in (self, other))
         return not self.problems and not other.problems and ours == theirs
+
+    @property
+    def find_detail(self) -> int:
+        """With how many patches the model finds objects, or 0 if it cannot."""
+        headers = [content.header for content in self.files.values()]
+        return max((header.find_detail for header in headers if not header.role), default=0)
+
+    @property
+    def task(self) -> str | None:
+        return "finding" if self.find_detail else self.recipe.method.task if self.recipe else None
 
     def sound(self, apart_from: str | None = None) -> "Scan[Content]":
         """Refuses if there is a problem. `apart_from` is the code of those that the caller is about to mend."""

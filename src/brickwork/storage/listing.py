@@ -22,7 +22,8 @@ class Entry:
     kind: str
     file: str
     version: str  # The model's.
-    role: str | None = None  # "flaw" for a kind of flaw.
+    role: str | None = None  # "flaw" for a kind of flaw, and "background" for pictures with nothing to find.
+    finds: bool = False  # Whether it was taught where its label lies.
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Listing:
     notices: list[Notice]  # The same problems, with their codes.
     at_fault: list[str]  # The files whose removal would mend a problem.
     recipe: str | None  # The kind of brick and the encoder, in words.
-    task: str | None  # "naming" or "inspecting". None while there are no labels.
+    task: str | None  # "naming", "finding" or "inspecting". None while there are no labels.
     version: str
     albums: bool
     thumbnails: bool
@@ -62,6 +63,7 @@ def describe(scan: Scan, model: Path) -> Listing:
                 file,
                 scan.version,
                 content.header.role or None,
+                bool(content.header.find_detail),
             )
         )
     calibration = scan.calibration
@@ -72,7 +74,7 @@ def describe(scan: Scan, model: Path) -> Listing:
         notices=notices,
         at_fault=[problem.fields["file"] for problem in scan.problems if "file" in problem.fields],
         recipe=str(scan.recipe) if scan.recipe else None,
-        task=scan.recipe.method.task if scan.recipe else None,
+        task=scan.task,
         version=scan.version,
         albums=scan.settings.albums,
         thumbnails=scan.settings.thumbnails,

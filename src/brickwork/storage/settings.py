@@ -31,9 +31,18 @@ class Calibration:
     # A part's line, under the id of one of its good pictures: that follows a rename.
     lines: dict[str, float] = field(default_factory=dict)
     parts: dict[str, list[str]] = field(default_factory=dict)  # Under the same id, those of all the part's pictures.
+    min_score: float | None = None  # From which a found object counts.
 
     def __post_init__(self) -> None:
-        numbers = (self.keep, self.scoring, self.labels, self.examples, self.tolerance, *self.lines.values())
+        numbers = (
+            self.keep,
+            self.scoring,
+            self.labels,
+            self.examples,
+            self.tolerance,
+            *self.lines.values(),
+            1 if self.min_score is None else self.min_score,
+        )
         if not all(0 < number < math.inf for number in numbers) or None in map(parse_id, [*self.sample, *self.lines]):
             raise ValueError("its calibration holds an impossible number")
         for ids in self.parts.values():

@@ -26,8 +26,10 @@ class ImageFeed:
     notices: list[Notice] = field(default_factory=list)  # About the whole run. They go on its first row.
 
     @staticmethod
-    def of(source: Any, every: float | None = None, watch: bool = False, whole: bool = False) -> "ImageFeed":
-        """With `whole`, a generator is read to its end."""
+    def of(
+        source: Any, every: float | None = None, watch: bool = False, whole: bool = False, finding: bool = False
+    ) -> "ImageFeed":
+        """With `whole`, a generator is read to its end. For `finding`, annotations give their pictures, not boxes."""
         if isinstance(source, ImageFeed):
             return source
         every = clips.EVERY if every is None else every
@@ -37,7 +39,7 @@ class ImageFeed:
         if not whole and (stream := streams.stream_of(source, every, watch)):
             return ImageFeed([], stream, every)
         with listening() as heard:
-            return ImageFeed(sources.read_unlabelled(source), None, every, heard)
+            return ImageFeed(sources.read_unlabelled(source, finding), None, every, heard)
 
     def first_pictures(self) -> list[Example]:
         """What to choose an encoder by."""

@@ -18,7 +18,7 @@ class Following(Generic[Row]):
         self._predictor = current()
         self._answering = ask(self._predictor)
         self._next_look = 0.0
-        self.encoder = self._predictor.encoder
+        self.encoder = self._answering.encoder or self._predictor.encoder
 
     def latest(self) -> Answering[Row]:
         started = time.monotonic()
@@ -27,7 +27,7 @@ class Following(Generic[Row]):
         predictor = self._current()
         self._next_look = started + min((time.monotonic() - started) / _SHARE_OF_TIME, 5)
         if predictor is not self._predictor:
-            if predictor.encoder.identity != self.encoder.identity:
+            if predictor.encoder.identity != self._predictor.encoder.identity:
                 message = f"{predictor.folder} has been replaced by a model with another encoder. Start again."
                 raise Conflict("changed_meanwhile", message)
             self._predictor, self._answering = predictor, self._ask(predictor)

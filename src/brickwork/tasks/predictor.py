@@ -18,6 +18,7 @@ from brickwork.base.errors import BrickworkError, Skipped
 from brickwork.base.notices import Notice
 from brickwork.base.progress import Progress
 from brickwork.bricks.assembly import Assembly, Prediction, Question
+from brickwork.bricks.header import Recipe
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.sources import Example
 from brickwork.sources.decoding.sketches import BURST
@@ -32,6 +33,8 @@ from brickwork.tasks.rows import Answering, rows
 
 if TYPE_CHECKING:
     from brickwork.learning.calibration import Calibrated
+    from brickwork.tasks.finding.evaluation import FindEvaluation
+    from brickwork.tasks.finding.search import Found
     from brickwork.tasks.inspecting.evaluation import FlawEvaluation
     from brickwork.tasks.inspecting.inspection import Inspection
     from brickwork.tasks.naming.evaluation import Evaluation
@@ -45,6 +48,7 @@ _TAUGHT_BLANK = 0.1  # A blank picture is unknown, unless it is this near a labe
 class Testing:
     """The arguments of `Model.evaluate` that bear on the work."""
 
+    find: bool
     mortar: bool
     tolerance: float | None
     strict: bool
@@ -62,6 +66,7 @@ class Predictor(ABC):
     folder: Path  # Where its albums are.
     calibration: Calibration | None
     cautions: list[Notice]  # What every result of this model should warn of.
+    device: str | None = None
 
     @property
     def labels(self) -> list[str]:
@@ -109,6 +114,19 @@ class Predictor(ABC):
         feed = ImageFeed.of(source, every)
         return rows(feed if maps is None else feed.outside(maps), self.encoder, lambda: answering, progress)
 
+    def find_each(
+        self,
+        source: Any,
+        *,
+        min_score: float | None = None,
+        every: float | None = None,
+        progress: Progress | None = None,
+    ) -> Iterator[Found | Skipped]:
+        """As `Model.find_each`, with the same arguments."""
+        answering = self.finding(min_score)
+        feed = ImageFeed.of(source, every, finding=True)
+        return rows(feed, answering.encoder or self.encoder, lambda: answering, progress)
+
     # The rest is for the tasks and for `Model`.
 
     def naming(self, top: int, mortar: bool, tolerance: float | None, explain: bool) -> Answering[Prediction]:
@@ -133,13 +151,18 @@ class Predictor(ABC):
             task=self.assembly.recipe.method.task,
         )
 
+    def finding(self, min_score: float | None, draw: str | os.PathLike[str] | None = None) -> Answering[Found]:
+        raise cannot_find(self.folder, self.assembly.recipe)
+
     @staticmethod
     @abstractmethod
     def read_tests(source: Any, only: Iterable[object] | None, prefix: str, calibrating: bool) -> list[Example]:
         """The examples to evaluate or calibrate on. It needs no encoder, so that a bad source is refused at once."""
 
     @abstractmethod
-    def evaluate(self, examples: Sequence[Example], testing: Testing) -> Evaluation | FlawEvaluation: ...
+    def evaluate(
+        self, examples: Sequence[Example], testing: Testing
+    ) -> Evaluation | FlawEvaluation | FindEvaluation: ...
 
     @abstractmethod
     def calibrate(
@@ -168,6 +191,12 @@ class Predictor(ABC):
 
     def _album(self, label: str) -> Album:
         return LabelContents.read(self.folder, self.assembly.brick_of[label]).known
+
+
+def cannot_find(folder: Path, recipe: Recipe) -> BrickworkError:
+    teach = command("learn", folder if recipe.method.can_find else "NEW-MODEL", "BOXES", "--find")
+    message = f"{folder} has not been taught where objects lie. Teach it from pictures with boxes: {teach}"
+    return BrickworkError("wrong_task", message, task=recipe.method.task)
 
 
 def _by_detector(example: Example) -> Prediction:

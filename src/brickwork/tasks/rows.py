@@ -33,6 +33,7 @@ class Answering(Generic[Row]):
     version: str | None = None
     cautions: Sequence[Notice] = ()
     by_detector: Callable[[Example], Row] | None = None  # The row of what a detector has settled, or found empty.
+    encoder: Encoder | None = None  # The one that looks at the images first, if that is not the model's own.
 
 
 @dataclass(frozen=True)

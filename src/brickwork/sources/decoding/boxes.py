@@ -45,13 +45,13 @@ class _Scene:
 
     def __init__(self, content: Content, boxes: Sequence[Box], store: _Store, digest: int | None = None) -> None:
         self.picture = Example("", None, content.absolute() if isinstance(content, Path) else content)
-        self._boxes, self._store, self._digest = boxes, store, digest
+        self.boxes, self._store, self._digest = boxes, store, digest
         self._lock = threading.Lock()  # Also its key in the store, which must not keep the scene alive.
         self.profile: bytes | None = None  # Its colour profile, once it has been decoded.
         self._failure: UnreadableImage | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Scene, (self.picture.content, self._boxes, self._store, self._digest)
+        return _Scene, (self.picture.content, self.boxes, self._store, self._digest)
 
     def digest(self) -> int:
         with self._lock:
@@ -75,10 +75,10 @@ class _Scene:
                 try:
                     with images.upright(picture.picture(), with_remarks=True) as image:
                         self.profile = image.info.get("icc_profile")
-                        if len(self._boxes) == 1:
+                        if len(self.boxes) == 1:
                             return images.cut(image, box)
                         whole = (0, 0, *image.size)
-                        pieces = self._boxes if sum(map(_area, self._boxes)) <= _area(whole) else [whole]
+                        pieces = self.boxes if sum(map(_area, self.boxes)) <= _area(whole) else [whole]
                         kept = self._store.keep(self._lock, ((each, images.cut(image, each)) for each in pieces))
                 except UnreadableImage as error:
                     self._failure = copy.copy(error)  # Without its traceback, which holds the picture.
@@ -90,35 +90,38 @@ class _Scene:
 
 @dataclass(frozen=True, slots=True)
 class _Cut(Part):
-    scene: _Scene
+    source: _Scene
     first_read: Box
     box: Box = field()
     time: float | None = None
 
     def __call__(self) -> images.Picture:
-        pixels = self.scene.cut(self.box)
-        if not self.scene.profile:
+        pixels = self.source.cut(self.box)
+        if not self.source.profile:
             return pixels
         image = Image.fromarray(pixels)
-        image.info["icc_profile"] = self.scene.profile
+        image.info["icc_profile"] = self.source.profile
         return image
 
     def digest(self) -> int:
-        return part_digest(self.scene.digest(), Origin("", self.box))
+        return part_digest(self.source.digest(), Origin("", self.box))
 
     def whole_digest(self) -> int:
-        return self.scene.digest()
+        return self.source.digest()
 
     def whole(self) -> Content:
-        return self.scene.picture.whole().content
+        return self.source.picture.whole().content
 
     def taken(self) -> datetime.datetime | None:
-        return self.scene.taken
+        return self.source.taken
+
+    def scene(self) -> tuple[Content, Sequence[Box]]:
+        return self.source.picture.content, self.source.boxes
 
     def as_first_read(self) -> Part:
         if self.first_read == self.box:
             return self
-        return _Cut(self.scene.with_only(self.first_read), self.first_read, self.first_read, self.time)
+        return _Cut(self.source.with_only(self.first_read), self.first_read, self.first_read, self.time)
 
 
 class Cutter:

@@ -50,7 +50,13 @@ def beside(document: Place, annotated: Sequence[Annotated], reading: Reading) ->
     return examples_of(document, located(annotated, locator, reading), reading)
 
 
+def if_empty(reading: Reading) -> list[Drawn]:
+    """What stands for a listed picture that has no box."""
+    return [Drawn(labels.BACKGROUND, None)] if reading.finding else []
+
+
 def located(annotated: Sequence[Annotated], locator: FileLocator, reading: Reading) -> list[Pair]:
+    annotated = [each if each.drawn else replace(each, drawn=if_empty(reading)) for each in annotated]
     if empty := sum(not each.drawn for each in annotated):
         reading.note(f"{labels.counted(empty, 'picture')} with no box")
     annotated = [each for each in annotated if each.drawn]
@@ -73,6 +79,9 @@ def examples_of(where: object, pairs: Sequence[Pair], reading: Reading) -> list[
     if not pairs:
         message = f"{where} holds no boxes. To use whole pictures, give their folder."
         raise BrickworkError("no_boxes", message, source=where)
+    if reading.predicting and reading.finding:
+        return list({picture.name: picture for picture, _ in pairs}.values())
+    pairs = [(picture, _doubted_if_unknown(drawn)) for picture, drawn in pairs]
     pairs = _to_answer(pairs) if reading.predicting else _without_doubts(where, pairs)
     frames = _frames([picture for picture, drawn in pairs if drawn.corners])
     framed = []
@@ -91,6 +100,10 @@ def examples_of(where: object, pairs: Sequence[Pair], reading: Reading) -> list[
             example = drawn.fault or replace(picture, content=frame or picture.content)
         examples.append(_described(example, drawn, reading))
     return examples
+
+
+def _doubted_if_unknown(drawn: Drawn) -> Drawn:
+    return replace(drawn, doubt=Doubt.UNKNOWN) if drawn.label == labels.UNKNOWN else drawn
 
 
 def _to_answer(pairs: Sequence[Pair]) -> list[Pair]:
@@ -155,7 +168,7 @@ def _described(example: Example, drawn: Drawn, reading: Reading) -> Example:
     """With its label, and with what a detector said of it."""
     if drawn.confidence is not None and reading.predicting:
         example.detection = Detection(drawn.confidence, drawn.category, drawn.doubt is Doubt.FAINT, drawn.is_settled)
-    if not reading.labelled:
+    if not reading.labelled and drawn.label != labels.BACKGROUND:
         return example
     example.label = drawn.label
     if drawn.label is None and not isinstance(example.content, UnreadableImage):

@@ -36,6 +36,7 @@ class Doubt(enum.Enum):
         "unnamed_left_out",
         "with no sure species, beside others that have one. To use one, correct its row in the CSV of `predict`.",
     )
+    UNKNOWN = "unknown_left_out", "that `find` could not name. To use one, give it its label."
     CROWD = "crowds_left_out", "marked as a crowd, since an example shows one thing."
     DIFFICULT = "difficult_left_out", "marked as difficult, which Pascal VOC does not score."
 

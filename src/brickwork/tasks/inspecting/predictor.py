@@ -71,7 +71,7 @@ class InspectingPredictor(Predictor):
         if testing.tolerance is not None:
             message = "A model that inspects has a line for each part, and no tolerance. Use `calibrate`."
             raise BrickworkError("bad_option", message, option="tolerance")
-        tested = self.fresh(examples, calibrating=False)
+        tested = self._fresh_on_each_side(examples)
         verdicts, skipped = self._judge(tested.examples, testing.strict, testing.progress)
         result = evaluation.summarise(self, verdicts, skipped, tested)
         if testing.report:
@@ -149,6 +149,17 @@ class InspectingPredictor(Predictor):
         winner_at_each_patch = winners[:, :, None, None] + np.zeros(vectors.shape[1:3], np.int64)
         heat = of_winner((each.heat for each in found), winner_at_each_patch)
         return {"score": score, "flawed": np.maximum(score, 2 * retake) > 1, "retake": retake > 0, "map": heat}
+
+    def _fresh_on_each_side(self, examples: Sequence[Example]) -> Fresh:
+        """Where all the good pictures, or all the flawed ones, were taught, they are scored with a warning."""
+        parts = set(self.labels)
+        sides = [[e for e in examples if ground_truth.is_good(e, parts) == good] for good in (True, False)]
+        found = [self.fresh(side, calibrating=False) for side in sides]
+        return Fresh(
+            [example for side in found for example in side.examples],
+            sum(side.learned_count for side in found),
+            sum(side.near_copy_count for side in found),
+        )
 
     def _judge(
         self, examples: Sequence[Example], strict: bool, progress: Progress | None

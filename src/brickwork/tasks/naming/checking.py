@@ -97,7 +97,7 @@ def check(
 def check_albums(folder: Folder, only: Iterable[object] | None = None) -> Check:
     require_model(folder.path)
     scan = folder.bricks().sound()
-    chosen = labels.renaming(scan.file_of, only, "")
+    chosen = labels.renaming((brick.label for brick in scan.files.values() if not brick.header.role), only, "")
     taught, fixed = stored_vectors(folder.path, [brick for brick in scan.files.values() if brick.label in chosen])
     if fixed:
         names = [brick.label for brick in fixed]

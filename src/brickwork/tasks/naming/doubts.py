@@ -65,7 +65,7 @@ class Doubts:
 
 def _neighbourhood(scan: Scan[Brick], brick: Brick) -> list[Brick]:
     """The labels that compete with `brick`, itself among them, in the model's order."""
-    bricks = list(scan.files.values())
+    bricks = [other for other in scan.files.values() if other is brick or not other.header.role]
     middles = np.array([other.tensors["means"].mean(0) for other in bricks])
     gaps = np.linalg.norm(middles - middles[bricks.index(brick)], axis=1)
     gaps[bricks.index(brick)] = -1

@@ -18,6 +18,7 @@ from brickwork.sources import Example
 from brickwork.storage import staleness
 from brickwork.storage.folder import Folder
 from brickwork.tasks.feed import ImageFeed
+from brickwork.tasks.finding.evaluation import FindEvaluation
 from brickwork.tasks.naming import evaluation
 from brickwork.tasks.naming.evaluation import Evaluation
 from brickwork.tasks.predictor import Predictor, Testing
@@ -30,8 +31,8 @@ class NamingPredictor(Predictor):
     def read_tests(source: Any, only: Iterable[object] | None, prefix: str, calibrating: bool) -> list[Example]:
         return sources.read_labelled(source, None, only, prefix, testing=True)
 
-    def evaluate(self, examples: Sequence[Example], testing: Testing) -> Evaluation:
-        fresh = self.fresh(examples, calibrating=False)
+    def evaluate(self, examples: Sequence[Example], testing: Testing) -> Evaluation | FindEvaluation:
+        fresh = self.fresh([example for example in examples if example.label != labels.BACKGROUND], calibrating=False)
         answers = self.predict_each(
             fresh.examples, top=5, mortar=testing.mortar, tolerance=testing.tolerance, progress=testing.progress
         )
@@ -47,7 +48,8 @@ class NamingPredictor(Predictor):
         self, folder: Folder, examples: Sequence[Example], keep: float, strict: bool, progress: Progress | None
     ) -> Calibrated:
         known = set(self.labels)
-        fresh = self.fresh(examples, calibrating=True)
+        everything = examples
+        fresh = self.fresh([example for example in examples if example.label != labels.BACKGROUND], calibrating=True)
         examples = fresh.examples
         shown = known & {example.label for example in examples}
         if not shown:
@@ -72,9 +74,9 @@ class NamingPredictor(Predictor):
                 f"These images show only {len(shown):,} of the {len(known):,} labels. Others may fare differently."
             )
             warn("few_labels_shown", message, count=len(shown))
-        recording = calibration.store(
-            folder, self.version, staleness.stamped(self.assembly.bricks, keep, tolerance, {})
-        )
+        min_score = self.calibrated_min_score(everything, tolerance, strict, progress)
+        stamped = staleness.stamped(self.assembly.bricks, keep, tolerance, {})
+        recording = calibration.store(folder, self.version, replace(stamped, min_score=min_score))
         return Calibrated(
             keep=keep,
             tolerance=tolerance,
@@ -83,10 +85,17 @@ class NamingPredictor(Predictor):
             kept_rate=float(np.mean(np.array(of_known) <= tolerance)),
             no_brick_count=len(of_others),
             no_brick_unknown_rate=float(np.mean(np.array(of_others) > tolerance)) if of_others else None,
+            min_score=min_score,
             skipped=skips.skipped,
             step=recording.step,
             version=recording.version,
         )
+
+    def calibrated_min_score(
+        self, examples: Sequence[Example], tolerance: float, strict: bool, progress: Progress | None
+    ) -> float | None:
+        """For a model that finds."""
+        return None
 
     def pile(self, feed: ImageFeed, tolerance: float | None, progress: Progress | None) -> Pile:
         question = self.question(tolerance=tolerance)

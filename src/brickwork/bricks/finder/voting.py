@@ -1,0 +1,124 @@
+"""The patches of all bricks together, and what a new patch's nearest ones among them say of it."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from brickwork.bricks import records
+from brickwork.bricks.brick import Brick
+from brickwork.bricks.finder.geometry import edge_distances
+from brickwork.bricks.finder.sightings import VALUES, Sightings
+from brickwork.encoders.pooling import unit
+
+_OF_A_LABEL, _OF_ALL_LABELS, _LEAST_OF_A_LABEL = 1500, 15_000, 100  # Patches from inside boxes.
+_BACKGROUND = 4000
+_RIDGE = 0.3  # Of the covariance's mean eigenvalue.
+_NEIGHBOURS = 20
+_TEMPERATURE = 0.05
+_FAMILIAR = 0.25  # The likeness at which a patch is as likely to be of nothing that was taught.
+_SAME_OBJECT = 0.5  # Background that is this like the middle of a box is an object which nobody boxed.
+_MIDDLE = 0.2  # Of a box's width and height, from each edge.
+_PATCHES_AT_ONCE = 512
+_HELD_OUT = 512
+_GROUP = 16
+
+
+@dataclass(frozen=True)
+class Votes:
+    """One for each patch."""
+
+    objectness: np.ndarray  # How likely it is to lie in an object.
+    edges: np.ndarray  # Its four distances to that object's edges, in patches.
+    labels: np.ndarray  # Its nearest patches' labels, by position. That of the background is -1.
+    weights: np.ndarray  # What each of those counts. They add up to the objectness.
+
+
+class Voter:
+    def __init__(self, bricks: Sequence[Brick]) -> None:
+        """It depends only on the set of `bricks`, and not on their names."""
+        finding = sorted((brick for brick in bricks if brick.header.find_detail), key=lambda brick: brick.ids)
+        self.labels = [brick.label for brick in finding]
+        every = list(filter(None, map(Sightings.in_brick, finding)))
+        room = int(np.clip(_OF_ALL_LABELS // len(every), _LEAST_OF_A_LABEL, _OF_A_LABEL))
+        parts = [part.rows(slice(room), slice(None)) for part in every]
+        bank = _without_boxed_background(Sightings.joined(parts).trimmed(0, 2 * _BACKGROUND), every)
+        objects = Sightings.joined([part.rows(slice(None), slice(0)) for part in parts])
+
+        inside, around = records.unpacked(objects.inside), records.unpacked(bank.around[:_BACKGROUND])
+        self._whiten = _whitening(np.concatenate([inside, around]))
+        inside, around = self._whiten(inside), self._whiten(around)
+        shares = edge_distances(objects.inside_places, objects.inside_boxes)
+        is_middle = (shares >= _MIDDLE * np.tile(shares[:, :2] + shares[:, 2:], 2)).all(1)
+        is_ground = (around @ inside[is_middle].T).max(1, initial=0) < _SAME_OBJECT
+
+        self._patches = np.concatenate([inside, around[is_ground]])
+        self._pictures = np.concatenate([objects.inside_pictures, bank.around_pictures[:_BACKGROUND][is_ground]])
+        self._labels = np.full(len(self._patches), -1)
+        self._labels[: len(inside)] = np.repeat(np.arange(len(parts)), [len(part.inside) for part in parts])
+        self._log_edges = np.zeros((len(self._patches), 4), np.float32)
+        self._log_edges[: len(inside)] = np.log1p(np.maximum(shares * np.tile(objects.inside_grids, 2), 0))
+
+    def votes(self, patches: np.ndarray) -> Votes:
+        parts = np.array_split(self._whiten(patches), 1 + len(patches) // _PATCHES_AT_ONCE)
+        likenesses, rows = zip(*(_nearest(part @ self._patches.T) for part in parts), strict=True)
+        return self._votes(np.concatenate(likenesses), np.concatenate(rows))
+
+    @functools.cached_property
+    def usual_objectness(self) -> float | None:
+        """Of the patches of taught boxes, each judged by the other pictures. None if there is only one picture."""
+        rows = np.flatnonzero(self._labels >= 0)
+        rows = rows[:: 1 + len(rows) // _HELD_OUT]
+        is_same_picture = self._pictures[rows, None] == self._pictures
+        has_others = ((self._labels[rows, None] == self._labels) & ~is_same_picture).any(1)
+        if not has_others.any():
+            return None
+        likenesses = np.where(is_same_picture, np.float32(-1), self._patches[rows] @ self._patches.T)
+        return float(self._votes(*_nearest(likenesses[has_others])).objectness.mean())
+
+    def _votes(self, likenesses: np.ndarray, rows: np.ndarray) -> Votes:
+        weights = np.exp((likenesses - _FAMILIAR) / _TEMPERATURE)
+        weights = weights * (self._labels[rows] >= 0) / (weights.sum(1, keepdims=True) + 1)
+        objectness = weights.sum(1)
+        log_edges = (weights[:, :, None] * self._log_edges[rows]).sum(1) / np.maximum(objectness, 1e-12)[:, None]
+        return Votes(objectness, np.expm1(log_edges), self._labels[rows], weights)
+
+
+def _without_boxed_background(bank: Sightings, every: Sequence[Sightings]) -> Sightings:
+    """A label that was taught later may have a box on the same picture."""
+    is_ground = np.ones(len(bank.around), bool)
+    for part in every:
+        _, first = np.unique(part.inside_examples, return_index=True)
+        for picture, box in zip(part.inside_pictures[first], part.inside_boxes[first], strict=True):
+            rows = np.flatnonzero(bank.around_pictures == picture)
+            is_ground[rows] &= edge_distances(bank.around_places[rows], box).min(1) <= 0
+    return bank.rows(slice(0), is_ground)
+
+
+def _whitening(patches: np.ndarray) -> "functools.partial[np.ndarray]":
+    mean = patches.mean(0)
+    covariance = ((patches - mean).T @ (patches - mean)).astype(np.float64) / len(patches)
+    ridge = _RIDGE * np.trace(covariance) / VALUES + 1e-9
+    matrix = np.linalg.inv(np.linalg.cholesky(covariance + ridge * np.eye(VALUES))).T.astype(np.float32)
+    return functools.partial(_whitened, mean, matrix)
+
+
+def _whitened(mean: np.ndarray, matrix: np.ndarray, patches: np.ndarray) -> np.ndarray:
+    return unit((patches - mean) @ matrix)
+
+
+def _nearest(likenesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The highest few of each row, and their columns. They lie in the groups of columns whose maxima are highest."""
+    count, width = likenesses.shape
+    groups = width // _GROUP
+    columns = np.broadcast_to(np.arange(width), (count, width))
+    if groups > _NEIGHBOURS:
+        maxima = likenesses[:, : groups * _GROUP].reshape(count, _GROUP, groups).max(1)
+        best = maxima.argpartition(-_NEIGHBOURS, axis=1)[:, -_NEIGHBOURS:]
+        members = (best[:, :, None] + groups * np.arange(_GROUP)).reshape(count, -1)
+        columns = np.concatenate([members, columns[:, groups * _GROUP :]], axis=1)
+    candidates = np.take_along_axis(likenesses, columns, axis=1)
+    kept = min(_NEIGHBOURS, width)
+    best = candidates.argpartition(-kept, axis=1)[:, -kept:]
+    return np.take_along_axis(candidates, best, axis=1), np.take_along_axis(columns, best, axis=1)

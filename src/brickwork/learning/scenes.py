@@ -1,0 +1,99 @@
+"""Teaching a model to find: each box is also seen in its place in the whole picture."""
+
+import collections
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import Any
+
+import numpy as np
+
+from brickwork.base.advice import option
+from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
+from brickwork.base.labels import BACKGROUND
+from brickwork.base.notices import listening
+from brickwork.bricks import records
+from brickwork.bricks.finder.sightings import Sightings
+from brickwork.bricks.methods import Patches
+from brickwork.encoders import loading
+from brickwork.encoders.encoder import Encoded, Encoder
+from brickwork.sources import Example
+
+LESSON_SIZE = 256  # An example's sightings take up to 1 MB until they are saved.
+_PATCHES_AT_HAND = 500_000  # A picture is met again for each of its labels.
+
+Scene = tuple[np.ndarray, tuple[int, int]]  # A picture's packed grid, and its width and height.
+
+
+def detail_for(held: int, find: bool, settings: dict[str, Any]) -> int:
+    """With how many patches a run is to look at whole pictures, or 0. It takes its own setting out of `settings`."""
+    if not (find or held):
+        return 0
+    detail = Patches(settings.pop("detail", held or Patches.detail)).detail
+    if held and detail != held:
+        message = f"This model finds with a detail of {held}. Leave {option('detail')} out, or learn into a new folder."
+        raise BrickworkError("recipes_differ", message)
+    return detail
+
+
+def require_boxes(examples: Sequence[Example]) -> None:
+    """For the run that first teaches a model to find."""
+    if not any(example.box or isinstance(example.content, UnreadableImage) for example in examples):
+        raise BrickworkError(
+            "no_boxes",
+            "The source has no boxes, so it cannot teach where objects lie. Give annotations, such as COCO, Pascal VOC "
+            f"or YOLO, or leave {option('find', True)} out.",
+        )
+
+
+def is_placed(example: Example) -> bool:
+    """Whether it says where its label lies, or that nothing does."""
+    return example.box is not None or example.label == BACKGROUND
+
+
+class SceneReader:
+    """Encodes examples as `encoder` does, and adds their sightings. Workers may share one."""
+
+    def __init__(self, encoder: Encoder, detail: int, device: str | None) -> None:
+        self._encoder = encoder
+        self._patches = loading.for_finding(detail, device)
+        self._patches.prepare()
+        self._scenes: collections.OrderedDict[int, Future[Scene]] = collections.OrderedDict()
+        self._most_scenes = _PATCHES_AT_HAND // detail
+        self._lock = threading.Lock()
+
+    def encode_batch(self, examples: Sequence[Example]) -> Encoded:
+        encoded = self._encoder.encode_batch(examples)
+        failures = {}
+        for index in encoded.keep_read(range(len(examples))):
+            try:
+                encoded.sightings.append(self._sightings(examples[index]) if is_placed(examples[index]) else None)
+            except UnreadableImage as error:
+                encoded.sightings.append(None)
+                failures[index] = Skipped.of(examples[index].name, error)
+        return encoded.failing(failures) if failures else encoded
+
+    def _sightings(self, example: Example) -> Sightings:
+        picture, picture_id, boxes = example.scene()
+        grid, size = self._scene(picture_id, picture)
+        extent = np.array([*size, *size], np.float32)
+        box = np.array(example.box, np.float32) / extent if example.box else None
+        shares = np.array(boxes, np.float32).reshape(-1, 4) / extent
+        return Sightings.of_example(example.digest(), picture_id, grid, box, shares)
+
+    def _scene(self, picture_id: int, picture: Example) -> Scene:
+        """The first worker to ask encodes it, and the others wait for that."""
+        ours: Future[Scene] = Future()
+        with self._lock:
+            scene = self._scenes.setdefault(picture_id, ours)
+            if len(self._scenes) > self._most_scenes:
+                self._scenes.popitem(last=False)
+        if scene is ours:
+            try:
+                notes = Encoded(np.empty(0))
+                with listening(hold_back=True):  # What there is to say of the picture was said of its box.
+                    pixels = self._patches.pixels(picture, notes)
+                ours.set_result((records.packed(self._patches.network(pixels[None])[0]), notes.sizes[0]))
+            except Exception as error:
+                ours.set_exception(error)
+        return scene.result()

@@ -1,0 +1,1 @@
+"""Finding and counting objects in whole pictures."""

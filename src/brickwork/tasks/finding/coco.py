@@ -1,0 +1,73 @@
+"""`find --coco`: the objects as annotations, for a person to correct."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from brickwork.base import outputs
+from brickwork.base.errors import BrickworkError, Skipped
+from brickwork.base.labels import UNKNOWN
+from brickwork.sources.origin import Origin
+from brickwork.tasks.finding.search import Found
+
+_DESCRIPTION = "Objects found by Brickwork"
+
+
+def checked(file: str | os.PathLike[str]) -> Path:
+    """A tool that has corrected the boxes writes its own description, so that work is never overwritten."""
+    path = outputs.checked(file, ".json")
+    if path.exists() and _DESCRIPTION.encode() not in path.read_bytes()[:200]:
+        message = f"{path} exists, and `find` did not write it. Give another name, or move it away."
+        raise BrickworkError("bad_output", message, path=path)
+    return path
+
+
+def writing(rows: Iterable[Found | Skipped], path: Path, labels: Sequence[str]) -> Iterator[Found | Skipped]:
+    """Passes the rows on. The file is written when they end, or when the run is stopped."""
+    found = []
+    try:
+        for row in rows:
+            if isinstance(row, Found):
+                found.append(row)
+            yield row
+    finally:
+        if found:
+            outputs.write(path, json.dumps(_document(found, path.parent, labels), indent=1).encode())
+
+
+def _document(pictures: Sequence[Found], folder: Path, labels: Sequence[str]) -> dict[str, object]:
+    categories = {label: number for number, label in enumerate(labels, 1)}
+    images, annotations = [], []
+    for number, picture in enumerate(pictures, 1):
+        images.append(
+            {"id": number, "file_name": _name(picture, folder), "width": picture.width, "height": picture.height}
+        )
+        for each in picture.objects:
+            left, top, right, bottom = each.box
+            annotation = {
+                "image_id": number,
+                "category_id": categories.setdefault(UNKNOWN if each.unknown else each.label, len(categories) + 1),
+                "bbox": [left, top, right - left, bottom - top],
+                "area": (right - left) * (bottom - top),
+                "iscrowd": 0,
+                "segmentation": [],
+                "score": each.score,
+            }
+            annotations.append(annotation)
+    return {
+        "info": {"description": _DESCRIPTION},
+        "licenses": [],
+        "images": images,
+        "annotations": [{"id": number} | annotation for number, annotation in enumerate(annotations, 1)],
+        "categories": [{"id": number, "name": label, "supercategory": ""} for label, number in categories.items()],
+    }
+
+
+def _name(picture: Found, folder: Path) -> str:
+    """From the annotations' own folder, which is where readers look."""
+    if not picture.file or not os.path.exists(picture.file):
+        return picture.source
+    file, start = Path(picture.file).absolute(), folder.absolute()
+    relative = Path(os.path.relpath(file, start)) if file.drive == start.drive else file
+    return str(Origin(relative.as_posix(), None, picture.time))

@@ -1,0 +1,114 @@
+"""`find`: the finder proposes boxes, and the ordinary bricks name each from its crop."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from brickwork.base import workers
+from brickwork.base.errors import BrickworkError
+from brickwork.base.image_row import ImageRow
+from brickwork.base.notices import listening
+from brickwork.bricks.assembly import Assembly, Prediction, Question
+from brickwork.bricks.finder import proposals
+from brickwork.bricks.finder.proposals import Proposal
+from brickwork.bricks.finder.voting import Voter
+from brickwork.encoders.encoder import Encoded, Encoder
+from brickwork.sources import Example
+from brickwork.sources.decoding.boxes import Cutter
+from brickwork.sources.origin import Box
+
+_CANDIDATES = 10  # The nearest labels of a crop, among which its patches have a say.
+_DOUBT = 0.02  # Added to each label's share of the patches, so that they alone cannot rule it out.
+_LOOSENESS = 1.0
+
+
+@dataclass(frozen=True)
+class FoundObject:
+    """One object in a picture."""
+
+    box: Box
+    label: str  # The nearest, even if the object is `unknown`.
+    score: float  # From 0 to 1.
+    unknown: bool
+
+
+@dataclass(frozen=True)
+class Found(ImageRow):
+    """The objects in one picture."""
+
+    width: int
+    height: int
+    counts: dict[str, int]  # Of the labels that were found. Unknown objects are left out.
+    objects: list[FoundObject]  # The best first.
+    drawing: str | None = None  # The file that shows them.
+
+
+class Search:
+    def __init__(self, encoder: Encoder, assembly: Assembly, voter: Voter, tolerance: float, min_score: float) -> None:
+        if not 0 <= min_score <= 1:
+            message = f"min_score is {min_score}. Give a number from 0 to 1."
+            raise BrickworkError("bad_option", message, option="min_score")
+        self._encoder = encoder
+        self._assembly = assembly
+        self._voter = voter
+        self._question = Question(top=_CANDIDATES, tolerance=_LOOSENESS * tolerance)
+        self._min_score = min_score
+
+    def __call__(self, pictures: Sequence[Example], encoded: Encoded) -> Iterator[Found]:
+        for picture, grid, size, is_blank in zip(
+            pictures, encoded.vectors, encoded.sizes, encoded.blank_rows(), strict=True
+        ):
+            with workers.small_products():  # The workers have the cores.
+                proposed = [] if is_blank else proposals.propose(self._voter, grid)
+                objects = self._named(picture, [each for each in proposed if each.score >= self._min_score], size)
+            objects = sorted((each for each in objects if each.score >= self._min_score), key=lambda each: -each.score)
+            counts = counts_of(objects)
+            yield Found(
+                picture.name,
+                *size,
+                {label: counts[label] for label in self._assembly.labels if label in counts},
+                objects,
+            )
+
+    def _named(self, picture: Example, proposed: Sequence[Proposal], size: tuple[int, int]) -> list[FoundObject]:
+        if not proposed:
+            return []
+        cutter = Cutter()
+        boxes = [_in_pixels(proposal.box, size) for proposal in proposed]
+        crops = [cutter.cut(picture, box, box) for box in boxes]
+        self._encoder.expect(len(crops))
+        with listening(hold_back=True):
+            batches = workers.map_ahead(self._encoder.encode_batch, self._encoder.batches(crops))
+            encoded = Encoded.join(batches, len(crops))
+        for failure in encoded.failures.values():  # The picture has changed since it was read.
+            raise failure.as_error()
+        answers = self._assembly.predict(encoded.vectors, [""] * len(crops), self._question)
+        return list(map(self._object, boxes, proposed, answers))
+
+    def _object(self, box: Box, proposal: Proposal, answer: Prediction) -> FoundObject:
+        """The patches share out again what the crop gave to labels that have patches. Any other keeps its own."""
+        by_crop = {near.label: near.probability for near in answer.top}
+        by_both = {
+            label: probability * (proposal.label_shares.get(label, 0) + _DOUBT)
+            for label, probability in by_crop.items()
+            if self._assembly.brick_of[label].header.find_detail
+        }
+        scale = sum(by_crop[label] for label in by_both) / max(sum(by_both.values()), 1e-30)
+        probabilities = by_crop | {label: scale * weight for label, weight in by_both.items()}
+        label = max(probabilities, key=probabilities.__getitem__)
+        score = proposal.score * math.sqrt(min(probabilities[label], 1))
+        return FoundObject(box, label, round(score, 5), answer.unknown)
+
+
+def counts_of(objects: Sequence[FoundObject]) -> Counter[str]:
+    return Counter(each.label for each in objects if not each.unknown)
+
+
+def _in_pixels(box: np.ndarray, size: tuple[int, int]) -> Box:
+    width, height = size
+    left, top, right, bottom = (box * [width, height, width, height]).round().astype(int).tolist()
+    left, top = min(left, width - 1), min(top, height - 1)
+    return left, top, max(right, left + 1), max(bottom, top + 1)
