@@ -17,7 +17,7 @@ _SMALLEST = 2.0  # Added to a box's area in patches, so that a speck needs more 
 _NEARNESS_POWER = 4  # A voter is trusted most for its nearer edges.
 _ROUNDS = 2
 _LEAST_SCORE = 0.05
-_USUAL_MIN_SCORE, _MIN_SCORE_SHARE = 0.4, 0.6
+_LONE_OBJECTNESS = 0.75  # Stands in for the held-out figure, in a model of one picture.
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ class Proposal:
 
 
 def min_score(voter: Voter) -> float:
-    """The score from which an object counts. It is lower where taught objects are hard to tell from their ground."""
-    usual = voter.usual_objectness
-    return _USUAL_MIN_SCORE if usual is None else round(max(_MIN_SCORE_SHARE * usual, 0.2), 3)
+    """The score from which an object counts. It is lower where taught objects are faint, or crowd their pictures."""
+    usual = float(voter.held_out.objectness.mean()) if voter.held_out else _LONE_OBJECTNESS
+    return round((0.2 + 0.3 * usual) * (1 - 0.7 * voter.crowding), 3)
 
 
 def propose(voter: Voter, grid: np.ndarray) -> list[Proposal]:

@@ -8,18 +8,16 @@ import numpy as np
 
 from brickwork.bricks import records
 from brickwork.bricks.brick import Brick
-from brickwork.bricks.finder.geometry import edge_distances
+from brickwork.bricks.finder.geometry import area, edge_distances
 from brickwork.bricks.finder.sightings import VALUES, Sightings
 from brickwork.encoders.pooling import unit
 
 _OF_A_LABEL, _OF_ALL_LABELS, _LEAST_OF_A_LABEL = 1500, 15_000, 100  # Patches from inside boxes.
 _BACKGROUND = 4000
-_RIDGE = 0.3  # Of the covariance's mean eigenvalue.
+_RIDGE = 0.2  # Of the covariance's mean eigenvalue.
 _NEIGHBOURS = 20
-_TEMPERATURE = 0.05
-_FAMILIAR = 0.25  # The likeness at which a patch is as likely to be of nothing that was taught.
-_SAME_OBJECT = 0.5  # Background that is this like the middle of a box is an object which nobody boxed.
-_MIDDLE = 0.2  # Of a box's width and height, from each edge.
+_TEMPERATURE = 0.06
+_FAMILIAR = 0.2  # The likeness at which a patch is as likely to be of nothing that was taught.
 _PATCHES_AT_ONCE = 512
 _HELD_OUT = 512
 _GROUP = 16
@@ -49,25 +47,43 @@ class Voter:
         inside, around = records.unpacked(objects.inside), records.unpacked(bank.around[:_BACKGROUND])
         self._whiten = _whitening(np.concatenate([inside, around]))
         inside, around = self._whiten(inside), self._whiten(around)
-        shares = edge_distances(objects.inside_places, objects.inside_boxes)
-        is_middle = (shares >= _MIDDLE * np.tile(shares[:, :2] + shares[:, 2:], 2)).all(1)
-        is_ground = (around @ inside[is_middle].T).max(1, initial=0) < _SAME_OBJECT
+        labels = np.repeat(np.arange(len(parts)), [len(part.inside) for part in parts])
+        is_ground = ~self._are_unboxed_objects(around, bank.around_pictures[:_BACKGROUND], inside, labels, every)
 
         self._patches = np.concatenate([inside, around[is_ground]])
         self._pictures = np.concatenate([objects.inside_pictures, bank.around_pictures[:_BACKGROUND][is_ground]])
-        self._labels = np.full(len(self._patches), -1)
-        self._labels[: len(inside)] = np.repeat(np.arange(len(parts)), [len(part.inside) for part in parts])
+        self._labels = np.concatenate([labels, np.full(is_ground.sum(), -1)])
+        shares = edge_distances(objects.inside_places, objects.inside_boxes)
+        self.crowding = _crowding(objects)
         self._log_edges = np.zeros((len(self._patches), 4), np.float32)
         self._log_edges[: len(inside)] = np.log1p(np.maximum(shares * np.tile(objects.inside_grids, 2), 0))
 
+    def _are_unboxed_objects(
+        self,
+        around: np.ndarray,
+        pictures: np.ndarray,
+        inside: np.ndarray,
+        labels: np.ndarray,
+        every: Sequence[Sightings],
+    ) -> np.ndarray:
+        """A label may have stood unboxed in the pictures of others. Only its own background is sure to lack it."""
+        likenesses, rows = _nearest_of(around, inside)
+        nearest_labels = labels[np.take_along_axis(rows, likenesses.argmax(1, keepdims=True), axis=1)[:, 0]]
+        likeness = likenesses.max(1)
+        are_objects = likeness > _FAMILIAR
+        for label in np.unique(nearest_labels[are_objects]):
+            own = every[label]
+            suspects = np.flatnonzero(are_objects & (nearest_labels == label))
+            to_ground = (around[suspects] @ self._whiten(records.unpacked(own.around)).T).max(1, initial=0)
+            are_objects[suspects] = ~np.isin(pictures[suspects], own.pictures) & (likeness[suspects] > to_ground)
+        return are_objects
+
     def votes(self, patches: np.ndarray) -> Votes:
-        parts = np.array_split(self._whiten(patches), 1 + len(patches) // _PATCHES_AT_ONCE)
-        likenesses, rows = zip(*(_nearest(part @ self._patches.T) for part in parts), strict=True)
-        return self._votes(np.concatenate(likenesses), np.concatenate(rows))
+        return self._votes(*_nearest_of(self._whiten(patches), self._patches))
 
     @functools.cached_property
-    def usual_objectness(self) -> float | None:
-        """Of the patches of taught boxes, each judged by the other pictures. None if there is only one picture."""
+    def held_out(self) -> Votes | None:
+        """For patches of taught boxes, each judged by the other pictures. None if there is only one picture."""
         rows = np.flatnonzero(self._labels >= 0)
         rows = rows[:: 1 + len(rows) // _HELD_OUT]
         is_same_picture = self._pictures[rows, None] == self._pictures
@@ -75,7 +91,7 @@ class Voter:
         if not has_others.any():
             return None
         likenesses = np.where(is_same_picture, np.float32(-1), self._patches[rows] @ self._patches.T)
-        return float(self._votes(*_nearest(likenesses[has_others])).objectness.mean())
+        return self._votes(*_nearest(likenesses[has_others]))
 
     def _votes(self, likenesses: np.ndarray, rows: np.ndarray) -> Votes:
         weights = np.exp((likenesses - _FAMILIAR) / _TEMPERATURE)
@@ -96,6 +112,13 @@ def _without_boxed_background(bank: Sightings, every: Sequence[Sightings]) -> Si
     return bank.rows(slice(0), is_ground)
 
 
+def _crowding(objects: Sightings) -> float:
+    """The usual share of a picture that lies in its boxes."""
+    _, first = np.unique(objects.inside_examples, return_index=True)
+    _, picture_of = np.unique(objects.inside_pictures[first], return_inverse=True)
+    return float(np.bincount(picture_of, area(objects.inside_boxes[first])).clip(0, 1).mean())
+
+
 def _whitening(patches: np.ndarray) -> "functools.partial[np.ndarray]":
     mean = patches.mean(0)
     covariance = ((patches - mean).T @ (patches - mean)).astype(np.float64) / len(patches)
@@ -106,6 +129,12 @@ def _whitening(patches: np.ndarray) -> "functools.partial[np.ndarray]":
 
 def _whitened(mean: np.ndarray, matrix: np.ndarray, patches: np.ndarray) -> np.ndarray:
     return unit((patches - mean) @ matrix)
+
+
+def _nearest_of(patches: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    parts = np.array_split(patches, 1 + len(patches) // _PATCHES_AT_ONCE)
+    likenesses, rows = zip(*(_nearest(part @ others.T) for part in parts), strict=True)
+    return np.concatenate(likenesses), np.concatenate(rows)
 
 
 def _nearest(likenesses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -41,7 +41,8 @@ class FindingPredictor(NamingPredictor):
     def finding(self, min_score: float | None, draw: str | os.PathLike[str] | None = None) -> Answering[Found]:
         self.assembly.prepare()
         min_score = self.min_score if min_score is None else min_score
-        search = Search(self.encoder, self.assembly, self.voter, self.question().tolerance, min_score)
+        tolerance = self.calibration.tolerance if self.calibration else None
+        search = Search(self.encoder, self.assembly, self.voter, tolerance, min_score)
         detail = max(brick.header.find_detail for brick in self.assembly.bricks)
         return Answering(
             search if draw is None else writing_drawings(search, user_path(draw)),
@@ -60,9 +61,8 @@ class FindingPredictor(NamingPredictor):
         if not testing.mortar:
             message = f"Objects are always found with the mortar. Leave {option('mortar', False)} out."
             raise BrickworkError("options_clash", message, options=["find", "mortar"])
-        tried = trials.run(
-            self._with(self.question(tolerance=testing.tolerance).tolerance), examples, testing.strict, testing.progress
-        )
+        asked = self if testing.tolerance is None else self._with(self.question(tolerance=testing.tolerance).tolerance)
+        tried = trials.run(asked, examples, testing.strict, testing.progress)
         result = trials.summarise(self, tried, self.min_score)
         if testing.report:
             from brickwork.tasks.finding.report import render

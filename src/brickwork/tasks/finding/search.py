@@ -22,7 +22,7 @@ from brickwork.sources.origin import Box
 
 _CANDIDATES = 10  # The nearest labels of a crop, among which its patches have a say.
 _DOUBT = 0.02  # Added to each label's share of the patches, so that they alone cannot rule it out.
-_LOOSENESS = 1.0
+_TOLERANCE = 0.6  # Only what looks like a label is boxed, so a stranger here lies nearer than most do.
 
 
 @dataclass(frozen=True)
@@ -47,14 +47,17 @@ class Found(ImageRow):
 
 
 class Search:
-    def __init__(self, encoder: Encoder, assembly: Assembly, voter: Voter, tolerance: float, min_score: float) -> None:
+    def __init__(
+        self, encoder: Encoder, assembly: Assembly, voter: Voter, tolerance: float | None, min_score: float
+    ) -> None:
+        """`tolerance` is the calibrated one, if there is one."""
         if not 0 <= min_score <= 1:
             message = f"min_score is {min_score}. Give a number from 0 to 1."
             raise BrickworkError("bad_option", message, option="min_score")
         self._encoder = encoder
         self._assembly = assembly
         self._voter = voter
-        self._question = Question(top=_CANDIDATES, tolerance=_LOOSENESS * tolerance)
+        self._tolerance = tolerance
         self._min_score = min_score
 
     def __call__(self, pictures: Sequence[Example], encoded: Encoded) -> Iterator[Found]:
@@ -85,7 +88,7 @@ class Search:
             encoded = Encoded.join(batches, len(crops))
         for failure in encoded.failures.values():  # The picture has changed since it was read.
             raise failure.as_error()
-        answers = self._assembly.predict(encoded.vectors, [""] * len(crops), self._question)
+        answers = self._assembly.predict(encoded.vectors, [""] * len(crops), Question(top=_CANDIDATES))
         return list(map(self._object, boxes, proposed, answers))
 
     def _object(self, box: Box, proposal: Proposal, answer: Prediction) -> FoundObject:
@@ -100,7 +103,8 @@ class Search:
         probabilities = by_crop | {label: scale * weight for label, weight in by_both.items()}
         label = max(probabilities, key=probabilities.__getitem__)
         score = proposal.score * math.sqrt(min(probabilities[label], 1))
-        return FoundObject(box, label, round(score, 5), answer.unknown)
+        tolerance = self._tolerance or _TOLERANCE * (1 + 1 / self._assembly.brick_of[label].distinct)
+        return FoundObject(box, label, round(score, 5), (answer.remoteness or 0) > tolerance)
 
 
 def counts_of(objects: Sequence[FoundObject]) -> Counter[str]:
