@@ -37,7 +37,7 @@ def test_every_type_in_a_result_can_be_imported():
         if dataclasses.is_dataclass(value) and value is not brickwork.Predictor:
             results += [field.type for field in dataclasses.fields(value)]
     names = {name for result in results for name in re.findall(r"\b[A-Z]\w+", str(result))}
-    assert names - set(PUBLIC) <= {"None", "Any", "Self", "Iterator", "Literal", "Callable", "PathLike"}
+    assert names - set(PUBLIC) <= {"None", "Any", "Self", "Iterator", "Literal", "Callable", "PathLike", "Sequence"}
 
 
 @pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__qualname__)

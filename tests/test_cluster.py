@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from distributed import Client
 from samples import colours, counts, digit_pairs, write, write_folder
+from scenes import scene, write_coco
 
 from brickwork import Model
 
@@ -81,3 +82,10 @@ def test_an_absent_scheduler_is_a_clear_error(cli, folders):
     assert finished.code == 1
     assert "dask scheduler" in finished.err
     assert not Path("model").exists()
+
+
+def test_finding_is_learned_on_the_workers(cluster, dinov2):
+    source = write_coco("photos", [scene(0), scene(1)])
+    model = Model("till", encoder="fast")
+    model.learn(source, find=True, settings={"detail": 400}, client=cluster[0])
+    assert model.find(scene(20).image)[0].counts == {"disc": 1, "square": 1}

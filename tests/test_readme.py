@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from samples import ROOT, colours, write, write_folder
+from scenes import scene, write_coco
 
 from brickwork import Model
 
@@ -13,7 +14,7 @@ README = (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture
-def _photos(tiny_encoder):
+def _photos(tiny_encoder, dinov2):
     """Everything that the examples mention. `shop` starts with a small encoder, to keep them quick."""
     tones = {"Apple": (200, 30, 30), "Lemon": (220, 220, 40)}
     for seed, folder in enumerate(("photos", "test-photos")):
@@ -23,11 +24,13 @@ def _photos(tiny_encoder):
     for folder, tone, seed in (("inbox", tones["Apple"], 2), ("good", (99, 99, 99), 0), ("today", (99, 99, 99), 1)):
         for at, image in enumerate(colours(tone, 4, seed)):
             write(f"{folder}/{at}.png", image)
+    write_coco("boxed-photos", [scene(0)])
+    Model("till", encoder=tiny_encoder).learn("boxed-photos", find=True, settings={"detail": 100})
     Model("shop", encoder=tiny_encoder).learn("photos", only=["Apple"])
     Model("their-shop", encoder=tiny_encoder).learn(colours((240, 150, 30)), label="Mango")
 
 
-@pytest.mark.usefixtures("_photos", "dinov2")
+@pytest.mark.usefixtures("_photos")
 def test_the_commands(cli):
     commands = re.findall(r"^brickwork (?!serve)(.+)$", README, re.MULTILINE)
     assert len(commands) >= 5

@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
-from samples import ROOT, counts, files_of, washer, write
+from samples import ROOT, counts, files_of, shapes, washer, write
 
 from brickwork import BrickworkError, Model
 
@@ -102,10 +102,33 @@ def test_a_kind_of_flaw_is_named_and_is_removed_like_any_label(line):
     found = line.inspect([flange(20, mark="stain"), flange(21, mark="scratch"), flange(22)])
     assert [(each.label, each.flaw) for each in found] == [("flange", "stain"), ("flange", "scratch"), ("flange", None)]
     line.rename("flange", "disc")
+    assert line.labels == ["disc", "disc/scratch", "disc/stain"]
     assert line.inspect(flange(20, mark="stain"))[0].flaw == "stain"
     line.undo()
     line.remove("flange/scratch", "flange/stain")
     assert files_of(line) == before
+
+
+def test_a_flaw_needs_its_part(line):
+    for picture, part, code in (
+        (flange(30, mark="stain"), "flnage", "no_such_label"),
+        (shapes("ellipse")[0], "flange", "not_the_part"),
+    ):
+        with pytest.raises(BrickworkError) as refusal:
+            line.learn(picture, part, flaw="stain")
+        assert refusal.value.code == code
+
+
+def test_one_flawed_picture_does_not_move_a_calibrated_line(line):
+    result = line.calibrate([*map(flange, range(40, 47)), flange(47, mark="scratch")], 0.99)
+    assert "unusual_picture" in [notice.code for notice in result.notices]
+    assert verdicts(line, mark="scratch") == {"flawed"}
+
+
+def test_one_dark_picture_among_the_first_does_not_let_dark_ones_pass(dinov2):
+    model = Model("line")
+    model.learn([*map(flange, range(5)), flange(5, light=0.2)], "flange", method="patches", settings={"detail": 256})
+    assert verdicts(model, light=0.2) == {"retake"}
 
 
 def test_a_flaw_that_was_missed_is_caught_from_then_on(line):

@@ -86,3 +86,10 @@ def test_a_patch_brick_of_format_1(dinov2):
     found = Model(folder).inspect([washer(20), washer(21, scratched=True)])
     assert [(each.label, each.flawed) for each in found] == [("washer", False), ("washer", True)]
     assert [each.score for each in found] == pytest.approx(json.loads((folder / "scores.json").read_text()), rel=0.05)
+
+
+def test_a_part_and_a_known_flaw_of_format_2(dinov2):
+    folder = FORMAT_1.with_name("patches-2")
+    found = Model(folder).inspect([washer(20), washer(21, scratched=True)])
+    assert [(each.verdict, each.flaw) for each in found] == [("good", None), ("flawed", "scratch")]
+    assert [each.score for each in found] == pytest.approx(json.loads((folder / "scores.json").read_text()), rel=0.1)

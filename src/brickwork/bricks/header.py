@@ -1,6 +1,6 @@
 """What a brick says about itself. Needs no arithmetic library."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -58,6 +58,11 @@ class Header:
 
 def flaw_label(part: str, kind: str) -> str:
     return f"{part}/{kind}"
+
+
+def part_of(flaw: str, parts: Iterable[str]) -> str | None:
+    """The part that a kind of flaw belongs to, by its label."""
+    return max((part for part in parts if flaw.startswith(flaw_label(part, ""))), key=len, default=None)
 
 
 def choose_method(recipe: Recipe | None, name: str | None, settings: Mapping[str, Any], model: str) -> Method:

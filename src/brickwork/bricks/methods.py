@@ -12,6 +12,16 @@ if TYPE_CHECKING:
     from brickwork.bricks.kind import Kind
 
 
+USUAL_DETAIL = 1024
+
+
+def checked_detail(detail: object) -> int:
+    if type(detail) is not int or not 64 <= detail <= MOST_PATCHES:
+        message = f"The setting detail is {detail!r}. Give a whole number from 64 to {MOST_PATCHES}."
+        raise BrickworkError("bad_option", message, option="detail")
+    return detail
+
+
 @dataclass(frozen=True)
 class Method:
     """A subclass's fields are its settings. Distances compare only when all agree."""
@@ -89,15 +99,10 @@ class Patches(Method):
     task = "inspecting"
     roles = ("flaw",)
 
-    detail: int = 1024  # About how many patches a picture is cut into.
+    detail: int = USUAL_DETAIL  # About how many patches a picture is cut into.
 
     def __post_init__(self) -> None:
-        if type(self.detail) is not int or not 64 <= self.detail <= MOST_PATCHES:
-            raise BrickworkError(
-                "bad_option",
-                f"The setting detail is {self.detail!r}. Give a whole number from 64 to {MOST_PATCHES}.",
-                option="detail",
-            )
+        checked_detail(self.detail)
 
     @property
     def own_fit(self) -> str:

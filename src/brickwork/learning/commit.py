@@ -137,7 +137,7 @@ class Committer:
 
         held = drafts[header.label].after
         others: dict[str, Brick] = {}
-        if self._recipe.kind.flaws and held is None:
+        if self._recipe.kind.flaws and (held is None or header.role):
             others = {brick.label: brick for brick in self._folder.bricks().files.values()}
             others |= {label: draft.after.brick for label, draft in drafts.items() if draft.after}
         names = [example.name for example in examples]

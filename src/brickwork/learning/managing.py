@@ -10,9 +10,11 @@ from brickwork.base.advice import command
 from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.base.notices import warn
 from brickwork.base.paths import BRICK_SUFFIX
+from brickwork.bricks.header import FLAW, flaw_label, part_of
 from brickwork.learning.changes import Change, Outcome, outcome, warn_of_spellings
 from brickwork.storage import brickfile
-from brickwork.storage.folder import Folder, album_name, brick_names, no_such_label, removal, require_model
+from brickwork.storage.brickfile import Summary
+from brickwork.storage.folder import Folder, Scan, album_name, brick_names, no_such_label, removal, require_model
 from brickwork.storage.journal import View
 from brickwork.storage.recording import Recording
 from brickwork.storage.traces import Traces
@@ -127,7 +129,8 @@ def rename(folder: Folder, old: str, new: str, dry_run: bool) -> Renamed:
     require_model(folder.path)
     changes = []
     with Recording(folder, "rename", dry_run) as recording, recording.changing() as transaction:
-        file_of = folder.summaries().sound().file_of
+        scan = folder.summaries().sound()
+        file_of = scan.file_of
         if old not in file_of and new not in file_of:
             raise no_such_label(old, file_of)
         if old not in file_of:
@@ -135,12 +138,29 @@ def rename(folder: Folder, old: str, new: str, dry_run: bool) -> Renamed:
             warn("already_renamed", message, label=new)
         elif new not in file_of:
             warn_of_spellings(file_of.keys() - {old}, [new])
-            changes.append(_rename(transaction, file_of[old], new))
+            changes = [_rename(transaction, file_of[was], name) for was, name in _new_names(scan, old, new).items()]
         elif old != new:
             message = f"{folder.path} already has a label {new!r}. Remove it first, or choose another name."
             raise Conflict("label_taken", message, label=new)
     common = outcome(recording, changes)
     return Renamed(changes=changes, step=common.step, version=common.version, label=new)
+
+
+def _new_names(scan: Scan[Summary], old: str, new: str) -> dict[str, str]:
+    """A part's kinds of flaw are named after it, and follow it."""
+    roles = {summary.header.label: summary.header.role for summary in scan.files.values()}
+    parts = [label for label, role in roles.items() if not role]
+    if roles[old] == FLAW and not part_of(new, parts):
+        example = flaw_label(part_of(old, parts) or "PART", new)
+        raise BrickworkError("bad_label", f"A kind of flaw is named after its part. Give a name such as {example!r}.")
+    if labels.BACKGROUND in (old, new):
+        raise BrickworkError("bad_label", f"{labels.BACKGROUND!r} is the name of the background alone. Give another.")
+    flaws = [label for label, role in roles.items() if role == FLAW and part_of(label, parts) == old]
+    names = {label: labels.normalise(new + label.removeprefix(old)) for label in (old, *flaws)}
+    for name in roles.keys() & names.values():
+        message = f"There is already a label {name!r}. Remove it first, or choose another name."
+        raise Conflict("label_taken", message, label=name)
+    return names
 
 
 def _rename(transaction: Transaction, file: str, new: str) -> Change:

@@ -14,7 +14,7 @@ from brickwork.base.labels import BACKGROUND
 from brickwork.base.notices import listening
 from brickwork.bricks import records
 from brickwork.bricks.finder.sightings import Sightings
-from brickwork.bricks.methods import Patches
+from brickwork.bricks.methods import USUAL_DETAIL, checked_detail
 from brickwork.encoders import loading
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.sources import Example
@@ -29,7 +29,7 @@ def detail_for(held: int, find: bool, settings: dict[str, Any]) -> int:
     """With how many patches a run is to look at whole pictures, or 0. It takes its own setting out of `settings`."""
     if not (find or held):
         return 0
-    detail = Patches(settings.pop("detail", held or Patches.detail)).detail
+    detail = checked_detail(settings.pop("detail", held or USUAL_DETAIL))
     if held and detail != held:
         message = f"This model finds with a detail of {held}. Leave {option('detail')} out, or learn into a new folder."
         raise BrickworkError("recipes_differ", message)

@@ -29,7 +29,7 @@ _OTHER_DOCUMENTS = (
 )
 _DOCUMENTS = {*TABLES, *YAML, *WORKBOOKS, *_OTHER_DOCUMENTS}
 # Beside a picture of the same name, these belong to it: a Live Photo's clip, edits, tags and annotations.
-_COMPANIONS = (".mov", ".xmp", ".aae", ".json", ".xml", ".txt", ".cls", ".thm", ".pp3", ".dop")
+_COMPANIONS = (".mov", ".xmp", ".aae", ".json", ".xml", ".txt", ".cls", ".thm", ".pp3", ".dop", ".wav", ".srt")
 _VIDEOS = (
     ".mp4",
     ".m4v",

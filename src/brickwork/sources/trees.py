@@ -128,7 +128,9 @@ def _read_folder(folder: Path, trail: tuple[Path, ...], seen: set[Path], absent:
         entries = sorted(os.scandir(folder), key=lambda entry: labels.natural_key(entry.name))
     except OSError as error:
         raise BrickworkError(
-            "cannot_open", f"{folder} cannot be read ({first_line(error)}). Check its permissions.", source=folder
+            "cannot_open",
+            f"{folder} cannot be read ({first_line(error)}). Check the path and its permissions.",
+            source=folder,
         ) from error
     for entry in entries:
         if _is_hidden(tree, entry.name, absent):

@@ -19,7 +19,7 @@ from brickwork.base import labels, limits
 from brickwork.base.errors import BadBrick, BrickworkError, first_line
 from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.bricks.header import Header, Recipe
-from brickwork.bricks.methods import METHODS, Patches
+from brickwork.bricks.methods import METHODS, checked_detail
 from brickwork.encoders.identity import VECTORS, EncoderIdentity
 
 if TYPE_CHECKING:
@@ -203,7 +203,7 @@ def _find_detail(metadata: dict[str, Any]) -> int:
         return 0
     if metadata["finder"]["version"] != _FINDER_VERSION:
         raise ValueError("its patches for finding are not of a version that this release knows")
-    return Patches(metadata["finder"]["detail"]).detail
+    return checked_detail(metadata["finder"]["detail"])
 
 
 def _header(metadata: dict[str, Any]) -> Header:

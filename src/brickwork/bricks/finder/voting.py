@@ -39,6 +39,7 @@ class Voter:
         finding = sorted((brick for brick in bricks if brick.header.find_detail), key=lambda brick: brick.ids)
         self.labels = [brick.label for brick in finding]
         every = list(filter(None, map(Sightings.in_brick, finding)))
+        self.box_counts = np.array([len(part.examples) for part in every])
         room = int(np.clip(_OF_ALL_LABELS // len(every), _LEAST_OF_A_LABEL, _OF_A_LABEL))
         parts = [part.rows(slice(room), slice(None)) for part in every]
         bank = _without_boxed_background(Sightings.joined(parts).trimmed(0, 2 * _BACKGROUND), every)

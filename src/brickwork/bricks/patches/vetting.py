@@ -1,16 +1,17 @@
 """Looking at pictures before they are taught as good, since one flawed picture would hide every flaw like it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from brickwork.base.advice import command, option
-from brickwork.base.errors import Conflict
+from brickwork.base.errors import Conflict, NotFound
+from brickwork.base.labels import listing
 from brickwork.base.notices import warn
 from brickwork.base.workers import small_products
 from brickwork.bricks.brick import Brick
-from brickwork.bricks.header import Header
+from brickwork.bricks.header import Header, part_of
 from brickwork.bricks.kind import Offered
 from brickwork.bricks.patches import fitting, flaws, lines
 from brickwork.bricks.patches.pictures import Picture, Standing
@@ -18,6 +19,7 @@ from brickwork.bricks.patches.pictures import Picture, Standing
 _FAR_OVER = 2.0  # For colour, or for the mix of patches.
 _NEAR = 0.7  # A picture this near the line would raise it, and so is taught as a false alarm is.
 _PLAINLY_FLAWED = 55.0  # A raw score that no good picture has reached.
+_ANOTHER_THING = 1.6  # The remoteness beyond which no flaw takes a picture of the part.
 _ENOUGH_PICTURES = 4
 _SAMPLED = 32
 
@@ -26,6 +28,7 @@ _SAMPLED = 32
 def records(header: Header, offered: Offered, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
     pictures = [Picture(grid, look) for grid, look in zip(offered.encoded.vectors, offered.encoded.looks, strict=True)]
     if header.role:
+        _require_its_part(header.label, pictures, offered, {b.label: b for b in others if not b.header.role})
         return [
             replace(each, marked=offered.marked(at, each.grid.shape[:2])).to_bytes() for at, each in enumerate(pictures)
         ]
@@ -51,8 +54,14 @@ def _judged_by(part: Brick, pictures: Sequence[Picture], offered: Offered) -> li
             and max(judge.whole.exposure(picture.look)[0], judge.whole.blur(picture.look)[0]) > 1
         )
         if not is_held and not offered.anyway and (is_gross or is_unknown or is_poor or score > _FAR_OVER):
-            why = "is blurred, or far darker or brighter than" if is_poor else "is far from"
-            raise _far_over(part.label, name, f"{why} the good pictures of {part.label!r}", score)
+            if is_poor:
+                raise _too_poor(part.label, name, score)
+            raise _far_over(part.label, name, f"is far from the good pictures of {part.label!r}", score)
+        if score > 1 and not is_held:
+            message = (
+                f"{name} was flawed, with a score of {score:.2f}. Its like now passes. If that is wrong, `forget` it."
+            )
+            warn("false_alarm_taught", message, label=part.label, source=name)
         standing = Standing.GROSS if is_gross else Standing.FALSE_ALARM if score > _NEAR else Standing.ORDINARY
         # Only the cells say which part a picture shows, so another sort of the part must join them.
         judged.append(replace(picture, standing=Standing.ORDINARY if is_unknown or is_held else standing))
@@ -75,6 +84,21 @@ def _judged_by_each_other(label: str, pictures: list[Picture], offered: Offered)
     return pictures
 
 
+def _require_its_part(label: str, pictures: Sequence[Picture], offered: Offered, parts: Mapping[str, Brick]) -> None:
+    part = part_of(label, parts)
+    if part is None:
+        message = (
+            f"The model has no part for the flaw {label!r}. Give one of {listing(parts)}, or teach its good pictures."
+        )
+        raise NotFound("no_such_label", message, label=label.rpartition("/")[0])
+    for picture, name in zip(pictures, offered.names, strict=True):
+        if not offered.anyway and parts[part].remoteness(picture.grid[None])[0] > _ANOTHER_THING:
+            message = (
+                f"{name} does not show {part!r}, so nothing was changed. If it does, add {option('anyway', True)}."
+            )
+            raise Conflict("not_the_part", message, label=part, source=name)
+
+
 def _require_a_new_part(label: str, pictures: Sequence[Picture], parts: Sequence[Brick]) -> None:
     """Flawed pictures that are taught as a part of their own would pass as good ones of that."""
     for part in parts:
@@ -82,7 +106,7 @@ def _require_a_new_part(label: str, pictures: Sequence[Picture], parts: Sequence
         checks = flaws.PatchFlaws(part).whole if own else None
         own = [picture for picture in own if not checks or checks.colour(picture.look)[0][0] <= _FAR_OVER]
         if 2 * len(own) > len(pictures):
-            as_flaw = command("learn", "MODEL", "PICTURES", "--label", part.label, "--flaw", label)
+            as_flaw = command("learn", "MODEL", "PICTURES", "--label", part.label, "--flaw", label.rpartition("/")[2])
             raise Conflict(
                 "part_already_known",
                 f"The part {part.label!r} takes the pictures of {label!r} for its own, so nothing was changed. If they "
@@ -90,6 +114,14 @@ def _require_a_new_part(label: str, pictures: Sequence[Picture], parts: Sequence
                 label=label,
                 other=part.label,
             )
+
+
+def _too_poor(label: str, name: str, score: float) -> Conflict:
+    message = (
+        f"{name} is blurred, or far darker or brighter than the good pictures of {label!r}, so nothing was changed. "
+        f"Take it again, or add {option('anyway', True)}."
+    )
+    return Conflict("far_over_the_line", message, label=label, source=name, score=round(score, 2))
 
 
 def _far_over(label: str, name: str, finding: str, score: float) -> Conflict:

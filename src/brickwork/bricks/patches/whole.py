@@ -22,6 +22,7 @@ _MIX_LIMIT = 9.0  # Times the usual distance of a good picture's mix.
 _FEWEST_MIXES = 4
 _LEAST_MIX_VARIANCE = 1e-5
 _DARKEST, _BRIGHTEST = 0.45, 1.9  # Of the darkest and of the brightest good picture.
+_QUALITY_RANGE = 1.5
 _SOFTEST = 0.6  # Of the softest good picture's sharpness.
 
 
@@ -101,7 +102,10 @@ class WholeChecks:
         self._tensors = tensors = brick.tensors
         usual_colour = float(np.median(tensors["colour_scores"])) if len(tensors["colour_scores"]) else _CAST
         self._colour_limit = max(_LEAST_COLOUR_LIMIT, 3 * usual_colour)
-        self._least, self._most = tensors["qualities"].min(0), tensors["qualities"].max(0)
+        # One poor picture among the good ones must not let all poor ones pass.
+        usual = np.median(tensors["qualities"], axis=0)
+        qualities = tensors["qualities"].clip(usual / _QUALITY_RANGE, usual * _QUALITY_RANGE)
+        self._least, self._most = qualities.min(0), qualities.max(0)
         mixes = tensors["mixes"].astype(np.float64)
         self._mix_limit = None
         if len(mixes) >= _FEWEST_MIXES:

@@ -1,6 +1,5 @@
 """`inspect`: which part a picture shows, whether it is flawed, and where."""
 
-import functools
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,10 +11,8 @@ import numpy as np
 from brickwork.base.image_row import ImageRow
 from brickwork.base.notices import Notice, report
 from brickwork.base.workers import small_products
-from brickwork.bricks import records
 from brickwork.bricks.assembly import Assembly, Question
-from brickwork.bricks.brick import Brick
-from brickwork.bricks.header import flaw_label
+from brickwork.bricks.header import flaw_label, part_of
 from brickwork.bricks.kind import Flaws
 from brickwork.encoders.encoder import Encoded
 from brickwork.encoders.looks import Look
@@ -67,21 +64,9 @@ class Inspector:
         """Built on first use, so that a picture pays for its own part alone."""
         if label not in self._flaws:
             assert self._assembly.kind.flaws
-            known = [brick for brick, part in self._part_of_flaw.items() if part == label]
+            known = [b for b in self._assembly.all_bricks if b.header.role and part_of(b.label, self._bricks) == label]
             self._flaws[label] = self._assembly.kind.flaws(self._bricks[label], known)
         return self._flaws[label]
-
-    @functools.cached_property
-    def _part_of_flaw(self) -> dict[Brick, str | None]:
-        """By its name, or if either was renamed, the part that takes its pictures for its own."""
-        found: dict[Brick, str | None] = {}
-        for brick in self._assembly.all_bricks:
-            if brick.header.role:
-                named = [part for part in self._bricks if brick.label.startswith(flaw_label(part, ""))]
-                patches = records.unpacked(brick.tensors["patches"][: brick.tensors["sizes"][0]])
-                (nearest,) = self._assembly.predict(patches[None, None], [""], Question())
-                found[brick] = max(named, key=len, default=None if nearest.unknown else nearest.label)
-        return found
 
     def calibrated_by(self, label: str) -> str | None:
         """The id under which the part's calibrated line is stored."""
@@ -136,7 +121,7 @@ class Inspector:
             source=example.name,
             label=part.label,
             verdict=verdict,
-            flaw=flaw and _kind_in(flaw, part.label),
+            flaw=flaw and flaw.removeprefix(flaw_label(part.label, "")),
             score=score,
             flawed=verdict != "good",
             regions=regions,
@@ -147,11 +132,6 @@ class Inspector:
             patch_score=float(findings.by_patches[0]),
             notices=[caution] if caution else [],
         )
-
-
-def _kind_in(label: str, part: str) -> str:
-    start = flaw_label(part, "")
-    return label.removeprefix(start) if label.startswith(start) else label.split("/", 1)[-1]
 
 
 def _regions(patches: np.ndarray, size: tuple[int, int], left: int, top: int) -> list[Region]:

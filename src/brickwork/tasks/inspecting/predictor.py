@@ -33,6 +33,8 @@ from brickwork.tasks.inspecting.inspection import Inspection, Inspector
 from brickwork.tasks.predictor import Predictor, Testing
 from brickwork.tasks.rows import Answering
 
+_OUTLIER, _OUTLIER_TO_MEDIAN = 1.3, 1.7
+
 
 class InspectingPredictor(Predictor):
     @functools.cached_property
@@ -180,14 +182,27 @@ def _is_only_by_patches(found: Inspection) -> bool:
     return found.verdict == "flawed" and found.score <= found.patch_score
 
 
+def _without_outliers(good: Sequence[Inspection]) -> list[float]:
+    """One flawed picture among the good ones would put the line above every flaw like it."""
+    limit = max(_OUTLIER, _OUTLIER_TO_MEDIAN * statistics.median(found.patch_score for found in good))
+    for found in good:
+        if found.patch_score > limit:
+            message = (
+                f"{found.source} scores {found.patch_score:.2f}, far above the other good pictures, and is left out."
+            )
+            warn("unusual_picture", f"{message} If it is good, teach it.", label=found.label, source=found.source)
+    return [found.patch_score for found in good if found.patch_score <= limit]
+
+
 def _scores_by_part(good: Sequence[Inspection]) -> dict[str, list[float]]:
     if unknown := [found.source for found in good if found.unknown]:
         message = f"{labels.listing(unknown, 3)} show no known part, and are left out."
         warn("unknown_parts_left_out", message, count=len(unknown))
-    scores: dict[str, list[float]] = {}
+    by_part: dict[str, list[Inspection]] = {}
     for found in good:
         if not found.unknown:
-            scores.setdefault(found.label, []).append(found.patch_score)
+            by_part.setdefault(found.label, []).append(found)
+    scores = {part: _without_outliers(inspections) for part, inspections in by_part.items()}
     if not scores:
         raise BrickworkError(
             "no_fresh_images",

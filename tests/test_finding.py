@@ -1,0 +1,183 @@
+"""Finding and counting drawn shapes, on the real encoder."""
+
+import csv
+import io
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from samples import ROOT, counts, encoded, files_of, serving, write
+from scenes import COLOURS, scene, write_coco
+
+from brickwork import Boxed, BrickworkError, Model
+
+FIND = {"find": True, "settings": {"detail": 400}}
+TRAIN = [scene(seed) for seed in range(3)]
+
+
+@pytest.fixture(scope="module")
+def learned(dinov2, tmp_path_factory):
+    model = Model(tmp_path_factory.mktemp("finding") / "till", encoder="fast")
+    model.learn(TRAIN, **FIND)
+    return model.path
+
+
+@pytest.fixture
+def till(learned):
+    return Model(shutil.copytree(learned, "till"))
+
+
+def assert_finds(model, boxed):
+    (found,) = model.find(boxed.image)
+    objects = sorted((each.box, each.label) for each in found.objects if not each.unknown)
+    assert [label for _, label in objects] == [label for _, label in sorted(boxed.boxes)]
+    for (box, _), (truth, _) in zip(objects, sorted(boxed.boxes), strict=True):
+        assert np.array(box) == pytest.approx(truth, abs=(truth[2] - truth[0]) / 4)
+
+
+@pytest.mark.parametrize(
+    "change", [{"labels": ("disc", "square", "disc")}, {"labels": ()}, {"size": (700, 220)}, {"zoom": 1.8}], ids=str
+)
+def test_objects_are_found_and_counted_in_any_shape_of_picture_and_at_another_size(till, change):
+    assert_finds(till, scene(20, **change))
+
+
+def test_an_untaught_object_is_not_counted_as_a_neighbour(till):
+    assert till.find(scene(21, ("triangle", "disc")).image)[0].counts == {"disc": 1}
+
+
+def test_the_command_counts_draws_and_writes_what_learn_reads(till, cli):
+    write_coco("today", [scene(20, ("disc", "disc", "square")), scene(21, ())])
+    table = cli("find", "till", "today", "--counts", "--csv", "--draw", "drawn", "--coco", "found.json").out
+    assert [(row["disc"], row["square"]) for row in csv.DictReader(io.StringIO(table))] == [("2", "1"), ("0", "0")]
+    assert [Image.open(file).size for file in Path("drawn").iterdir()] == [(448, 336)] * 2
+    lines = cli("find", "till", "today/annotations.json", "--json").lines()
+    assert [line["counts"] for line in lines] == [{"disc": 2, "square": 1}, {}]
+    assert "did not write it" in cli("find", "till", "today", "--coco", "today/annotations.json").err
+    till.learn("found.json")
+    assert counts(till) == {"(background)": 1, "disc": 5, "square": 4}
+    assert till.labels == ["disc", "square"]
+
+
+def test_a_label_that_stood_unboxed_is_found_once_it_is_taught_and_its_removal_is_exact(dinov2):
+    def with_only(label, seeds):
+        scenes = [scene(seed, ("disc", "triangle")) for seed in seeds]
+        return [Boxed(each.image, [pair for pair in each.boxes if pair[1] == label]) for each in scenes]
+
+    model = Model("till", encoder="fast")
+    model.learn(with_only("disc", range(3)), **FIND)
+    before, answer = files_of(model), model.find(scene(20, ("disc", "triangle")).image)
+    model.learn(with_only("triangle", range(3, 6)))
+    assert before.items() < files_of(model).items()
+    assert_finds(model, scene(20, ("disc", "triangle")))
+    model.remove("triangle")
+    assert model.find(scene(20, ("disc", "triangle")).image) == answer
+
+
+def test_the_bricks_are_the_same_in_any_order_and_by_any_route(till):
+    backwards, north, upgraded = (Model(name, encoder="fast") for name in ("backwards", "north", "upgraded"))
+    backwards.learn(TRAIN[2], **FIND)
+    north.assemble(list(backwards.path.glob("*.brick")))
+    backwards.learn(TRAIN[1::-1], only=["square"])
+    backwards.learn(TRAIN[1::-1], only=["disc"])
+    assert files_of(backwards) == files_of(till)
+
+    till.forget(TRAIN[2])
+    upgraded.learn(TRAIN[:2])
+    with pytest.raises(BrickworkError, match="--find") as refusal:
+        upgraded.find(TRAIN[0].image)
+    assert refusal.value.code == "wrong_task"
+    upgraded.learn(TRAIN[:2], **FIND)
+    assert files_of(upgraded) == files_of(till)
+
+    north.assemble(upgraded, combine=True)
+    assert counts(north) == {"disc": 3, "square": 3}
+    assert_finds(north, scene(20))
+
+
+def test_erasing_a_picture_takes_its_patches_out_of_every_file(dinov2):
+    import safetensors.numpy
+
+    model = Model("till", encoder="fast")
+    model.learn(write_coco("photos", TRAIN[:1]), **FIND)
+    tensors = safetensors.numpy.load_file(next(model.path.glob("disc*")))
+    traces = [tensors[name][0].tobytes() for name in ("find_inside", "find_around")]
+    model.learn(write_coco("photos", TRAIN))
+    model.forget("photos/1.png", erase=True)
+    assert counts(model) == {"disc": 2, "square": 2}
+    stored = b"".join(file.read_bytes() for file in model.path.rglob("*") if file.is_file())
+    assert not any(trace in stored for trace in traces)
+
+
+def test_a_moved_box_takes_its_patches_along(till):
+    till.move(*(row.id for row in till.examples("square")), to="tile")
+    assert till.find(scene(20).image)[0].counts == {"disc": 1, "tile": 1}
+
+
+def test_evaluate_agrees_with_pycocotools_and_its_report_shows_the_mistakes(till, cli):
+    pytest.importorskip("pycocotools")
+    from pycocotools.coco import COCO
+    from pycocotools.cocoeval import COCOeval
+
+    scenes = [scene(20), scene(21, ("disc", "disc", "square")), scene(22, ()), scene(23)]
+    scenes[3] = Boxed(
+        scenes[3].image, [scenes[3].boxes[0], ((0, 0, 40, 40), "square")]
+    )  # One miss, and one false find.
+    truth = COCO(write_coco("test", scenes))
+    result = cli("evaluate", "till", "test", "--find", "--json", "--report", "report.html").json()
+    detections = [
+        {"image_id": number, "category_id": list(COLOURS).index(each.label) + 1, "score": each.score}
+        | {"bbox": [*each.box[:2], each.box[2] - each.box[0], each.box[3] - each.box[1]]}
+        for number, found in enumerate(till.find("test", min_score=0), 1)
+        for each in found.objects
+    ]
+    reference = COCOeval(truth, truth.loadRes(detections), "bbox")
+    reference.evaluate()
+    reference.accumulate()
+    reference.summarize()
+    assert [result["ap"], result["ap50"]] == pytest.approx(reference.stats[:2], abs=1e-6)
+    assert (result["precision"], result["recall"], result["count"]) == (6 / 7, 6 / 7, 4)
+    assert "1 missed, 1 false" in Path("report.html").read_text(encoding="utf-8")
+
+
+def test_calibrate_stores_the_score_from_which_objects_count(till):
+    tests = [scene(seed) for seed in range(20, 27)]
+    before = till.version
+    result = till.calibrate(tests)
+    assert result.version != before
+    assert till.evaluate(tests, find=True).min_score == result.min_score
+
+
+def test_the_server_learns_boxes_names_them_and_finds(dinov2):
+    import httpx
+
+    def upload(boxed):
+        boxes = [[{"box": box, "label": label} for box, label in each.boxes] for each in boxed]
+        return {"files": [("files", encoded(each.image)) for each in boxed], "data": {"boxes": json.dumps(boxes)}}
+
+    with serving("till", "--encoder", "fast") as address, httpx.Client(base_url=address, timeout=120) as client:
+        assert client.post("/api/learn?find=true", **upload(TRAIN[:2])).status_code == 200
+        assert client.get("/api/model").json()["finds"]
+        assert [row["label"] for row in client.post("/api/predict", **upload([scene(20)])).json()] == ["disc", "square"]
+        (found,) = client.post("/api/find", files=upload([scene(20)])["files"]).json()
+        assert found["counts"] == {"disc": 1, "square": 1}
+        assert client.post("/api/learn", **upload(TRAIN[:1]) | {"data": {"boxes": "[]"}}).json()["code"] == "bad_field"
+
+
+def test_what_cannot_teach_finding_is_refused(dinov2, cli):
+    write("photos/disc/1.png", TRAIN[0].image)
+    assert "no boxes" in cli("learn", "till", "photos", "--find").err
+    assert "cannot find" in cli("learn", "till", write_coco("boxed", TRAIN), "--find", "--method", "patches").err
+    assert not Path("till").exists()
+
+
+def test_a_finding_model_of_format_2(dinov2):
+    folder = ROOT / "tests" / "fixtures" / "finder-1"
+    (found,) = Model(folder).find(scene(20).image)
+    stored = json.loads((folder / "objects.json").read_text())
+    assert sorted(each.label for each in found.objects) == sorted(stored)
+    for each in found.objects:
+        assert [*each.box, 100 * each.score] == pytest.approx(stored[each.label], abs=4)
