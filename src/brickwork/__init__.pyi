@@ -12,6 +12,7 @@ from .base.notices import Notice as Notice
 from .bricks.assembly import Candidate as Candidate
 from .bricks.assembly import Prediction as Prediction
 from .encoders.downloading import download as download
+from .encoders.downloading import download_progress as download_progress
 from .estimator import BrickClassifier as BrickClassifier
 from .learning.calibration import Calibrated as Calibrated
 from .learning.calibration import Line as Line

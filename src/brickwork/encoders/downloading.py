@@ -19,6 +19,7 @@ _CHECKPOINT = "model.safetensors"
 _CHUNK = 2**20
 _ALIGNMENT = 64
 _HEADER_GUESS = 2**17  # The layout of every checkpoint in the table ends before this.
+_under_way: dict[Path, tuple[int, int]] = {}  # For each file being fetched: its bytes so far, and in all.
 
 
 def download(encoder: str = "best", *, words: bool = False) -> Path:
@@ -37,6 +38,11 @@ def download(encoder: str = "best", *, words: bool = False) -> Path:
     if words and not row.text_files:
         raise BrickworkError("unsuitable_encoder", f"{row.name} does not know words. Give best.", encoder=row.name)
     return fetch(row, (*row.image_files, *row.text_files) if words else row.image_files)
+
+
+def download_progress() -> tuple[int, int] | None:
+    """The bytes so far, and in all, of the tested encoder that a thread of this process is fetching. Else None."""
+    return next(iter(_under_way.copy().values()), None)
 
 
 def is_at_hand(row: Row) -> bool:
@@ -97,6 +103,8 @@ def _fetch_one(row: Row, file: File, folder: Path, local_copy: Path | None) -> N
             "BRICKWORK_CACHE to another folder.",
             path=folder,
         ) from error
+    finally:
+        _under_way.pop(partial, None)
     raise BrickworkError(
         "wrong_checksum",
         f"What was downloaded as {file.name} of {row.name} is not the published file, and was deleted. Check any "
@@ -137,6 +145,7 @@ def _copy(read: Reader, row: Row, file: File, partial: Path) -> bool:
         ) as bar:
             for chunk in read(start + done, end) if output.tell() < file.size else ():
                 bar.update(output.write(chunk))
+                _under_way[partial] = output.tell(), file.size
                 if output.tell() > file.size:
                     return False
         output.seek(0)
