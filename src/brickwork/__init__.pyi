@@ -26,6 +26,7 @@ from .model import Model as Model
 from .sources import Source as Source
 from .sources.boxed import Boxed as Boxed
 from .sources.decoding.images import thumbnail as thumbnail
+from .sources.dropped import clip_frames as clip_frames
 from .sources.dropped import label_paths as label_paths
 from .storage.history import Step as Step
 from .storage.listing import Difference as Difference

@@ -1,8 +1,14 @@
-"""Labels for files that a person dropped on a page, of which only the paths are known."""
+"""Files that a person dropped on a page: the labels that their paths give, and the frames of a clip."""
+
+from collections.abc import Iterator
+
+import numpy as np
 
 from brickwork.base.errors import BrickworkError
+from brickwork.base.named import NamedBytes
 from brickwork.base.notices import listening
-from brickwork.sources import layouts, texts, trees
+from brickwork.sources import clips, key_frames, layouts, texts, trees
+from brickwork.sources.example import Example
 from brickwork.sources.places import Member
 from brickwork.sources.reading import reading_for
 from brickwork.sources.source import Source
@@ -30,3 +36,21 @@ def label_paths(paths: list[str], level: int | None = None) -> list[str | None]:
         return [texts.label_of(source.name) if is_lone else None] * len(paths)
     found = {example.name: example.label for example in examples}
     return [found.get(str(member)) for member in members]
+
+
+def clip_frames(clip: NamedBytes, every: float | None = None) -> Iterator[tuple[float, np.ndarray | bytes]]:
+    """The time and the picture of some frames of a video or an animation. A still image gives none.
+
+    Args:
+        clip: The file. Its name says whether it is a clip. One that cannot be read raises.
+        every: The seconds between frames. The default is the sharp, differing frames that `learn` would pick.
+    """
+    if every is not None and not every > 0:
+        raise BrickworkError("bad_option", f"every is {every}. Give a number of seconds above 0.", option="every")
+    whole = Example(clip.name, None, clip.read)
+    if not clips.is_clip(whole):
+        return
+    for frame in key_frames.in_place_of_clips([whole]) if every is None else clips.sampled([whole], every):
+        picture = frame.picture()
+        assert isinstance(picture, np.ndarray | bytes)
+        yield frame.origin.time or 0.0, picture
