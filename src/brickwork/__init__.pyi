@@ -28,6 +28,7 @@ from .sources.boxed import Boxed as Boxed
 from .sources.decoding.images import thumbnail as thumbnail
 from .sources.dropped import clip_frames as clip_frames
 from .sources.dropped import label_paths as label_paths
+from .sources.part_folders import part_paths as part_paths
 from .storage.history import Step as Step
 from .storage.listing import Difference as Difference
 from .storage.listing import Entry as Entry

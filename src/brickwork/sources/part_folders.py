@@ -1,5 +1,6 @@
 """Folders of a part's pictures, as inspection sets lay them out: good ones, kinds of flaw, masks and a test split."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -12,7 +13,7 @@ from PIL import Image
 
 from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
-from brickwork.base.notices import warn
+from brickwork.base.notices import listening, warn
 from brickwork.base.paths import user_path
 from brickwork.sources import archives, names, splits, texts
 from brickwork.sources.decoding import images
@@ -51,6 +52,26 @@ def read(source: Any, testing: bool) -> list[PartPicture] | None:
     if not found:
         raise BrickworkError("no_images", "The source holds masks, and no pictures. Give the pictures.")
     return found
+
+
+def part_paths(paths: list[str]) -> list[tuple[str | None, str | None] | None]:
+    """The part and the kind of flaw that the folders give to a picture at each of `paths`, which use `/`.
+
+    A good picture has no kind, and the part is None where no folder names it. A mask or a test picture gives None.
+    """
+    pictures: list[tuple[Example, Sequence[str]]] = [(Example(path, None, b""), path.split("/")[:-1]) for path in paths]
+    with listening(hold_back=True):
+        kept = _of_split(Path("The folder"), _without_masks(pictures), None, testing=False) if paths else []
+    # Folders that hold the whole drop say nothing, unless no folder inside them names a part.
+    levels = zip(*(folders for _, folders in kept), strict=False)
+    shared = [level[0] for level in itertools.takewhile(lambda level: len(set(level)) == 1, levels)]
+    wrappers = [name for name in shared if not (is_good(name) or names.is_split(name) or names.is_holder(name))]
+    inside = [(example, [name for name in folders if name not in wrappers]) for example, folders in kept]
+    innermost = texts.label_of(wrappers[-1]) if wrappers else None
+    found = {}
+    for picture in _described(Path(), inside):
+        found[picture.example.file] = picture.part or innermost, None if picture.kind == GOOD else picture.kind
+    return [found.get(path) for path in paths]
 
 
 def mask_file(example: Example) -> Path | None:
@@ -125,7 +146,7 @@ def _of_split(
     return [picture for picture, split in zip(pictures, its_splits, strict=True) if split in chosen]
 
 
-def _described(root: Path, pictures: list[tuple[Example, Sequence[str]]]) -> Iterable[PartPicture]:
+def _described(root: Path, pictures: Sequence[tuple[Example, Sequence[str]]]) -> Iterable[PartPicture]:
     """A folder that lies beside a good one is a kind of flaw, and the folder above them both is the part."""
     beside_good = {tuple(folders[:at]) for _, folders in pictures for at, name in enumerate(folders) if is_good(name)}
     for example, folders in pictures:
