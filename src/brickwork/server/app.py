@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from brickwork import BrickworkError, Model, __version__
-from brickwork.server import asking, correcting, guard, labels, teaching
+from brickwork.server import asking, correcting, downloads, guard, labels, mending, photos, teaching
 from brickwork.server.fields import refuse_unknown_fields
 from brickwork.server.live import LiveModel
 from brickwork.server.responses import VERSION_HEADER, NamingTheVersion, refusal
@@ -51,6 +51,9 @@ def create_app(model: Model, token: str | None = None, read_only: bool = False) 
         asking.routes(model, live),
         teaching.routes(model, live),
         correcting.routes(model, live),
+        photos.routes(model),
+        mending.routes(model),
+        downloads.routes(),
     ):
         app.include_router(routes, prefix="/api", dependencies=[Depends(refuse_unknown_fields)])
 

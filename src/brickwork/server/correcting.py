@@ -1,16 +1,17 @@
 """The routes that show what a model was taught, and take it back."""
 
-import re
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from brickwork import BrickworkError, Doubt, Model, Outcome, Step
-from brickwork.server.fields import Anyway, Label
+from brickwork import Doubt, Model, Outcome, Step
+from brickwork.server.fields import Anyway, Label, checked_ids
 from brickwork.server.live import LiveModel
 from brickwork.server.responses import changed, reply
 
 Ids = Annotated[list[str], Query(alias="id", description="An example's id. Give it once for each.")]
+UndoTo = Annotated[int | None, Query(description="Returns to the model as it was after this step.")]
+BringBack = Annotated[str | None, Query(description="Brings back this one removed label instead.")]
 
 
 def routes(model: Model, live: LiveModel) -> APIRouter:
@@ -30,7 +31,7 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
     ) -> Response:
         """Forgets examples."""
         with live.changing("erase" if erase else "forget", *filter(None, [label])):
-            return changed(model.forget(*_checked(ids), label=label, erase=erase))
+            return changed(model.forget(*checked_ids(ids), label=label, erase=erase))
 
     @router.patch("/examples", response_model=Outcome)
     def move(
@@ -38,7 +39,7 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
     ) -> Response:
         """Moves examples out of the labels that hold them."""
         with live.changing("move", to):
-            return changed(model.move(*_checked(ids), to=to, anyway=anyway))
+            return changed(model.move(*checked_ids(ids), to=to, anyway=anyway))
 
     @router.get("/thumbnails", response_class=Response)
     def thumbnail(
@@ -52,22 +53,14 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
         """The steps of `log --json`, the latest last."""
         return model.log() if model.path.is_dir() else []
 
+    @router.get("/undo", response_model=Outcome)
+    def foresee_undo(to: UndoTo = None, label: BringBack = None) -> Response:
+        """What `POST /api/undo` would change. It changes nothing."""
+        return changed(model.undo(to, label=label, dry_run=True))
+
     @router.post("/undo", response_model=Outcome)
-    def undo(
-        to: Annotated[int | None, Query(description="Returns to the model as it was after this step.")] = None,
-        label: Annotated[str | None, Query(description="Brings back this one removed label instead.")] = None,
-    ) -> Response:
+    def undo(to: UndoTo = None, label: BringBack = None) -> Response:
         """Takes back the latest change that still stands."""
         return changed(model.undo(to, label=label))
 
     return router
-
-
-def _checked(ids: list[str]) -> list[str]:
-    """Anything else would be taken for a path on this machine."""
-    for text in ids:
-        if not re.fullmatch("[0-9a-fA-F]{16}", text):
-            raise BrickworkError(
-                "no_such_example", f"{text!r:.60} is not an example's id. See /api/examples.", name=text
-            )
-    return ids

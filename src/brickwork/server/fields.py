@@ -1,13 +1,14 @@
 """What several routes take. Uploads last only as long as their request."""
 
 import functools
+import re
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, get_origin
 
 from fastapi import File, Query, Request, UploadFile
 from fastapi.exceptions import RequestValidationError
 
-from brickwork import NamedBytes
+from brickwork import BrickworkError, NamedBytes
 
 Files = Annotated[list[UploadFile], File(description="One or more files.")]
 Anyway = Annotated[bool, Query(description="Goes on where it would otherwise refuse.")]
@@ -19,6 +20,16 @@ Tolerance = Annotated[
 
 def uploads(files: list[UploadFile]) -> list[NamedBytes]:
     return [NamedBytes(file.filename or "upload", functools.partial(_content, file)) for file in files]
+
+
+def checked_ids(ids: list[str]) -> list[str]:
+    """Anything else would be taken for a path on this machine."""
+    for text in ids:
+        if not re.fullmatch("[0-9a-fA-F]{16}", text):
+            raise BrickworkError(
+                "no_such_example", f"{text!r:.60} is not an example's id. See /api/examples.", name=text
+            )
+    return ids
 
 
 async def refuse_unknown_fields(request: Request) -> None:
