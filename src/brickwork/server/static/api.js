@@ -1,4 +1,4 @@
-// Talking to the server, and keeping what it last said in the state.
+// Talking to the server.
 import { state, update } from "./state.js";
 
 const FILES_AT_ONCE = 12;
@@ -15,26 +15,33 @@ if (fromAddress) {
   history.replaceState(null, "", location.pathname);
 }
 
-// `body` is a form, or anything else to send as JSON.
+// `body` is a form, or anything else to send as JSON. An error has the server's `code` and `fields`.
 export async function request(method, path, query = {}, body = undefined) {
   const token = sessionStorage.getItem("token") ?? "";
   const headers = isToken(token) ? { Authorization: `Bearer ${token}` } : {};
   const isJson = body && !(body instanceof FormData);
   if (isJson) headers["Content-Type"] = "application/json";
   const options = { method, headers, body: isJson ? JSON.stringify(body) : body, cache: "no-store" };
-  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, options).catch(() => null);
-  const offline = !response || response.status >= 502; // A proxy answers for a server that is down.
-  if (offline !== state.offline) update({ offline });
-  if (offline) throw Object.assign(new Error("The server does not answer."), { offline });
+  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, options).catch(lostServer);
+  if (response.status >= 502) lostServer(); // A proxy answers for a server that is down.
+  if (state.offline) update({ offline: false });
   if (response.status === 401) {
     if (token === (sessionStorage.getItem("token") ?? "")) await askForToken(token);
     return request(method, path, query, body);
   }
-  if (!response.ok) {
-    const { detail, code, fields } = await response.json().catch(() => ({ detail: "The server could not do that. Try again." }));
-    throw Object.assign(new Error(detail), { status: response.status, code, fields });
-  }
+  if (!response.ok) throw await refusal(response);
   return response;
+}
+
+function lostServer() {
+  update({ offline: true });
+  throw Object.assign(new Error("The server did not answer. Try again when it is back."), { offline: true });
+}
+
+async function refusal(response) {
+  const byProxy = { detail: "The server could not do that. Try again.", code: response.status === 413 ? "upload_too_large" : undefined };
+  const { detail, code, fields } = await response.json().catch(() => byProxy);
+  return Object.assign(new Error(detail), { code, fields });
 }
 
 function askForToken(refused) {
@@ -50,36 +57,43 @@ function askForToken(refused) {
   }));
 }
 
-export const json = async (...parts) => (await request(...parts)).json();
+// The answer, with the version of the model that gave it.
+export async function versioned(...parts) {
+  const response = await request(...parts);
+  return { answer: await response.json().catch(lostServer), version: response.headers.get("Brickwork-Model-Version") };
+}
 
-// Each photo is { file, path }.
+export const json = async (...parts) => (await versioned(...parts)).answer;
+
 export function form(photos, fields = {}) {
   const data = new FormData();
-  for (const [name, value] of Object.entries(fields)) data.append(name, value);
+  for (const [name, value] of Object.entries(fields)) if (value) data.append(name, value);
   for (const { file, path } of photos) data.append("files", file, path);
   return data;
 }
 
-export function* batches(photos, most = FILES_AT_ONCE) {
-  let batch = [];
-  for (const photo of photos) {
-    const bytes = batch.reduce((sum, { file }) => sum + file.size, photo.file.size);
-    if (batch.length === most || (batch.length && bytes > BYTES_AT_ONCE)) yield batch.splice(0);
+// As many of the photos as one request should carry.
+export function firstBatch(photos, most = FILES_AT_ONCE) {
+  const batch = [];
+  let bytes = 0;
+  for (const photo of photos.slice(0, most)) {
+    bytes += photo.file.size;
+    if (batch.length && bytes > BYTES_AT_ONCE) break;
     batch.push(photo);
   }
-  if (batch.length) yield batch;
+  return batch;
 }
 
-let asked = 0;
-let shown = 0;
-
-export async function refresh() {
-  const turn = ++asked;
-  const [model, steps] = await Promise.all([json("GET", "model"), json("GET", "history")]);
-  const labels = model.version === state.model?.version ? state.labels : await json("GET", "labels");
-  if (turn < shown) return;
-  shown = turn;
-  // A failure is about the model as it was, and does not outlive it.
-  const same = model.version === state.model?.version;
-  update({ model, steps, labels, notices: state.notices.filter((notice) => same || !notice.failed) });
+// A row for each photo. One that cannot be used has `error`, `code` and `fields`.
+export async function rowsFor(route, query, photos) {
+  try {
+    return await json("POST", route, query, form(photos));
+  } catch (error) {
+    if (error.code === "nothing_readable") return error.fields.skipped;
+    if (error.code !== "upload_too_large") throw error;
+    if (photos.length === 1) return [{ error: error.message, code: error.code, fields: {} }];
+  }
+  const rows = [];
+  for (const photo of photos) rows.push(...(await rowsFor(route, query, [photo])));
+  return rows;
 }

@@ -1,77 +1,51 @@
-// Brick files from elsewhere, and mending a model whose own are at fault.
-import { form, json, refresh } from "./api.js";
-import { Choose, isBrick } from "./files.js";
-import { announce, ask, notify } from "./notices.js";
-import { html } from "./preact.js";
-import { canChange, counted, state } from "./state.js";
+// Taking in brick files from another model.
+import { form, json } from "./api.js";
+import { isBrick } from "./files.js";
+import { refreshIfThere } from "./model.js";
+import { ask, notify } from "./notices.js";
+import { counted } from "./text.js";
 import { plain } from "./wording.js";
 
-const CHOICES = { replace: "Replace ours", combine: "Combine the two" };
+const CHOICES = { combine: "Combine the two", replace: "Replace ours" };
+const DOING = { combine: "combining", replace: "replacing" };
+const DONE = { add: "Added", replace: "Replaced", combine: "Combined" };
+const NO_CORRECTIONS = "can no longer be moved, forgotten or erased one by one, until they are all taught here again";
 
-async function inspected(item) {
-  if (!isBrick(item)) return { error: "it is not a brick. A brick's name ends in .brick." };
-  return (await json("POST", "offers", {}, form([item])))[0];
+function whyNothingToTake({ label, examples, erased }) {
+  if (!erased) return `${label} is already here, with the same photos.`;
+  if (erased === examples) return `Every photo in its ${label} was erased from this model, and cannot come back.`;
+  return `${label} is already here, with all of those photos that were not erased.`;
 }
 
-async function add(item, steps) {
-  const offer = await inspected(item);
-  const { label, examples, ours, choices } = offer;
-  if (offer.error) return plain(offer);
-  if (!choices.length) return `${label} is already here, with the same photos.`;
-  const offered = Object.fromEntries(choices.map((choice) => [choice, CHOICES[choice]]));
-  const question = `${label} is already here, from ${counted(ours, "photo")}. The one in ${item.file.name} has ${counted(examples, "photo")}.`;
-  const choice = ours ? await ask(question, offered, "Keep ours") : "add";
-  if (!choice) return `kept our ${label}.`;
-  const { changes, step, notices } = await json("POST", "bricks", ours ? { [choice]: true } : {}, form([item]));
-  steps.push(step);
-  const done = { add: "added", replace: "replaced", combine: "combined" }[choice];
-  return [`${done} ${label}, which has ${counted(changes[0].examples, "photo")}.`, ...notices.map(plain)].join(" ");
+function choose({ label, ours, examples, choices, ends_corrections: ending }, item) {
+  const lines = [`Ours has ${counted(ours, "photo")}. The one in ${item.path} has ${counted(examples, "photo")}.`];
+  if (ending.length) lines.push(`The file is too large to hold a record of each photo. After ${ending.map((choice) => DOING[choice]).join(" or ")}, the photos of ${label} ${NO_CORRECTIONS}.`);
+  const offered = Object.entries(CHOICES).filter(([choice]) => choices.includes(choice));
+  return ask(`${label} is already here.`, Object.fromEntries(offered), { lines, cancel: "Keep ours" });
+}
+
+// Gives a line that says what became of the file. It adds to the `steps` and `notes` of `report`.
+async function add(item, report) {
+  if (!isBrick(item)) return `${item.path}: it is not a label's file, whose name ends in .brick. To teach photos, drop them above.`;
+  const [offer] = await json("POST", "offers", {}, form([item]));
+  if (offer.error) return `${item.path}: ${plain(offer)}`;
+  if (!offer.choices.length) return whyNothingToTake(offer);
+  const choice = offer.ours ? await choose(offer, item) : "add";
+  if (!choice) return `Kept our ${offer.label}.`;
+  const { changes, step, notices } = await json("POST", "bricks", offer.ours ? { [choice]: true } : {}, form([item]));
+  const change = changes.find(({ label }) => label === offer.label);
+  if (!step || !change) return `${item.path} changed nothing.`;
+  report.steps.push(step);
+  report.notes.push(...notices.map(plain));
+  if (choice === "add" && offer.ends_corrections.length) report.notes.push(`The photos of ${offer.label} ${NO_CORRECTIONS}.`);
+  return `${DONE[choice]} ${offer.label}, which has ${counted(change.examples, "photo")}.`;
 }
 
 export async function addBricks(items) {
-  const [details, steps] = [[], []];
-  for (const item of items) {
-    details.push(`${item.path}: ${await add(item, steps).catch(plain)}`);
-  }
-  await refresh();
-  notify(`Took in ${steps.filter(Boolean).length} of ${counted(items.length, "file")}.`, { details, steps });
-}
-
-async function removeFile(file) {
-  if (!(await ask(`Remove ${file} from the model's folder?`, { remove: "Remove" }))) return;
-  const { notices } = await json("DELETE", "bricks", { file });
-  await announce(`Removed ${file}.`, { notices }); // The history cannot put a damaged file back.
-}
-
-async function replaceFile(file, [item]) {
-  const offer = await inspected(item);
-  if (!offer.label) throw new Error(`${item.path}: ${plain(offer)}`);
-  await json("DELETE", "bricks", { file });
-  await refresh();
-  await addBricks([item]);
-}
-
-const FAULTS = {
-  label_doubled: "is a second brick for a label that has one",
-  recipes_differ: "looks at photos in another way than the other bricks",
-  holds_erased: "is an old copy that holds erased photos",
-  newer_format: "was made by a newer Brickwork",
-};
-
-export function Problems() {
-  const { notices: problems, missing } = state.model;
-  const others = problems.filter(({ fields }) => !fields.file);
-  const codeOfFile = new Map(problems.filter(({ fields }) => fields.file).map(({ code, fields }) => [fields.file, code]));
-  return (missing || problems.length > 0) && html`
-    <div id="problems" class="problem" role="alert">
-      ${missing && html`<p>The model's folder has been deleted or moved. Put it back, or teach a label to start again.</p>`}
-      ${others.map((problem) => html`<p>${plain(problem)}</p>`)}
-      ${[...codeOfFile].map(([file, code]) => html`
-        <div key=${file} class="buttons">
-          <p>${file} ${FAULTS[code] ?? "is damaged"}, so the model cannot answer.</p>
-          ${canChange() && html`
-            <${Choose} accept=".brick" take=${(items) => replaceFile(file, items)}>Replace it<//>
-            <button onClick=${() => removeFile(file)}>Remove it</button>`}
-        </div>`)}
-    </div>`;
+  const report = { steps: [], notes: [] };
+  const lines = [];
+  for (const item of items) lines.push(await add(item, report).catch((error) => `${item.path}: ${plain(error)}`));
+  await refreshIfThere();
+  if (lines.length === 1) return notify(lines[0], report);
+  notify(`Took in ${report.steps.length} of ${counted(items.length, "file")}.`, { steps: report.steps, notes: [...lines, ...report.notes] });
 }

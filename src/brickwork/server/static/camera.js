@@ -1,37 +1,94 @@
-// The webcam, which one panel has at a time.
-import { jpegOf } from "./files.js";
-import { html, useLayoutEffect, useRef } from "./preact.js";
+// The camera. It is on only while its picture is on the page.
+import { itemOf } from "./files.js";
+import { Icon } from "./icons.js";
+import { notify } from "./notices.js";
+import { jpegOf } from "./pictures.js";
+import { html, useEffect, useLayoutEffect, useRef, useState } from "./preact.js";
 import { state, update } from "./state.js";
 
-export const hasCamera = (panel) => state.camera?.panel === panel;
+const MILLISECONDS_BETWEEN_CAPTURES = 350;
+const WANTED = { facingMode: "environment", width: { ideal: 1280 }, height: { ideal: 960 } };
 
 export function stopCamera() {
-  state.camera?.stream.getTracks().forEach((track) => track.stop());
+  if (!state.camera) return;
+  for (const track of state.camera.getTracks()) track.stop();
   update({ camera: null, paused: false });
 }
 
-export async function startCamera(panel) {
-  if (!navigator.mediaDevices) throw new Error("Browsers allow the webcam only on localhost or over HTTPS. Choose photos instead.");
-  const stream = await navigator.mediaDevices.getUserMedia({ video: { facingMode: "environment" } }).catch(() => {
-    throw new Error("The webcam could not start. Allow it in the browser, or choose photos instead.");
+export async function startCamera() {
+  if (!navigator.mediaDevices) throw new Error("Browsers allow the camera only on localhost or over HTTPS. Choose photos instead.");
+  const { tab } = state;
+  const camera = await navigator.mediaDevices.getUserMedia({ video: WANTED }).catch(() => {
+    throw new Error("The camera could not start. Allow it in the browser, or choose photos instead.");
+  });
+  camera.getVideoTracks()[0].addEventListener("ended", () => {
+    stopCamera();
+    notify("The camera has stopped. Check that it is plugged in, and start it again.", { failed: true });
   });
   stopCamera();
-  update({ camera: { panel, stream } });
+  update({ camera });
+  if (state.tab !== tab) stopCamera(); // The person left while the browser was asking.
 }
 
+// The camera's view now, or null if it has none yet.
 export async function snapshot() {
   const video = document.querySelector("video");
-  await video.play();
-  return { file: await jpegOf(video, video.videoWidth, video.videoHeight), path: "webcam.jpg" };
+  if (!video?.videoWidth || video.readyState < video.HAVE_CURRENT_DATA) return null;
+  const time = new Date().toISOString().replace(/\D/g, "");
+  return itemOf(await jpegOf(video, video.videoWidth, video.videoHeight), `camera-${time}.jpg`);
 }
 
-export function Video({ id }) {
+// As large as the stage allows. Its children lie exactly over it.
+export function Video({ children }) {
   const video = useRef();
-  useLayoutEffect(() => void (video.current.srcObject = state.camera.stream), [state.camera]);
-  return html`<video id=${id} ref=${video} muted autoplay playsinline></video>`;
+  const [ratio, setRatio] = useState(4 / 3);
+  useLayoutEffect(() => void (video.current.srcObject = state.camera), [state.camera]);
+  useLayoutEffect(() => stopCamera, []);
+  const measure = ({ target }) => target.videoHeight && setRatio(target.videoWidth / target.videoHeight);
+  return html`
+    <div class="frame" style=${{ "--ratio": String(ratio) }}>
+      <video ref=${video} muted autoplay playsinline onResize=${measure}></video>
+      ${children}
+    </div>`;
 }
 
-export function CameraButton({ id, panel, start = () => startCamera(panel) }) {
-  const on = hasCamera(panel);
-  return html`<button id=${id} onClick=${on ? stopCamera : start}>${on ? "Stop webcam" : "Webcam"}</button>`;
+export const CameraButton = ({ start = startCamera }) => html`
+  <button id="camera" type="button" onClick=${state.camera ? stopCamera : start}><${Icon} name="camera" />${state.camera ? "Stop" : "Camera"}</button>`;
+
+// A press takes one photo. With `records`, holding it down goes on taking them.
+export function Shutter({ take, records }) {
+  const [isHeld, setHeld] = useState(false);
+  const capture = async () => {
+    const photo = await snapshot();
+    if (photo) take(photo);
+  };
+  useEffect(() => {
+    const timer = isHeld && records && setInterval(capture, MILLISECONDS_BETWEEN_CAPTURES);
+    return () => clearInterval(timer);
+  }, [isHeld]);
+  const press = () => {
+    setHeld(true);
+    capture();
+  };
+  const release = () => setHeld(false);
+  const keyDown = (event) => {
+    if (![" ", "Enter"].includes(event.key)) return;
+    event.preventDefault();
+    if (!event.repeat) press();
+  };
+  const events = {
+    onPointerDown: (event) => event.button === 0 && press(),
+    onPointerUp: release,
+    onPointerLeave: release,
+    onPointerCancel: release,
+    onKeyDown: keyDown,
+    onKeyUp: (event) => release(event.preventDefault()), // Or a space would click as well.
+    onBlur: release,
+    onContextMenu: (event) => event.preventDefault(), // A long touch would open a menu.
+    onClick: (event) => event.detail === 0 && capture(), // From a screen reader.
+  };
+  return html`
+    <button id="shutter" type="button" data-drags data-repeats data-held=${isHeld} ...${events}>
+      <span class="dot"></span>${records ? "Hold to record" : "Take a picture"}
+    </button>`;
 }

@@ -1,51 +1,50 @@
-// Modal dialogs: one that any panel can fill, the question, and the token.
-import { isToken } from "./api.js";
+// Modal dialogs: one that any screen can fill, and the question.
+import { Preview } from "./pictures.js";
 import { html, useLayoutEffect, useRef } from "./preact.js";
-import { state, update } from "./state.js";
 
 // Open for as long as it is drawn. The focus then goes back to where it was.
 export function Dialog({ id, name, close, children }) {
   const dialog = useRef();
   useLayoutEffect(() => {
-    const [element, before] = [dialog.current, document.activeElement];
+    const element = dialog.current;
+    const before = document.activeElement;
     element.showModal();
     return () => {
+      element.onclose = null;
       element.close();
-      setTimeout(() => document.activeElement === document.body && (before.isConnected ? before : document.querySelector("main")).focus());
+      setTimeout(() => {
+        if (document.activeElement === document.body) (before.isConnected ? before : document.querySelector("main")).focus();
+      });
     };
   }, []);
-  const cancel = (event) => {
-    if (event.target !== dialog.current) return; // A file chooser was cancelled.
-    event.preventDefault();
-    close?.();
-  };
-  return html`<dialog id=${id} ref=${dialog} aria-label=${name} oncancel=${cancel}>${children}</dialog>`;
+  // Escape closes it, and the browser does not always let a page prevent that.
+  useLayoutEffect(() => void (dialog.current.onclose = close));
+  return html`<dialog id=${id} ref=${dialog} aria-label=${name}>${children}</dialog>`;
 }
 
-export function Question({ text, choices, cancel, answer }) {
-  return html`
-    <${Dialog} id="question" name=${text} close=${() => answer("")}>
-      <p>${text}</p>
-      <div class="buttons">
-        <button onClick=${() => answer("")}>${cancel}</button>
-        ${Object.entries(choices).map(([key, words]) => html`<button class="primary" onClick=${() => answer(key)}>${words}</button>`)}
-      </div>
-    <//>`;
-}
-
-export function Unlock({ why, unlock }) {
+export function Question({ title, choices, answer, lines = [], cancel = "Cancel", danger, photo, field }) {
   const submit = (event) => {
     event.preventDefault();
-    const token = event.target.elements.token.value.trim();
-    event.target.reset();
-    if (isToken(token)) unlock(token);
-    else update({ locked: { ...state.locked, why: "That token is wrong: it has only Latin letters, digits and signs." } });
+    answer(field ? event.target.elements.typed.value.trim() : event.submitter.value);
   };
+  const styleOf = (key, at) => (key === danger ? "danger" : at === 0 ? "primary" : "");
   return html`
-    <${Dialog} id="unlock" name="Token">
-      <form onSubmit=${submit}>
-        <label for="token">${why}</label>
-        <div class="buttons"><input id="token" type="password" required /><button class="primary">Open</button></div>
+    <${Dialog} id="question" name=${title} close=${() => answer("")}>
+      <h2>${title}</h2>
+      <form class="stack" onSubmit=${submit}>
+        ${photo && html`<${Preview} photo=${photo} side=${600} class="whole" />`}
+        ${lines.length > 0 && html`<ul class="lines">${lines.map((line) => html`<li>${line}</li>`)}</ul>`}
+        ${field && html`
+          <label class="field">${field.label}<${NameInput} name="typed" list="suggestions" required /></label>
+          <datalist id="suggestions">${field.suggestions.map((text) => html`<option value=${text} />`)}</datalist>`}
+        <div class="buttons end">
+          <button type="button" autofocus=${!field} onClick=${() => answer("")}>${cancel}</button>
+          ${Object.entries(choices).map(([key, words], at) => html`<button class=${styleOf(key, at)} value=${key}>${words}</button>`)}
+        </div>
       </form>
     <//>`;
 }
+
+// A box for a label's name, which suggests the labels that there are.
+export const NameInput = (attributes) => html`
+  <input list="known" dir="auto" autocomplete="off" maxlength="1000" pattern=".*\\S.*" ...${attributes} />`;

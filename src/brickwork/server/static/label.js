@@ -1,18 +1,22 @@
-// One label, opened: its photos, and what can be done to them and to its brick.
+// One label, opened: its photos, and what can be done to them and to it.
 import { json, request } from "./api.js";
-import { Dialog } from "./dialogs.js";
+import { Dialog, NameInput } from "./dialogs.js";
 import { save } from "./files.js";
-import { settle } from "./lessons.js";
-import { Notices, announce, ask, fail } from "./notices.js";
+import { Icon } from "./icons.js";
+import { settle } from "./labelling.js";
+import { announce, ask, fail } from "./notices.js";
+import { dropSummary, examples, moveSummary } from "./outcomes.js";
 import { Thumbnail } from "./pictures.js";
 import { html, useEffect, useState } from "./preact.js";
-import { canChange, counted, folded, inspects, state, update } from "./state.js";
-import { setName } from "./teach.js";
+import { canChange, latestStep, purpose, state, update } from "./state.js";
+import { Status } from "./status.js";
+import { Name, fileName, folded } from "./text.js";
 
 const PAGE = 120;
 const close = () => update({ opened: null });
 
 async function rename(label, to) {
+  if (to === label) return;
   const twin = state.labels.find((other) => other.label !== label && other.label !== to && folded(other.label) === folded(to));
   if (twin && !(await ask(`There is already a label ${twin.label}.`, { rename: `Rename to ${to} anyway` }))) return;
   const outcome = await json("PATCH", "labels", { label, to });
@@ -21,107 +25,137 @@ async function rename(label, to) {
 }
 
 async function remove(label) {
-  const question = `Remove ${label}? Undo can bring back a label that was removed, but not one that was erased.`;
-  const choice = await ask(question, { remove: "Remove", erase: "Erase for good" });
-  if (!choice) return;
-  const outcome = await json("DELETE", "labels", { label, erase: choice === "erase" });
+  if (!(await ask(`Remove ${label}?`, { remove: "Remove" }, { lines: ["Undo or History can bring it back."] }))) return;
+  const outcome = await json("DELETE", "labels", { label });
   close();
-  await announce(`${choice === "erase" ? "Erased" : "Removed"} ${label}.`, choice === "erase" ? { ...outcome, step: null } : outcome);
+  await announce(`Removed ${label}.`, outcome);
 }
 
-function teachMore(label) {
+function confirmErasing(what) {
+  const lines = [
+    "This cannot be undone. The photos leave the history too.",
+    "The same photos can never be taught to this model again, under any label.",
+  ];
+  return ask(`Erase ${what} for good?`, { erase: "Erase for good" }, { lines, danger: "erase" });
+}
+
+async function erase(label) {
+  if (!(await confirmErasing(label))) return;
+  const outcome = await json("DELETE", "labels", { label, erase: true });
   close();
-  setName(label);
+  await announce(`Erased ${label} for good.`, outcome, { steps: [] });
+}
+
+function teachMore(name) {
+  update({ opened: null, name, tab: "teach" });
   document.getElementById("choose-photos").focus();
 }
 
 function Chosen({ label, photos, done }) {
+  const [typed, setTyped] = useState(null);
+  const rivals = new Set(photos.map(({ looks_like: rival }) => rival));
+  const to = typed ?? (rivals.size === 1 ? [...rivals][0] : null) ?? ""; // A suggestion never replaces what was typed.
   const ids = photos.map(({ id }) => ["id", id]);
-  const these = counted(photos.length, "photo");
-  const finish = async (text, outcome) => {
+  const these = examples(photos.length);
+  const forget = async () => {
+    const outcome = await json("DELETE", "examples", [...ids, ["label", label]]);
     done();
-    await announce(text, outcome);
+    await announce(dropSummary("Forgot", outcome), outcome);
   };
-  const forget = async () => finish(`${label} forgot ${these}.`, await json("DELETE", "examples", [...ids, ["label", label]]));
-  const erase = async () => {
-    if (!(await ask(`Erase ${these} from the model and its history? This cannot be undone.`, { erase: "Erase for good" }))) return;
-    await finish(`Erased ${these}.`, { ...(await json("DELETE", "examples", [...ids, ["erase", true]])), step: null });
+  const eraseThese = async () => {
+    if (!(await confirmErasing(these))) return;
+    const outcome = await json("DELETE", "examples", [...ids, ["erase", true]]);
+    done();
+    await announce(dropSummary("Erased", outcome), outcome, { steps: [] });
   };
   const move = async (event) => {
     event.preventDefault();
-    const to = await settle(event.target.elements.to.value);
-    if (to) await finish(`Moved ${these} to ${to}.`, await json("PATCH", "examples", [...ids, ["to", to]]));
+    const destination = await settle(to);
+    if (destination === label) throw new Error(`That is already in ${label}. Name another label.`);
+    if (!destination) return;
+    const outcome = await json("PATCH", "examples", [...ids, ["to", destination]]);
+    done();
+    setTyped(null);
+    await announce(moveSummary(destination, outcome), outcome);
   };
+  const isIdle = !photos.length;
   return html`
     <form id="chosen" class="buttons" onSubmit=${move}>
-      <input key=${photos[0].id} name="to" list="known" aria-label="The label to move to" placeholder="Another label" autocomplete="off"
-        required defaultValue=${photos[0].looks_like ?? ""} />
-      <button>Move ${these}</button>
-      <button type="button" onClick=${forget}>Forget</button>
-      <button type="button" onClick=${erase}>Erase…</button>
+      ${purpose() !== "flaws" && html`
+        <${NameInput} required aria-label="The label to move to" placeholder="Move to…" value=${to} onInput=${(event) => setTyped(event.target.value)} />
+        <button disabled=${isIdle}>Move${!isIdle && ` ${photos.length}`}</button>`}
+      <button type="button" disabled=${isIdle} onClick=${forget}>Forget</button>
+      <button type="button" class="risky" disabled=${isIdle} onClick=${eraseThese}>Erase…</button>
     </form>`;
 }
 
+const Example = ({ label, example: { id, name, thumbnail, doubt, looks_like: rival }, isTicked, toggle }) => html`
+  <li class=${doubt > 1 ? "doubtful" : ""}>
+    <label title=${name}>
+      ${canChange() && html`<input type="checkbox" checked=${isTicked} onChange=${toggle} />`}
+      ${thumbnail ? html`<${Thumbnail} label=${label} id=${id} />` : html`<span class="picture">No picture kept</span>`}
+      <small class="quiet"><${Name} text=${name ? fileName(name) : "Name not kept"} /></small>
+      ${doubt > 1 && html`<small><b>${rival ? `Looks like ${rival}` : "Unlike the rest"}</b></small>`}
+    </label>
+  </li>`;
+
 function Photos({ label }) {
   const [photos, setPhotos] = useState();
-  const [chosen, setChosen] = useState([]);
+  const [ticked, setTicked] = useState([]);
   const [most, setMost] = useState(PAGE);
   useEffect(() => {
-    let wanted = true;
-    json("GET", "examples", { label }).then((found) => wanted && setPhotos(found), (error) => error.code === "no_such_label" || fail(error));
-    return () => (wanted = false);
-  }, [label, state.model.version, state.steps.at(-1)?.step]);
-  if (!photos) return html`<progress aria-label="Loading its photos"></progress>`;
-  const toggle = (id) => setChosen(chosen.includes(id) ? chosen.filter((other) => other !== id) : [...chosen, id]);
-  const picked = photos.filter(({ id }) => chosen.includes(id));
+    let isWanted = true;
+    const failed = (error) => error.code === "no_such_label" || error.offline || fail(error);
+    if (!state.offline) json("GET", "examples", { label }).then((found) => isWanted && setPhotos(found), failed);
+    return () => (isWanted = false);
+  }, [label, state.model.version, latestStep(), state.offline]);
+  const shown = photos?.slice(0, most) ?? [];
+  const toggle = (id) => setTicked((ids) => (ids.includes(id) ? ids.filter((other) => other !== id) : [...ids, id]));
   const done = () => {
-    setChosen([]);
-    document.getElementById("photos").focus();
+    setTicked([]);
+    document.getElementById("photos")?.focus();
   };
-  const choosable = canChange() && !inspects();
   return html`
-    ${choosable && html`<p class="quiet">The doubtful ones are first. Tick any to move, forget or erase.</p>`}
-    <div class="scrolls" id="photos" tabindex="0">
+    <div class="scrolls" id="photos" tabindex="0" aria-label="Its photos, the doubtful ones first">
+      ${!photos && html`<progress aria-label="Loading its photos"></progress>`}
       <ul class="photos">
-        ${photos.slice(0, most).map(({ id, name, thumbnail, doubt, looks_like: rival }) => html`
-          <li key=${id} class=${doubt > 1 ? "doubtful" : ""}>
-            <label title=${name}>
-              ${choosable && html`<input type="checkbox" checked=${chosen.includes(id)} onChange=${() => toggle(id)} />`}
-              ${thumbnail ? html`<${Thumbnail} label=${label} id=${id} />` : html`<span class="picture">No picture kept</span>`}
-              <small class="name">${name?.split(/[\\/]/).at(-1) ?? "Name not kept"}</small>
-              ${doubt > 1 && html`<small><b>${rival ? `Looks like ${rival}` : "Unlike the rest"}</b></small>`}
-            </label>
-          </li>`)}
+        ${shown.map((example) => html`
+          <${Example} key=${example.id} label=${label} example=${example} isTicked=${ticked.includes(example.id)} toggle=${() => toggle(example.id)} />`)}
       </ul>
-      ${photos.length > most && html`<button onClick=${() => setMost(most + PAGE)}>Show more (${(photos.length - most).toLocaleString("en")} left)</button>`}
+      ${photos?.length > most && html`<button onClick=${() => setMost(most + PAGE)}>Show more (${(photos.length - most).toLocaleString("en")} left)</button>`}
     </div>
-    ${picked.length > 0 && html`<${Chosen} label=${label} photos=${picked} done=${done} />`}`;
+    ${canChange() && html`<${Chosen} label=${label} photos=${shown.filter(({ id }) => ticked.includes(id))} done=${done} />`}`;
 }
 
-export function Label({ label, examples, file }) {
+export function Label({ label, examples: count, file, role }) {
   const submit = (event) => {
     event.preventDefault();
     return rename(label, event.target.elements["new-name"].value.trim());
   };
-  const download = async () => {
-    save(await (await request("GET", "bricks", { label })).blob(), file);
-    close();
-  };
+  const download = async () => save(await (await request("GET", "bricks", { label })).blob(), file);
+  useEffect(() => close, []); // If the label goes and comes back, it must not open by itself.
   return html`
-    <${Dialog} id="brick" name=${label} close=${close}>
-      <h2 id="brick-title">${label} <span class="quiet">${counted(examples, "photo")}</span></h2>
-      ${canChange() && html`
-        <form id="rename" class="buttons" onSubmit=${submit}>
-          <input id="new-name" aria-label="New name" maxlength="1000" autocomplete="off" required defaultValue=${label} />
-          <button>Rename</button>
-        </form>`}
-      <${Photos} label=${label} />
-      <div class="buttons">
-        ${canChange() && html`<button onClick=${() => teachMore(label)}>Teach more</button>`}
-        <button onClick=${download}>Download brick</button>
-        ${canChange() && html`<button onClick=${() => remove(label)}>Remove…</button>`}
-        <button onClick=${close}>Close</button>
+    <${Dialog} id="opened" name=${label} close=${close}>
+      <div class="heading">
+        <h2><${Name} text=${label} /></h2>
+        <span class="quiet">${examples(count)}</span>
+        <button class="round" aria-label="Close" onClick=${close}><${Icon} name="close" /></button>
       </div>
-      <${Notices} />
+      <${Photos} label=${label} />
+      <div class="whole-label">
+        ${canChange() && html`
+          <form id="rename" class="buttons" onSubmit=${submit}>
+            <${NameInput} id="new-name" list=${undefined} required aria-label="New name" defaultValue=${label} />
+            <button>Rename</button>
+          </form>`}
+        <div class="buttons">
+          ${canChange() && !role && html`<button onClick=${() => teachMore(label)}>Teach more</button>`}
+          <button onClick=${download}>Download</button>
+          ${canChange() && html`
+            <button onClick=${() => remove(label)}>Remove…</button>
+            <button class="risky" onClick=${() => erase(label)}>Erase label…</button>`}
+        </div>
+      </div>
+      <${Status} />
     <//>`;
 }

@@ -1,97 +1,87 @@
-// Teaching: settling a label's name, and sending its photos.
-import { batches, form, json, refresh } from "./api.js";
-import { ask, notify } from "./notices.js";
-import { counted, folded, inspects, state, update } from "./state.js";
-import { plain } from "./wording.js";
+// Lessons run one after another. Each stays in the state until the server has all of it, so a cut loses nothing.
+import { firstBatch } from "./api.js";
+import { refreshIfThere } from "./model.js";
+import { ask, fail, notify, showProgress } from "./notices.js";
+import { lessonSummary } from "./outcomes.js";
+import { Cancelled, send } from "./sending.js";
+import { newKey, purpose, state, update } from "./state.js";
+import { counted } from "./text.js";
 
-const PHOTOS_A_REQUEST = 100;
-
-// The label that a typed name means, or "" if the person thinks better of it.
-export async function settle(typed) {
-  const name = typed.trim().normalize("NFC");
-  const known = state.labels.map(({ label }) => label);
-  const twin = known.includes(name) ? undefined : known.find((label) => folded(label) === folded(name));
-  if (!twin) return name;
-  const choice = await ask(`There is already a label ${twin}.`, { old: `Use ${twin}`, new: `Make a new label ${name}` });
-  return { old: twin, new: name }[choice] ?? "";
-}
+const PHOTOS_A_REQUEST = 40;
 
 let queue = Promise.resolve();
 
-// `lessons` is a Map from label to photos. They run one after another, and it resolves to whether all were sent.
-export function teach(lessons, { move = false, leftOut = [] } = {}) {
-  const finished = queue.then(() => run(lessons, move, leftOut));
-  queue = finished.catch(() => {});
-  return finished;
+const photosOf = (parts) => parts.flatMap(({ photos }) => photos);
+const drop = (key) => update({ lessons: state.lessons.filter((lesson) => lesson.key !== key) });
+
+function revise(key, changes) {
+  update({ lessons: state.lessons.map((lesson) => (lesson.key === key ? { ...lesson, ...changes } : lesson)) });
 }
 
-// A reload loses the files, but not what became of each label.
-export function noteUnfinished(unfinished) {
-  sessionStorage.setItem("unfinished", JSON.stringify(unfinished && { saved: unfinished.saved, rest: unfinished.rest }));
-  update({ unfinished });
+export const stoppedLessons = () => state.lessons.filter(({ stopped }) => stopped);
+export const isLearning = () => state.lessons.some(({ stopped }) => !stopped);
+export const keysInLessons = () => new Set(state.lessons.flatMap(({ parts }) => photosOf(parts)).map(({ key }) => key));
+
+// A part is { label, flaw, photos }, or { boxes, photos } for one picture. It resolves once the lesson ends or stops.
+// If the server refuses, `giveBack` gets the photos that were not taught. Without it, the lesson waits to be finished.
+export function teach(parts, { move = false, notes = [], giveBack } = {}) {
+  const titled = parts.map((part) => ({ ...part, title: [part.label, part.flaw].filter(Boolean).join("/") || "boxes" }));
+  const lesson = { key: newKey(), parts: titled, move, patches: purpose() === "flaws", stopped: false };
+  update({ lessons: [...state.lessons, lesson] });
+  return enqueue(lesson, notes, giveBack);
 }
 
-async function run(lessons, move, leftOut) {
-  const total = [...lessons.values()].flat().length;
-  const report = { taught: new Set(), added: 0, moved: new Set(), steps: [], details: [...leftOut] };
-  const [rest, saved] = [new Map(lessons), []];
-  let done = 0;
-  try {
-    for (const [label, photos] of lessons) {
-      noteUnfinished({ saved, rest: [...rest.keys()], finish: () => teach(rest, { move }) });
-      for (const batch of batches(photos, PHOTOS_A_REQUEST)) {
-        update({ progress: { text: `Learning ${label}: ${done} of ${counted(total, "photo")}`, share: done / total } });
-        await send(label, batch, move, report);
-        done += batch.length;
-      }
-      rest.delete(label);
-      if (report.taught.has(label)) saved.push(label);
-    }
-    noteUnfinished(null);
-  } catch (error) {
-    if (!error.offline && !done) noteUnfinished(null);
-    if (!error.offline) throw error;
-    return false;
-  } finally {
-    update({ progress: null });
-  }
-  await refresh();
-  notify(summary(lessons, report), report);
-  return true;
-}
-
-const whySkipped = (skipped) => `${skipped.source}: ${plain(skipped)}`;
-
-async function send(label, batch, move, report) {
-  const latest = report.steps.findLast(Boolean); // One drop is one step of the history, however many requests it takes.
-  const query = { strict: false, move, ...(latest && { step: latest }), ...(inspects() && { method: "patches" }) };
-  try {
-    const { changes, skipped, step, notices } = await json("POST", "learn", query, form(batch, { label }));
-    for (const change of changes) {
-      if (change.label !== label.normalize("NFC")) report.moved.add(change.label);
-      else if (skipped.length < batch.length) report.taught.add(label);
-      report.added += change.added;
-    }
-    report.steps.push(step);
-    report.details.push(...skipped.map(whySkipped), ...notices.map(plain));
-  } catch (error) {
-    if (error.code === "nothing_readable") report.details.push(...error.fields.skipped.map(whySkipped));
-    else if (error.code !== "upload_too_large") throw error;
-    else if (batch.length === 1) report.details.push(`${batch[0].path}: ${plain(error)}`);
-    else for (const photo of batch) await send(label, [photo], move, report);
+export function finishStopped() {
+  for (const lesson of stoppedLessons()) {
+    revise(lesson.key, { stopped: false });
+    enqueue(lesson, []);
   }
 }
 
-function summary(lessons, { taught, added, moved }) {
-  const failed = [...lessons.keys()].filter((label) => !taught.has(label));
-  const what = taught.size === 1 ? [...taught][0] : counted(taught.size, "label");
-  return [
-    taught.size ? `Taught ${what} ${counted(added, "new photo")}.` : "",
-    moved.size ? `Moved out of ${[...moved].join(", ")}.` : "",
-    failed.length ? `Nothing was taught to ${failed.join(", ")}, since no photo could be used.` : "",
-  ].join(" ").trim();
+export async function discardStopped() {
+  const lessons = stoppedLessons();
+  const photos = counted(photosOf(lessons.flatMap(({ parts }) => parts)).length, "photo");
+  if (!(await ask(`Discard the rest of the lesson, with ${photos}?`, { discard: "Discard" }, { danger: "discard" }))) return;
+  for (const { key } of lessons) drop(key);
 }
 
-addEventListener("beforeunload", (event) => {
-  if (state.progress || state.unfinished?.finish || state.waiting.length) event.preventDefault();
-});
+function enqueue(lesson, notes, giveBack) {
+  queue = queue.then(() => run(lesson, notes, giveBack)).catch(fail);
+  return queue;
+}
+
+async function run(lesson, notes, giveBack) {
+  const report = { changes: [], steps: [], notes: [...notes], usable: new Set() };
+  const total = photosOf(lesson.parts).length;
+  let rest = lesson.parts;
+  let failure = null;
+  try {
+    while (rest.length) {
+      const [part, ...later] = rest;
+      const done = total - photosOf(rest).length;
+      showProgress("lesson", `Learning ${part.title}${done ? `: ${done} of ${counted(total, "photo")}` : ""}`, done / total);
+      const batch = firstBatch(part.photos, PHOTOS_A_REQUEST);
+      await send(lesson, part, batch, report);
+      const photos = part.photos.slice(batch.length);
+      rest = photos.length ? [{ ...part, photos }, ...later] : later;
+      if (rest.length) revise(lesson.key, { parts: rest });
+    }
+  } catch (error) {
+    failure = error;
+  }
+  await refreshIfThere().catch(fail);
+  if (failure && (failure.offline || !giveBack)) {
+    revise(lesson.key, { stopped: true });
+  } else {
+    if (failure) giveBack(photosOf(rest));
+    drop(lesson.key);
+  }
+  tell(lesson.parts.slice(0, lesson.parts.length - rest.length), report, failure);
+  showProgress("lesson");
+}
+
+function tell(finishedParts, report, failure) {
+  const summary = lessonSummary(finishedParts, report);
+  if (failure && !failure.offline && !(failure instanceof Cancelled)) return fail(failure, summary, report);
+  notify(summary || (failure?.offline ? "The server was lost during the lesson." : "Nothing was taught."), report);
+}

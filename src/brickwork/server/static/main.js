@@ -1,95 +1,90 @@
 // The page as a whole, drawn again from the state at every change.
-import { json, refresh } from "./api.js";
-import { Problems } from "./bricks.js";
-import { stopCamera } from "./camera.js";
-import { Question, Unlock } from "./dialogs.js";
+import { json } from "./api.js";
+import { Boxing } from "./boxing.js";
+import { Question } from "./dialogs.js";
+import { Enlarged } from "./heaps.js";
 import { History } from "./history.js";
+import { Logo } from "./icons.js";
+import { startKeeping } from "./keeping.js";
 import { Label } from "./label.js";
-import { Notices, announce, ask, fail } from "./notices.js";
-import { html, render, useMemo } from "./preact.js";
+import { refresh } from "./model.js";
+import { fail } from "./notices.js";
+import { Plan } from "./plan.js";
+import "./pointer.js";
+import { html, render, useLayoutEffect, useMemo } from "./preact.js";
+import { Problems } from "./problems.js";
 import { Review } from "./review.js";
-import { canChange, drawWith, inspects, state, update } from "./state.js";
-import { Plan, Teach, Unfinished } from "./teach.js";
+import { Settings } from "./settings.js";
+import { answerLabels, canChange, drawWith, purpose, state, update } from "./state.js";
+import { Status } from "./status.js";
+import { Teach } from "./teach.js";
+import { Name } from "./text.js";
 import { Try } from "./try.js";
+import { Unlock } from "./unlock.js";
 import { Wall } from "./wall.js";
+import { Welcome, needsWelcome } from "./welcome.js";
 
-async function keepPictures(thumbnails) {
-  const question = "Stop keeping pictures? Those already kept leave the labels, but stay in the history until it drops them.";
-  if (!thumbnails && state.labels.length && !(await ask(question, { stop: "Stop keeping them" }))) return update();
-  const outcome = await json("PATCH", "model", { thumbnails }).finally(update.bind(null, {}));
-  await announce(thumbnails ? "A small picture is kept of each photo taught from now on." : "Pictures are no longer kept.", outcome);
-}
-
-const KeepPictures = () => html`
-  <label class="choice">
-    <input id="keep-pictures" type="checkbox" checked=${state.model.thumbnails} onChange=${(event) => keepPictures(event.target.checked)} />
-    Keep a small picture of each photo, to see what a label was taught
-  </label>`;
-
-function whatIsKept({ albums, thumbnails }) {
-  if (albums && thumbnails) return "A small picture of each photo is kept, with its name and numbers about it.";
-  return `Photos are not kept: only ${albums ? "their names, and " : ""}numbers about them.`;
-}
-
-const Empty = () => html`
-  <div id="empty" class="card">
-    <p><b>No labels yet.</b> ${canChange() && (inspects()
-      ? "Type a part's name below, and give it eight or more pictures of good ones."
-      : "Type a name below, and give it five or more photos.")}</p>
-    ${canChange() && html`
-      <label class="choice">
-        <input id="find-flaws" type="checkbox" checked=${state.wantsInspection} onChange=${(event) => update({ wantsInspection: event.target.checked })} />
-        This model is for finding flaws in parts
-      </label>
-      <${KeepPictures} />`}
-  </div>`;
-
-function Tabs() {
-  const tabs = { teach: canChange() ? "Teach and try" : "Try", ...(!inspects() && { review: "Review a pile" }), history: "History" };
-  const open = (tab) => {
-    stopCamera();
-    update({ tab });
+// The screens that suit this model, each with its name.
+function screens() {
+  const all = {
+    teach: canChange() && { name: "Teach", Screen: purpose() === "finding" ? Boxing : Teach, hasWall: true },
+    try: { name: "Try", Screen: Try, hasWall: true },
+    review: purpose() !== "flaws" && { name: "Review", Screen: Review },
+    history: { name: "History", Screen: History },
   };
-  return html`
-    <nav class="buttons">
-      ${Object.entries(tabs).map(([tab, name]) => html`<button aria-pressed=${tab === state.tab} onClick=${() => open(tab)}>${name}</button>`)}
-    </nav>`;
+  return new Map(Object.entries(all).filter(([, screen]) => screen));
 }
 
-function Bench() {
-  const { labels, tab, progress, unfinished } = state;
-  const known = useMemo(() => html`<datalist id="known">${labels.map(({ label }) => html`<option value=${label} />`)}</datalist>`, [labels]);
+const openTab = () => (screens().has(state.tab) ? state.tab : [...screens().keys()][0]);
+
+const Tabs = () => html`
+  <nav>
+    ${[...screens()].map(([tab, { name }]) => html`
+      <button key=${tab} aria-current=${tab === openTab() ? "page" : "false"} onClick=${() => update({ tab })}>${name}</button>`)}
+  </nav>`;
+
+function Workshop() {
+  const { labels } = state;
+  const tab = openTab();
+  const { Screen, hasWall } = screens().get(tab);
+  const known = useMemo(() => html`<datalist id="known">${answerLabels().map((label) => html`<option value=${label} />`)}</datalist>`, [labels]);
+  useLayoutEffect(() => void (tab !== "history" && document.querySelector("main").scrollTo(0, 0)), [tab]);
   return html`
-    <${Problems} />
-    ${unfinished && !progress && html`<${Unfinished} ...${unfinished} />`}
-    <${Tabs} />
-    ${progress && html`<label id="teaching" role="status">${progress.text}<progress value=${progress.share}></progress></label>`}
-    ${tab === "teach" && html`
-      ${!labels.length && !state.model.problems.length && html`<${Empty} />`}
-      <div class="cards">${labels.length > 0 && html`<${Try} key="try" />`}${canChange() && html`<${Teach} key="teach" />`}</div>
-      <${Wall} />
-      ${labels.length > 0 && canChange() && html`<${KeepPictures} />`}`}
-    ${tab === "review" && html`<${Review} />`}
-    ${tab === "history" && html`<${History} />`}
+    <${Screen} key=${tab} />
+    ${hasWall && labels.length > 0 && html`<${Wall} key="wall" />`}
+    ${hasWall && html`<${Settings} key="settings" />`}
     ${known}`;
 }
 
+// The last of these is on top.
+function Dialogs({ opened }) {
+  const { plan, enlarged, questions } = state;
+  return html`
+    ${opened && html`<${Label} key=${`label ${opened.label}`} ...${opened} />`}
+    ${plan && html`<${Plan} key="plan" plan=${plan} />`}
+    ${enlarged && html`<${Enlarged} key="enlarged" enlarged=${enlarged} />`}
+    ${questions.length > 0 && html`<${Question} ...${questions[0]} />`}`;
+}
+
 function Page() {
-  const { model, plan, question, locked } = state;
-  const opened = state.labels.find(({ label }) => label === state.opened);
+  const { model, ready, locked } = state;
+  const isOpen = ready && !locked;
+  const isNew = isOpen && needsWelcome();
+  const opened = isOpen ? state.labels.find(({ label }) => label === state.opened) : undefined;
   return html`
     <header>
-      <h1>Brickwork <span id="model-name">${model?.name}</span></h1>
-      <p class="quiet">${model?.read_only && "This model is read-only. "}${model && whatIsKept(model)} <a href="docs">API</a></p>
+      <h1><${Logo} /><span class="brand">Brickwork</span>${model && html`<${Name} text=${model.name} />`}</h1>
+      ${isOpen && !isNew && html`<${Tabs} />`}
     </header>
-    <main class="stack" tabindex="-1">
-      ${state.offline && html`<p id="offline" class="problem" role="alert">The server does not answer. This page goes on when it is back.</p>`}
-      ${model && html`<${Bench} />`}
+    <main tabindex="-1">
+      <div class="sheet">
+        ${locked && html`<${Unlock} ...${locked} />`}
+        ${isOpen && html`<${Problems} />`}
+        ${isOpen && (isNew ? html`<${Welcome} />` : html`<${Workshop} />`)}
+      </div>
     </main>
-    ${opened ? html`<${Label} key=${opened.label} ...${opened} />` : html`<${Notices} />`}
-    ${plan && html`<${Plan} ...${plan} />`}
-    ${question && html`<${Question} key=${question} ...${question} />`}
-    ${locked && html`<${Unlock} ...${locked} />`}`;
+    ${opened || locked || (isNew && !state.notice && !state.offline) ? html`<footer></footer>` : html`<${Status} />`}
+    ${isOpen && html`<${Dialogs} opened=${opened} />`}`;
 }
 
 addEventListener("unhandledrejection", (event) => {
@@ -98,13 +93,26 @@ addEventListener("unhandledrejection", (event) => {
 });
 
 // The folder can also change under the command line's hands.
-async function watch() {
+async function watchModel() {
   try {
-    if (!document.hidden || !state.model) await refresh();
-  } finally {
-    setTimeout(watch, state.offline ? 1000 : 3000);
+    if (!document.hidden || !state.ready) await refresh();
+    if (!state.ready) await startKeeping();
+    // A model that is emptied again keeps the purpose that it had.
+    if (state.labels.length && state.setup?.purpose !== purpose()) update({ setup: { purpose: purpose() } });
+  } catch (error) {
+    if (!error.offline) fail(error);
   }
+  setTimeout(watchModel, state.offline ? 1000 : 3000);
+}
+
+// Any job can be the one that waits for the encoder.
+async function watchDownload() {
+  const isWaiting = Object.keys(state.progress).length > 0;
+  const download = isWaiting ? await json("GET", "download").catch(() => null) : null;
+  if (download || state.download) update({ download });
+  setTimeout(watchDownload, 500);
 }
 
 drawWith(() => render(html`<${Page} />`, document.body));
-watch();
+watchModel();
+watchDownload();

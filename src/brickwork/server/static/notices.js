@@ -1,66 +1,42 @@
-// What the page tells and asks. A notice with `details` stays until it is dismissed.
-import { json, refresh } from "./api.js";
-import { html } from "./preact.js";
-import { counted, state, update } from "./state.js";
+// What the page tells and asks.
+import { refreshIfThere } from "./model.js";
+import { newKey, state, update } from "./state.js";
+import { sentence } from "./text.js";
 import { plain } from "./wording.js";
 
-const SECONDS_SHOWN = 20;
-
-export const dismiss = (notice) => update({ notices: state.notices.filter((other) => other !== notice) });
-
-// `steps` are those of the history that the change made.
-export function notify(text, { details = [], steps = [], failed = false } = {}) {
-  const notice = { text, failed, details: [...new Set(details.filter(Boolean))], steps: steps.filter(Boolean) };
-  update({ notices: [notice, ...state.notices.filter((other) => other.details.length)] });
-  if (!notice.details.length) setTimeout(() => dismiss(notice), 1000 * SECONDS_SHOWN);
+// `notes` stay until they are read. `steps` are those of the history that the change made, for Undo.
+export function notify(text, { notes = [], steps = [], failed = false, isUndo = false } = {}) {
+  const notice = { text, failed, isUndo, steps: steps.filter(Boolean) };
+  update({ notice, notes: [...new Set([...notes.filter(Boolean), ...state.notes])] });
 }
 
-export function fail(error) {
-  const text = plain(error);
-  if (!error.offline) notify(text[0].toUpperCase() + text.slice(1), { failed: true }); // Being offline has its own banner.
+// `done` tells what went through before the error, with its `notes` and `steps` in the options.
+export function fail(error, done = "", options = {}) {
+  notify(`${sentence(plain(error))} ${done}`.trim(), { ...options, failed: true });
 }
 
-export async function announce(text, outcome) {
-  await refresh();
-  notify(text, { steps: [outcome.step], details: (outcome.notices ?? []).map(plain) });
+// Tells of a change once the page shows it.
+export async function announce(text, outcome, options = {}) {
+  await refreshIfThere();
+  notify(text, { steps: [outcome.step], notes: outcome.notices.map(plain), ...options });
 }
 
-export async function restore(step, text) {
-  const outcome = await json("POST", "undo", { to: step });
-  await announce(text, outcome);
-}
-
-async function undo(notice) {
-  await refresh();
-  const first = Math.min(...notice.steps);
-  const others = state.steps.filter(({ step }) => step > first && !notice.steps.includes(step)).length;
-  if (others && !(await ask(`This also takes back ${counted(others, "later change")}.`, { all: "Undo them all" }))) return;
-  await restore(first - 1, "Undone.");
-  dismiss(notice);
-}
-
-// Resolves to the key of the choice, or to "" if there was none.
-export function ask(text, choices, cancel = "Cancel") {
+// `choices` maps a key to a button's words. It resolves to that key, or to "" if none was chosen.
+// The options are `lines` to explain, the words of `cancel`, the key that is a `danger`, and a `photo` to show.
+// With a `field`, which is { label, suggestions }, it resolves to what was typed.
+export function ask(title, choices, options = {}) {
   return new Promise((resolve) => {
+    const key = newKey();
     const answer = (choice) => {
-      update({ question: null });
+      update({ questions: state.questions.filter((question) => question.key !== key) });
       resolve(choice);
     };
-    update({ question: { text, choices, cancel, answer } });
+    update({ questions: [...state.questions, { key, title, choices, answer, ...options }] });
   });
 }
 
-export const Notices = () => html`
-  <div id="notice" role="status">
-    ${state.notices.map((notice) => html`
-      <div class=${notice.failed ? "notice failed" : "notice"}>
-        <div>
-          <p>${notice.text}</p>
-          ${notice.details.length > 0 && html`<ul tabindex="0">${notice.details.map((line) => html`<li>${line}</li>`)}</ul>`}
-        </div>
-        <div class="buttons">
-          ${notice.steps.length > 0 && html`<button onClick=${() => undo(notice)}>Undo</button>`}
-          <button onClick=${() => dismiss(notice)}>Dismiss</button>
-        </div>
-      </div>`)}
-  </div>`;
+// Several jobs can run at once. `share` is how much is done, if that is known. With no `text`, the job has ended.
+export function showProgress(job, text, share) {
+  const { [job]: _, ...others } = state.progress;
+  update({ progress: text ? { ...others, [job]: { text, share } } : others });
+}

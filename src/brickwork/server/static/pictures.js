@@ -1,7 +1,7 @@
 // Pictures that load only when they come into view, a few at a time, and never stay in memory at full size.
 import { form, request } from "./api.js";
-import { jpegOf } from "./files.js";
 import { html, useEffect, useRef, useState } from "./preact.js";
+import { state } from "./state.js";
 
 const lanes = Array.from({ length: 4 }, () => Promise.resolve());
 
@@ -9,42 +9,84 @@ function inTurn(work) {
   lanes.push(lanes.shift().then(work).catch(() => {}));
 }
 
-function Picture({ load, identity, ...attributes }) {
-  const element = useRef();
+export function jpegOf(source, width, height) {
+  const canvas = Object.assign(document.createElement("canvas"), { width, height });
+  const pen = canvas.getContext("2d");
+  pen.fillStyle = "#808080"; // What the server lays under transparency.
+  pen.fillRect(0, 0, width, height);
+  pen.drawImage(source, 0, 0, width, height);
+  source.close?.();
+  return new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95));
+}
+
+// Upright. The server reads the formats that the browser cannot.
+export function bitmapOf(photo) {
+  const fromServer = async () => createImageBitmap(await (await request("POST", "previews", {}, form([photo]))).blob());
+  return createImageBitmap(photo.file).catch(fromServer);
+}
+
+async function scaledDown(photo, side) {
+  const image = await bitmapOf(photo);
+  const scale = Math.min(1, side / Math.max(image.width, image.height));
+  return jpegOf(image, Math.ceil(scale * image.width), Math.ceil(scale * image.height));
+}
+
+// The address of what `load` gives, once `element` is in view. It is null if there is no picture.
+function usePicture(element, load, identity) {
   const [src, setSrc] = useState();
+  const retries = !src && state.offline;
+  useEffect(() => () => URL.revokeObjectURL(src), [src]);
   useEffect(() => {
-    let [wanted, inView, started, url] = [true, false, false, undefined];
+    let isWanted = true;
+    let isInView = false;
+    let hasStarted = false;
     const watcher = new IntersectionObserver((entries) => {
-      inView = entries.at(-1).isIntersecting;
+      isInView = entries.at(-1).isIntersecting;
       inTurn(async () => {
-        if (!wanted || !inView || started) return;
-        started = true;
+        if (!isWanted || !isInView || hasStarted) return;
+        hasStarted = true;
         const blob = await load().catch(() => null);
-        if (wanted) setSrc((url = blob ? URL.createObjectURL(blob) : undefined));
+        if (isWanted) setSrc(blob && URL.createObjectURL(blob));
       });
     });
     watcher.observe(element.current);
     return () => {
-      wanted = false;
+      isWanted = false;
       watcher.disconnect();
-      URL.revokeObjectURL(url);
     };
-  }, identity);
-  return html`<span class="picture" ref=${element}>${src && html`<img src=${src} alt="" ...${attributes} />`}</span>`;
+  }, [...identity, retries]);
+  return src;
 }
 
-// One that the model keeps. With no `id`, it is the label's first.
+// Its children show where there is no picture.
+function Picture({ load, identity, class: style = "", children, ...attributes }) {
+  const element = useRef();
+  const src = usePicture(element, load, identity);
+  return html`
+    <span class="picture ${style}" ref=${element}>
+      ${src ? html`<img src=${src} alt="" draggable=${false} ...${attributes} />` : src === null && children}
+    </span>`;
+}
+
+// One that the model keeps. With no `id`, it is the label's first. A new `stamp` fetches it again.
 export function Thumbnail({ label, id, stamp, ...attributes }) {
   const load = async () => (await request("GET", "thumbnails", id ? { label, id } : { label })).blob();
   return html`<${Picture} load=${load} identity=${[label, id, stamp]} ...${attributes} />`;
 }
 
-export function Preview({ photo, side = 192, ...attributes }) {
-  const load = async () => {
-    const fromServer = async () => createImageBitmap(await (await request("POST", "previews", {}, form([photo]))).blob());
-    const image = await createImageBitmap(photo.file).catch(fromServer);
-    const scale = Math.min(1, side / Math.max(image.width, image.height));
-    return jpegOf(image, Math.ceil(scale * image.width), Math.ceil(scale * image.height));
-  };
-  return html`<${Picture} load=${load} identity=${[photo.file]} ...${attributes} />`;
+export const Preview = ({ photo, side = 320, ...attributes }) => html`
+  <${Picture} load=${() => scaledDown(photo, side)} identity=${[photo.key]} ...${attributes}>Cannot be shown<//>`;
+
+// A photo as large as the stage allows. Its children lie exactly over it. Give it the photo's key.
+export function Framed({ photo, alt, children }) {
+  const element = useRef();
+  const [ratio, setRatio] = useState();
+  const src = usePicture(element, () => scaledDown(photo, 1600), [photo.key]);
+  const measure = ({ target }) => setRatio(target.naturalWidth / target.naturalHeight);
+  return html`
+    <div class="frame" ref=${element} style=${{ "--ratio": String(ratio ?? 1) }}>
+      ${src && html`<img src=${src} alt=${alt} draggable=${false} hidden=${!ratio} onLoad=${measure} />`}
+      ${src === null && html`<p class="absent">This file cannot be shown.</p>`}
+      ${ratio && children}
+    </div>`;
 }

@@ -1,60 +1,91 @@
-// The one source of state. Every panel is drawn from it, and only `update` changes it.
+// The one source of state. Every screen is drawn from it, and only `update` changes it.
+// A value is replaced and never edited in place, which is how keeping.js sees that it has changed.
 export const state = {
   // What the server last said.
   model: null,
   labels: [],
   steps: [],
+  holders: { version: null, of: new Map() }, // For the id of each photo in the pile, the labels that hold it.
   offline: false,
-
-  tab: "teach",
-  notices: [],
-  question: null,
   locked: null, // Why the token is being asked for.
 
-  name: sessionStorage.getItem("name") ?? "",
-  wantsInspection: false, // For a model that has no labels yet.
+  // The person's work, which outlasts a reload. A photo is { key, file, path }.
+  setup: null, // The answers to the first screen.
+  tab: "teach",
+  name: "",
   waiting: [], // Photos that have no label yet.
+  sheets: [], // Pictures to draw boxes on.
   plan: null, // Folders whose labels are yet to be confirmed.
-  progress: null,
-  unfinished: JSON.parse(sessionStorage.getItem("unfinished")),
-  camera: null, // The panel that has the webcam, and its stream.
+  lessons: [], // Those that the server has not taken in full.
+  pile: [],
+  heapNames: {}, // What is typed in each heap of the pile.
+
+  ready: false, // Whether that work has been read back.
+  notice: null,
+  notes: [], // Warnings and skipped files that have not been read yet.
+  questions: [],
+  progress: {},
+  download: null,
+  camera: null,
 
   trials: [], // Photos that were tried, each with its answer and the version that gave it.
   trial: 0,
-  asking: false,
   paused: false,
 
+  shownOfHeap: {},
+  enlarged: null,
   search: "",
-  most: 120,
   opened: null,
-  pile: null,
 };
 
+const listeners = [];
 let render = () => {};
-let drawing = false;
+let isDrawing = false;
+let isStill = false;
 
 // Drawing runs effects, which may change the state. One drawing must end before the next begins.
 function draw() {
-  if (drawing) return queueMicrotask(draw);
-  drawing = true;
+  if (isStill) return;
+  if (isDrawing) return queueMicrotask(draw);
+  isDrawing = true;
   try {
     render();
   } finally {
-    drawing = false;
+    isDrawing = false;
   }
 }
 
 export function update(changes = {}) {
   Object.assign(state, changes);
+  for (const listener of listeners) listener();
   draw();
 }
+
+export const onUpdate = (listener) => listeners.push(listener);
 
 export function drawWith(renderPage) {
   render = renderPage;
   draw();
 }
 
-export const inspects = () => (state.labels.length ? state.model.inspects : state.wantsInspection);
+// While the page keeps still, the state changes and nothing is drawn.
+export function keepStill(still) {
+  isStill = still;
+}
+
+// "naming", "finding" or "flaws". It is null until the model or the person has said.
+export function purpose() {
+  if (state.model.inspects) return "flaws";
+  if (state.model.finds) return "finding";
+  return state.labels.length ? "naming" : (state.setup?.purpose ?? null);
+}
+
 export const canChange = () => Boolean(state.model) && !state.model.read_only;
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-export const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().trim();
+export const latestStep = () => state.steps.at(-1)?.step ?? 0;
+export const isLabel = (name) => state.labels.some(({ label }) => label === name);
+
+// The labels that can be an answer, which a kind of flaw cannot.
+export const answerLabels = () => state.labels.filter(({ role }) => !role).map(({ label }) => label);
+
+let keysMade = 0;
+export const newKey = () => `${Date.now().toString(36)}-${Math.random().toString(36).slice(2, 8)}-${++keysMade}`;

@@ -1,38 +1,47 @@
 // The wall of labels.
 import { addBricks } from "./bricks.js";
-import { Choose, DropZone } from "./files.js";
+import { DropZone } from "./files.js";
+import { examples } from "./outcomes.js";
 import { Thumbnail } from "./pictures.js";
-import { html } from "./preact.js";
-import { canChange, counted, folded, state, update } from "./state.js";
+import { html, useState } from "./preact.js";
+import { canChange, state, update } from "./state.js";
+import { counted, folded, hueOf } from "./text.js";
 
 const PAGE = 120;
+const FEWEST_TO_SEARCH = 12;
+
+function Tile({ label, examples: count, role }) {
+  const initial = html`<span class="initial" aria-hidden="true" style=${{ "--hue": String(hueOf(label)) }}>${Array.from(label)[0]}</span>`;
+  // Teaching the same photos again can give them pictures, so the latest step that names the label counts too.
+  const stamp = `${count} ${state.steps.findLast(({ labels }) => !labels.length || labels.includes(label))?.step}`;
+  return html`
+    <li>
+      <button onClick=${() => update({ opened: label })}>
+        ${state.model.thumbnails ? html`<${Thumbnail} label=${label} stamp=${stamp}>${initial}<//>` : html`<span class="picture">${initial}</span>`}
+        <b class="label" dir="auto">${label}</b>
+        <small class="quiet">${role === "flaw" && "Flaw · "}${examples(count)}</small>
+      </button>
+    </li>`;
+}
 
 export function Wall() {
-  const { labels, most, model } = state;
-  const words = folded(state.search).split(/\s+/).filter(Boolean);
-  const matches = words.length ? labels.filter(({ label }) => words.every((word) => folded(label).includes(word))) : labels;
+  const { labels, search } = state;
+  const [most, setMost] = useState(PAGE);
+  const words = folded(search).split(/\s+/).filter(Boolean);
+  const matches = labels.filter(({ label }) => words.every((word) => folded(label).includes(word)));
   const more = () => {
-    update({ most: most + PAGE });
-    document.querySelectorAll("#wall button")[most].focus();
+    setMost(most + PAGE);
+    setTimeout(() => document.querySelectorAll("#wall button")[most]?.focus());
   };
   return html`
-    <${DropZone} id="wall-section" aria-labelledby="wall-title" take=${canChange() && addBricks}>
-      <div class="buttons">
+    <${DropZone} id="wall-section" class="stack" aria-labelledby="wall-title" take=${canChange() && addBricks}>
+      <div class="heading">
         <h2 id="wall-title">${counted(labels.length, "label")}</h2>
-        <input id="search" type="search" aria-label="Search the labels" placeholder="Search" hidden=${!labels.length}
-          value=${state.search} onInput=${(event) => update({ search: event.target.value, most: PAGE })} />
-        ${canChange() && html`<${Choose} id="choose-bricks" accept=".brick" take=${addBricks}>Add someone's brick<//>`}
+        <p id="matches" class="quiet" role="status">${words.length > 0 && `${matches.length.toLocaleString("en")} found`}</p>
+        <input id="search" type="search" aria-label="Search the labels" placeholder="Search" hidden=${labels.length < FEWEST_TO_SEARCH && !search}
+          value=${search} onInput=${(event) => update({ search: event.target.value })} />
       </div>
-      <p id="matches" class="quiet" role="status">${words.length > 0 && `${matches.length.toLocaleString("en")} of ${counted(labels.length, "label")} found.`}</p>
-      <ul id="wall">
-        ${matches.slice(0, most).map(({ label, examples }) => html`
-          <li key=${label}>
-            <button title=${label} onClick=${() => update({ opened: label })}>
-              ${model.thumbnails && html`<${Thumbnail} label=${label} stamp=${examples} />`}
-              <span><span class="name">${label}</span><small>${counted(examples, "photo")}</small></span>
-            </button>
-          </li>`)}
-      </ul>
+      <ul id="wall">${matches.slice(0, most).map((entry) => html`<${Tile} key=${entry.label} ...${entry} />`)}</ul>
       ${matches.length > most && html`<button id="more" onClick=${more}>Show more (${(matches.length - most).toLocaleString("en")} left)</button>`}
     <//>`;
 }

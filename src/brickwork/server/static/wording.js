@@ -1,5 +1,5 @@
 // The page's own words for the server's errors and warnings, each made from its code and fields.
-import { counted } from "./state.js";
+import { counted } from "./text.js";
 
 const NO_LABELS = () => "There are no labels yet. Teach one first.";
 const SAID_ELSEWHERE = () => ""; // The page lists each skipped file itself.
@@ -12,7 +12,11 @@ const WORDS = {
   upload_too_large: () => "it is too large.",
   erased: () => "it was erased from this model, and cannot be taught again.",
   featureless: () => "nothing shows in it.",
-  not_a_brick: () => "it is not a whole brick. Ask for it again.",
+  empty_file: () => "it is empty.",
+  not_an_image: () => "it is not a photo, or it is damaged.",
+  video_extra_missing: () => "this server cannot read video. Ask whoever runs it to install Brickwork's video extra.",
+  not_a_brick: () => "it is not a whole brick file. Ask for it again.",
+  not_its_brick: ({ label }) => `it holds ${label}, and is no copy of the damaged file.`,
   brick_damaged: () => "it is damaged. Ask for it again.",
   lfs_pointer: () => "it is only a Git LFS pointer to the file. Ask for the file itself.",
   newer_format: () => "it was made by a newer Brickwork.",
@@ -33,6 +37,11 @@ const WORDS = {
   unlike_its_label: ({ label }) => `Most new photos of ${label} look unlike its other photos. If they are something else, press Undo.`,
   mostly_cropped: ({ source }) => `Only the middle is used of ${source ?? "this photo"}. Take squarer photos if the ends matter.`,
   replacing_dropped: ({ labels, count }) => `Replacing ${labels.join(", ")} dropped ${counted(count, "photo")}.`,
+  unusual_picture: ({ source, label }) => `${source} is unlike the other pictures of ${label}. If it is flawed, open ${label} and forget it.`,
+  part_lacks_checks: ({ label }) => `${label} was taught by an earlier Brickwork, and misses wrong colours and poor pictures. Teach it all of its pictures again.`,
+  too_few_good_pictures: ({ label, count }) => `With ${counted(count, "good picture")}, the verdicts on ${label} are rough. Teach it eight or more.`,
+  version_differs: () => "What was erased since, or changed by hand, stays as it is now.",
+  undo_travels: () => "This takes back a copy of another model. Models that sync from this one will follow.",
   calibration_stale: () => "The line for unknown photos was set for an earlier model, and no longer applies. Ask whoever runs the server to set it again.",
 
   // Refusals.
@@ -53,6 +62,11 @@ const WORDS = {
   split_needed: () => "That folder holds parts of a data set, such as train and test. Choose the one to learn from.",
   no_labels_given: () => "That folder has no folders of photos in it. Put each label's photos in a folder of its own.",
   label_is_blank: ({ label }) => `Nothing shows in the photos of ${label}. Check the light and the lens, and take them again.`,
+  labels_look_the_same: ({ label, other }) => `The photos of ${label} and ${other} look the same to the model. Check what they show.`,
+  far_over_the_line: ({ source, label }) => `${source} is far from the good pictures of ${label}, so nothing was taught.`,
+  wrong_task: () => "This model was not taught to do that.",
+  download_failed: () => "The server could not download what the model sees with. Check its connection, and try again.",
+  rate_limited: () => "The server was told to wait before it downloads what the model sees with. Try again in some minutes.",
   read_only: () => "This model is read-only.",
 };
 

@@ -1,0 +1,154 @@
+// Teaching a model to find: the person boxes the objects in one picture after another.
+import { Invitation, Onward, Sources } from "./bench.js";
+import { BoxEditor } from "./boxes.js";
+import { addBricks } from "./bricks.js";
+import { Shutter, Video, stopCamera } from "./camera.js";
+import { NameInput } from "./dialogs.js";
+import { DropZone, isBrick } from "./files.js";
+import { Icon } from "./icons.js";
+import { photosAmong } from "./intake.js";
+import { isLearning } from "./lessons.js";
+import { ask, notify } from "./notices.js";
+import { Framed, Preview } from "./pictures.js";
+import { html, useEffect, useState } from "./preact.js";
+import { addSheets, dropSheet, proposeBoxes, revise, sheetOf, showFirst, teachSheet } from "./sheets.js";
+import { newKey, state, update } from "./state.js";
+import { counted, fileName, hueOf } from "./text.js";
+
+const MIDDLE = [0.4, 0.4, 0.6, 0.6];
+
+async function take(items) {
+  if (items.length && items.every(isBrick)) return addBricks(items);
+  const { photos, notes } = await photosAmong(items);
+  if (!photos.length) return notify("There are no photos in that.", { notes });
+  if (notes.length) notify(`Added ${counted(photos.length, "picture")}, and left some out.`, { notes });
+  stopCamera();
+  addSheets(photos);
+}
+
+function capture(photo) {
+  addSheets([photo]);
+  showFirst(sheetOf(photo));
+  stopCamera();
+}
+
+// Once the person has touched the boxes, the model proposes none.
+const changeBoxes = (photo, change) => revise(photo, { boxes: change(sheetOf(photo).boxes), asked: true });
+
+function putBox(photo, box) {
+  const own = { ...box, proposed: false };
+  changeBoxes(photo, (boxes) => (boxes.some(({ key }) => key === box.key) ? boxes.map((old) => (old.key === box.key ? own : old)) : [...boxes, own]));
+}
+
+function removeBox(photo, box) {
+  changeBoxes(photo, (boxes) => boxes.filter(({ key }) => key !== box.key));
+  document.getElementById("add-box").focus({ preventScroll: true });
+}
+
+// A finished name is the next box's too, and that of the person's boxes that have none.
+function shareName(photo, name) {
+  update({ name });
+  if (sheetOf(photo)) changeBoxes(photo, (boxes) => boxes.map((box) => (box.label || box.proposed ? box : { ...box, label: name })));
+}
+
+async function skip({ photo, boxes }) {
+  const isWorkedOn = boxes.some(({ proposed }) => !proposed);
+  if (!isWorkedOn || (await ask("Discard this picture and its boxes?", { discard: "Discard" }, { danger: "discard" }))) dropSheet(photo);
+}
+
+const BoxRow = ({ photo, box, number, isChosen, choose }) => html`
+  <li class=${isChosen ? "chosen" : ""}>
+    <span class=${box.label ? "number coloured" : "number"} style=${{ "--hue": String(hueOf(box.label)) }}>${number}</span>
+    <${NameInput} required aria-label=${`The name of box ${number}`} placeholder="What is it?" value=${box.label} onFocus=${() => choose(box.key)}
+      onInput=${(event) => putBox(photo, { ...box, label: event.target.value })} onChange=${(event) => shareName(photo, event.target.value)} />
+    <button type="button" class="round" aria-label=${`Delete box ${number}`} onClick=${() => removeBox(photo, box)}><${Icon} name="close" /></button>
+  </li>`;
+
+function advice({ boxes }, isLooking) {
+  if (isLooking) return "The model is looking for objects…";
+  if (boxes.some(({ proposed }) => proposed)) return "The model drew the dashed boxes. Correct them, and add any that it missed.";
+  return "Drag a box around every object to find. Whatever has no box is taught as background.";
+}
+
+function SheetPanel({ sheet, chosen, choose, isLooking }) {
+  const { photo, boxes } = sheet;
+  const add = () => {
+    const key = newKey();
+    putBox(photo, { key, edges: MIDDLE, label: state.name });
+    document.querySelector(`[data-key="${key}"]`)?.focus();
+  };
+  const submit = (event) => {
+    event.preventDefault();
+    return teachSheet(sheetOf(photo));
+  };
+  // Enter ends a name. It must not teach a picture whose other objects have no box yet.
+  const keyDown = (event) => {
+    if (event.key !== "Enter" || !event.target.matches("input") || event.isComposing) return;
+    event.preventDefault();
+    document.getElementById("add-box").focus({ preventScroll: true });
+  };
+  const canTeach = boxes.length > 0 || (state.model.finds && !isLooking);
+  return html`
+    <form class="card panel" onSubmit=${submit} onKeyDown=${keyDown}>
+      <h2 id="teach-title">Box the objects</h2>
+      <div class="buttons">
+        <button id="teach-boxes" class="primary wide" disabled=${!canTeach}>${boxes.length ? `Teach ${counted(boxes.length, "box")}` : canTeach ? "Teach as empty" : "Teach"}</button>
+        <button type="button" onClick=${() => skip(sheet)}>Skip</button>
+      </div>
+      <p id="box-advice" class="quiet">${advice(sheet, isLooking)}</p>
+      <ol id="box-names" class="rows">
+        ${boxes.map((box, at) => html`<${BoxRow} key=${box.key} photo=${photo} box=${box} number=${at + 1} isChosen=${box.key === chosen} choose=${choose} />`)}
+      </ol>
+      <button id="add-box" type="button" onClick=${add}><${Icon} name="box" />Add a box</button>
+      <small id="box-keys" class="quiet">Arrows move a box, Shift and arrows resize it, and Delete removes it.</small>
+    </form>`;
+}
+
+const EmptyPanel = () => html`
+  <div class="card panel">
+    <h2 id="teach-title">Teach it to find</h2>
+    <ol class="steps">
+      <li>Add pictures of the scene, as the camera will see it.</li>
+      <li>Drag a box around each object, and name it.</li>
+      <li>From the second picture on, the model draws the boxes and you correct them.</li>
+    </ol>
+    <${Onward} isNext />
+  </div>`;
+
+const Queue = ({ sheets }) => html`
+  <div id="queue" class="strip" aria-label="Pictures to box">
+    ${sheets.map((sheet, at) => html`
+      <button key=${sheet.photo.key} aria-pressed=${at === 0} aria-label=${fileName(sheet.photo.path)} onClick=${() => showFirst(sheet)}>
+        <${Preview} photo=${sheet.photo} />
+      </button>`)}
+  </div>`;
+
+export function Boxing() {
+  const { sheets, camera, model } = state;
+  const sheet = camera ? undefined : sheets[0];
+  const [chosen, choose] = useState();
+  const isLooking = Boolean(sheet) && !sheet.asked && (model.finds || isLearning());
+  const mayAsk = isLooking && !isLearning(); // The picture before this one is to count.
+  useEffect(() => void (mayAsk && proposeBoxes(sheet.photo)), [mayAsk, sheet?.photo.key]);
+  const put = (box) => {
+    putBox(sheet.photo, box);
+    choose(box.key);
+    document.querySelector(`[data-key="${box.key}"]`)?.focus({ preventScroll: true });
+  };
+  return html`
+    <${DropZone} id="teach" class="bench" aria-labelledby="teach-title" take=${take}>
+      <div class="view">
+        <div class=${camera || sheet ? "stage dark" : "stage empty"}>
+          ${camera && html`<${Video} key="video" /><${Shutter} take=${capture} />`}
+          ${sheet && html`
+            <${Framed} key=${sheet.photo.key} photo=${sheet.photo} alt="The picture to box">
+              <${BoxEditor} boxes=${sheet.boxes} chosen=${chosen} choose=${choose} newLabel=${state.name} put=${put} remove=${(box) => removeBox(sheet.photo, box)} />
+            <//>`}
+          ${!camera && !sheet && html`<${Invitation} icon="box" title="Drop pictures with the objects in them">Three to ten are a fair start, or a short clip.<//>`}
+        </div>
+        <${Sources} take=${take} folders isNext=${!sheet && !camera} />
+        ${sheets.length > 1 && html`<${Queue} sheets=${sheets} />`}
+      </div>
+      ${sheet ? html`<${SheetPanel} sheet=${sheet} chosen=${chosen} choose=${choose} isLooking=${isLooking} />` : html`<${EmptyPanel} />`}
+    <//>`;
+}
