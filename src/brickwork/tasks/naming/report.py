@@ -4,6 +4,7 @@ import base64
 import io
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from PIL import ImageOps
 
@@ -11,13 +12,21 @@ from brickwork.base.errors import UnreadableImage
 from brickwork.sources.decoding import images
 from brickwork.tasks import pages
 from brickwork.tasks.naming import evaluation
-from brickwork.tasks.naming.evaluation import Evaluation, Trial, Trials
+from brickwork.tasks.naming.evaluation import Evaluation, LabelScore, Trial, Trials
 
 _MATRIX_LABELS = 20
-_MISTAKES = 48
+_MOST_PICTURES = 2000  # In each list. Past that an image is only named, so that a browser can still open the page.
 _PAIRS = 14
 _PICTURES_OF_A_PAIR = 2
 _THUMBNAIL = 144
+
+
+class _Gallery(NamedTuple):
+    """The images of one label that went wrong, each with its picture in base64, or with none."""
+
+    label: str
+    total: int  # All of the label's images.
+    shown: list[tuple[Trial, str]]
 
 
 def render(name: str, result: Evaluation, trials: Trials) -> bytes:
@@ -29,6 +38,7 @@ def render(name: str, result: Evaluation, trials: Trials) -> bytes:
     of_pair: dict[tuple[str, str], list[Trial]] = {}
     for trial in mistakes:
         of_pair.setdefault((trial.truth, trial.guess.label), []).append(trial)
+    passed_as_known = sorted((t for t in trials.without_brick if not t.prediction.unknown), key=lambda t: t.remoteness)
     return pages.render(
         "report.html",
         name=name,
@@ -42,11 +52,29 @@ def render(name: str, result: Evaluation, trials: Trials) -> bytes:
             (pair, [(t, _thumbnail(t)) for t in of_pair[pair.label, pair.predicted][:_PICTURES_OF_A_PAIR]])
             for pair in result.confusions[:_PAIRS]
         ],
-        mistakes=[(trial, _thumbnail(trial)) for trial in mistakes[:_MISTAKES]],
+        weakest_first=sorted(result.labels, key=_strength),
+        mistakes=_galleries(mistakes, scored),
         mistake_count=len(mistakes),
+        unflagged=_galleries(passed_as_known, trials.without_brick),
+        unflagged_count=len(passed_as_known),
         bins=evaluation.reliability(scored),
         curve=evaluation.trade_off(trials),
     )
+
+
+def _strength(score: LabelScore) -> tuple[bool, float, float]:
+    """A label with no images comes last."""
+    return score.recall is None, score.recall or 0, score.precision or 0
+
+
+def _galleries(wrong: Sequence[Trial], among: Sequence[Trial]) -> list[_Gallery]:
+    """One for each label, with the largest share wrong first. The first of `wrong` are those that get a picture."""
+    totals = Counter(trial.truth for trial in among)
+    galleries: dict[str, _Gallery] = {}
+    for place, trial in enumerate(wrong):
+        gallery = galleries.setdefault(trial.truth, _Gallery(trial.truth, totals[trial.truth], []))
+        gallery.shown.append((trial, _thumbnail(trial) if place < _MOST_PICTURES else ""))
+    return sorted(galleries.values(), key=lambda gallery: (-len(gallery.shown) / gallery.total, -gallery.total))
 
 
 def _matrix_labels(labels: list[str], confusions: Sequence[evaluation.Confusion]) -> list[str]:
