@@ -154,15 +154,14 @@ def nginx(inner, settings):
 
 @pytest.mark.parametrize("settings", ["", "proxy_set_header Host $host;"])
 def test_behind_nginx_a_stranger_is_kept_out_and_the_page_works(browser, model, settings):
-    from pages import drop, expect, photos, visiting, wall
+    from pages import expect, photos, teach, visiting, wall
 
     with serving(model.path, own_token=True) as printed:
         inner, query = printed.split("/?")
         with nginx(inner, settings) as outer:
             assert httpx.delete(f"{outer}/api/labels?label=0&erase=true", trust_env=False).status_code == 401
             with visiting(browser, f"{outer}/?{query}") as page:
-                page.fill("#label", "7")
-                drop(page, "#teach", photos(digits(7)))
+                teach(page, "7", photos(digits(7)))
                 expect(wall(page)).to_have_count(6)
                 assert "token" not in page.url
                 page.reload()

@@ -1,6 +1,7 @@
-"""The page in Firefox, behind an HTTPS proxy with a token, and for a model that inspects."""
+"""The page in Firefox, behind an HTTPS proxy with a token, read-only, and while its encoder is downloaded."""
 
 import contextlib
+import http.server
 import os
 import re
 import shutil
@@ -16,8 +17,8 @@ import trustme
 from marionette_driver import Wait
 from marionette_driver.errors import NoSuchElementException
 from marionette_driver.marionette import Marionette
-from pages import drop, expect, fits, notice, photos, press, visiting, wall
-from samples import counts, digits, serving, washer, write
+from pages import drop, expect, fits, go, notice, photos, press, start, teach, visiting, wall
+from samples import counts, digits, serving, shapes, write
 
 from brickwork import Model
 
@@ -69,17 +70,23 @@ def test_the_main_path_in_firefox(tmp_path):
         stack.callback(firefox.cleanup)
         firefox.start_session()
         firefox.navigate(address)
-        find("//*[@id='keep-pictures']").click()
-        find("//p[contains(., 'A small picture is kept')]")
+        find("//button[. = 'Start']").click()
         for digit in (7, 8):
             find("//*[@id='label']").send_keys(str(digit))
             give("teach", digits(digit))
-            find(f"//p[. = 'Taught {digit} 10 new photos.']")
+            find("//button[. = 'Teach 10 photos']").click()
+            find(f"//p[. = 'Taught 10 new photos as {digit}.']")
+        find("//button[. = 'Try the model']").click()
         give("try", digits(7, 3, 4))
         find("//*[@id='verdict'][. = '7']")
         find("//*[@id='nearest']//img")
         find("//button[. = 'Undo']").click()
-        find("//p[. = 'Undone.']")
+        find("//p[. = 'Undone. 8 goes, with its 10 photos.']")
+        find("//nav/button[. = 'Review']").click()
+        give("review", digits(7, 0, 3))
+        find("//section[@aria-label = 'Taught']//img")
+        firefox.refresh()
+        find("//section[@aria-label = 'Taught']//img")
     assert counts(Model("shop")) == {"7": 10}
 
 
@@ -91,12 +98,14 @@ def test_a_token_behind_an_https_proxy(browser, model):
     ):
         for token, prompt in (("guess", "needs its token"), ("пароль", "Try again"), (" secret ", "Latin")):
             expect(field := page.get_by_label(re.compile(prompt))).to_have_value("")
+            for _ in range(2):
+                page.keyboard.press("Escape")
             fits(page, "token")
             field.fill(token)
             page.keyboard.press("Enter")
-        page.fill("#label", "7")
-        drop(page, "#teach", photos(digits(7)))
+        teach(page, "7", photos(digits(7)))
         expect(wall(page)).to_have_count(6)
+        go(page, "Try")
         drop(page, "#try", photos(digits(7, 3, 4)))
         expect(page.locator("#verdict")).to_have_text("7")
         press(page, "Undo")
@@ -109,21 +118,51 @@ def test_a_read_only_server_offers_no_change(browser, model):
         drop(page, "#try", photos(digits(3, 0, 1)))
         expect(page.locator("#verdict")).to_have_text("3")
         expect(page.locator("#teach, #correct, #bars button")).to_have_count(0)
+        go(page, "Review")
+        drop(page, "#review", photos(digits(3, 0, 2)))
+        expect(page.locator("#pile .taught b")).to_have_text("2")
+        expect(page.locator("#heaps input")).to_have_count(0)
         page.goto(f"{address}/docs")
         expect(page.locator("body")).not_to_contain_text("`")
         fits(page, "docs")
 
 
-def test_a_new_model_finds_flaws_and_learns_a_false_alarm(browser, dinov2):
-    with serving("line") as address, visiting(browser, address) as page:
-        page.check("#find-flaws")
-        page.fill("#label", "washer")
-        drop(page, "#teach", photos(map(washer, range(4))))
-        expect(wall(page)).to_have_text(["washer"], timeout=120_000)
-        drop(page, "#try", photos([washer(9, scratched=True)]))
-        expect(page.locator("#verdict")).to_have_text("washer: flawed")
-        expect(page.locator("#try rect").first).to_be_visible()
-        fits(page, "flawed")
-        press(page, "This one is good")
-        expect(notice(page)).to_contain_text("Taught washer 1 new photo")
-    assert counts(Model("line")) == {"washer": 5}
+@contextlib.contextmanager
+def pausing_hub(folder, goes_on):
+    """A hub on loopback with the files of `folder`. It stops halfway through a large one, until `goes_on` is set."""
+
+    class Hub(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            data = (folder / self.path.rpartition("/")[2]).read_bytes()
+            self.send_response(200)
+            self.send_header("Content-Length", len(data))
+            self.end_headers()
+            self.wfile.write(data[: len(data) // 2])
+            if len(data) > 2**20:
+                goes_on.wait(60)
+            self.wfile.write(data[len(data) // 2 :])
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as hub:
+        threading.Thread(target=hub.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{hub.server_port}"
+        hub.shutdown()
+
+
+def test_the_first_download_shows_its_progress(browser, dinov2, tmp_path, monkeypatch):
+    goes_on = threading.Event()
+    with pausing_hub(dinov2, goes_on) as hub:
+        settings = {"HF_ENDPOINT": hub, "NO_PROXY": "127.0.0.1", "HF_HUB_OFFLINE": "0"}
+        settings |= {name: str(tmp_path / name) for name in ("BRICKWORK_CACHE", "HF_HOME", "HF_HUB_CACHE")}
+        for name, value in settings.items():
+            monkeypatch.setenv(name, value)
+        with serving("shop", "--encoder", "fast") as address, visiting(browser, address) as page:
+            start(page)
+            teach(page, "ellipse", photos(shapes("ellipse", 0, 2)))
+            expect(page.locator("#progress")).to_contain_text("44 of 88 MB")
+            assert page.locator("#progress progress").evaluate("bar => bar.value") == pytest.approx(0.5, abs=0.01)
+            fits(page, "downloading")
+            goes_on.set()
+            expect(notice(page)).to_have_text("Taught 2 new photos as ellipse.", timeout=120_000)

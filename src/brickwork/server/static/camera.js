@@ -31,11 +31,11 @@ export async function startCamera() {
 }
 
 // The camera's view now, or null if it has none yet.
-export async function snapshot() {
+export function snapshot() {
   const video = document.querySelector("video");
   if (!video?.videoWidth || video.readyState < video.HAVE_CURRENT_DATA) return null;
   const time = new Date().toISOString().replace(/\D/g, "");
-  return itemOf(await jpegOf(video, video.videoWidth, video.videoHeight), `camera-${time}.jpg`);
+  return itemOf(jpegOf(video, video.videoWidth, video.videoHeight), `camera-${time}.jpg`);
 }
 
 // As large as the stage allows. Its children lie exactly over it.
@@ -58,8 +58,8 @@ export const CameraButton = ({ start = startCamera }) => html`
 // A press takes one photo. With `records`, holding it down goes on taking them.
 export function Shutter({ take, records }) {
   const [isHeld, setHeld] = useState(false);
-  const capture = async () => {
-    const photo = await snapshot();
+  const capture = () => {
+    const photo = snapshot();
     if (photo) take(photo);
   };
   useEffect(() => {

@@ -93,7 +93,7 @@ export function Heap({ heap, groups }) {
   const more = () => update({ shownOfHeap: { ...state.shownOfHeap, [key]: shown.length + MORE_SHOWN } });
   const enlarge = (row) => update({ enlarged: { keys: shown.map(({ photo }) => photo.key), at: shown.indexOf(row), canTick } });
   return html`
-    <section class="card heap ${tone}" aria-label=${title}>
+    <section class="card heap ${tone}" aria-label=${title} style=${{ "--count": String(shown.length) }}>
       <div class="heading">
         <h3>${title} <span class="quiet">${hidden ? `${shown.length} of ` : ""}${counted(rows.length, "photo")}</span></h3>
         ${canTick && html`<button type="button" class="link" onClick=${() => tick(shown, !anyTicked)}>${anyTicked ? "Untick all" : "Tick all"}</button>`}

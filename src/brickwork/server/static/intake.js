@@ -2,7 +2,7 @@
 import { form, json } from "./api.js";
 import { itemOf } from "./files.js";
 import { showProgress } from "./notices.js";
-import { jpegOf } from "./pictures.js";
+import { jpegFromBase64, jpegOf } from "./pictures.js";
 import { fileName } from "./text.js";
 import { plain } from "./wording.js";
 
@@ -24,7 +24,7 @@ async function mayBeClip({ file, path }) {
 
 async function asJpeg(item) {
   const image = await createImageBitmap(item.file).catch(() => null); // The server may still be able to read it.
-  return image ? { ...item, file: await jpegOf(image, image.width, image.height) } : item;
+  return image ? { ...item, file: jpegOf(image, image.width, image.height) } : item;
 }
 
 async function framesOf(clip, every, notes) {
@@ -33,10 +33,7 @@ async function framesOf(clip, every, notes) {
   const { frames, has_more: hasMore } = await json("POST", "frames", query, form([clip])).finally(() => showProgress(clip.key));
   if (hasMore) notes.push(`${clip.path}: only its first ${Math.round(frames.at(-1).time)} seconds are used.`);
   if (!frames.length) return [clip]; // A GIF that does not move.
-  return frames.map(({ time, jpeg }) => {
-    const bytes = Uint8Array.from(atob(jpeg), (character) => character.charCodeAt(0));
-    return itemOf(new Blob([bytes], { type: "image/jpeg" }), `${clip.path}#t=${time}`);
-  });
+  return frames.map(({ time, jpeg }) => itemOf(jpegFromBase64(jpeg), `${clip.path}#t=${time}`));
 }
 
 // Gives the `photos`, the clips that are `unreadable`, and `notes` on all that was left out.

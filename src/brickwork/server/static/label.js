@@ -81,9 +81,10 @@ function Chosen({ label, photos, done }) {
   const isIdle = !photos.length;
   return html`
     <form id="chosen" class="buttons" onSubmit=${move}>
+      <small class="caption quiet">${isIdle ? "Tick any that do not belong" : `${these} ticked`}</small>
       ${purpose() !== "flaws" && html`
         <${NameInput} required aria-label="The label to move to" placeholder="Move to…" value=${to} onInput=${(event) => setTyped(event.target.value)} />
-        <button disabled=${isIdle}>Move${!isIdle && ` ${photos.length}`}</button>`}
+        <button disabled=${isIdle}>Move</button>`}
       <button type="button" disabled=${isIdle} onClick=${forget}>Forget</button>
       <button type="button" class="risky" disabled=${isIdle} onClick=${eraseThese}>Erase…</button>
     </form>`;
@@ -143,6 +144,7 @@ export function Label({ label, examples: count, file, role }) {
       </div>
       <${Photos} label=${label} />
       <div class="whole-label">
+        <small class="caption quiet">The whole label</small>
         ${canChange() && html`
           <form id="rename" class="buttons" onSubmit=${submit}>
             <${NameInput} id="new-name" list=${undefined} required aria-label="New name" defaultValue=${label} />
@@ -153,7 +155,7 @@ export function Label({ label, examples: count, file, role }) {
           <button onClick=${download}>Download</button>
           ${canChange() && html`
             <button onClick=${() => remove(label)}>Remove…</button>
-            <button class="risky" onClick=${() => erase(label)}>Erase label…</button>`}
+            <button class="risky" onClick=${() => erase(label)}>Erase all…</button>`}
         </div>
       </div>
       <${Status} />

@@ -24,7 +24,7 @@ export function lessonSummary(parts, { changes: all, usable }) {
   const unusable = titles.filter((title) => !usable.has(title));
   const noun = parts.some(({ boxes }) => boxes) ? "new box" : "new photo";
   let taught = "";
-  if (grown.length) taught = `Taught ${listed(labelsOf(grown))} ${counted(sum(grown, "added"), noun)}.`;
+  if (grown.length) taught = `Taught ${counted(sum(grown, "added"), noun)} as ${listed(labelsOf(grown))}.`;
   else if (all.some(({ added }) => added)) taught = "Taught what the background looks like.";
   else if (unusable.length < titles.length) taught = "The model already had that.";
   return joined(

@@ -9,6 +9,12 @@ function inTurn(work) {
   lanes.push(lanes.shift().then(work).catch(() => {}));
 }
 
+export function jpegFromBase64(text) {
+  const characters = atob(text);
+  const bytes = new Uint8Array(characters.length).map((_, at) => characters.charCodeAt(at));
+  return new Blob([bytes], { type: "image/jpeg" });
+}
+
 export function jpegOf(source, width, height) {
   const canvas = Object.assign(document.createElement("canvas"), { width, height });
   const pen = canvas.getContext("2d");
@@ -16,7 +22,8 @@ export function jpegOf(source, width, height) {
   pen.fillRect(0, 0, width, height);
   pen.drawImage(source, 0, 0, width, height);
   source.close?.();
-  return new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.95));
+  // `toBlob` waits until the browser is idle, which can take a second for each picture.
+  return jpegFromBase64(canvas.toDataURL("image/jpeg", 0.95).split(",")[1]);
 }
 
 // Upright. The server reads the formats that the browser cannot.
@@ -84,7 +91,8 @@ export function Framed({ photo, alt, children }) {
   const src = usePicture(element, () => scaledDown(photo, 1600), [photo.key]);
   const measure = ({ target }) => setRatio(target.naturalWidth / target.naturalHeight);
   return html`
-    <div class="frame" ref=${element} style=${{ "--ratio": String(ratio ?? 1) }}>
+    ${src && html`<img key="backdrop" class="backdrop" src=${src} alt="" draggable=${false} />`}
+    <div key="frame" class="frame" ref=${element} style=${{ "--ratio": String(ratio ?? 1) }}>
       ${src && html`<img src=${src} alt=${alt} draggable=${false} hidden=${!ratio} onLoad=${measure} />`}
       ${src === null && html`<p class="absent">This file cannot be shown.</p>`}
       ${ratio && children}

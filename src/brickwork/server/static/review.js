@@ -61,7 +61,7 @@ function Pile() {
         <button onClick=${clear}>Clear…</button>
       </div>
     </div>
-    <div id="heaps" class="stack" inert=${isSorting} aria-busy=${isSorting}>
+    <div id="heaps" inert=${isSorting} aria-busy=${isSorting}>
       ${heaps.map((heap) => html`<${Heap} key=${heap.key} heap=${heap} groups=${groups} />`)}
       ${byStatus.has("unreadable") && html`<${Unreadable} rows=${having("unreadable")} />`}
     </div>`;

@@ -33,7 +33,7 @@ export async function proposeBoxes(photo) {
 async function asShown(photo) {
   const image = await bitmapOf(photo);
   const size = [image.width, image.height];
-  const sent = photo.file.type === "image/jpeg" ? photo : itemOf(await jpegOf(image, ...size), photo.path);
+  const sent = photo.file.type === "image/jpeg" ? photo : itemOf(jpegOf(image, ...size), photo.path);
   image.close();
   return { sent, size };
 }

@@ -78,7 +78,7 @@ function Tray({ photos }) {
 function advice() {
   const { waiting, camera } = state;
   const count = answerLabels().length;
-  if (waiting.length) return "Remove any that do not belong. Only those that you see are taught.";
+  if (waiting.length) return "Remove any that do not belong, before you teach them.";
   if (camera) return "Hold the button, and turn the thing slowly to show it from all sides.";
   if (count === 1 && purpose() === "naming") return "Now teach a second label, so that there is something to tell apart.";
   return count ? "Add photos for a new label, or for one that needs more." : "Start by adding photos, or use the camera.";
@@ -110,8 +110,8 @@ export function Teach() {
           <button id="teach-waiting" class="primary wide" disabled=${!waiting.length}>Teach${waiting.length > 0 && ` ${counted(waiting.length, "photo")}`}</button>
           <button type="button" disabled=${!waiting.length} onClick=${() => discard(waiting)}>Discard</button>
         </div>
-        <p class="quiet">${advice()}</p>
         ${camera && waiting.length > 0 && html`<${Tray} photos=${waiting} />`}
+        <p class="quiet">${advice()}</p>
         <${Onward} isNext=${!waiting.length} />
       </form>
     <//>`;

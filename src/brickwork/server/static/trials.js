@@ -73,7 +73,7 @@ export async function tryCamera() {
 }
 
 async function lookOnce(camera) {
-  const photo = await snapshot();
+  const photo = snapshot();
   if (!photo || !state.labels.length) return;
   try {
     const trials = await answered([{ photo, slots: state.trials[0]?.slots }]);

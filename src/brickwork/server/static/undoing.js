@@ -38,9 +38,9 @@ export async function undoFrom(step) {
 
   const effects = undoLines(changes);
   const lines = effects.length ? effects : ["No label changes."];
-  if (later.length) lines.push(`Going back also takes back ${counted(later.length, "later change")}: ${later.map(stepWords).join("; ")}.`);
+  if (later.length) lines.unshift(`This also takes back ${counted(later.length, "later change")}: ${later.map(stepWords).join("; ")}.`);
   const choices = Object.fromEntries(alone.map((label) => [`label ${label}`, `Bring back just ${label}`]));
-  choices.all = later.length ? `Undo all ${later.length + 1} changes` : "Undo it";
+  choices.all = later.length ? `Undo ${later.length + 1} changes` : "Undo it";
   const choice = await ask(`Go back to before “${stepWords(step)}”?`, choices, { lines, danger: later.length ? "all" : undefined });
   if (!choice) return;
   if (choice !== "all") return carryOut({ label: choice.slice("label ".length) });

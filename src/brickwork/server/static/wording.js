@@ -13,7 +13,6 @@ const WORDS = {
   erased: () => "it was erased from this model, and cannot be taught again.",
   featureless: () => "nothing shows in it.",
   empty_file: () => "it is empty.",
-  not_an_image: () => "it is not a photo, or it is damaged.",
   video_extra_missing: () => "this server cannot read video. Ask whoever runs it to install Brickwork's video extra.",
   not_a_brick: () => "it is not a whole brick file. Ask for it again.",
   not_its_brick: ({ label }) => `it holds ${label}, and is no copy of the damaged file.`,
@@ -34,7 +33,7 @@ const WORDS = {
   labels_share_images: ({ label, other, count, source }) =>
     `${label} and ${other} share ${counted(count, "photo")}, such as ${source}. If that is a mistake, open the wrong label and forget the photo.`,
   similar_labels: ({ label, other }) => `${label} is a new label beside ${other}.`,
-  unlike_its_label: ({ label }) => `Most new photos of ${label} look unlike its other photos. If they are something else, press Undo.`,
+  unlike_its_label: ({ label }) => `Most new photos of ${label} look unlike its other photos. If they are something else, undo that lesson.`,
   mostly_cropped: ({ source }) => `Only the middle is used of ${source ?? "this photo"}. Take squarer photos if the ends matter.`,
   replacing_dropped: ({ labels, count }) => `Replacing ${labels.join(", ")} dropped ${counted(count, "photo")}.`,
   unusual_picture: ({ source, label }) => `${source} is unlike the other pictures of ${label}. If it is flawed, open ${label} and forget it.`,
