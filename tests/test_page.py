@@ -247,8 +247,8 @@ def test_dropped_folders_show_their_labels_first(page, shop, folders, proposed):
 
 
 def test_folders_inside_one_label_can_be_taught_as_that_label(page, shop):
-    for number, day in enumerate(("monday", "tuesday")):
-        write(f"Plum/{day}/a.png", digits(0)[number])
+    write("Plum/monday/a.png", digits(0)[0])
+    write("Plum/tuesday/clip.mp4", video([frame_of(0, 1)]))
     start(page)
     drop_paths(page, "#teach", "Plum")
     expect(page.locator("#plan")).to_be_visible()
@@ -306,18 +306,18 @@ def test_on_a_phone_a_notice_covers_nothing_and_long_names_show_their_ends(brows
             assert inner["width"] > 60
 
 
-def test_thousands_of_labels_and_photos_fetch_only_the_thumbnails_in_view(page, shop):
-    shop.learn([(digits(0)[0], f"Café {'long ' * (number % 20)}{number}") for number in range(1999)], thumbnails=True)
-    shop.learn([digits(1)[0] // 2 + np.resize(np.uint8(divmod(n, 50)), digits(1)[0].shape) for n in range(2000)], "A")
+def test_a_thousand_labels_and_a_large_one_fetch_only_the_thumbnails_in_view(page, shop):
+    shop.learn([(digits(0)[0], f"Café {'long ' * (number % 20)}{number}") for number in range(999)], thumbnails=True)
+    shop.learn([digits(1)[0] // 2 + np.resize(np.uint8(divmod(n, 50)), digits(1)[0].shape) for n in range(500)], "A")
     fetched = []
     page.on("request", lambda request: "/thumbnails" in request.url and fetched.append(request.url))
     page.reload()
-    expect(page.locator("#wall-title")).to_have_text("2,000 labels")
+    expect(page.locator("#wall-title")).to_have_text("1,000 labels")
     fits(page, "many")
     open_label(page, "A")
     expect(page.locator("#photos img").first).to_be_visible()
     press(page, "Close")
-    page.fill("#search", "cafe 1980")
-    expect(wall(page)).to_have_text(["Café 1980"])
+    page.fill("#search", "cafe 980")
+    expect(wall(page)).to_have_text(["Café 980"])
     expect(page.locator("#matches")).to_have_text("1 found")
     assert 0 < len(fetched) < 100

@@ -78,7 +78,9 @@ def test_boxes_are_drawn_moved_resized_and_deleted(browser, line, shop, by):
         start(page, "Finding and counting")
         drop(page, "#teach", {"a.png": encoded(scene(0, [])[0])})
         drag(page, (200, 180), (60, 40), by)
+        page.get_by_label("The name of box 1").fill("disc")
         drag(page, (300, 200), (420, 320), by)
+        expect(page.locator(".tag")).to_have_text(["1 disc", "2 disc"])
         assert drawn(page) == near([(60, 40, 200, 180), (300, 200, 420, 320)])
         drag(page, (130, 110), (30, 130), by)  # It stops at the edge.
         assert drawn(page) == near([(0, 60, 140, 200), (300, 200, 420, 320)])

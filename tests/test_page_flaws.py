@@ -80,4 +80,7 @@ def test_a_part_is_taught_inspected_and_corrected(browser, dinov2):
         expect(page.locator("#tried")).to_be_hidden()
         press(page, "This one is good")
         expect(notice(page)).to_have_text("Taught 1 new photo as washer.", timeout=SLOW)
-    assert counts(model) == {"washer": 9, "washer/gouge": 1, "washer/scratch": 1}
+        press(page, "This one is flawed")
+        page.keyboard.type("Scratch\n")
+        expect(notice(page)).to_have_text("Taught 1 new photo as washer/scratch. Moved out of washer.", timeout=SLOW)
+    assert counts(model) == {"washer": 8, "washer/gouge": 1, "washer/scratch": 2}

@@ -213,7 +213,9 @@ def test_undo_asks_before_it_takes_back_someone_elses_change(page, taught):
 
 
 def test_a_change_from_elsewhere_is_not_drawn_during_a_press(page, taught):
-    with pressing(page, middle(wall(page).nth(1)), "mouse"), page.expect_response("**/api/labels?*"):
-        taught.learn(digits(7), "-first")
+    with pressing(page, middle(wall(page).nth(1)), "mouse"):
+        with page.expect_response("**/api/labels?*"):
+            taught.remove(0)
+        page.wait_for_timeout(300)  # Time to draw it, if it were going to.
     expect(page.locator("#opened h2")).to_have_text("1")
-    expect(wall(page)).to_have_count(4)
+    expect(wall(page)).to_have_text(["1", "2"])

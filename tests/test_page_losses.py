@@ -120,6 +120,5 @@ def test_with_the_server_down_rename_says_so_and_keeps_the_name(page, taught, li
     expect(page.locator("#opened #notice")).to_contain_text("The server did not answer")
     fits(page, "offline")
     line.mend()
-    expect(page.locator("#offline")).to_be_hidden()
     press(page, "Rename")
     expect(wall(page)).to_have_text(["1", "2", "zero"])

@@ -68,14 +68,14 @@ export function BoxEditor({ boxes, chosen, choose, newLabel, put, remove }) {
     const { box, corner, start, isNew } = drag.current;
     const across = point[0] - start[0];
     const down = point[1] - start[1];
-    if (isNew) return { ...box, edges: between(start, point) };
+    if (isNew) return { ...box, label: newLabel, edges: between(start, point) };
     return { ...box, edges: corner ? stretched(box.edges, corner, across, down) : moved(box.edges, across, down) };
   };
   const begin = (event) => {
     if (event.button !== 0 || !event.isPrimary || event.target.closest("button")) return;
     const box = boxes.find(({ key }) => key === event.target.closest(".box")?.dataset.key);
     const corner = CORNERS[event.target.dataset.corner];
-    drag.current = { box: box ?? { key: newKey(), label: newLabel }, corner, start: pointOf(event), isNew: !box };
+    drag.current = { box: box ?? { key: newKey() }, corner, start: pointOf(event), isNew: !box };
     surface.current.setPointerCapture(event.pointerId);
     choose(box?.key);
   };

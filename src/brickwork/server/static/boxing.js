@@ -79,7 +79,7 @@ function SheetPanel({ sheet, chosen, choose, isLooking }) {
   };
   const submit = (event) => {
     event.preventDefault();
-    return teachSheet(sheetOf(photo));
+    return teachSheet(sheet);
   };
   // Enter ends a name. It must not teach a picture whose other objects have no box yet.
   const keyDown = (event) => {

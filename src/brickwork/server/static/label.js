@@ -158,6 +158,6 @@ export function Label({ label, examples: count, file, role }) {
             <button class="risky" onClick=${() => erase(label)}>Erase all…</button>`}
         </div>
       </div>
-      <${Status} />
+      <${Status} oneRow />
     <//>`;
 }

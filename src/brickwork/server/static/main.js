@@ -26,10 +26,11 @@ import { Welcome, needsWelcome } from "./welcome.js";
 
 // The screens that suit this model, each with its name.
 function screens() {
+  const canReview = purpose() === "finding" ? state.model.finds : purpose() !== "flaws"; // Or its first label would only name.
   const all = {
     teach: canChange() && { name: "Teach", Screen: purpose() === "finding" ? Boxing : Teach, hasWall: true },
     try: { name: "Try", Screen: Try, hasWall: true },
-    review: purpose() !== "flaws" && { name: "Review", Screen: Review },
+    review: canReview && { name: "Review", Screen: Review },
     history: { name: "History", Screen: History },
   };
   return new Map(Object.entries(all).filter(([, screen]) => screen));

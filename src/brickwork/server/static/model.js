@@ -29,7 +29,8 @@ export async function refresh() {
   listing = listed;
   // A refusal is about the model as it was, and does not outlive it.
   const isOutdated = state.notice?.failed && model.version !== state.model?.version;
-  update({ model, steps, labels, holders, notice: isOutdated ? null : state.notice });
+  const hasBackground = listed.answer.length > labels.length;
+  update({ model, steps, labels, hasBackground, holders, notice: isOutdated ? null : state.notice });
 }
 
 // After a change that went through. If the server is lost just then, the change must still be told.
@@ -40,6 +41,3 @@ export async function refreshIfThere() {
     if (!error.offline) throw error;
   }
 }
-
-// A model that finds objects keeps what lies around them as one more entry, which is never an answer.
-export const isBackground = (name) => listing.answer.some(({ label, role }) => label === name && role === "background");

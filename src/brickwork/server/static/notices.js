@@ -37,6 +37,7 @@ export function ask(title, choices, options = {}) {
 
 // Several jobs can run at once. `share` is how much is done, if that is known. With no `text`, the job has ended.
 export function showProgress(job, text, share) {
-  const { [job]: _, ...others } = state.progress;
-  update({ progress: text ? { ...others, [job]: { text, share } } : others });
+  const { [job]: before, ...others } = state.progress;
+  const replacesFailure = text && !before && state.notice?.failed;
+  update({ progress: text ? { ...others, [job]: { text, share } } : others, notice: replacesFailure ? null : state.notice });
 }

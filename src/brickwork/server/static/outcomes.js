@@ -1,7 +1,9 @@
 // Words for what a change did. They are made from the server's account of it, and not from what was asked for.
-import { isBackground } from "./model.js";
 import { purpose } from "./state.js";
 import { counted, listed } from "./text.js";
+
+// The name that every model keeps for its background. A change or a step gives only the name, and not the role.
+const isBackground = (label) => label === "(background)";
 
 const sum = (changes, field) => changes.reduce((total, change) => total + change[field], 0);
 const labelsOf = (changes) => [...new Set(changes.map(({ label }) => label))];

@@ -4,6 +4,7 @@ export const state = {
   // What the server last said.
   model: null,
   labels: [],
+  hasBackground: false, // Whether the model also holds pictures with nothing to find, which are no label.
   steps: [],
   holders: { version: null, of: new Map() }, // For the id of each photo in the pile, the labels that hold it.
   offline: false,
@@ -77,10 +78,12 @@ export function keepStill(still) {
 export function purpose() {
   if (state.model.inspects) return "flaws";
   if (state.model.finds) return "finding";
-  return state.labels.length ? "naming" : (state.setup?.purpose ?? null);
+  if (state.labels.length) return "naming";
+  return state.hasBackground ? "finding" : (state.setup?.purpose ?? null);
 }
 
 export const canChange = () => Boolean(state.model) && !state.model.read_only;
+export const isEmpty = () => !state.labels.length && !state.hasBackground;
 export const latestStep = () => state.steps.at(-1)?.step ?? 0;
 export const isLabel = (name) => state.labels.some(({ label }) => label === name);
 

@@ -48,13 +48,14 @@ function Unfinished({ lessons }) {
     </div>`;
 }
 
-export function Status() {
-  const [progress] = Object.values(state.progress);
-  const stopped = stoppedLessons();
+// With `oneRow` it keeps one height, for a dialog whose buttons would move if it grew.
+export function Status({ oneRow }) {
+  const [progress] = state.notice?.failed ? [] : Object.values(state.progress);
+  const stopped = oneRow ? [] : stoppedLessons();
   const mood = progress || !state.notice ? "" : state.notice.failed ? "failed" : "told";
   return html`
     <footer id="status" role="status">
-      ${state.offline && html`<p id="offline" class="row warning">The server does not answer. Your work here is kept until it is back.</p>`}
+      ${state.offline && !oneRow && html`<p id="offline" class="row warning">The server does not answer. Your work here is kept until it is back.</p>`}
       ${stopped.length > 0 && html`<${Unfinished} lessons=${stopped} />`}
       <div key="latest" class="row latest ${mood}">${progress ? html`<${Progress} ...${progress} />` : html`<${Notice} />`}</div>
     </footer>`;

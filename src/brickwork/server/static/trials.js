@@ -32,17 +32,22 @@ async function answered(trials) {
 const isLive = () => Boolean(state.camera) && !state.paused;
 const staleTrials = () => (isLive() || !state.labels.length ? [] : state.trials.filter(({ version }) => version !== state.model.version));
 
+let isAsking = false;
+
 // Answers follow the model: any that an earlier version gave is asked for again.
 export async function catchUp() {
-  if (state.progress.looking || !staleTrials().length) return;
+  if (isAsking || !staleTrials().length) return;
+  isAsking = true;
   try {
     for (let stale = staleTrials(); stale.length; stale = staleTrials()) {
-      showProgress("looking", "Looking…", 1 - stale.length / state.trials.length);
+      // Asking again shows no progress, which would hide the Undo of the change that caused it.
+      if (!stale[0].answer) showProgress("looking", "Looking…", 1 - stale.length / state.trials.length);
       const { length } = firstBatch(stale.map(({ photo }) => photo), QUESTIONS[purpose()].atOnce);
       const fresh = await answered(stale.slice(0, length));
       update({ trials: state.trials.map((trial) => fresh.find(({ photo }) => photo === trial.photo) ?? trial) });
     }
   } finally {
+    isAsking = false;
     showProgress("looking");
   }
 }

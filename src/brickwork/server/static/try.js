@@ -82,10 +82,10 @@ function Bench() {
           ${paused && html`<p id="paused" role="status">This frame is held. <button onClick=${resume}>Resume</button></p>`}
         </div>
         <${Sources} take=${tryPhotos} startCamera=${tryCamera} isNext=${!trial && !camera} />
-        ${trials.length > 1 && purpose() === "flaws" && html`<${Tally} trials=${trials} />`}
         ${trials.length > 1 && html`<${Strip} trials=${trials} />`}
       </div>
       <div class="card panel">
+        ${trials.length > 1 && purpose() === "flaws" && html`<${Tally} trials=${trials} />`}
         ${trial?.answer ? html`<${Answer} trial=${trial} />` : html`<h2>Try the model</h2><p class="quiet">${words.hint}</p>`}
       </div>
     <//>`;

@@ -3,7 +3,7 @@ import { json } from "./api.js";
 import { Icon } from "./icons.js";
 import { refresh } from "./model.js";
 import { html, useState } from "./preact.js";
-import { canChange, state, update } from "./state.js";
+import { canChange, isEmpty, state, update } from "./state.js";
 
 const Apple = ({ x, y, size = 1, colour = "#d9482b" }) => html`
   <g transform="translate(${x} ${y}) scale(${size})">
@@ -45,8 +45,8 @@ const PURPOSES = {
 };
 
 export function needsWelcome() {
-  const { model, labels, setup, steps } = state;
-  if (!canChange() || labels.length || model.finds || model.problems.length) return false;
+  const { model, setup, steps } = state;
+  if (!canChange() || !isEmpty() || model.problems.length) return false;
   // Keeping pictures is a step of the history. With no such step, these answers were for an earlier folder.
   return !setup?.purpose || (setup.pictures && !model.thumbnails && !steps.length);
 }
