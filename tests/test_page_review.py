@@ -139,7 +139,7 @@ def test_pictures_are_enlarged_and_groups_are_split_and_joined(page, taught):
     assert page.get_by_alt_text(second).bounding_box()["width"] > 400
     page.get_by_label("Ticked", exact=True).uncheck()
     page.keyboard.press("Escape")
-    press(page, "Split off the unticked")
+    press(page, "Split by ticks")
     assert ticks(groups.last) == {second: False}
     assert sorted(ticks(groups)) == sorted(everything)
 

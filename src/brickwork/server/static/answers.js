@@ -26,7 +26,11 @@ export function inBrief(answer) {
 
 function Verdict({ answer, children }) {
   const { tone, words } = inBrief(answer);
-  return html`<div class="verdict ${tone}" aria-live="polite"><p id="verdict"><${Name} text=${words} /></p><p id="reason"><${Name} text=${children} /></p></div>`;
+  return html`
+    <div class="verdict ${tone}" aria-live="polite">
+      <p id="verdict"><${Name} text=${words} /></p>
+      <p id="reason"><${Name} text=${children} /></p>
+    </div>`;
 }
 
 function OtherName({ photo, placeholder }) {
@@ -49,7 +53,9 @@ function Bar({ photo, slot, share, isWinner }) {
   const pressedAt = useRef(0);
   const teachAs = (event) => {
     const isByPointer = event.detail > 0;
-    if (isByPointer && hadJustChanged(slot, pressedAt.current)) return notify("That row had just changed, so nothing was taught. Look, and press again.");
+    if (isByPointer && hadJustChanged(slot, pressedAt.current)) {
+      return notify("That row had just changed, so nothing was taught. Look, and press again.");
+    }
     return correct(photo, { label: slot.label, mustExist: true });
   };
   return html`
@@ -58,7 +64,9 @@ function Bar({ photo, slot, share, isWinner }) {
         <${Name} text=${slot.label} />${share !== null && html`<span>${Math.round(100 * share)}%</span>`}
       </div>
       ${canChange() && html`
-        <button aria-label=${`Teach as ${slot.label}`} onPointerDown=${() => (pressedAt.current = performance.now())} onClick=${teachAs}>It's this</button>`}
+        <button aria-label=${`Teach as ${slot.label}`} onPointerDown=${() => (pressedAt.current = performance.now())} onClick=${teachAs}>
+          It's this
+        </button>`}
     </li>`;
 }
 
@@ -82,7 +90,8 @@ export function Named({ photo, answer, slots }) {
     <${Verdict} answer=${answer}>${answer.unknown ? "Unlike everything that was taught" : "The nearest label"}<//>
     <ol id="bars">
       ${slots.map((slot, at) => html`
-        <${Bar} key=${at} photo=${photo} slot=${slot} share=${shareOf(slot)} isWinner=${!answer.unknown && slot.label === answer.label} />`)}
+        <${Bar} key=${at} photo=${photo} slot=${slot} share=${shareOf(slot)}
+          isWinner=${!answer.unknown && slot.label === answer.label} />`)}
     </ol>
     ${canChange() && html`<${OtherName} photo=${photo} placeholder="Something else? Name it" />`}
     <${Nearest} ...${answer.top[0]} />`;
@@ -109,7 +118,9 @@ export function Inspected({ photo, answer }) {
   const showsPart = verdict !== "unknown";
   return html`
     <${Verdict} answer=${answer}>${reasons[verdict]}<//>
-    <div class="gauge" style=${{ "--score": String(Math.min(score / 2, 1)) }}><small class="quiet">Score ${score.toFixed(2)}. Above 1 is flawed.</small></div>
+    <div class="gauge" style=${{ "--score": String(Math.min(score / 2, 1)) }}>
+      <small class="quiet">Score ${score.toFixed(2)}. Above 1 is flawed.</small>
+    </div>
     ${canChange() && html`
       <div class="buttons">
         <button class="wide" disabled=${!showsPart} onClick=${() => correct(photo, { label, mustExist: true })}>This one is good</button>
@@ -130,6 +141,9 @@ export function Counted({ photo, answer }) {
     ${canChange() && html`<button onClick=${correctBoxes}>Correct the boxes</button>`}
     <ul id="counts" class="rows">
       ${counts.map(([label, count]) => html`
-        <li key=${label}><span class="number coloured" style=${{ "--hue": String(hueOf(label)) }}>${count}</span><${Name} text=${label} /></li>`)}
+        <li key=${label}>
+          <span class="number coloured" style=${{ "--hue": String(hueOf(label)) }}>${count}</span>
+          <${Name} text=${label} />
+        </li>`)}
     </ul>`;
 }

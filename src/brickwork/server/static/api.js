@@ -45,7 +45,9 @@ async function refusal(response) {
 }
 
 function askForToken(refused) {
-  const why = refused ? "That token is wrong. Try again." : "This server needs its token. Open the address that it printed, or ask whoever started it.";
+  const why = refused
+    ? "That token is wrong. Try again."
+    : "This server needs its token. Open the address that it printed, or ask whoever started it.";
   return (unlocked ??= new Promise((resolve) => {
     const unlock = (token) => {
       sessionStorage.setItem("token", token);

@@ -3,7 +3,7 @@ import { CameraButton } from "./camera.js";
 import { Choose } from "./files.js";
 import { Icon } from "./icons.js";
 import { html } from "./preact.js";
-import { isEmpty, update } from "./state.js";
+import { isEmpty, state, update } from "./state.js";
 import { askPurposeAgain } from "./welcome.js";
 
 export const Invitation = ({ icon = "photo", title, children }) => html`
@@ -19,6 +19,10 @@ export const Sources = ({ take, isNext, folders, startCamera }) => html`
 
 // The foot of a teaching panel: on to trying, or while nothing is taught, back to the first screen.
 export function Onward({ isNext }) {
-  if (isEmpty()) return html`<button type="button" class="link onward" onClick=${askPurposeAgain}>Use this model for something else</button>`;
-  return isNext && html`<button type="button" class="onward" onClick=${() => update({ tab: "try" })}>Try the model<${Icon} name="next" /></button>`;
+  if (state.lessons.length) return null;
+  if (isEmpty()) {
+    return html`<button type="button" class="link onward" onClick=${askPurposeAgain}>Use this model for something else</button>`;
+  }
+  return isNext && html`
+    <button type="button" class="onward" onClick=${() => update({ tab: "try" })}>Try the model<${Icon} name="next" /></button>`;
 }

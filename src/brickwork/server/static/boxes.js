@@ -36,7 +36,10 @@ function styleOf({ edges: [left, top, right, bottom], label }) {
   };
 }
 
-const classOf = ({ label, proposed, edges }) => ["box", !label && "unnamed", proposed && "proposed", edges[1] < 0.07 && "high"].filter(Boolean).join(" ");
+function classOf({ label, proposed, edges: [, top] }) {
+  const hasNoRoomForTag = top < 0.07;
+  return ["box", !label && "unnamed", proposed && "proposed", hasNoRoomForTag && "high"].filter(Boolean).join(" ");
+}
 
 // The objects of an answer of /api/find. An unknown one has no label.
 export function boxesIn({ objects, width, height }) {
@@ -51,7 +54,9 @@ export function boxesIn({ objects, width, height }) {
 export const Found = ({ answer }) => html`
   <div class="boxes">
     ${boxesIn(answer).map((box) => html`
-      <div class=${classOf({ ...box, proposed: !box.label })} style=${styleOf(box)}><span class="tag">${box.label || "Unknown"}</span></div>`)}
+      <div class=${classOf({ ...box, proposed: !box.label })} style=${styleOf(box)}>
+        <span class="tag">${box.label || "Unknown"}</span>
+      </div>`)}
   </div>`;
 
 // `put` takes a box that is new or changed, and `remove` one to delete. A new box gets `newLabel`.
@@ -99,7 +104,8 @@ export function BoxEditor({ boxes, chosen, choose, newLabel, put, remove }) {
   const shown = boxes.map((box) => (box.key === draft?.key ? draft : box));
   if (draft && !shown.includes(draft)) shown.push(draft);
   return html`
-    <div id="boxes" class="boxes editing" ref=${surface} data-drags onPointerDown=${begin} onPointerMove=${go} onPointerUp=${end} onPointerCancel=${end}>
+    <div id="boxes" class="boxes editing" ref=${surface} data-drags
+      onPointerDown=${begin} onPointerMove=${go} onPointerUp=${end} onPointerCancel=${end}>
       ${shown.map((box, at) => html`
         <div key=${box.key} data-key=${box.key} class="${classOf(box)} ${box.key === chosen ? "chosen" : ""}" style=${styleOf(box)}
           tabindex="0" role="group" aria-label=${`Box ${at + 1}: ${box.label || "no name"}`} aria-describedby="box-keys"

@@ -37,7 +37,10 @@ const changeBoxes = (photo, change) => revise(photo, { boxes: change(sheetOf(pho
 
 function putBox(photo, box) {
   const own = { ...box, proposed: false };
-  changeBoxes(photo, (boxes) => (boxes.some(({ key }) => key === box.key) ? boxes.map((old) => (old.key === box.key ? own : old)) : [...boxes, own]));
+  changeBoxes(photo, (boxes) => {
+    const at = boxes.findIndex(({ key }) => key === box.key);
+    return at < 0 ? [...boxes, own] : boxes.with(at, own);
+  });
 }
 
 function removeBox(photo, box) {
@@ -59,9 +62,13 @@ async function skip({ photo, boxes }) {
 const BoxRow = ({ photo, box, number, isChosen, choose }) => html`
   <li class=${isChosen ? "chosen" : ""}>
     <span class=${box.label ? "number coloured" : "number"} style=${{ "--hue": String(hueOf(box.label)) }}>${number}</span>
-    <${NameInput} required aria-label=${`The name of box ${number}`} placeholder="What is it?" value=${box.label} onFocus=${() => choose(box.key)}
-      onInput=${(event) => putBox(photo, { ...box, label: event.target.value })} onChange=${(event) => shareName(photo, event.target.value)} />
-    <button type="button" class="round" aria-label=${`Delete box ${number}`} onClick=${() => removeBox(photo, box)}><${Icon} name="close" /></button>
+    <${NameInput} required aria-label=${`The name of box ${number}`} placeholder="What is it?" value=${box.label}
+      onFocus=${() => choose(box.key)}
+      onInput=${(event) => putBox(photo, { ...box, label: event.target.value })}
+      onChange=${(event) => shareName(photo, event.target.value)} />
+    <button type="button" class="round" aria-label=${`Delete box ${number}`} onClick=${() => removeBox(photo, box)}>
+      <${Icon} name="close" />
+    </button>
   </li>`;
 
 function advice({ boxes }, isLooking) {
@@ -92,12 +99,15 @@ function SheetPanel({ sheet, chosen, choose, isLooking }) {
     <form class="card panel" onSubmit=${submit} onKeyDown=${keyDown}>
       <h2 id="teach-title">Box the objects</h2>
       <div class="buttons">
-        <button id="teach-boxes" class="primary wide" disabled=${!canTeach}>${boxes.length ? `Teach ${counted(boxes.length, "box")}` : canTeach ? "Teach as empty" : "Teach"}</button>
+        <button id="teach-boxes" class="primary wide" disabled=${!canTeach}>
+          Teach${boxes.length ? ` ${counted(boxes.length, "box")}` : canTeach && " as empty"}
+        </button>
         <button type="button" onClick=${() => skip(sheet)}>Skip</button>
       </div>
       <p id="box-advice" class="quiet">${advice(sheet, isLooking)}</p>
       <ol id="box-names" class="rows">
-        ${boxes.map((box, at) => html`<${BoxRow} key=${box.key} photo=${photo} box=${box} number=${at + 1} isChosen=${box.key === chosen} choose=${choose} />`)}
+        ${boxes.map((box, at) => html`
+          <${BoxRow} key=${box.key} photo=${photo} box=${box} number=${at + 1} isChosen=${box.key === chosen} choose=${choose} />`)}
       </ol>
       <button id="add-box" type="button" onClick=${add}><${Icon} name="box" />Add a box</button>
       <small id="box-keys" class="quiet">Arrows move a box, Shift and arrows resize it, and Delete removes it.</small>
@@ -142,9 +152,11 @@ export function Boxing() {
           ${camera && html`<${Video} key="video" /><${Shutter} take=${capture} />`}
           ${sheet && html`
             <${Framed} key=${sheet.photo.key} photo=${sheet.photo} alt="The picture to box">
-              <${BoxEditor} boxes=${sheet.boxes} chosen=${chosen} choose=${choose} newLabel=${state.name} put=${put} remove=${(box) => removeBox(sheet.photo, box)} />
+              <${BoxEditor} boxes=${sheet.boxes} chosen=${chosen} choose=${choose} newLabel=${state.name}
+                put=${put} remove=${(box) => removeBox(sheet.photo, box)} />
             <//>`}
-          ${!camera && !sheet && html`<${Invitation} icon="box" title="Drop pictures with the objects in them">Three to ten are a fair start, or a short clip.<//>`}
+          ${!camera && !sheet && html`
+            <${Invitation} icon="box" title="Drop pictures of the objects">Three to ten are a fair start, or a short clip.<//>`}
         </div>
         <${Sources} take=${take} folders isNext=${!sheet && !camera} />
         ${sheets.length > 1 && html`<${Queue} sheets=${sheets} />`}

@@ -19,7 +19,10 @@ function whyNothingToTake({ label, examples, erased }) {
 
 function choose({ label, ours, examples, choices, ends_corrections: ending }, item) {
   const lines = [`Ours has ${counted(ours, "photo")}. The one in ${item.path} has ${counted(examples, "photo")}.`];
-  if (ending.length) lines.push(`The file is too large to hold a record of each photo. After ${ending.map((choice) => DOING[choice]).join(" or ")}, the photos of ${label} ${NO_CORRECTIONS}.`);
+  if (ending.length) {
+    const doing = ending.map((choice) => DOING[choice]).join(" or ");
+    lines.push(`The file is too large to hold a record of each photo. After ${doing}, the photos of ${label} ${NO_CORRECTIONS}.`);
+  }
   const offered = Object.entries(CHOICES).filter(([choice]) => choices.includes(choice));
   return ask(`${label} is already here.`, Object.fromEntries(offered), { lines, cancel: "Keep ours" });
 }
@@ -47,5 +50,6 @@ export async function addBricks(items) {
   for (const item of items) lines.push(await add(item, report).catch((error) => `${item.path}: ${plain(error)}`));
   await refreshIfThere();
   if (lines.length === 1) return notify(lines[0], report);
-  notify(`Took in ${report.steps.length} of ${counted(items.length, "file")}.`, { steps: report.steps, notes: [...lines, ...report.notes] });
+  const notes = [...lines, ...report.notes];
+  notify(`Took in ${report.steps.length} of ${counted(items.length, "file")}.`, { steps: report.steps, notes });
 }

@@ -53,7 +53,9 @@ export function Video({ children }) {
 }
 
 export const CameraButton = ({ start = startCamera }) => html`
-  <button id="camera" type="button" onClick=${state.camera ? stopCamera : start}><${Icon} name="camera" />${state.camera ? "Stop" : "Camera"}</button>`;
+  <button id="camera" type="button" onClick=${state.camera ? stopCamera : start}>
+    <${Icon} name="camera" />${state.camera ? "Stop" : "Camera"}
+  </button>`;
 
 // A press takes one photo. With `records`, holding it down goes on taking them.
 export function Shutter({ take, records }) {

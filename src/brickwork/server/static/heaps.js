@@ -57,7 +57,9 @@ function Regroup({ heap, groups }) {
   };
   const isByTicks = heap.rows.some(({ ticked }) => ticked) && heap.rows.some(({ ticked }) => !ticked);
   return html`
-    <button type="button" class="link" disabled=${heap.rows.length < 2} onClick=${() => splitGroup(heap.rows)}>${isByTicks ? "Split off the unticked" : "Split in two"}</button>
+    <button type="button" class="link" disabled=${heap.rows.length < 2} onClick=${() => splitGroup(heap.rows)}>
+      ${isByTicks ? "Split by ticks" : "Split in two"}
+    </button>
     ${others.length > 0 && html`
       <select aria-label=${`Join ${heap.title} with another`} onChange=${join}>
         <option value="">Join with…</option>
@@ -77,7 +79,8 @@ function Naming({ heap }) {
   };
   return html`
     <form class="buttons" onSubmit=${submit}>
-      ${!heap.group && html`<button type="button" class="primary" disabled=${!ticked.length} onClick=${() => confirm(ticked)}>Confirm ${ticked.length}</button>`}
+      ${!heap.group && html`
+        <button type="button" class="primary" disabled=${!ticked.length} onClick=${() => confirm(ticked)}>Confirm ${ticked.length}</button>`}
       <${NameInput} required aria-label=${`A label for ${heap.title}`} placeholder=${heap.group ? "Name this group" : "Or another label"}
         value=${typed} onInput=${(event) => setName(heap.key, event.target.value)} />
       <button class=${heap.group ? "primary" : ""} disabled=${!ticked.length}>Teach ${ticked.length}</button>
@@ -96,11 +99,13 @@ export function Heap({ heap, groups }) {
     <section class="card heap ${tone}" aria-label=${title} style=${{ "--count": String(shown.length) }}>
       <div class="heading">
         <h3>${title} <span class="quiet">${hidden ? `${shown.length} of ` : ""}${counted(rows.length, "photo")}</span></h3>
-        ${canTick && html`<button type="button" class="link" onClick=${() => tick(shown, !anyTicked)}>${anyTicked ? "Untick all" : "Tick all"}</button>`}
+        ${canTick && html`
+          <button type="button" class="link" onClick=${() => tick(shown, !anyTicked)}>${anyTicked ? "Untick all" : "Tick all"}</button>`}
         ${heap.group && html`<${Regroup} heap=${heap} groups=${groups} />`}
       </div>
       <ul class="photos">
-        ${shown.map((row) => html`<${Tile} key=${row.photo.key} row=${row} caption=${captionOf?.(row)} canTick=${canTick} enlarge=${() => enlarge(row)} />`)}
+        ${shown.map((row) => html`
+          <${Tile} key=${row.photo.key} row=${row} caption=${captionOf?.(row)} canTick=${canTick} enlarge=${() => enlarge(row)} />`)}
       </ul>
       ${hidden > 0 && html`<button onClick=${more}>Show more (${hidden.toLocaleString("en")} left)</button>`}
       ${canTick && html`<${Naming} heap=${heap} />`}
@@ -125,7 +130,8 @@ export function Enlarged({ enlarged }) {
           <button data-repeats onClick=${() => go(-1)}>Previous</button>
           <button data-repeats onClick=${() => go(1)}>Next</button>
           <p class="quiet">${at + 1} of ${keys.length}</p>
-          ${canTick && html`<label class="choice"><input type="checkbox" checked=${row.ticked} onChange=${() => tick([row], !row.ticked)} />Ticked</label>`}
+          ${canTick && html`
+            <label class="choice"><input type="checkbox" checked=${row.ticked} onChange=${() => tick([row], !row.ticked)} />Ticked</label>`}
         </div>
       </div>
     <//>`;

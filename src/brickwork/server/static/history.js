@@ -11,7 +11,7 @@ const Step = ({ step }) => html`
     <span class="number">${step.step}</span>
     <p>
       <b>${stepWords(step)}</b>
-      <small class="quiet">${[when(step.time), step.added && `${step.added} in`, step.dropped && `${step.dropped} out`].filter(Boolean).join(" · ")}</small>
+      <small class="quiet">${when(step.time)}${step.added > 0 && ` · ${step.added} in`}${step.dropped > 0 && ` · ${step.dropped} out`}</small>
     </p>
     ${canChange() && html`<button aria-label=${`Undo change ${step.step}…`} onClick=${() => undoFrom(step)}>Undo…</button>`}
   </li>`;
@@ -22,7 +22,9 @@ export function History() {
   return html`
     <section id="history" class="card narrow" aria-labelledby="history-title">
       <h2 id="history-title">History</h2>
-      <p class="quiet">${state.steps.length ? "Every change, with the latest last. Undo says what will happen before it does anything." : "Nothing has changed yet."}</p>
+      <p class="quiet">
+        ${state.steps.length ? "The latest change is last. Undo first says what will happen." : "Nothing has changed yet."}
+      </p>
       <ol class="rows" ref=${list}>${state.steps.map((step) => html`<${Step} key=${step.step} step=${step} />`)}</ol>
     </section>`;
 }

@@ -53,7 +53,9 @@ async function readBack() {
   storedFiles = new Set(files.keys());
   const work = {};
   for (const [name, text] of texts) if (text) work[name] = JSON.parse(text, withFile);
-  if (lost.size) notify(`This browser no longer has ${counted(lost.size, "photo")} of your unfinished work. Add them again.`, { failed: true });
+  if (lost.size) {
+    notify(`This browser no longer has ${counted(lost.size, "photo")} of your unfinished work. Add them again.`, { failed: true });
+  }
   return work;
 }
 

@@ -83,7 +83,8 @@ function Chosen({ label, photos, done }) {
     <form id="chosen" class="buttons" onSubmit=${move}>
       <small class="caption quiet">${isIdle ? "Tick any that do not belong" : `${these} ticked`}</small>
       ${purpose() !== "flaws" && html`
-        <${NameInput} required aria-label="The label to move to" placeholder="Move to…" value=${to} onInput=${(event) => setTyped(event.target.value)} />
+        <${NameInput} required aria-label="The label to move to" placeholder="Move to…"
+          value=${to} onInput=${(event) => setTyped(event.target.value)} />
         <button disabled=${isIdle}>Move</button>`}
       <button type="button" disabled=${isIdle} onClick=${forget}>Forget</button>
       <button type="button" class="risky" disabled=${isIdle} onClick=${eraseThese}>Erase…</button>
@@ -121,9 +122,11 @@ function Photos({ label }) {
       ${!photos && html`<progress aria-label="Loading its photos"></progress>`}
       <ul class="photos">
         ${shown.map((example) => html`
-          <${Example} key=${example.id} label=${label} example=${example} isTicked=${ticked.includes(example.id)} toggle=${() => toggle(example.id)} />`)}
+          <${Example} key=${example.id} label=${label} example=${example}
+            isTicked=${ticked.includes(example.id)} toggle=${() => toggle(example.id)} />`)}
       </ul>
-      ${photos?.length > most && html`<button onClick=${() => setMost(most + PAGE)}>Show more (${(photos.length - most).toLocaleString("en")} left)</button>`}
+      ${photos?.length > most && html`
+        <button onClick=${() => setMost(most + PAGE)}>Show more (${(photos.length - most).toLocaleString("en")} left)</button>`}
     </div>
     ${canChange() && html`<${Chosen} label=${label} photos=${shown.filter(({ id }) => ticked.includes(id))} done=${done} />`}`;
 }

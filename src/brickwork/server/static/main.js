@@ -48,13 +48,13 @@ function Workshop() {
   const { labels } = state;
   const tab = openTab();
   const { Screen, hasWall } = screens().get(tab);
-  const known = useMemo(() => html`<datalist id="known">${answerLabels().map((label) => html`<option value=${label} />`)}</datalist>`, [labels]);
+  const known = useMemo(() => answerLabels().map((label) => html`<option value=${label} />`), [labels]);
   useLayoutEffect(() => void (tab !== "history" && document.querySelector("main").scrollTo(0, 0)), [tab]);
   return html`
     <${Screen} key=${tab} />
     ${hasWall && labels.length > 0 && html`<${Wall} key="wall" />`}
     ${hasWall && html`<${Settings} key="settings" />`}
-    ${known}`;
+    <datalist id="known">${known}</datalist>`;
 }
 
 // The last of these is on top.

@@ -56,7 +56,11 @@ async function carryOut({ photos, notes, groups }) {
   const labelOf = await settleAll(namesIn(groups));
   if (!labelOf || !state.plan) return;
   const named = groups.filter(({ name }) => name.trim());
-  const parts = named.map(({ name, flaw, members }) => ({ label: labelOf.get(name.trim()), flaw, photos: members.map((at) => photos[at]) }));
+  const parts = named.map(({ name, flaw, members }) => ({
+    label: labelOf.get(name.trim()),
+    flaw,
+    photos: members.map((at) => photos[at]),
+  }));
   parts.sort((one, other) => Boolean(one.flaw) - Boolean(other.flaw)); // A part must be there before its flaws.
   const unnamed = groups.filter((group) => !named.includes(group)).flatMap(({ members }) => members);
   const leftOut = unnamed.map((at) => `${photos[at].path}: it was given no label.`);
@@ -96,15 +100,19 @@ export function Plan({ plan }) {
           <div class="readings" role="radiogroup" aria-label="The folders that are the labels">
             ${readings.map((reading, at) => html`
               <label>
-                <input type="radio" name="reading" checked=${at === chosen} onChange=${() => revise({ chosen: at, groups: reading.groups })} />
+                <input type="radio" name="reading" checked=${at === chosen}
+                  onChange=${() => revise({ chosen: at, groups: reading.groups })} />
                 ${reading.title}
               </label>`)}
           </div>`}
         ${groups && html`
           <ul class="rows scrolls">
-            ${groups.map((group, at) => html`<${Group} key=${`${chosen} ${at}`} group=${group} photos=${photos} rename=${(name) => rename(group, name)} />`)}
+            ${groups.map((group, at) => html`
+              <${Group} key=${`${chosen} ${at}`} group=${group} photos=${photos} rename=${(name) => rename(group, name)} />`)}
           </ul>
-          <p class="quiet">Change any name. Photos with no name are left out${notes.length ? `, with ${counted(notes.length, "other file")}` : ""}.</p>`}
+          <p class="quiet">
+            Change any name. Photos with no name are left out${notes.length ? `, with ${counted(notes.length, "other file")}` : ""}.
+          </p>`}
         <div class="buttons end">
           <button type="button" onClick=${close}>Cancel</button>
           <button class="primary" disabled=${!count}>Teach${count > 0 && ` ${counted(count, noun)}`}</button>

@@ -40,7 +40,8 @@ export function Problems() {
       ${[...codeOfFile].map(([file, code]) => html`
         <div key=${file} class="buttons">
           <p>${file} ${OUT_OF_PLACE[code] ?? "is damaged"}, so the model cannot answer.</p>
-          ${canChange() && !OUT_OF_PLACE[code] && html`<${Choose} class="primary" accept=".brick" take=${(items) => replaceFile(file, items)}>Replace it<//>`}
+          ${canChange() && !OUT_OF_PLACE[code] && html`
+            <${Choose} class="primary" accept=".brick" take=${(items) => replaceFile(file, items)}>Replace it<//>`}
           ${canChange() && html`<button onClick=${() => removeFile(file)}>Remove it</button>`}
         </div>`)}
     </div>`;

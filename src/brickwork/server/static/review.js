@@ -16,6 +16,7 @@ const ALWAYS_COUNTED = ["unsure", "unknown", "sure", "taught"];
 const ALSO_COUNTED = { teaching: "being taught", unsorted: "to sort", unreadable: "unreadable" };
 
 const take = async (items) => addToPile(await photosAmong(items, SECONDS_BETWEEN_FRAMES));
+const guessOf = ({ answer }) => `${answer.label}?`;
 const leastSureFirst = (rows) => rows.toSorted((one, other) => one.answer.probability - other.answer.probability);
 
 async function clear() {
@@ -27,7 +28,7 @@ function heapsOf(having) {
   const byGroup = [...Map.groupBy(having("unknown"), ({ group }) => group)].sort(([one], [other]) => one - other);
   const byLabel = [...Map.groupBy(having("sure"), ({ answer }) => answer.label)].sort(([one], [other]) => inOrder(one, other));
   const heaps = [
-    { key: "unsure", tone: "unsure", title: "Unsure", rows: leastSureFirst(having("unsure")), captionOf: ({ answer }) => `${answer.label}?` },
+    { key: "unsure", tone: "unsure", title: "Unsure", rows: leastSureFirst(having("unsure")), captionOf: guessOf },
     ...byGroup.map(([group, rows]) => ({ key: `group ${group}`, tone: "unknown", title: `Unknown, group ${group}`, rows, group })),
     ...byLabel.map(([label, rows]) => ({ key: `sure ${label}`, tone: "sure", title: `Sure: ${label}`, rows: leastSureFirst(rows) })),
     { key: "taught", tone: "taught", title: "Taught", rows: having("taught"), captionOf: (row) => listed(holdersOf(row)) },
@@ -52,9 +53,13 @@ function Pile() {
   const counts = [...ALWAYS_COUNTED, ...Object.keys(ALSO_COUNTED).filter((status) => byStatus.has(status))];
   return html`
     <div id="pile" class="card" tabindex="-1">
-      <ul class="chips">${counts.map((status) => html`<li key=${status} class=${status}><b>${having(status).length}</b> ${ALSO_COUNTED[status] ?? status}</li>`)}</ul>
+      <ul class="chips">
+        ${counts.map((status) => html`
+          <li key=${status} class=${status}><b>${having(status).length}</b> ${ALSO_COUNTED[status] ?? status}</li>`)}
+      </ul>
       <div class="buttons">
-        ${canChange() && html`<button class="primary" disabled=${isSorting || !sure.length} onClick=${() => confirm(sure)}>Confirm ${sure.length} sure</button>`}
+        ${canChange() && html`
+          <button class="primary" disabled=${isSorting || !sure.length} onClick=${() => confirm(sure)}>Confirm ${sure.length} sure</button>`}
         <${Choose} take=${take}>Add photos<//>
         <button disabled=${isSorting || !open.length} onClick=${() => sortAgain(open)}>Sort again</button>
         <button disabled=${isSorting} onClick=${downloadTable}>Download the table</button>
@@ -70,7 +75,9 @@ function Pile() {
 const NoPile = () => html`
   <div class="view">
     <div class="stage empty">
-      <${Invitation} icon="pile" title="Drop a pile of photos">They are sorted by label, and the unknown ones are grouped for you to name.<//>
+      <${Invitation} icon="pile" title="Drop a pile of photos">
+        They are sorted by label, and the unknown ones are grouped for you to name.
+      <//>
     </div>
     <div class="buttons sources">
       <${Choose} class="primary" take=${take}><${Icon} name="photo" />Photos<//>
@@ -81,5 +88,8 @@ const NoPile = () => html`
 export function Review() {
   const { model, offline, pile } = state;
   useEffect(() => void (!offline && sortPile()), [model.version, offline]);
-  return html`<${DropZone} id="review" class="stack" aria-label="Review" take=${take}>${pile.length ? html`<${Pile} />` : html`<${NoPile} />`}<//>`;
+  return html`
+    <${DropZone} id="review" class="stack" aria-label="Review" take=${take}>
+      <${pile.length ? Pile : NoPile} />
+    <//>`;
 }

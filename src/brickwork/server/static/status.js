@@ -26,7 +26,9 @@ function Progress({ text, share }) {
     text = `Downloading what the model sees with, this once: ${megabytes(download.done)} of ${megabytes(download.total)} MB`;
     share = download.done / download.total;
   }
-  return html`<label id="progress" class="says">${text}<progress key=${Boolean(share)} ...${share ? { value: share } : {}}></progress></label>`;
+  // A bar that has had a value cannot go back to having none, so the key makes a new one.
+  return html`
+    <label id="progress" class="says">${text}<progress key=${Boolean(share)} ...${share ? { value: share } : {}}></progress></label>`;
 }
 
 function Notice() {
@@ -55,7 +57,8 @@ export function Status({ oneRow }) {
   const mood = progress || !state.notice ? "" : state.notice.failed ? "failed" : "told";
   return html`
     <footer id="status" role="status">
-      ${state.offline && !oneRow && html`<p id="offline" class="row warning">The server does not answer. Your work here is kept until it is back.</p>`}
+      ${state.offline && !oneRow && html`
+        <p id="offline" class="row warning">The server does not answer. Your work here is kept until it is back.</p>`}
       ${stopped.length > 0 && html`<${Unfinished} lessons=${stopped} />`}
       <div key="latest" class="row latest ${mood}">${progress ? html`<${Progress} ...${progress} />` : html`<${Notice} />`}</div>
     </footer>`;

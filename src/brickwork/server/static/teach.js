@@ -7,7 +7,7 @@ import { DropZone, isBrick } from "./files.js";
 import { Icon } from "./icons.js";
 import { photosAmong } from "./intake.js";
 import { settle } from "./labelling.js";
-import { teach } from "./lessons.js";
+import { isLearning, teach } from "./lessons.js";
 import { ask, notify } from "./notices.js";
 import { Preview } from "./pictures.js";
 import { propose } from "./plan.js";
@@ -70,7 +70,9 @@ function Tray({ photos }) {
       ${photos.map((photo, at) => html`
         <li key=${photo.key} title=${photo.path}>
           <${Preview} photo=${photo} />
-          <button type="button" class="corner" aria-label=${`Remove ${fileName(photo.path)}`} onClick=${() => remove(photo, at)}><${Icon} name="close" /></button>
+          <button type="button" class="corner" aria-label=${`Remove ${fileName(photo.path)}`} onClick=${() => remove(photo, at)}>
+            <${Icon} name="close" />
+          </button>
         </li>`)}
     </ul>`;
 }
@@ -79,6 +81,7 @@ function advice() {
   const { waiting, camera } = state;
   const count = answerLabels().length;
   if (waiting.length) return "Remove any that do not belong, before you teach them.";
+  if (isLearning()) return "The model is learning. You can add the next photos meanwhile.";
   if (camera) return "Hold the button, and turn the thing slowly to show it from all sides.";
   if (count === 1 && purpose() === "naming") return "Now teach a second label, so that there is something to tell apart.";
   return count ? "Add photos for a new label, or for one that needs more." : "Start by adding photos, or use the camera.";
@@ -96,7 +99,8 @@ export function Teach() {
       <div class="view">
         <div class=${camera ? "stage dark" : waiting.length ? "stage" : "stage empty"}>
           ${camera && html`<${Video} key="video" /><${Shutter} records take=${(photo) => add([photo])} />`}
-          ${!camera && (waiting.length ? html`<${Tray} photos=${waiting} />` : html`<${Invitation} title=${words.invitation}>${words.hint}<//>`)}
+          ${!camera && waiting.length > 0 && html`<${Tray} photos=${waiting} />`}
+          ${!camera && !waiting.length && html`<${Invitation} title=${words.invitation}>${words.hint}<//>`}
         </div>
         <${Sources} take=${take} folders isNext=${!waiting.length && !camera} />
       </div>
@@ -104,10 +108,13 @@ export function Teach() {
         <h2 id="teach-title">${words.title}</h2>
         <label class="field">
           ${words.question}
-          <${NameInput} id="label" required placeholder=${words.example} value=${name} onInput=${(event) => update({ name: event.target.value })} />
+          <${NameInput} id="label" required placeholder=${words.example}
+            value=${name} onInput=${(event) => update({ name: event.target.value })} />
         </label>
         <div class="buttons">
-          <button id="teach-waiting" class="primary wide" disabled=${!waiting.length}>Teach${waiting.length > 0 && ` ${counted(waiting.length, "photo")}`}</button>
+          <button id="teach-waiting" class="primary wide" disabled=${!waiting.length}>
+            Teach${waiting.length > 0 && ` ${counted(waiting.length, "photo")}`}
+          </button>
           <button type="button" disabled=${!waiting.length} onClick=${() => discard(waiting)}>Discard</button>
         </div>
         ${camera && waiting.length > 0 && html`<${Tray} photos=${waiting} />`}

@@ -29,7 +29,8 @@ function Answer({ trial }) {
   const Kind = answer.verdict ? Inspected : answer.objects ? Counted : Named;
   const holdFrame = (event) => event.target.closest("button, input") && hold(trial);
   return html`
-    <div id="answer" class="stack" aria-busy=${version !== state.model.version} onPointerDown=${holdFrame} onfocusin=${holdFrame} onKeyDown=${holdFrame}>
+    <div id="answer" class="stack" aria-busy=${version !== state.model.version}
+      onPointerDown=${holdFrame} onfocusin=${holdFrame} onKeyDown=${holdFrame}>
       <${Kind} ...${trial} />
       ${answer.notices?.map((warning) => html`<small class="quiet">${plain(warning)}</small>`)}
     </div>`;
@@ -49,7 +50,8 @@ const Strip = ({ trials }) => html`
     ${trials.map(({ photo, answer }, at) => {
       const { tone, words } = answer ? inBrief(answer) : { tone: "", words: "…" };
       return html`
-        <button key=${photo.key} class=${tone} aria-pressed=${at === state.trial} title=${photo.path} onClick=${() => update({ trial: at })}>
+        <button key=${photo.key} class=${tone} aria-pressed=${at === state.trial} title=${photo.path}
+          onClick=${() => update({ trial: at })}>
           <${Preview} photo=${photo} /><small><${Name} text=${words} /></small>
         </button>`;
     })}
@@ -77,7 +79,9 @@ function Bench() {
         <div class=${camera || trial ? "stage dark" : "stage empty"}>
           ${camera && html`<${Video} key="video">${isLive && html`<${Overlay} answer=${trial?.answer} />`}<//>`}
           ${trial && !isLive && html`
-            <${Framed} key=${trial.photo.key} photo=${trial.photo} alt="The photo being answered"><${Overlay} answer=${trial.answer} /><//>`}
+            <${Framed} key=${trial.photo.key} photo=${trial.photo} alt="The photo being answered">
+              <${Overlay} answer=${trial.answer} />
+            <//>`}
           ${!camera && !trial && html`<${Invitation} title=${words.invitation}>Or a clip, or point the camera at something.<//>`}
           ${paused && html`<p id="paused" role="status">This frame is held. <button onClick=${resume}>Resume</button></p>`}
         </div>

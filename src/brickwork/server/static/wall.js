@@ -17,7 +17,9 @@ function Tile({ label, examples: count, role }) {
   return html`
     <li>
       <button onClick=${() => update({ opened: label })}>
-        ${state.model.thumbnails ? html`<${Thumbnail} label=${label} stamp=${stamp}>${initial}<//>` : html`<span class="picture">${initial}</span>`}
+        ${state.model.thumbnails
+          ? html`<${Thumbnail} label=${label} stamp=${stamp}>${initial}<//>`
+          : html`<span class="picture">${initial}</span>`}
         <b class="label" dir="auto">${label}</b>
         <small class="quiet">${role === "flaw" && "Flaw · "}${examples(count)}</small>
       </button>
@@ -38,10 +40,12 @@ export function Wall() {
       <div class="heading">
         <h2 id="wall-title">${counted(labels.length, "label")}</h2>
         <p id="matches" class="quiet" role="status">${words.length > 0 && `${matches.length.toLocaleString("en")} found`}</p>
-        <input id="search" type="search" aria-label="Search the labels" placeholder="Search" hidden=${labels.length < FEWEST_TO_SEARCH && !search}
+        <input id="search" type="search" aria-label="Search the labels" placeholder="Search"
+          hidden=${labels.length < FEWEST_TO_SEARCH && !search}
           value=${search} onInput=${(event) => update({ search: event.target.value })} />
       </div>
       <ul id="wall">${matches.slice(0, most).map((entry) => html`<${Tile} key=${entry.label} ...${entry} />`)}</ul>
-      ${matches.length > most && html`<button id="more" onClick=${more}>Show more (${(matches.length - most).toLocaleString("en")} left)</button>`}
+      ${matches.length > most && html`
+        <button id="more" onClick=${more}>Show more (${(matches.length - most).toLocaleString("en")} left)</button>`}
     <//>`;
 }

@@ -78,7 +78,10 @@ export function Welcome() {
       </div>
       <label class="choice">
         <input id="keep-pictures" type="checkbox" checked=${pictures} onChange=${() => setPictures(!pictures)} />
-        <span>Keep a small picture of each photo<small class="quiet">You can then see what each label was taught. The photos themselves are never kept.</small></span>
+        <span>
+          Keep a small picture of each photo
+          <small class="quiet">You can then see what each label was taught. The model never keeps the photos themselves.</small>
+        </span>
       </label>
       <button class="primary large">Start<${Icon} name="next" /></button>
     </form>`;
