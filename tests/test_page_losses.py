@@ -11,6 +11,7 @@ from pages import (
     open_label,
     photos,
     press,
+    read_notes,
     reload,
     show_to_camera,
     start,
@@ -18,7 +19,7 @@ from pages import (
     use_own_camera,
     wall,
 )
-from samples import counts, digit_pairs, digits, write_folder
+from samples import counts, digit_pairs, digits, write, write_folder
 
 pytest_plugins = ["page_fixtures"]
 CAMERA_STATE = "cameraStream.getVideoTracks()[0].readyState"
@@ -71,6 +72,17 @@ def test_a_refused_lesson_gives_its_photos_back_and_they_outlast_a_reload(page, 
     press(page, "Discard")
     answer(page, "Discard")
     expect(page.locator("#tray")).to_be_hidden()
+
+
+def test_a_file_that_left_the_disk_is_named_and_the_rest_are_taught(page, taught):
+    files = [write(name, data) for name, data in photos(digits(7, 0, 3)).items()]
+    drop_paths(page, "#teach", *files)
+    expect(page.locator("#tray img")).to_have_count(3)
+    files[1].unlink()
+    page.fill("#label", "7")
+    press(page, "Teach 3 photos")
+    expect(notice(page)).to_have_text("Taught 2 new photos as 7.")
+    assert read_notes(page) == ["photo-1.png: it was moved or changed after you added it. Add it again."]
 
 
 def test_a_browser_that_stores_nothing_still_works_and_warns_before_it_leaves(page, taught):

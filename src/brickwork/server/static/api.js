@@ -22,7 +22,10 @@ export async function request(method, path, query = {}, body = undefined) {
   const isJson = body && !(body instanceof FormData);
   if (isJson) headers["Content-Type"] = "application/json";
   const options = { method, headers, body: isJson ? JSON.stringify(body) : body, cache: "no-store" };
-  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, options).catch(lostServer);
+  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, options).catch(async () => {
+    if (body instanceof FormData) await requireReadable(body.getAll("files"));
+    lostServer();
+  });
   if (response.status >= 502) lostServer(); // A proxy answers for a server that is down.
   if (state.offline) update({ offline: false });
   if (response.status === 401) {
@@ -31,6 +34,15 @@ export async function request(method, path, query = {}, body = undefined) {
   }
   if (!response.ok) throw await refusal(response);
   return response;
+}
+
+// A request also fails when one of its files has left the disk, and the browser does not say which it was.
+async function requireReadable(files) {
+  try {
+    for (const file of files) await file.arrayBuffer();
+  } catch {
+    throw Object.assign(new Error("it was moved or changed after you added it. Add it again."), { code: "file_changed" });
+  }
 }
 
 function lostServer() {
@@ -92,10 +104,10 @@ export async function rowsFor(route, query, photos) {
     return await json("POST", route, query, form(photos));
   } catch (error) {
     if (error.code === "nothing_readable") return error.fields.skipped;
-    if (error.code !== "upload_too_large") throw error;
+    if (!["upload_too_large", "file_changed"].includes(error.code)) throw error;
     if (photos.length === 1) return [{ error: error.message, code: error.code, fields: {} }];
   }
-  const rows = [];
+  const rows = []; // One of them has spoiled the request, so each goes alone.
   for (const photo of photos) rows.push(...(await rowsFor(route, query, [photo])));
   return rows;
 }

@@ -35,7 +35,7 @@ function noneReadable({ error, report }) {
   report.notes.push(...error.fields.skipped.map(whySkipped));
 }
 
-async function tooLarge({ error, photos, report, again }) {
+async function oneAtATime({ error, photos, report, again }) {
   if (photos.length === 1) report.notes.push(`${photos[0].path}: ${plain(error)}`);
   else for (const photo of photos) await again([photo]);
 }
@@ -64,7 +64,8 @@ async function partAlreadyKnown({ error, photos, again }) {
 
 const REMEDIES = {
   nothing_readable: noneReadable,
-  upload_too_large: tooLarge,
+  upload_too_large: oneAtATime,
+  file_changed: oneAtATime,
   far_over_the_line: farFromGood,
   part_already_known: partAlreadyKnown,
 };
