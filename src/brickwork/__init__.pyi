@@ -12,6 +12,7 @@ from .base.notices import Notice as Notice
 from .bricks.assembly import Candidate as Candidate
 from .bricks.assembly import Prediction as Prediction
 from .encoders.downloading import download as download
+from .encoders.downloading import download_progress as download_progress
 from .estimator import BrickClassifier as BrickClassifier
 from .learning.calibration import Calibrated as Calibrated
 from .learning.calibration import Line as Line
@@ -25,7 +26,9 @@ from .model import Model as Model
 from .sources import Source as Source
 from .sources.boxed import Boxed as Boxed
 from .sources.decoding.images import thumbnail as thumbnail
+from .sources.dropped import clip_frames as clip_frames
 from .sources.dropped import label_paths as label_paths
+from .sources.part_folders import part_paths as part_paths
 from .storage.history import Step as Step
 from .storage.listing import Difference as Difference
 from .storage.listing import Entry as Entry
