@@ -21,6 +21,7 @@ DEPENDENCIES = [
     "scikit-learn>=1.6",
     "scipy>=1.13",
     "threadpoolctl>=3.5",
+    "loky>=3.5",
     "tokenizers>=0.22",
     "typer>=0.20",
     "uvicorn>=0.35",

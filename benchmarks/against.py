@@ -1,7 +1,7 @@
 """Compares this checkout with another, in turns: `python benchmarks/against.py OTHER DATA [MEASURE...]`.
 
 OTHER is a checkout of any commit, with its glyph kernel built. Each measure runs in a fresh process and uses only
-public names, in float32. The stored models are learned by OTHER, and kept in benchmarks/work.
+public names. The stored models are learned by OTHER, and kept in benchmarks/work.
 """
 
 import gzip
@@ -39,31 +39,49 @@ def fashion(data):
     return images.reshape(-1, 28, 28), targets
 
 
-def store(data, scratch):
+def store(data, scratch, name):
     from brickwork import BrickClassifier, Model
 
-    for name, (train, _) in SPLITS.items():
-        Model(STORED / name).learn(data / name / train)
-    Model(STORED / "2000").learn([(image, index // 20) for index, image in enumerate(fashion(data)[0][:40_000])])
-    random = np.random.default_rng(0)
-    for count in (1_000, 10_000):
-        targets = np.arange(count).repeat(50)
+    if name in SPLITS:
+        Model(STORED / name).learn(data / name / SPLITS[name][0])
+    elif name == "2000":
+        Model(STORED / name).learn([(image, index // 20) for index, image in enumerate(fashion(data)[0][:40_000])])
+    else:
+        random, targets = np.random.default_rng(0), np.arange(int(name)).repeat(50)
         vectors = random.standard_normal((len(targets), 768), "float32")
-        vectors += random.standard_normal((count, 768), "float32")[targets]
-        BrickClassifier().fit(vectors, targets).save(STORED / str(count))
-    return labels(data, scratch)
+        vectors += random.standard_normal((int(name), 768), "float32")[targets]
+        BrickClassifier().fit(vectors, targets).save(STORED / name)
 
 
 def labels(data, scratch):
     from brickwork import Model
 
-    return {name: [a.label for a in Model(STORED / name).predict(data / name / s[1])] for name, s in SPLITS.items()}
+    return {
+        f"Same label, {name}": [a.label for a in Model(STORED / name).predict(data / name / s[1])]
+        for name, s in SPLITS.items()
+    }
 
 
 def cold(data, scratch):
-    photo = min((data / "grocery" / "test").glob("*/*"))
-    command = [sys.executable, "-m", "brickwork", "predict", STORED / "grocery", photo]
-    return {"A cold predict (s)": seconds(subprocess.check_output, command)}
+    """Each checkout uses its own default encoder."""
+    photos = sorted((data / "grocery" / "train").glob("*/*"))[:10]
+    commands = {
+        "A cold learn of 10 photos (s)": ["learn", scratch, *photos, "--label", "one"],
+        "A cold predict (s)": ["predict", scratch, photos[0]],
+        "A list (s)": ["list", scratch],
+    }
+    brickwork = [sys.executable, "-m", "brickwork"]
+    return {name: seconds(subprocess.check_output, [*brickwork, *words]) for name, words in commands.items()}
+
+
+def inspect(data, scratch):
+    from brickwork import Model
+
+    model, part = Model(scratch), data / "inspection" / "bottle"
+    model.learn(sorted(part.glob("train/good/*"))[:8], "bottle", method="patches")
+    pictures = sorted(part.glob("test/*/*"))[::4]
+    model.inspect(pictures[0])
+    return {"Inspecting 21 pictures (s)": seconds(model.inspect, pictures)}
 
 
 def photos(data, scratch):
@@ -103,13 +121,16 @@ def scoring(data, scratch, count=1_000):
     from brickwork import BrickClassifier
 
     queries = np.random.default_rng(1).standard_normal((2048, 768), "float32")
+    start = time.perf_counter()
     classifier = BrickClassifier.open(STORED / str(count))
+    classifier.predict(queries[:1])
+    opened = time.perf_counter()
+    answers = classifier.predict(queries)
     return {
-        f"Mortar for {count:,} labels (s)": seconds(classifier.predict, queries[:1]),
-        f"Scoring {count:,} labels (s)": median(
-            seconds(classifier.predict, queries) for _ in range(5 if count < 2000 else 1)
-        ),
+        f"First answer at {count:,} labels (s)": opened - start,
+        f"Scoring {count:,} labels (s)": time.perf_counter() - opened,
         f"Peak memory for {count:,} labels (GB)": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,
+        f"Same label, {count:,} labels": answers.tolist(),
     }
 
 
@@ -117,24 +138,25 @@ def memory(data, scratch):
     return scoring(data, scratch, 10_000)
 
 
-ROUNDS = {"cold": 7, "photos": 3, "tenth": 5, "teach": 3, "scoring": 5, "memory": 1}
+ROUNDS = {"cold": 5, "photos": 3, "inspect": 3, "tenth": 5, "teach": 3, "scoring": 5, "memory": 3, "labels": 1}
+NEEDS = {"photos": ["grocery"], "tenth": ["fashion-mnist"], "teach": ["2000"], "scoring": ["1000"], "memory": ["10000"]}
 
 
-def run_in(checkout, measure, data):
-    environment = os.environ | {"PYTHONPATH": str(checkout / "src"), "BRICKWORK_PRECISION": "float32"}
-    return json.loads(subprocess.check_output([sys.executable, __file__, "--run", data, measure], env=environment))
+def run_in(checkout, data, *measure):
+    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
+    return json.loads(subprocess.check_output([sys.executable, __file__, "--run", data, *measure], env=environment))
 
 
 def compare(other, data, measures):
-    if not (theirs := STORED / "labels.json").exists():
-        theirs.write_text(json.dumps(run_in(other, "store", data)))
     for measure in measures:
-        if measure == "labels":
-            for name, ours in run_in(HERE.parent, measure, data).items():
-                print(f"Same label, {name}: {np.mean(np.array(ours) == json.loads(theirs.read_text())[name]):.2%}")
-            continue
-        rounds = [[run_in(each, measure, data) for each in (HERE.parent, other)] for _ in range(ROUNDS[measure])]
-        for name in rounds[0][0]:
+        for name in SPLITS if measure == "labels" else NEEDS.get(measure, ()):
+            if not (STORED / name).exists():
+                run_in(other, data, "store", name)
+        rounds = [[run_in(each, data, measure) for each in (HERE.parent, other)] for _ in range(ROUNDS[measure])]
+        for name, ours in rounds[0][0].items():
+            if isinstance(ours, list):
+                print(f"{name}: {np.mean(np.array(ours) == rounds[0][1][name]):.2%}")
+                continue
             here, there = (median(pair[side][name] for pair in rounds) for side in (0, 1))
             print(f"{name}: {here:.3g} here, {there:.3g} there, {here / there:.2f}×", flush=True)
 
@@ -143,6 +165,6 @@ if __name__ == "__main__":
     first, folder, *chosen = sys.argv[1:]
     if first == "--run":
         with tempfile.TemporaryDirectory() as temporary:
-            print(json.dumps(globals()[chosen[0]](Path(folder), Path(temporary))))
+            print(json.dumps(globals()[chosen[0]](Path(folder), Path(temporary), *chosen[1:])))
     else:
-        compare(Path(first).resolve(), Path(folder).resolve(), chosen or [*ROUNDS, "labels"])
+        compare(Path(first).resolve(), Path(folder).resolve(), chosen or ROUNDS)

@@ -1,6 +1,8 @@
 """Learning on a real Dask cluster, on loopback."""
 
 import json
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -46,6 +48,33 @@ def test_the_command_line_learns_photos_on_the_workers(cli, cluster, tiny_encode
     assert "1 label unchanged" in cli("learn", "model", "photos").out
 
 
+def test_finding_is_learned_and_asked_on_the_workers(cluster, cli, dinov2):
+    source = write_coco("photos", [scene(0), scene(1)])
+    Model("till", encoder="fast").learn(source, find=True, settings={"detail": 400}, client=cluster[0])
+    write_coco("today", [scene(20), scene(21, ())])
+    rows = cli("find", "till", "today", "--json", "--cluster", cluster[0]).lines()
+    assert [row["counts"] for row in rows] == [{"disc": 1, "square": 1}, {}]
+
+
+@pytest.mark.parametrize("asking", [("predict", "model"), ("sort", "--model", "model"), ("sort",), ("inspect", "line")])
+def test_asking_on_the_workers_gives_the_same_rows_in_order(cli, cluster, tiny_encoder, asking):
+    pairs = [
+        (image, name) for name, tone in (("red", (200, 0, 0)), ("blue", (0, 0, 200))) for image in colours(tone, 12)
+    ]
+    Model("model", encoder=tiny_encoder).learn(pairs[::3])
+    Model("line", encoder=tiny_encoder).learn(
+        [image for image, _ in pairs[:5]], "red", method="patches", settings={"detail": 64}
+    )
+    write_folder("photos", pairs)
+    write("photos/blue/15-bad.png", b"junk")
+    arguments = *asking, "photos", "--json", "--encoder", tiny_encoder
+    here, there = (
+        [[row.get(key) for key in ("source", "label", "code", "burst")] for row in cli(*arguments, *more).lines()]
+        for more in ((), ("--cluster", cluster[0]))
+    )
+    assert here == there and len(here) == 25
+
+
 def test_a_part_is_learned_on_the_workers(cli, cluster, tiny_encoder):
     write_folder("parts", [(image, "red") for image in colours((200, 0, 0), 6)])
     options = "--encoder", tiny_encoder, "--method", "patches", "--detail", 64
@@ -84,8 +113,11 @@ def test_an_absent_scheduler_is_a_clear_error(cli, folders):
     assert not Path("model").exists()
 
 
-def test_finding_is_learned_on_the_workers(cluster, dinov2):
-    source = write_coco("photos", [scene(0), scene(1)])
-    model = Model("till", encoder="fast")
-    model.learn(source, find=True, settings={"detail": 400}, client=cluster[0])
-    assert model.find(scene(20).image)[0].counts == {"disc": 1, "square": 1}
+def test_asking_survives_a_lost_worker(model):
+    images = [image for image, _ in digit_pairs(range(5), 0, 150)] * 12
+    settings = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with Client(**settings, set_as_default=False) as client:
+        rows = model.predict_each(images, client=client)
+        first = next(rows)
+        os.kill(next(iter(client.run(os.getpid).values())), signal.SIGKILL)
+        assert [row.label for row in (first, *rows)] == [row.label for row in model.predict(images)]

@@ -17,6 +17,7 @@ from brickwork.base.paths import user_path
 from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
+from brickwork.bricks.memory import Memory
 from brickwork.encoders.identity import vector_space
 from brickwork.learning import mirror
 from brickwork.learning.changes import Outcome
@@ -70,12 +71,12 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """The nearest class of each row of `X`."""
-        nearest = [self._distances(rows).argmin(1) for rows in self._batches(X)]
+        nearest = [self._distances(rows, top=1).argmin(1) for rows in self._batches(X)]
         return self.classes_[np.concatenate(nearest)]
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """For each row of `X`, the probability of each of `classes_`."""
-        distances = self.distances(X)
+        distances = np.concatenate([self._distances(rows, top=1) for rows in self._batches(X)])
         return self._assembly.probabilities(distances.astype(np.float64))
 
     def distances(self, X: ArrayLike) -> np.ndarray:
@@ -98,7 +99,9 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
             raise BrickworkError("no_bricks", message, source=path)
         classifier = cls(scan.recipe.encoder.name)
         classifier.n_features_in_ = scan.recipe.encoder.dimension
-        return classifier._adopt([brick for brick in scan.files.values() if not brick.header.role], declared=[])
+        return classifier._adopt(
+            [brick for brick in scan.files.values() if not brick.header.role], [], folder.memory(scan)
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds the bricks as files, so that it names no module but this one."""
@@ -140,9 +143,9 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
                 bricks[label] = recipe.kind.learn(Header(label, recipe, _type_name(target)), hashes, class_vectors)
         return self._adopt(list(bricks.values()), declared)
 
-    def _adopt(self, bricks: list[Brick], declared: list[Any]) -> Self:
+    def _adopt(self, bricks: list[Brick], declared: list[Any], memory: Memory | None = None) -> Self:
         """Takes these bricks. `_columns` has each class's position among them, or one past the end if it has none."""
-        self._assembly = Assembly(bricks)
+        self._assembly = Assembly(bricks, memory=memory)
         taught = {brick.label: brickfile.typed_label(brick.header) for brick in self._assembly.bricks}
         untaught = {value for value in declared if labels.normalise(value) not in taught}
         classes = np.array([*taught.values(), *untaught])
@@ -154,11 +157,11 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
     def _batches(self, X: ArrayLike) -> list[np.ndarray]:
         check_is_fitted(self)
         vectors = validate_data(self, X, reset=False, dtype=np.float32)
-        return np.array_split(vectors, math.ceil(len(vectors) / self._assembly.kind.rows_at_once))
+        return np.array_split(vectors, math.ceil(len(vectors) / self._assembly.rows_at_once))
 
-    def _distances(self, vectors: np.ndarray) -> np.ndarray:
-        to_taught = self._assembly.distances(np.ascontiguousarray(vectors))
-        return np.pad(to_taught, [(0, 0), (0, 1)], constant_values=np.inf)[:, self._columns]
+    def _distances(self, vectors: np.ndarray, top: int | None = None) -> np.ndarray:
+        to_taught = self._assembly.distances(np.ascontiguousarray(vectors), top=top)
+        return np.take(np.pad(to_taught, [(0, 0), (0, 1)], constant_values=np.inf), self._columns, axis=1)
 
 
 def _as_given(classes: Any) -> list[Any]:

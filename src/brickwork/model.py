@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import functools
 import os
@@ -37,6 +36,7 @@ if TYPE_CHECKING:
     from brickwork.learning.examples import Taught
     from brickwork.learning.managing import Removed, Renamed
     from brickwork.learning.offers import Offer
+    from brickwork.learning.study import Executor
     from brickwork.storage.history import Step
     from brickwork.storage.listing import Difference, Listing
     from brickwork.storage.sharing import Manifest
@@ -248,13 +248,7 @@ class Model:
             progress=progress,
             step=step,
         )
-        with contextlib.ExitStack() as stack:
-            executor: study.Executor = study.LocalExecutor(self._choice.device)
-            if client is not None:
-                require_extra("cluster", "Learning on a cluster", "distributed")
-                from brickwork.learning import cluster
-
-                executor = cluster.DaskExecutor(stack.enter_context(cluster.connected(client)), self._choice.device)
+        with study.executor_for(client, self._choice.device) as executor:
             if teacher:
                 examples = relabelling.as_held_by(teacher, source, only, prefix, anyway)
             elif inspects:
@@ -459,16 +453,20 @@ class Model:
         explain: bool = False,
         every: float | None = None,
         watch: bool = False,
+        client: Client | str | None = None,
         progress: Progress | None = None,
     ) -> Iterator[Prediction | Skipped]:
         """Like `predict`, as a stream, with a `Skipped` in an unreadable image's place.
 
         `source`, `top`, `mortar`, `tolerance`, `explain` and `every` are as for `predict`. The source may also be a
         generator, a camera or, with `watch`, a folder whose files are answered as they arrive. Those take up changes to
-        the model. `progress` is called with the number of images done, and their total.
+        the model. `client` is a Dask client, or its scheduler's address, whose workers do the encoding. `progress` is
+        called with the number of images done, and their total.
         """
-        feed = self._feed(source, every, watch)
-        return self._rows(feed, lambda predictor: predictor.naming(top, mortar, tolerance, explain), progress)
+        feed = self._feed(source, every, watch, client)
+        return self._rows(
+            feed, lambda predictor, _: predictor.naming(top, mortar, tolerance, explain), client, progress
+        )
 
     def find(
         self,
@@ -503,19 +501,22 @@ class Model:
         coco: StrPath | None = None,
         every: float | None = None,
         watch: bool = False,
+        client: Client | str | None = None,
         progress: Progress | None = None,
     ) -> Iterator[Found | Skipped]:
         """Like `find`, as a stream, with a `Skipped` in an unreadable picture's place.
 
-        `source`, `min_score`, `draw`, `coco` and `every` are as for `find`, and `watch` and `progress` as for
+        `source`, `min_score`, `draw`, `coco` and `every` are as for `find`, and `watch`, `client` and `progress` as for
         `predict_each`.
         """
         from brickwork.tasks.finding import coco as annotations
 
         file = None if coco is None else annotations.checked(coco)
-        feed = self._feed(source, every, watch, finding=True)
+        feed = self._feed(source, every, watch, client, finding=True)
         feed = feed if draw is None else feed.outside(draw)
-        rows = self._rows(feed, lambda predictor: predictor.finding(min_score, draw), progress)
+        rows = self._rows(
+            feed, lambda predictor, cluster: predictor.finding(min_score, draw, cluster), client, progress
+        )
         return annotations.writing(rows, file, self.labels) if file else rows
 
     def inspect(self, source: Any, *, maps: StrPath | None = None, every: float | None = None) -> list[Inspection]:
@@ -538,15 +539,16 @@ class Model:
         maps: StrPath | None = None,
         every: float | None = None,
         watch: bool = False,
+        client: Client | str | None = None,
         progress: Progress | None = None,
     ) -> Iterator[Inspection | Skipped]:
         """Like `inspect`, as a stream, with a `Skipped` in an unreadable picture's place.
 
-        `source`, `maps` and `every` are as for `inspect`, and `watch` and `progress` as for `predict_each`.
+        `source`, `maps` and `every` are as for `inspect`, and `watch`, `client` and `progress` as for `predict_each`.
         """
-        feed = self._feed(source, every, watch)
+        feed = self._feed(source, every, watch, client)
         feed = feed if maps is None else feed.outside(maps)
-        return self._rows(feed, lambda predictor: predictor.inspecting(maps), progress)
+        return self._rows(feed, lambda predictor, _: predictor.inspecting(maps), client, progress)
 
     def sort(
         self,
@@ -558,6 +560,7 @@ class Model:
         every: float | None = None,
         anyway: bool = False,
         strict: bool = False,
+        client: Client | str | None = None,
         progress: Progress | None = None,
     ) -> list[Sorted | Skipped]:
         """Answers each image as sure, unsure or unknown, and groups the unknown ones.
@@ -570,13 +573,16 @@ class Model:
             every: The seconds between the frames of a clip that are looked at. The default is 1.
             anyway: Copies into a folder even if it holds images that `sort` did not put there.
             strict: Whether an unreadable image raises. Otherwise its row is a `Skipped`.
+            client: A Dask client, or its scheduler's address, whose workers do the encoding.
             progress: Called with the number of images done, and their total.
         """
         from brickwork.tasks.sorting import piles
 
         self._scan_with_labels()
         feed = piles.read(source, into, groups, anyway, every)
-        return piles.finish(feed, self.predictor().pile(feed, tolerance, progress), into, groups, strict)
+        with feed.on_cluster(client, self._choice.device) as feed:
+            pile = self.predictor().pile(feed, tolerance, progress)
+        return piles.finish(feed, pile, into, groups, strict)
 
     def pile(self, source: Any, tolerance: float | None = None) -> Pile:
         """Answers each image as `sort` does, and keeps the vectors of the unknown ones for grouping.
@@ -622,7 +628,7 @@ class Model:
             old = self._predictor
             if old and old.version == scan.version and old.cautions == cautions:
                 return old
-            assembly = Assembly(scan.files.values(), old.assembly if old else None)
+            assembly = Assembly(scan.files.values(), old.assembly if old else None, self._folder.memory(scan))
             encoder = self._choice.load(assembly.recipe)
             predictor_type = self._predictor_type(scan)
             self._predictor = predictor_type(
@@ -701,21 +707,38 @@ class Model:
         return Doubts(self._folder)
 
     def _rows(
-        self, feed: ImageFeed, ask: Callable[[Predictor], Answering[Row]], progress: Progress | None
+        self,
+        feed: ImageFeed,
+        ask: Callable[[Predictor, Executor | None], Answering[Row]],
+        client: Client | str | None,
+        progress: Progress | None,
     ) -> Iterator[Row | Skipped]:
         from brickwork.tasks.following import Following
         from brickwork.tasks.rows import rows
 
+        def of(feed: ImageFeed) -> Iterator[Row | Skipped]:
+            following = Following(self.predictor, lambda predictor: ask(predictor, feed.cluster))
+            return rows(feed, following.encoder, following.latest, progress)
+
+        def on_cluster() -> Iterator[Row | Skipped]:
+            with feed.on_cluster(client, self._choice.device) as connected:
+                yield from of(connected)
+
         if missing := feed.all_missing():
             return iter(missing)
-        following = Following(self.predictor, ask)
-        return rows(feed, following.encoder, following.latest, progress)
+        return of(feed) if client is None else on_cluster()
 
-    def _feed(self, source: Any, every: float | None, watch: bool, finding: bool = False) -> ImageFeed:
+    def _feed(
+        self, source: Any, every: float | None, watch: bool, client: Client | str | None, finding: bool = False
+    ) -> ImageFeed:
         """Whatever is wrong with the model or the source shows here, before the encoder is loaded."""
+        from brickwork.sources import streams
         from brickwork.tasks.feed import ImageFeed
 
         require_model(self.path)
+        if client is not None and streams.is_endless(source, watch):
+            message = "A camera or a watched folder is answered here, as it comes. Leave the cluster out."
+            raise BrickworkError("options_clash", message, options=["client", "watch"])
         # Before the labels are sought, to tell of swapped arguments.
         feed = ImageFeed.of(source, every, watch, finding=finding)
         self._scan_with_labels()

@@ -20,7 +20,9 @@ Result = TypeVar("Result")
 def count() -> int:
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
         return int(asked)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    from loky import cpu_count  # It heeds a container's limit.
+
+    return cpu_count()
 
 
 class _Threads:
@@ -29,8 +31,12 @@ class _Threads:
 
     def start_afresh(self) -> None:
         """Runs again in a forked process, which has none of its parent's threads."""
-        self.pool = ThreadPoolExecutor(count(), thread_name_prefix="brickwork")  # It starts no thread until it is used.
+        self.__dict__.pop("pool", None)
         self.lock, self.narrowers, self.narrowed = threading.Lock(), 0, contextlib.ExitStack()
+
+    @functools.cached_property
+    def pool(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(count(), thread_name_prefix="brickwork")
 
     @functools.cached_property
     def blas(self) -> ThreadpoolController:

@@ -1,5 +1,6 @@
 """An assembly turns vectors into predictions. It is a pure function of its set of bricks."""
 
+import functools
 import math
 import threading
 from collections.abc import Iterable, Sequence
@@ -13,6 +14,10 @@ from brickwork.base.image_row import ImageRow
 from brickwork.bricks import confidence
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.kind import Scorer
+from brickwork.bricks.memory import MANY_LABELS, Memory, NoMemory
+
+_DISTANCES_AT_ONCE = 10_000_000
+_MOST_FROM_A_SHORTLIST = 16
 
 
 @dataclass(frozen=True)
@@ -61,15 +66,16 @@ class Question:
 class _Scorers:
     """The scorers of a list of bricks, each built on first use. They know no labels."""
 
-    def __init__(self, bricks: Sequence[Brick]) -> None:
+    def __init__(self, bricks: Sequence[Brick], memory: Memory) -> None:
         self.bricks = bricks
+        self._memory = memory
         self._built: dict[bool, Scorer] = {}
         self._building = threading.Lock()
 
     def get(self, with_mortar: bool) -> Scorer:
         with self._building:
             if with_mortar not in self._built:
-                self._built[with_mortar] = self.bricks[0].kind.scorer(self.bricks, with_mortar)
+                self._built[with_mortar] = self.bricks[0].kind.scorer(self.bricks, with_mortar, self._memory)
             return self._built[with_mortar]
 
     def suit(self, bricks: Sequence[Brick]) -> bool:
@@ -77,8 +83,13 @@ class _Scorers:
 
 
 class Assembly:
-    def __init__(self, bricks: Iterable[Brick], earlier: "Assembly | None" = None) -> None:
-        """If only names have changed since the `earlier` assembly, its work is taken over."""
+    def __init__(
+        self, bricks: Iterable[Brick], earlier: "Assembly | None" = None, memory: Memory | None = None
+    ) -> None:
+        """If only names have changed since the `earlier` assembly, its work is taken over.
+
+        A `memory` is only for bricks that were read from files.
+        """
         self.all_bricks = sorted(bricks, key=lambda brick: labels.natural_key(brick.label))
         self.bricks = [brick for brick in self.all_bricks if not brick.header.role]  # Those that can be an answer.
         self.labels = [brick.label for brick in self.bricks]
@@ -89,26 +100,35 @@ class Assembly:
         self._order = np.lexsort(([b.hashes[0] for b in self.bricks], [b.examples for b in self.bricks]))
         self._columns = self._order.argsort()
         by_size = [self.bricks[position] for position in self._order]
-        self._scorers: _Scorers = earlier._scorers if earlier and earlier._scorers.suit(by_size) else _Scorers(by_size)
-        self._sharpness = {mortar: self.kind.sharpness(self.bricks, mortar) for mortar in (True, False)}
+        is_as_before = earlier is not None and earlier._scorers.suit(by_size)
+        self._scorers: _Scorers = (
+            earlier._scorers if earlier and is_as_before else _Scorers(by_size, memory or NoMemory())
+        )
+        self._sharpness = functools.cache(functools.partial(self.kind.sharpness, self.bricks))
+        self.rows_at_once = max(1, min(self.kind.rows_at_once, _DISTANCES_AT_ONCE // len(self.bricks)))
 
-    def prepare(self, with_mortar: bool = True) -> None:
-        self._scorer(with_mortar)
+    def prepare(self, with_mortar: bool = True, for_long: bool = False) -> None:
+        """`for_long` also does what only repays itself over many answers."""
+        scorer = self._scorer(with_mortar)
+        if for_long:
+            scorer.prepare()
 
     def measure(self, vectors: np.ndarray, with_mortar: bool = True) -> np.ndarray:
         """`distances` for a few vectors. It can be traced."""
         return np.take(self._scorer(with_mortar)(vectors), self._columns, axis=1)
 
-    def distances(self, vectors: np.ndarray, with_mortar: bool = True) -> np.ndarray:
-        """Vectors × labels."""
-        rows = self.kind.rows_at_once
+    def distances(self, vectors: np.ndarray, with_mortar: bool = True, top: int | None = None) -> np.ndarray:
+        """Vectors × labels. If only the `top` few of each row matter, the others may be estimates."""
+        scorer = self._scorer(with_mortar)
+        score = scorer.shortlisted if top and top <= _MOST_FROM_A_SHORTLIST else scorer
         distances = np.empty((len(vectors), len(self.labels)), np.float32)
-        for start in range(0, len(vectors), rows):
-            distances[start : start + rows] = self.measure(vectors[start : start + rows], with_mortar)
+        for start in range(0, len(vectors), self.rows_at_once):
+            rows = slice(start, start + self.rows_at_once)
+            distances[rows] = np.take(score(vectors[rows]), self._columns, axis=1)
         return distances
 
     def probabilities(self, distances: np.ndarray, with_mortar: bool = True) -> np.ndarray:
-        return confidence.probabilities(distances, self._sharpness[with_mortar])
+        return confidence.probabilities(distances, self._sharpness(with_mortar))
 
     def remoteness(self, own: np.ndarray, vectors: np.ndarray, distances: np.ndarray, with_mortar: bool) -> np.ndarray:
         """From each vector's `own` remoteness to its nearest brick. It can be traced."""
@@ -119,8 +139,15 @@ class Assembly:
         return self._scorer(True).whitened(vectors)
 
     def predict(self, vectors: np.ndarray, sources: Sequence[str], question: Question) -> list[Prediction]:
-        distances = self.distances(vectors, question.mortar)
-        nearest = distances.argsort(axis=1, kind="stable")[:, : question.top]
+        predictions = []
+        for start in range(0, len(vectors), self.rows_at_once):
+            rows = slice(start, start + self.rows_at_once)
+            predictions += self._predict(vectors[rows], sources[rows], question)
+        return predictions
+
+    def _predict(self, vectors: np.ndarray, sources: Sequence[str], question: Question) -> list[Prediction]:
+        distances = self.distances(vectors, question.mortar, question.top)
+        nearest = _nearest(distances, question.top)
         own = np.empty(len(vectors))
         for position in set(nearest[:, 0].tolist()):
             won = nearest[:, 0] == position
@@ -139,3 +166,13 @@ class Assembly:
 
     def _scorer(self, with_mortar: bool) -> Scorer:
         return self._scorers.get(with_mortar and self.kind.has_mortar)
+
+
+def _nearest(distances: np.ndarray, top: int) -> np.ndarray:
+    """The columns of each row's least few, in order. Of equal ones, the first label comes first."""
+    if distances.shape[1] < max(MANY_LABELS, 2 * top):
+        return distances.argsort(axis=1, kind="stable")[:, :top]
+    few = np.sort(distances.argpartition(top, axis=1)[:, : top + 1], axis=1)
+    return np.take_along_axis(few, np.take_along_axis(distances, few, axis=1).argsort(axis=1, kind="stable"), axis=1)[
+        :, :top
+    ]

@@ -11,6 +11,7 @@ from brickwork.base.notices import Notice
 from brickwork.bricks.brick import Brick, Layout
 from brickwork.bricks.confidence import contest
 from brickwork.bricks.header import Header
+from brickwork.bricks.memory import Memory
 from brickwork.encoders.looks import Look
 
 if TYPE_CHECKING:
@@ -36,6 +37,14 @@ class Scorer(ABC):
     @abstractmethod
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         """Their distance from each brick."""
+
+    def shortlisted(self, vectors: np.ndarray) -> np.ndarray:
+        """The same, where only the nearest few bricks matter. The distances to the others may be estimates."""
+        return self(vectors)
+
+    def prepare(self) -> None:
+        """Does now what it would otherwise do as vectors come."""
+        return
 
     def remoteness(self, own: np.ndarray, vectors: np.ndarray, distances: np.ndarray) -> np.ndarray:
         """Above 1 for what is unknown. `own` is the nearest brick's own view, which looks at no other."""
@@ -125,7 +134,7 @@ class Kind(Protocol):
 
     def combine(self, *bricks: Brick) -> Brick: ...
 
-    def scorer(self, bricks: Sequence[Brick], with_mortar: bool) -> Scorer: ...
+    def scorer(self, bricks: Sequence[Brick], with_mortar: bool, memory: Memory) -> Scorer: ...
 
     def own_distance(self, brick: Brick, vectors: np.ndarray) -> np.ndarray:
         """The distance without mortar, which looks at no other brick."""

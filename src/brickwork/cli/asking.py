@@ -39,6 +39,7 @@ def predict(
     strict: options.Strict = False,
     encoder: options.Encoder = None,
     device: options.Device = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Name the nearest label of each image, or flag it as unknown.
 
@@ -62,6 +63,7 @@ def predict(
             explain=explain,
             every=every,
             watch=watch,
+            client=cluster,
             progress=progress,
         )
         answers: Iterable[Answer] = noting_failures(stream, strict)
@@ -100,6 +102,7 @@ def sort(
     encoder: options.Encoder = None,
     fit: options.Fit = None,
     device: options.Device = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Sort a pile into sure, unsure and unknown, and group the unknown.
 
@@ -126,6 +129,7 @@ def sort(
             "every": every,
             "anyway": anyway,
             "strict": strict,
+            "client": cluster,
             "progress": progress,
         }
         if model:
@@ -170,6 +174,7 @@ def inspect(
     strict: options.Strict = False,
     encoder: options.Encoder = None,
     device: options.Device = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Say which part each picture shows, whether it is flawed, and where.
 
@@ -183,7 +188,7 @@ def inspect(
     options.one_format(as_json, as_csv)
     with console.progress_bar("Inspecting") as progress:
         opened = Model(model, encoder=encoder, device=device)
-        stream = opened.inspect_each(sources, maps=maps, every=every, watch=watch, progress=progress)
+        stream = opened.inspect_each(sources, maps=maps, every=every, watch=watch, client=cluster, progress=progress)
         verdicts: set[str] = set()
         found = _noting_verdicts(noting_failures(stream, strict), verdicts)
         rows = (asdict(row if isinstance(row, Skipped) else replace(row, heat=[])) for row in found)

@@ -37,6 +37,7 @@ def find(
     strict: options.Strict = False,
     encoder: options.Encoder = None,
     device: options.Device = None,
+    cluster: options.Cluster = None,
 ) -> None:
     """Find and count the objects in each picture.
 
@@ -50,7 +51,14 @@ def find(
     with console.progress_bar("Finding") as progress:
         opened = Model(model, encoder=encoder, device=device)
         stream = opened.find_each(
-            sources, min_score=min_score, draw=draw, coco=coco, every=every, watch=watch, progress=progress
+            sources,
+            min_score=min_score,
+            draw=draw,
+            coco=coco,
+            every=every,
+            watch=watch,
+            client=cluster,
+            progress=progress,
         )
         rows, endless = noting_failures(stream, strict), is_endless(sources, watch)
         if as_json:

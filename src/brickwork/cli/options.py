@@ -41,6 +41,7 @@ Token = Annotated[
 Anyway = Annotated[bool, Option("--anyway", help="Go on where the command would otherwise refuse.")]
 Every = Annotated[float | None, Option(metavar="SECONDS", help="How often to look at a clip or a camera. 1 at first.")]
 Watch = Annotated[bool, Option("--watch", help="Answer each file that arrives in the folder, until stopped.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers see the same files.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 

@@ -42,9 +42,7 @@ def learn(
     ] = None,
     strict: options.Strict = False,
     device: options.Device = None,
-    cluster: Annotated[
-        str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers see the same files.")
-    ] = None,
+    cluster: options.Cluster = None,
     as_json: options.Json = False,
     epsilon: Annotated[float | None, Option(help="C is drawn from ±epsilon.", rich_help_panel=_PAPER)] = None,
     nodes: Annotated[int | None, Option(help="The size j of the characteristic layer.", rich_help_panel=_PAPER)] = None,

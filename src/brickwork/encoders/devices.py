@@ -32,13 +32,18 @@ def choose(name: str | None) -> str:
 
 def precision() -> str | None:
     """What the user asked for. Otherwise each runtime takes bfloat16 where the hardware multiplies it natively."""
-    if (asked := os.environ.get("BRICKWORK_PRECISION") or None) not in (None, "float32", "bfloat16"):
+    if (asked := os.environ.get("BRICKWORK_PRECISION") or None) not in (None, "float32", "bfloat16", "int8"):
         raise BrickworkError(
             "bad_option",
-            f"BRICKWORK_PRECISION is {asked!r}. Set it to float32 or bfloat16.",
+            f"BRICKWORK_PRECISION is {asked!r}. Set it to float32, bfloat16 or int8.",
             option="BRICKWORK_PRECISION",
         )
     return asked
+
+
+def precision_unavailable(asked: str, cause: str) -> BrickworkError:
+    message = f"BRICKWORK_PRECISION is {asked}, but {cause}. Unset it, or set it to float32."
+    return BrickworkError("precision_unavailable", message, precision=asked)
 
 
 @functools.cache

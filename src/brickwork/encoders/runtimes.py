@@ -18,12 +18,15 @@ from brickwork.base import workers
 from brickwork.base.errors import first_line
 from brickwork.base.notices import warn
 from brickwork.base.tracing import Graph, Traced
+from brickwork.encoders.devices import precision_unavailable
 
 Shape: TypeAlias = Sequence[int | None]  # Of one item. None stands for any length.
 Function: TypeAlias = Callable[[np.ndarray], Sequence[np.ndarray]]
 Outputs: TypeAlias = dict[str, np.ndarray]
 Runtime: TypeAlias = Callable[[Graph, Outputs, Shape, str | None], Function]
 
+_INT8_GROUP = 64  # So many of a token's values share a scale. A few huge values would ruin a scale for all.
+_LEAST_INT8_SIDE = 64
 _every_openvino: "weakref.WeakSet[_OpenVino]" = weakref.WeakSet()
 _openvino_process: int | None = None
 _first_use = threading.Lock()
@@ -36,6 +39,7 @@ class Tuned:
         self._function, self._shape, self._precision = function, shape, precision
         self._compiled: dict[int, Function] = {}  # By process: a forked one lacks the runtime's threads.
         self._compiling = threading.Lock()
+        self._is_rounded = precision not in (None, "float32")  # On request. NumPy cannot stand in for that.
 
     def compile(self) -> None:
         with self._compiling:
@@ -49,16 +53,22 @@ class Tuned:
     def _in_first_runtime(self, graph: Graph, outputs: Outputs) -> Function:
         """A runtime may be installed and still not load, as on an old system library or processor."""
         for name, runtime in _runtimes().items():
+            if self._is_rounded and runtime is not _OpenVino:
+                break
             try:
                 return runtime(graph, outputs, self._shape, self._precision)
             except (ImportError, OSError, RuntimeError) as error:
                 message = f"{name} does not load ({first_line(error)}), so the next runtime is used. Reinstall {name}."
                 warn("runtime_unusable", message, runtime=name)
+        if self._is_rounded:
+            raise precision_unavailable(str(self._precision), "that needs OpenVINO, on an x86 processor")
         return self._function
 
     def __call__(self, batch: np.ndarray) -> Sequence[np.ndarray]:
         if isinstance(batch, Traced) or not len(batch):
             return self._function(batch)
+        if self._is_rounded:
+            self.compile()
         # One at a time fits a core's cache, and gives an image the same vector in any batch.
         run = self._compiled.get(os.getpid(), self._function)
         return [np.concatenate(parts) for parts in zip(*(run(item[None]) for item in batch), strict=True)]
@@ -116,8 +126,11 @@ class _OpenVino:
             # Its tables of NumPy's types are made on first use, and two threads doing that at once deadlock.
             np.asarray(openvino.Tensor(np.zeros(1, np.float32), shared_memory=True).data)
         native = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        if precision == "bfloat16" and not native:
+            raise precision_unavailable(precision, "this processor does not have it")
         settings = {
-            "INFERENCE_PRECISION_HINT": "bf16" if native and precision != "float32" else "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if native and precision in (None, "bfloat16") else "f32",
+            "DYNAMIC_QUANTIZATION_GROUP_SIZE": _INT8_GROUP if precision == "int8" else 0,
             "NUM_STREAMS": workers.count(),
             "INFERENCE_NUM_THREADS": workers.count(),
             "ENABLE_CPU_PINNING": False,  # Other processes would pin themselves to the same cores.
@@ -127,7 +140,9 @@ class _OpenVino:
         network = core.read_model(graph.to_onnx(outputs, left_out=self._weights).SerializeToString())
         for parameter in network.get_parameters():
             if parameter.friendly_name in self._weights:
-                constant = openvino.op.Constant(self._weights[parameter.friendly_name], shared_memory=True)
+                weights = self._weights[parameter.friendly_name]
+                is_rounded = precision == "int8" and min(weights.shape) >= _LEAST_INT8_SIDE
+                constant = _in_int8(weights) if is_rounded else openvino.op.Constant(weights, shared_memory=True)
                 parameter.output(0).replace(constant.output(0))
                 network.remove_parameter(parameter)
         network.reshape([1, *(length or -1 for length in shape)])
@@ -144,6 +159,16 @@ class _OpenVino:
             return [output.data.copy() for output in request.output_tensors]
         finally:
             self._idle.put(request)
+
+
+def _in_int8(weights: np.ndarray) -> Any:
+    """A node that OpenVINO multiplies in integers. Each output has its own scale."""
+    operations = import_openvino().opset13
+    scales = np.maximum(abs(weights).max(1, keepdims=True), 1e-12).astype(np.float32) / 127
+    rounded = operations.constant((np.rint(weights / scales) + 128).astype(np.uint8))
+    middles = operations.constant(np.full(scales.shape, 128, np.uint8))
+    centred = operations.subtract(operations.convert(rounded, np.float32), operations.convert(middles, np.float32))
+    return operations.multiply(centred, operations.constant(scales))
 
 
 def _never_free() -> None:

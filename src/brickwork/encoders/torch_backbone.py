@@ -14,7 +14,7 @@ import transformers
 from torch import Tensor, nn
 
 from brickwork.base import labels
-from brickwork.base.advice import require_extra
+from brickwork.base.advice import option, require_extra
 from brickwork.base.errors import BrickworkError, first_line
 from brickwork.base.tracing import OPSET, Traced
 from brickwork.encoders import devices
@@ -27,8 +27,13 @@ class TorchBackbone:
     def __init__(self, folder: Path, pooling: Pooling, device: str, precision: str | None) -> None:
         self._device = torch.device(device)
         self._in_bfloat16 = precision == "bfloat16" if precision else _has_bfloat16(self._device)
-        self._layers = _Layers(folder, pooling).eval().requires_grad_(False).to(self._device)
-        self.batch_size = 4 if device == devices.CPU else 32
+        if precision == "int8" or (self._in_bfloat16 and not _has_bfloat16(self._device)):
+            raise devices.precision_unavailable(str(precision), f"this encoder cannot run in that on {device}")
+        try:
+            self._layers = _Layers(folder, pooling).eval().requires_grad_(False).to(self._device)
+        except torch.OutOfMemoryError as error:
+            raise self._out_of_memory() from error
+        self.batch_size = self._most_at_once = 4 if device == devices.CPU else 32
 
     def prepare(self) -> None:
         """PyTorch has nothing to compile."""
@@ -39,9 +44,25 @@ class TorchBackbone:
         # Autocast is set either way, since the host's own may be on.
         rounding = torch.autocast(self._device.type, torch.bfloat16, enabled=self._in_bfloat16)
         with _one_batch, torch.inference_mode(), rounding:
-            batches = torch.from_numpy(pixels).split(self.batch_size)  # A large picture comes as many tiles.
-            parts = [[layer.cpu().numpy() for layer in self._layers(batch.to(self._device))] for batch in batches]
+            parts: list[list[np.ndarray]] = []
+            done = 0
+            while done < len(pixels) or not parts:  # A large picture comes as many tiles.
+                batch = torch.from_numpy(pixels[done : done + self._most_at_once])
+                try:
+                    parts.append([layer.cpu().numpy() for layer in self._layers(batch.to(self._device))])
+                    done += len(batch)
+                except torch.OutOfMemoryError as error:
+                    if len(batch) <= 1:
+                        raise self._out_of_memory() from error
+                    self._most_at_once = len(batch) // 2
         return list(map(np.concatenate, zip(*parts, strict=True)))
+
+    def _out_of_memory(self) -> BrickworkError:
+        message = (
+            f"The device {self._device} has too little free memory for even one image. Stop what else uses it, or add "
+            f"{option('device', 'cpu')}."
+        )
+        return BrickworkError("device_out_of_memory", message, device=str(self._device))
 
     def _splice(self, pixels: Traced) -> list[Any]:
         require_extra("export", "Exporting this encoder", "onnxscript")

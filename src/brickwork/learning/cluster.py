@@ -1,4 +1,4 @@
-"""Studying lessons on a Dask cluster. Workers only compute; the caller alone writes to the model."""
+"""Hashing, encoding and fitting on a Dask cluster. Workers only compute; the caller alone writes to the model."""
 
 import contextlib
 import functools
@@ -29,6 +29,8 @@ from brickwork.sources.digests import DIGESTS_AT_ONCE, digest_each, digests
 
 _CONNECT_SECONDS = 4
 _BATCHES_IN_A_TASK = 8
+_BATCHES_AHEAD_OF_EACH_THREAD = 4
+_BATCHES_BETWEEN_COUNTS = 32
 _TASKS_AHEAD_OF_EACH_THREAD = 16
 
 
@@ -58,23 +60,39 @@ class DaskExecutor:
         self.client, self.device = client, device
 
     def digests(self, examples: Sequence[Example]) -> Iterable[int | Skipped]:
-        if not self.client.nthreads():
-            warn("cluster_idle", "The cluster has no workers yet. Waiting for one; start it with `dask worker`.")
-        file = next((e.content for e in examples if isinstance(e.content, Path) and e.content.is_file()), None)
-        if file is None:  # Pictures that would have to travel are quicker to hash here.
+        self.require_visible(examples)
+        if _first_file(examples) is None:  # Pictures that would have to travel are quicker to hash here.
             return digests(examples)
         with _explained():
-            self.client.wait_for_workers(1)
-            for worker, sees in self.client.run(os.path.isfile, str(file.absolute()), on_error="ignore").items():
-                if not sees:
-                    raise BrickworkError(
-                        "worker_cannot_see",
-                        f"The worker {worker} cannot see {file.absolute()}. Mount it at that path.",
-                        worker=worker,
-                        path=file.absolute(),
-                    )
             parts = [self._submit(digest_each, c) for c in chunks(examples, DIGESTS_AT_ONCE)]
             return list(itertools.chain.from_iterable(self.client.gather(parts)))
+
+    def require_visible(self, examples: Sequence[Example]) -> None:
+        if not self.client.nthreads():
+            warn("cluster_idle", "The cluster has no workers yet. Waiting for one; start it with `dask worker`.")
+        file = _first_file(examples)
+        if file is None:
+            return
+        with _explained():
+            self.client.wait_for_workers(1)
+            for worker, sees in self.client.run(os.path.isfile, str(file), on_error="ignore").items():
+                if not sees:
+                    message = f"The worker {worker} cannot see {file}. Mount it at that path."
+                    raise BrickworkError("worker_cannot_see", message, worker=worker, path=file)
+
+    def encoded(self, encoder: Encoder, batches: Iterable[Sequence[Example]]) -> Iterator[Encoded]:
+        """Keeps a window of batches on the cluster, so that finished vectors cannot pile up."""
+        encode = functools.partial(_encode, encoder.identity, encoder.origin, self.device, os.getpid(), 0)
+        running: deque[Future] = deque()
+        with _explained():
+            for number, batch in enumerate(batches):
+                if number % _BATCHES_BETWEEN_COUNTS == 0:
+                    window = _BATCHES_AHEAD_OF_EACH_THREAD * max(1, sum(self.client.nthreads().values()))
+                running.append(self._submit(encode, batch, priority=-number))
+                while running and (len(running) > window or running[0].done()):
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
 
     def study(self, plan: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]:
         """Keeps a window of lessons on the cluster, so that finished vectors cannot pile up."""
@@ -100,10 +118,14 @@ class DaskExecutor:
                     advance(len(chunk))
                 yield Studied(lesson, *fitted.result())
 
-    def _submit(self, function: Any, examples: Sequence[Example]) -> Future:
+    def _submit(self, function: Any, examples: Sequence[Example], priority: int = 0) -> Future:
         # Workers start in folders of their own, so paths travel whole.
         whole = [replace(e, content=e.content.absolute()) if isinstance(e.content, Path) else e for e in examples]
-        return self.client.submit(functools.partial(function, whole), pure=False)
+        return self.client.submit(functools.partial(function, whole), pure=False, priority=priority)
+
+
+def _first_file(examples: Sequence[Example]) -> Path | None:
+    return next((e.content.absolute() for e in examples if isinstance(e.content, Path) and e.content.is_file()), None)
 
 
 @contextlib.contextmanager

@@ -1,13 +1,15 @@
 """A lesson is some examples of one label. Studying it gives their vectors, here or on a cluster."""
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
 from brickwork.base import workers
+from brickwork.base.advice import require_extra
 from brickwork.base.errors import Skipped
 from brickwork.base.progress import Advance, Progress, counter
 from brickwork.base.skipping import SkipLog
@@ -20,6 +22,9 @@ from brickwork.learning.scenes import SceneReader
 from brickwork.sources import Example
 from brickwork.sources.digests import digests
 from brickwork.storage.album import Album, Note
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,12 @@ class Executor(Protocol):
 
     def study(self, lessons: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]: ...
 
+    def require_visible(self, examples: Sequence[Example]) -> None:
+        """Refuses if the workers cannot reach these files."""
+
+    def encoded(self, encoder: Encoder, batches: Iterable[Sequence[Example]]) -> Iterator[Encoded]:
+        """One for each batch, in order."""
+
 
 @dataclass(frozen=True)
 class LocalExecutor:
@@ -77,6 +88,17 @@ class LocalExecutor:
 
     def digests(self, examples: Sequence[Example]) -> Iterable[int | Skipped]:
         return digests(examples)
+
+    def require_visible(self, examples: Sequence[Example]) -> None:
+        return None
+
+    def encoded(self, encoder: Encoder, batches: Iterable[Sequence[Example]]) -> Iterator[Encoded]:
+        def expected() -> Iterator[Sequence[Example]]:
+            for batch in batches:
+                encoder.expect(len(batch))
+                yield batch
+
+        return workers.map_ahead(encoder.encode_batch, expected())
 
     def study(self, lessons: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]:
         """One stream of batches runs through all lessons, so that the workers never wait between labels."""
@@ -114,3 +136,15 @@ def study(
             skips.remark(studied.lesson.examples[index].name, remarks)
         if len(studied.encoded.vectors):
             yield studied
+
+
+@contextlib.contextmanager
+def executor_for(client: "Client | str | None", device: str | None) -> Iterator[Executor]:
+    if client is None:
+        yield LocalExecutor(device)
+        return
+    require_extra("cluster", "Working on a cluster", "distributed")
+    from brickwork.learning import cluster
+
+    with cluster.connected(client) as connected:
+        yield cluster.DaskExecutor(connected, device)

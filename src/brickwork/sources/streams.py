@@ -15,6 +15,11 @@ from brickwork.sources.example import Example
 from brickwork.sources.reading import read_unlabelled, unwrapped
 
 
+def is_endless(source: Any, watch: bool) -> bool:
+    given = unwrapped(source).source
+    return watch or any(map(is_live_address, given if isinstance(given, list | tuple) else [given]))
+
+
 def stream_of(source: Any, every: float, watch: bool) -> Iterator[list[Example]] | None:
     """A list for each thing that arrives. None if the source is no stream."""
     options = unwrapped(source)

@@ -10,7 +10,7 @@ from brickwork.base.errors import BrickworkError
 from brickwork.base.labels import counted
 from brickwork.base.notices import warn
 from brickwork.storage import album as albums
-from brickwork.storage import brickfile, history, journal, migrations, settings
+from brickwork.storage import brickfile, derived, history, journal, migrations, settings
 from brickwork.storage.contents import LabelContents
 from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS, Folder, album_name
 from brickwork.storage.history import NEW, OLD, Record
@@ -52,6 +52,7 @@ def _steps_to_drop(kind: type[Journal], model: Path, erased: set[int], traces: T
 def clean(folder: Folder) -> None:
     """Call under the lock. The file ERASING names the labels and files to erase, and is deleted at the end."""
     model = folder.path
+    derived.clear(model)
     erased = settings.read_erased(model / settings.ERASED)
     for number in _steps_to_drop(Journal, model, erased, Traces.read(model / journal.ERASING), "have"):
         history.drop(model, number)

@@ -17,9 +17,10 @@ from brickwork.base.errors import BadBrick, BrickworkError, Conflict, NotFound, 
 from brickwork.base.notices import Notice
 from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.bricks.header import Recipe
-from brickwork.storage import brickfile, staleness
+from brickwork.storage import brickfile, derived, pack, staleness
 from brickwork.storage.brickfile import Summary
 from brickwork.storage.journal import PRIVATE, View
+from brickwork.storage.pack import Stamp
 from brickwork.storage.settings import ERASED, SETTINGS, Calibration, Settings, example_id, read_erased
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 Content = TypeVar("Content", Summary, "Brick")
 ALBUMS, ALBUM_SUFFIX = f"{PRIVATE}/albums", ".album"
 _MOST_SCANS = 1000
+_WELL_PACKED = 0.9
 
 
 @dataclass
@@ -105,10 +107,14 @@ class Scan(Generic[Content]):
 class _Scanner(Generic[Content]):
     """Reads only the files that changed since it last looked."""
 
-    def __init__(self, model: Path, read: Callable[[Path], Content]) -> None:
+    def __init__(
+        self, model: Path, read: Callable[[Path], Content], packed: Callable[[str, Stamp], Content | None] | None = None
+    ) -> None:
+        """`packed` gives a file's content without reading it, if it can."""
         self._model = model
+        self._packed: Callable[[str, Stamp], Content | None] | None = packed
         self._read: Callable[[Path], Content] = read
-        self._kept: dict[str, tuple[tuple[int, ...], Content]] = {}
+        self.kept: dict[str, tuple[Stamp, Content]] = {}
         self._last: Scan[Content] = Scan()
 
     def scan(self) -> Scan[Content]:
@@ -148,7 +154,7 @@ class _Scanner(Generic[Content]):
         scan.files = dict(sorted(files.items(), key=lambda item: labels.natural_key(item[1].header.label)))
         scan.problems += [*self._clashes(scan.files), *self._erased_examples(scan.files, erased)]
         self._last = scan
-        self._kept = {name: kept for name, kept in self._kept.copy().items() if name in files}
+        self.kept = {name: kept for name, kept in self.kept.copy().items() if name in files}
         return scan
 
     def _erased_examples(self, files: dict[str, Content], erased: set[int]) -> Iterator[Notice]:
@@ -182,9 +188,10 @@ class _Scanner(Generic[Content]):
         except OSError:
             status = os.lstat(path)
         stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        kept = self._kept.get(name)
+        kept = self.kept.get(name)
         if kept is None or kept[0] != stamp:
-            kept = self._kept[name] = stamp, self._read(Path(path))
+            packed = self._packed(name, stamp) if self._packed else None
+            kept = self.kept[name] = stamp, packed or self._read(Path(path))
         return kept[1]
 
     def _clashes(self, files: dict[str, Content]) -> Iterator[Notice]:
@@ -216,9 +223,29 @@ class Folder:
                 model=path,
             )
         self.path, self.writer = path, threading.Lock()
-        self.summaries = _Scanner(path, brickfile.peek).scan
+        self.summaries = _Scanner(path, brickfile.peek, lambda name, stamp: self._pack.summary(name, stamp)).scan
         self.verified = _Scanner(path, lambda file: brickfile.peek(file, verify=True)).scan
-        self.bricks = _Scanner(path, brickfile.read).scan
+        self._bricks = _Scanner(path, brickfile.read, lambda name, stamp: self._pack.brick(name, stamp))
+        self.bricks = self._bricks.scan
+
+    @functools.cached_property
+    def _pack(self) -> pack.Pack:
+        return pack.Pack(self.path)
+
+    def memory(self, scan: "Scan[Brick]") -> derived.FolderMemory:
+        """Where to keep what is derived from these bricks. Those of a large model are packed, if many are not yet."""
+        from brickwork.bricks.memory import MANY_LABELS
+
+        kept = self._bricks.kept.copy()
+        stamped = {name: kept[name] for name, brick in scan.files.items() if kept.get(name, (0, None))[1] is brick}
+        in_both = sum(self._pack.holds(name, stamp) for name, (stamp, _) in stamped.items())
+        if len(stamped) >= MANY_LABELS and in_both < _WELL_PACKED * max(len(stamped), len(self._pack)):
+            derived.write(self.path, pack.NAME, scan.erased, lambda file: pack.write(file, stamped))
+            self._pack = pack.Pack(self.path)
+        elif len(stamped) < MANY_LABELS and len(self._pack):
+            with contextlib.suppress(OSError):
+                derived.clear(self.path)
+        return derived.FolderMemory(self.path, scan.erased)
 
     def holders(self, ids: Iterable[int], among: Collection[str] | None = None) -> dict[str, set[int]]:
         """Each label that holds any of `ids`, with those that it holds. `among` limits it to some labels."""

@@ -75,10 +75,7 @@ class Journal:
         finish(self.model)
 
     def _stage(self, name: str) -> Path:
-        if not (self.model / PRIVATE / ".gitignore").exists():
-            _make_folder(self.model, PRIVATE)
-            (self.model / PRIVATE / ".gitignore").write_text("*\n")
-        _make_folder(self.model, _STAGED)
+        make_private_folder(self.model, _STAGED)
         self.moves[name] = staged = os.urandom(8).hex()
         return self.model / _STAGED / staged
 
@@ -192,6 +189,13 @@ def _move(model: Path, name: str, staged: str | None) -> None:
         else:
             _make_folder(model, name.rpartition("/")[0])
             _patiently(os.replace, model / _STAGED / staged, model / name)
+
+
+def make_private_folder(model: Path, name: str) -> None:
+    if not (model / PRIVATE / ".gitignore").exists():
+        _make_folder(model, PRIVATE)
+        (model / PRIVATE / ".gitignore").write_text("*\n")
+    _make_folder(model, name)
 
 
 def _make_folder(model: Path, name: str) -> None:

@@ -1,5 +1,6 @@
 """A source's images on their way to being answered."""
 
+import contextlib
 import math
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +12,7 @@ from brickwork import sources
 from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
 from brickwork.base.notices import Notice, listening, log
 from brickwork.base.paths import user_path
+from brickwork.learning.study import Executor, executor_for
 from brickwork.sources import Example, clips, streams
 
 _CLIPS_SAMPLED = 16
@@ -24,6 +26,7 @@ class ImageFeed:
     stream: Iterable[list[Example]] | None = None
     every: float = clips.EVERY
     notices: list[Notice] = field(default_factory=list)  # About the whole run. They go on its first row.
+    cluster: Executor | None = None  # Where they are encoded, if not here.
 
     @staticmethod
     def of(
@@ -40,6 +43,16 @@ class ImageFeed:
             return ImageFeed([], stream, every)
         with listening() as heard:
             return ImageFeed(sources.read_unlabelled(source, finding), None, every, heard)
+
+    @contextlib.contextmanager
+    def on_cluster(self, client: Any, device: str | None) -> Iterator["ImageFeed"]:
+        """With no `client`, it stays as it is."""
+        if client is None:
+            yield self
+            return
+        with executor_for(client, device) as cluster:
+            cluster.require_visible(self.examples)
+            yield replace(self, cluster=cluster)
 
     def first_pictures(self) -> list[Example]:
         """What to choose an encoder by."""

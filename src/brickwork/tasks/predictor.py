@@ -20,6 +20,7 @@ from brickwork.base.progress import Progress
 from brickwork.bricks.assembly import Assembly, Prediction, Question
 from brickwork.bricks.header import Recipe
 from brickwork.encoders.encoder import Encoded, Encoder
+from brickwork.learning.study import Executor
 from brickwork.sources import Example
 from brickwork.sources.decoding.sketches import BURST
 from brickwork.storage.album import Album
@@ -76,7 +77,7 @@ class Predictor(ABC):
     def prepare(self) -> None:
         """Does now the work that the first predictions would otherwise wait for."""
         self.encoder.prepare()
-        self.assembly.prepare()
+        self.assembly.prepare(for_long=True)
 
     def same_except(self, other: Predictor, changed: Iterable[str]) -> bool:
         """Whether `other` is the same model as this one, but for the labels `changed`."""
@@ -151,7 +152,9 @@ class Predictor(ABC):
             task=self.assembly.recipe.method.task,
         )
 
-    def finding(self, min_score: float | None, draw: str | os.PathLike[str] | None = None) -> Answering[Found]:
+    def finding(
+        self, min_score: float | None, draw: str | os.PathLike[str] | None = None, cluster: Executor | None = None
+    ) -> Answering[Found]:
         raise cannot_find(self.folder, self.assembly.recipe)
 
     @staticmethod

@@ -21,6 +21,7 @@ Row = TypeVar("Row", bound=ImageRow)
 Answer: TypeAlias = Callable[[Sequence[Example], Encoded], Iterable[Row]]  # A row for each example that was read.
 
 _BATCHES_TOGETHER = 32
+_BATCHES_IN_A_TASK = 4
 _FRAMES_IN_A_BATCH = 4  # A frame holds its pixels, where a file holds only its path.
 
 
@@ -57,15 +58,21 @@ def rows(
         settled = example.detection and (example.detection.is_empty or example.detection.is_settled)
         return not (has_detector_rows and settled) or isinstance(example.content, UnreadableImage)
 
-    def look(batch: tuple[Sequence[Example], list[Notice]]) -> _Looked:
+    def look(batch: tuple[Sequence[Example], list[Notice]], encoded: Encoded | None = None) -> _Looked:
         examples, heard = batch
-        encoded = encoder.encode_batch(list(filter(is_asked, examples)))
+        encoded = encoder.encode_batch(list(filter(is_asked, examples))) if encoded is None else encoded
         return _Looked(examples, encoded, [example.taken() for example in examples], heard)
 
     has_frames = feed.stream is not None or any(map(clips.is_clip, feed.examples))
-    mapper = workers.map_ahead if feed.stream is None else workers.map_arriving
-    looked = mapper(look, _batches(feed, encoder, has_frames))
+    batches = _batches(feed, encoder, has_frames)
     together = 1 if has_frames else max(1, min(_BATCHES_TOGETHER, answering.together // encoder.batch_size))
+    if feed.cluster:
+        ours, theirs = itertools.tee(batches)
+        sent = feed.cluster.encoded(encoder, (list(filter(is_asked, examples)) for examples, _ in theirs))
+        looked: Iterator[_Looked] = map(look, ours, sent)
+        together = 1
+    else:
+        looked = (workers.map_ahead if feed.stream is None else workers.map_arriving)(look, batches)
     writer = _RowWriter([*feed.notices, *answering.cautions])
     done = 0
     while group := list(itertools.islice(looked, together)):
@@ -89,19 +96,21 @@ def all_read(answers: Iterable[Row | Skipped]) -> list[Row]:
 
 def _batches(feed: ImageFeed, encoder: Encoder, has_frames: bool) -> Iterator[tuple[Sequence[Example], list[Notice]]]:
     """Each with what was said as it was read. An empty one only says that a stream is still there."""
+    expect = (lambda _: None) if feed.cluster else encoder.expect
+    batch_size = encoder.batch_size * (_BATCHES_IN_A_TASK if feed.cluster else 1)
     if not has_frames:
-        encoder.expect(len(feed.examples))
-        yield from ((batch, []) for batch in encoder.batches(feed.examples))
+        expect(len(feed.examples))
+        yield from ((batch, []) for batch in workers.chunks(feed.examples, batch_size))
         return
     for part in [feed.examples] if feed.stream is None else feed.stream:
         frames = clips.sampled(part, feed.every)
         is_over = False
         while not is_over:
-            size = min(encoder.batch_size, _FRAMES_IN_A_BATCH)
+            size = min(batch_size, _FRAMES_IN_A_BATCH)
             with listening(hold_back=True) as heard:
                 batch = list(itertools.islice(frames, size))
             is_over = len(batch) < size
-            encoder.expect(len(batch))
+            expect(len(batch))
             if batch or heard or not part:
                 yield batch, heard
 

@@ -8,8 +8,10 @@ import numpy as np
 
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.closed_form import fitting, mortar, packing, quadratics, ranges
+from brickwork.bricks.closed_form.shortlist import ShortlistedMortar
 from brickwork.bricks.header import Header
 from brickwork.bricks.kind import Kind, Offered, Scorer
+from brickwork.bricks.memory import MANY_LABELS, Memory
 
 
 class _ClosedForm:
@@ -36,8 +38,10 @@ class _ClosedForm:
     def is_outdated(self, brick: Brick) -> bool:
         return False
 
-    def scorer(self, bricks: Sequence[Brick], with_mortar: bool) -> Scorer:
-        return mortar.MortarDistances(bricks) if with_mortar else mortar.strict_distances(bricks)
+    def scorer(self, bricks: Sequence[Brick], with_mortar: bool, memory: Memory) -> Scorer:
+        if not with_mortar:
+            return mortar.strict_distances(bricks)
+        return mortar.MortarDistances(bricks) if len(bricks) < MANY_LABELS else ShortlistedMortar(bricks, memory)
 
     def caution(self, brick: Brick) -> None:
         return None

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from brickwork.bricks.closed_form import packing, quadratics
 from brickwork.bricks.closed_form.cells import RANK, Cell
 from brickwork.bricks.closed_form.novelty import Novelty, applies_to
 from brickwork.bricks.closed_form.quadratics import Block, Quadratics
-from brickwork.bricks.closed_form.whitening import Whitening
+from brickwork.bricks.closed_form.whitening import Whitening, whiten
 from brickwork.bricks.kind import Scorer
 from brickwork.encoders.table import scale_of
 
@@ -30,22 +30,12 @@ _MISLABELLED_RATIO = 3.0  # Of an example's squared distance to its own mean, to
 _MISLABELS_MATTER_UNDER = 4000  # Examples in all.
 
 
-class MortarDistances(Scorer):
+class Mortar(Scorer):
     """(x−μ)ᵀ (P + w·S + R)⁻¹ (x−μ) / (1 + 1/n) for each cell, where w = min(1, n/`full_weight`)."""
 
-    def __init__(self, bricks: Sequence[Brick]) -> None:
-        encoder = bricks[0].header.recipe.encoder
-        precision = np.float32 if encoder.takes_images or encoder.dimension > _FEW_VALUES else np.float64
-        centre = np.mean([brick.tensors["means"].mean(0, np.float64) for brick in bricks], axis=0)
+    def __init__(self, bricks: Sequence[Brick], whitening: Whitening) -> None:
         self._bricks = bricks
-        self._unit = np.sqrt(_ridge(bricks, centre)).astype(precision)
-        self._whitening = Whitening(_blocks(bricks), centre.astype(precision), self._unit, _mislabelled_scatter(bricks))
-        blocks = self._whitening.take_blocks(full_weight(bricks))
-        with small_products():
-            self._cells = Quadratics(blocks, _cell_counts(bricks), CELL_POWER)
-
-    def __call__(self, vectors: np.ndarray) -> np.ndarray:
-        return self._cells(self._whitening(vectors))
+        self._whitening = whitening
 
     def whitened(self, vectors: np.ndarray) -> np.ndarray:
         return self._whitening(vectors)
@@ -57,7 +47,39 @@ class MortarDistances(Scorer):
 
     @functools.cached_property
     def _novelty(self) -> Novelty | None:
-        return Novelty(self._bricks, self._whitening, float(self._unit[0]) ** 2) if applies_to(self._bricks) else None
+        ridge = float(self._whitening.unit[0]) ** 2
+        return Novelty(self._bricks, self._whitening, ridge) if applies_to(self._bricks) else None
+
+
+class MortarDistances(Mortar):
+    """Scores every label."""
+
+    def __init__(self, bricks: Sequence[Brick]) -> None:
+        precision, centre = precision_for(bricks), centre_of(bricks)
+        unit = np.sqrt(ridge(bricks, centre, lambda: _within_cells(bricks))).astype(precision)
+        whitening, whitened = whiten(
+            blocks(bricks), centre.astype(precision), unit, full_weight(bricks), mislabelled_scatter(bricks)
+        )
+        super().__init__(bricks, whitening)
+        with small_products():
+            self._cells = Quadratics(whitened, cell_counts(bricks), CELL_POWER)
+
+    def __call__(self, vectors: np.ndarray) -> np.ndarray:
+        return self._cells(self._whitening(vectors))
+
+
+def precision_for(bricks: Sequence[Brick]) -> type[np.floating]:
+    encoder = bricks[0].header.recipe.encoder
+    return np.float32 if encoder.takes_images or encoder.dimension > _FEW_VALUES else np.float64
+
+
+def centre_of(bricks: Sequence[Brick]) -> np.ndarray:
+    """The middle of the labels."""
+    total = np.zeros(bricks[0].header.recipe.encoder.dimension)
+    for brick in bricks:
+        means = brick.tensors["means"]
+        total += means[0] if len(means) == 1 else means.mean(0, np.float64)
+    return total / len(bricks)
 
 
 def full_weight(bricks: Sequence[Brick]) -> float:
@@ -96,7 +118,7 @@ def _beyond_widest(cell: Cell) -> float:
     return float(scatters[widest:].sum() + cell.leftover.sum()) / (1 - widest / freedom)
 
 
-def _mislabelled_scatter(bricks: Sequence[Brick]) -> np.ndarray | None:
+def mislabelled_scatter(bricks: Sequence[Brick]) -> np.ndarray | None:
     """The scatter owed to each small label's worst example, where that lies far nearer another label than its own.
 
     It runs from one label to the other, and would teach the mortar that the difference between them does not matter.
@@ -124,19 +146,24 @@ def _mislabelled_scatter(bricks: Sequence[Brick]) -> np.ndarray | None:
 def strict_distances(bricks: Sequence[Brick]) -> Quadratics:
     """The paper's rule, without mortar: no label can move another's distance."""
     with small_products():
-        return Quadratics(map(quadratics.strict, _blocks(bricks)), _cell_counts(bricks))
+        return Quadratics(map(quadratics.strict, blocks(bricks)), cell_counts(bricks))
 
 
-def _blocks(bricks: Sequence[Brick]) -> Iterator[Block]:
+def blocks(bricks: Sequence[Brick]) -> Iterator[Block]:
     return quadratics.blocks(map(packing.unpack, bricks))
 
 
-def _cell_counts(bricks: Sequence[Brick]) -> list[int]:
+def cell_counts(bricks: Sequence[Brick]) -> list[int]:
     return [len(brick.tensors["counts"]) for brick in bricks]
 
 
-def _ridge(bricks: Sequence[Brick], centre: np.ndarray) -> np.ndarray:
-    """The ridge R along each axis. `centre` is the middle of the labels."""
+def _within_cells(bricks: Sequence[Brick]) -> np.ndarray:
+    cells = (cell for brick in bricks for cell in packing.unpack(brick))
+    return sum((squared_length(cell.factor.T) + cell.leftover for cell in cells), np.zeros(()))
+
+
+def ridge(bricks: Sequence[Brick], centre: np.ndarray, within_cells: Callable[[], np.ndarray]) -> np.ndarray:
+    """The ridge R along each axis. `within_cells` gives the scatter about the cells' own means along each."""
     encoder = bricks[0].header.recipe.encoder
     examples = sum(brick.distinct for brick in bricks)
     if encoder.takes_images:
@@ -144,11 +171,8 @@ def _ridge(bricks: Sequence[Brick], centre: np.ndarray) -> np.ndarray:
         return np.full_like(centre, RIDGE / encoder.dimension + SCARCE_RIDGE / (encoder.dimension + examples))
 
     # A user's own axes may each have their own unit, so the ridge follows each one's variance.
-    variance = np.zeros_like(centre)
-    for brick in bricks:
-        for cell in packing.unpack(brick):
-            scatter = cell.count * (cell.mean - centre) ** 2 + squared_length(cell.factor.T) + cell.leftover
-            variance += scatter / examples
+    between_cells = sum(brick.tensors["counts"] @ (brick.tensors["means"] - centre) ** 2 for brick in bricks)
+    variance = (within_cells() + between_cells) / examples
     varies = variance > 1e-12 * centre**2
     typical = np.quantile(variance[varies], 0.5, method="lower") if varies.any() else max(np.mean(centre**2), 1e-60)
     # A few examples may agree along an axis by chance, which must not make it all-important.

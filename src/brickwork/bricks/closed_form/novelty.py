@@ -6,6 +6,7 @@ from statistics import median
 import numpy as np
 
 from brickwork.base.tracing import squared_length
+from brickwork.base.workers import chunks
 from brickwork.bricks.brick import MEDIAN, Brick
 from brickwork.bricks.closed_form import packing, ranges
 from brickwork.bricks.closed_form.whitening import Whitening
@@ -14,7 +15,7 @@ from brickwork.encoders.table import scale_of
 from brickwork.encoders.versions import VERSIONS
 
 _TINY = 1e-6
-_LABELS_AT_ONCE = 1024
+_LABELS_AT_ONCE = 128
 _USUAL_OVERLAP, _MOST_SLACK = 0.4, 1.3
 _FEW_LABELS, _USUAL_EXAMPLES = 9, 5  # The usual angle was measured on such models.
 
@@ -37,7 +38,8 @@ class Novelty:
         self._axes = whitening.along(span)
         self._directions = _unit((means - self._centre) @ self._axes)
         # Each is about the 95th percentile for known images. A label with a close neighbour gets a narrower angle.
-        self._usual_angles = scale.angle * reach**0.8 * (count * _gaps(self._directions)) ** 0.4
+        self._angle_factors = np.full(count, scale.angle * reach**0.8 * count**0.4, np.float32)
+        self._gaps = np.zeros(count, np.float32)  # Each is measured when its label first wins.
         self._usual_distance = scale.distance * reach / ridge * (1 + whitening.freedom / 20) ** -0.45
         self._weight = (count - 2) / (count + 6)  # Of the angle, which means more among more labels.
         version = VERSIONS.get(bricks[0].header.recipe.encoder.version)
@@ -45,14 +47,25 @@ class Novelty:
         if version and version.gives_slack:
             crowding = max(count / _FEW_LABELS, 1.0) ** scale.crowding
             self._slack = min(_overlap_slack(bricks, means) * crowding, _MOST_SLACK)
-            self._usual_angles *= _error_of_means(bricks)
+            self._angle_factors *= _error_of_means(bricks)
 
     def __call__(self, own: np.ndarray, vectors: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        angles = (1 - _unit((vectors - self._centre) @ self._axes) @ self._directions.T) / self._usual_angles
-        angle = np.take_along_axis(angles, distances.argmin(1, keepdims=True), axis=1)[:, 0]
+        winners = distances.argmin(1, keepdims=True)
+        self._measure_gaps(np.unique(winners) if isinstance(winners, np.ndarray) else np.arange(len(self._gaps)))
+        cosines = (
+            _unit((vectors - self._centre) @ self._axes)[:, None] * np.take(self._directions, winners, axis=0)
+        ).sum(2)
+        angle = ((1 - cosines) / np.take(self._angle_factors * self._gaps**0.4, winners, axis=0))[:, 0]
         distance = distances.min(1) / self._usual_distance * contest(distances)
         joined = distance ** (1 - self._weight) * np.maximum(angle, _TINY) ** (self._weight / 2)
         return np.maximum(joined / self._slack, own / 1.5)  # An unrelated image may point at a label by chance.
+
+    def _measure_gaps(self, positions: np.ndarray) -> None:
+        """1 − cos of the angle from each of these labels to its nearest neighbour."""
+        for some in chunks(positions[self._gaps[positions] == 0].tolist(), _LABELS_AT_ONCE):
+            nearest = np.partition(self._directions[some] @ self._directions.T, -2, axis=1)[:, -2]
+            # The same photos under two labels must not leave them no room at all.
+            self._gaps[some] = np.maximum(1 - nearest, 0.02)
 
 
 def _overlap_slack(bricks: Sequence[Brick], means: np.ndarray) -> float:
@@ -71,10 +84,3 @@ def _error_of_means(bricks: Sequence[Brick]) -> np.ndarray:
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.sqrt(squared_length(vectors) + _TINY)[:, None]
-
-
-def _gaps(directions: np.ndarray) -> np.ndarray:
-    """1 − cos of the angle from each to its nearest neighbour."""
-    parts = np.array_split(directions, -(-len(directions) // _LABELS_AT_ONCE))
-    nearest = np.concatenate([np.partition(part @ directions.T, -2, axis=1)[:, -2] for part in parts])
-    return np.maximum(1 - nearest, 0.02)  # The same photos under two labels must not leave them no room at all.

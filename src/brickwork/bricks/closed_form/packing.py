@@ -50,7 +50,7 @@ def unpack(brick: Brick) -> list[Cell]:
         brick.tensors[name].astype(precision(brick.header)) for name in ("means", "factors", "scales", "leftovers")
     )
     factors *= scales
-    counts, ends = brick.tensors["counts"].tolist(), np.cumsum([0, *_ranks(brick)])
+    counts, ends = brick.tensors["counts"].tolist(), np.cumsum([0, *ranks(brick)])
     return [Cell(n, means[at], factors[ends[at] : ends[at + 1]], leftovers[at] ** 2) for at, n in enumerate(counts)]
 
 
@@ -60,7 +60,8 @@ def most_cells(dimension: int) -> int:
 
 
 def mean(brick: Brick) -> np.ndarray:
-    return np.average(brick.tensors["means"], axis=0, weights=brick.tensors["counts"])
+    means = brick.tensors["means"]
+    return means[0] if len(means) == 1 else np.average(means, axis=0, weights=brick.tensors["counts"])
 
 
 def vectors(brick: Brick) -> np.ndarray | None:
@@ -106,13 +107,13 @@ def cell_layout(brick: Brick, exact: bool) -> Layout:
     return {
         "counts": ("int64", (cells,), total),
         "means": ("float32", (cells, size), 1.001 * unit),
-        "factors": ("float32" if exact else "float16", (sum(_ranks(brick)), size), 2 * unit),
+        "factors": ("float32" if exact else "float16", (sum(ranks(brick)), size), 2 * unit),
         "scales": ("float32", (size,), 2 * total**0.5 * unit),
         "leftovers": ("float32", (cells, size), 2 * total**0.5 * unit),
     }
 
 
-def _ranks(brick: Brick) -> list[int]:
+def ranks(brick: Brick) -> list[int]:
     """How many rows each cell's factor has."""
     size = brick.header.recipe.encoder.dimension
     return [count if count <= RANK else min(RANK, size) for count in brick.tensors["counts"].tolist()]

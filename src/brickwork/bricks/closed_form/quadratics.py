@@ -60,26 +60,39 @@ class Quadratics(Scorer):
         self._corrections, slopes, constants, counts = [], [], [], []
         for block in parts:
             rows = block.factors
-            rows[:] = _inverse_roots(rows @ rows.mT) @ rows  # G takes F's place, since both may take gigabytes.
+            rows[:] = inverse_roots(rows @ rows.mT) @ rows  # G takes F's place, since both may take gigabytes.
             self._corrections.append(rows)
             slopes.append(block.means - ((rows @ block.means[:, :, None]).mT @ rows)[:, 0])
             constants.append((slopes[-1] * block.means).sum(1))
             counts.append(block.counts)
         # Multiplied out, a cell's distance is |z|² − |Gz|² + slope·z + constant.
         self._slopes, self._constants = -2 * np.concatenate(slopes), np.concatenate(constants)
-        self._shares, self._power = 1 / (1 + 1 / np.concatenate(counts)), power
-        # Labels with equally many cells are pooled together.
-        sizes = np.array(cells_of_label)
-        firsts = sizes.cumsum() - sizes
-        self._groups = [firsts[sizes == size, None] + np.arange(size) for size in np.unique(sizes)]
-        self._columns = sizes.argsort(kind="stable").argsort()
+        self._pooling = CellPooling(np.concatenate(counts), cells_of_label, power)
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         to_cells = vectors @ self._slopes.T
         to_cells += self._constants
         to_cells += squared_length(vectors)[:, None]
         to_cells -= np.concatenate([_squared_projections(vectors, rows) for rows in self._corrections], axis=1)
-        to_cells = np.maximum(to_cells, NEAREST) * self._shares
+        return self._pooling(to_cells)
+
+
+class CellPooling:
+    """From vectors × cells, to vectors × labels."""
+
+    def __init__(self, counts: np.ndarray, cells_of_label: Sequence[int], power: float | None) -> None:
+        self._shares, self._power = 1 / (1 + 1 / counts), power
+        # Labels with equally many cells are pooled together.
+        sizes = np.array(cells_of_label)
+        firsts = sizes.cumsum() - sizes
+        self._groups = [firsts[sizes == size, None] + np.arange(size) for size in np.unique(sizes)]
+        self._columns = sizes.argsort(kind="stable").argsort()
+
+    def __call__(self, to_cells: np.ndarray) -> np.ndarray:
+        to_cells = np.maximum(to_cells, NEAREST)
+        to_cells *= self._shares
+        if len(self._columns) == len(self._shares):  # Each label has one cell.
+            return to_cells
         to_labels = [self._pool(np.take(to_cells, group, axis=1)) for group in self._groups]
         return np.take(np.concatenate(to_labels, axis=1), self._columns, axis=1)
 
@@ -108,7 +121,7 @@ def strict_distance(cells: Sequence[Cell], vectors: np.ndarray) -> np.ndarray:
     factors, scales, vectors = block.factors, _strict_scales(block), vectors.astype(block.means.dtype, copy=False)
     along = (factors.reshape(-1, vectors.shape[1]) @ vectors.T).reshape(*factors.shape[:2], -1)
     along -= factors @ block.means[:, :, None]
-    along = (_inverse_roots(factors @ factors.mT * scales * scales) * scales) @ along
+    along = (inverse_roots(factors @ factors.mT * scales * scales) * scales) @ along
     centre = block.means.mean(0)  # Measuring from here spares the next line most of its rounding.
     means, offsets = block.means - centre, vectors - centre
     plain = squared_length(means)[:, None] - 2 * means @ offsets.T + squared_length(offsets)
@@ -132,6 +145,6 @@ def inverse_root(matrix: np.ndarray) -> np.ndarray:
     return invert(lower, lower=True, overwrite_c=True)[0]
 
 
-def _inverse_roots(grams: np.ndarray) -> np.ndarray:
+def inverse_roots(grams: np.ndarray) -> np.ndarray:
     """L⁻¹ for each gram, where LLᵀ = I + gram."""
     return np.array([inverse_root(matrix) for matrix in grams + np.eye(grams.shape[1], dtype=grams.dtype)])

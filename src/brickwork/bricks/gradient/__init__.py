@@ -12,6 +12,7 @@ from brickwork.bricks.brick import HIGH, Brick, Layout, held_out_shape
 from brickwork.bricks.gradient.network import FILTERS, KERNEL, POOLED, GradientDistances, settings_of
 from brickwork.bricks.header import Header
 from brickwork.bricks.kind import THIS_THREAD, Hardware, Kind, Offered, Scorer
+from brickwork.bricks.memory import Memory
 
 _LARGEST = 1e12
 
@@ -69,7 +70,7 @@ class _Gradient:
     def is_outdated(self, brick: Brick) -> bool:
         return False
 
-    def scorer(self, bricks: Sequence[Brick], with_mortar: bool) -> Scorer:
+    def scorer(self, bricks: Sequence[Brick], with_mortar: bool, memory: Memory) -> Scorer:
         return GradientDistances(bricks)
 
     def own_distance(self, brick: Brick, vectors: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ import numpy as np
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.closed_form import packing
 from brickwork.bricks.kind import Kind, Scorer
+from brickwork.bricks.memory import Memory
 from brickwork.bricks.patches import fitting, flaws, parts, vetting, whole
 
 
@@ -42,11 +43,11 @@ class _Patches:
     def vectors(self, brick: Brick) -> None:
         return None
 
-    def scorer(self, bricks: Sequence[Brick], with_mortar: bool) -> Scorer:
+    def scorer(self, bricks: Sequence[Brick], with_mortar: bool, memory: Memory) -> Scorer:
         return parts.PartDistances([packing.unpack(brick) for brick in bricks])
 
     def own_distance(self, brick: Brick, vectors: np.ndarray) -> np.ndarray:
-        return self.scorer([brick], False)(vectors)[:, 0]
+        return parts.PartDistances([packing.unpack(brick)])(vectors)[:, 0]
 
     def sharpness(self, bricks: Sequence[Brick], with_mortar: bool) -> float:
         return 8.0

@@ -10,7 +10,7 @@ from brickwork.base.tracing import squared_length
 from brickwork.base.workers import small_products
 from brickwork.bricks.closed_form.cells import Cell, regroup
 from brickwork.bricks.closed_form.quadratics import Block, Quadratics
-from brickwork.bricks.closed_form.whitening import Whitening
+from brickwork.bricks.closed_form.whitening import whiten
 
 CELL_PATCHES = 60
 _RIDGE = 4.0
@@ -27,9 +27,11 @@ class PatchDistances:
     def __init__(self, cells: Sequence[Cell]) -> None:
         centre = np.zeros_like(cells[0].mean)
         with small_products():
-            self.whitened = Whitening([Block.of(cells)], centre, centre + math.sqrt(_RIDGE / len(centre)))
+            self.whitened, blocks = whiten(
+                [Block.of(cells)], centre, centre + math.sqrt(_RIDGE / len(centre)), CELL_PATCHES
+            )
             self.means = self.whitened(np.array([cell.mean for cell in cells]))
-            self._cells = [Quadratics(self.whitened.take_blocks(CELL_PATCHES), [len(cells)])]
+            self._cells = [Quadratics(blocks, [len(cells)])]
         self._batches: list[Quadratics] = []
         self._accepted: list[tuple[np.ndarray, float]] = []
 

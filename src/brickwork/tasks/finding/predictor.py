@@ -16,6 +16,7 @@ from brickwork.base.progress import Progress
 from brickwork.bricks.finder import proposals
 from brickwork.bricks.finder.voting import Voter
 from brickwork.encoders import loading
+from brickwork.learning.study import Executor, LocalExecutor
 from brickwork.sources import Example
 from brickwork.storage import staleness
 from brickwork.tasks.finding import evaluation, trials
@@ -38,11 +39,13 @@ class FindingPredictor(NamingPredictor):
         calibrated = self.calibration.min_score if self.calibration else None
         return calibrated or proposals.min_score(self.voter)
 
-    def finding(self, min_score: float | None, draw: str | os.PathLike[str] | None = None) -> Answering[Found]:
+    def finding(
+        self, min_score: float | None, draw: str | os.PathLike[str] | None = None, cluster: Executor | None = None
+    ) -> Answering[Found]:
         self.assembly.prepare()
         min_score = self.min_score if min_score is None else min_score
         tolerance = self.calibration.tolerance if self.calibration else None
-        search = Search(self.encoder, self.assembly, self.voter, tolerance, min_score)
+        search = Search(self.encoder, cluster or LocalExecutor(), self.assembly, self.voter, tolerance, min_score)
         detail = max(brick.header.find_detail for brick in self.assembly.bricks)
         return Answering(
             search if draw is None else writing_drawings(search, user_path(draw)),

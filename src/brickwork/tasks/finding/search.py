@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brickwork.base import workers
+from brickwork.base import labels, workers
 from brickwork.base.errors import BrickworkError
 from brickwork.base.image_row import ImageRow
 from brickwork.base.notices import listening
@@ -16,6 +16,7 @@ from brickwork.bricks.finder import proposals
 from brickwork.bricks.finder.proposals import Proposal
 from brickwork.bricks.finder.voting import Voter
 from brickwork.encoders.encoder import Encoded, Encoder
+from brickwork.learning.study import Executor
 from brickwork.sources import Example
 from brickwork.sources.decoding.boxes import Cutter
 from brickwork.sources.origin import Box
@@ -48,48 +49,51 @@ class Found(ImageRow):
 
 class Search:
     def __init__(
-        self, encoder: Encoder, assembly: Assembly, voter: Voter, tolerance: float | None, min_score: float
+        self,
+        encoder: Encoder,
+        executor: Executor,
+        assembly: Assembly,
+        voter: Voter,
+        tolerance: float | None,
+        min_score: float,
     ) -> None:
-        """`tolerance` is the calibrated one, if there is one."""
+        """The crops go to `encoder`, on `executor`. `tolerance` is the calibrated one, if there is one."""
         if not 0 <= min_score <= 1:
             message = f"min_score is {min_score}. Give a number from 0 to 1."
             raise BrickworkError("bad_option", message, option="min_score")
         self._encoder = encoder
+        self._executor = executor
         self._assembly = assembly
         self._voter = voter
         self._tolerance = tolerance
         self._min_score = min_score
 
     def __call__(self, pictures: Sequence[Example], encoded: Encoded) -> Iterator[Found]:
-        for picture, grid, size, is_blank in zip(
-            pictures, encoded.vectors, encoded.sizes, encoded.blank_rows(), strict=True
-        ):
-            with workers.small_products():  # The workers have the cores.
-                proposed = [] if is_blank else proposals.propose(self._voter, grid)
-                objects = self._named(picture, [each for each in proposed if each.score >= self._min_score], size)
-            objects = sorted((each for each in objects if each.score >= self._min_score), key=lambda each: -each.score)
-            counts = counts_of(objects)
-            yield Found(
-                picture.name,
-                *size,
-                {label: counts[label] for label in self._assembly.labels if label in counts},
-                objects,
-            )
+        with workers.small_products():  # The workers have the cores.
+            proposed = list(map(self._proposed, encoded.vectors, encoded.blank_rows()))
+            cutter = Cutter()
+            crops = [
+                cutter.cut(picture, box, box)
+                for picture, size, its_proposals in zip(pictures, encoded.sizes, proposed, strict=True)
+                for box in (_in_pixels(proposal.box, size) for proposal in its_proposals)
+            ]
+            answers = iter(self._named(crops))
+        for picture, size, its_proposals in zip(pictures, encoded.sizes, proposed, strict=True):
+            named = [self._object(_in_pixels(each.box, size), each, next(answers)) for each in its_proposals]
+            objects = sorted((each for each in named if each.score >= self._min_score), key=lambda each: -each.score)
+            counts = dict(sorted(counts_of(objects).items(), key=lambda pair: labels.natural_key(pair[0])))
+            yield Found(picture.name, *size, counts, objects)
 
-    def _named(self, picture: Example, proposed: Sequence[Proposal], size: tuple[int, int]) -> list[FoundObject]:
-        if not proposed:
-            return []
-        cutter = Cutter()
-        boxes = [_in_pixels(proposal.box, size) for proposal in proposed]
-        crops = [cutter.cut(picture, box, box) for box in boxes]
-        self._encoder.expect(len(crops))
-        with listening(hold_back=True):
-            batches = workers.map_ahead(self._encoder.encode_batch, self._encoder.batches(crops))
-            encoded = Encoded.join(batches, len(crops))
+    def _proposed(self, grid: np.ndarray, is_blank: bool) -> list[Proposal]:
+        every = [] if is_blank else proposals.propose(self._voter, grid)
+        return [proposal for proposal in every if proposal.score >= self._min_score]
+
+    def _named(self, crops: Sequence[Example]) -> list[Prediction]:
+        with listening(hold_back=True):  # What there is to say of a picture has been said.
+            encoded = Encoded.join(self._executor.encoded(self._encoder, self._encoder.batches(crops)), len(crops))
         for failure in encoded.failures.values():  # The picture has changed since it was read.
             raise failure.as_error()
-        answers = self._assembly.predict(encoded.vectors, [""] * len(crops), Question(top=_CANDIDATES))
-        return list(map(self._object, boxes, proposed, answers))
+        return self._assembly.predict(encoded.vectors, [""] * len(crops), Question(top=_CANDIDATES))
 
     def _object(self, box: Box, proposal: Proposal, answer: Prediction) -> FoundObject:
         """The patches share out again what the crop gave to labels that have patches. Any other keeps its own."""

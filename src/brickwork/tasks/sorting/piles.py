@@ -56,6 +56,7 @@ def sort(
     device: str | None = None,
     anyway: bool = False,
     strict: bool = False,
+    client: Any = None,
     progress: Progress | None = None,
 ) -> list[Sorted | Skipped]:
     """Groups images with no model.
@@ -72,6 +73,7 @@ def sort(
         device: A PyTorch device, as for `Model`.
         anyway: Copies into a folder even if it holds images that `sort` did not put there.
         strict: Whether an unreadable image raises. Otherwise its row is a `Skipped`.
+        client: A Dask client, or its scheduler's address, whose workers do the encoding.
         progress: Called with the number of images done, and their total.
     """
     words = list(dict.fromkeys(map(labels.normalise, [words] if isinstance(words, str) else words)))
@@ -81,10 +83,11 @@ def sort(
         raise BrickworkError("bad_option", message, option="tolerance")
     name = os.fspath(encoder or (table.FOR_WORDS if words else loading.suggest(feed.first_pictures())))
     loaded = loading.load_named(name, fit, device)
-    if words:
-        pile = _by_words(feed, loaded, words, Question(tolerance=1 if tolerance is None else tolerance), progress)
-    else:
-        pile = all_unknown(feed, loaded, progress)
+    with feed.on_cluster(client, device) as feed:
+        if words:
+            pile = _by_words(feed, loaded, words, Question(tolerance=1 if tolerance is None else tolerance), progress)
+        else:
+            pile = all_unknown(feed, loaded, progress)
     return finish(feed, pile, into, groups, strict)
 
 
