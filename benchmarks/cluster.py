@@ -1,6 +1,5 @@
-"""Single-threaded worker processes on one machine learn 192 grocery photos with `--encoder fast`,
-once they have loaded the
-encoder. The scheduler and the client share the same cores.
+"""Single-threaded worker processes on one machine learn, and then answer, 192 grocery photos with `--encoder fast`,
+once they have loaded the encoder. The scheduler and the client share the same cores.
 """
 
 import tempfile
@@ -16,8 +15,11 @@ def run(folder: Path) -> Iterator[str]:
     from distributed import Client
 
     photos = data.examples(folder, "grocery", "train")[:192]
-    layouts = {"Many labels": [(p.name, p.label) for p in photos], "One label": [(p.name, "all") for p in photos]}
-    rates: dict[str, list[float]] = {name: [] for name in layouts}
+    layouts = {
+        "Learning many labels": [(p.name, p.label) for p in photos],
+        "Learning one label": [(p.name, "all") for p in photos],
+    }
+    rates: dict[str, list[float]] = {name: [] for name in (*layouts, "Asking")}
     for workers in (1, 2):
         settings = {
             "n_workers": workers,
@@ -30,8 +32,12 @@ def run(folder: Path) -> Iterator[str]:
             def learn(name: str, pairs: list, client: Client = client, scratch: str = scratch) -> None:
                 Model(Path(scratch, name), encoder="fast").learn(pairs, client=client)
 
-            learn("warm", layouts["One label"][:32])
+            learn("warm", layouts["Learning one label"][:32])
             for name, pairs in layouts.items():
                 rates[name].append(len(pairs) / seconds(learn, name, pairs))
+            asked = Model(Path(scratch, "Learning many labels")).predict_each(
+                [photo.name for photo in photos], client=client
+            )
+            rates["Asking"].append(len(photos) / seconds(list, asked))
     rows = ([name, f"{one:.1f}", f"{two:.1f}", f"{two / one:.2f}×"] for name, (one, two) in rates.items())
     yield table(["Photos per second", "One worker", "Two workers", "Ratio"], rows)

@@ -1,18 +1,11 @@
-"""With `--encoder fast`, from JPEG files of the grocery test set, in a warm process;
-the median of five interleaved rounds of 96
-photos. Brickwork runs `Model.learn`, so it also hashes the files and writes the bricks. The others only
-make vectors. The plain recipe is the `transformers` image processor and model, in float32 and batches of
-32. ONNX Runtime and OpenVINO get our own graph and decoder, with one stream for each core. The limit is
-the machine's best matrix-product rate in any round, over the model's 12.2 billion operations for one
-photo. On x86, Brickwork itself runs the model's blocks in OpenVINO, so that row shows what the rest of
-learning costs.
-
-Each table sets the precision of Brickwork, OpenVINO and the limit. Our lead over the plain recipe depends much on
-the processor: it is largest with bfloat16, and on an AMD with AVX-512, which the plain recipe leaves idle.
+"""With the default encoder, from JPEG files of the grocery test set, in a warm process: the median of five interleaved
+rounds of 48 photos. Brickwork runs `Model.predict` on the 5-shot grocery model, so it also scores and reads each
+photo's EXIF. ONNX Runtime and OpenVINO only make vectors, from our own graph and decoder, with a stream for each core.
+The limit is the machine's best matrix-product rate in any round, over the model's 35 billion operations for one photo.
+On x86, Brickwork itself runs the model's blocks in OpenVINO, so that row shows what the rest costs.
 """
 
 import os
-import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -22,32 +15,20 @@ from statistics import median
 from unittest import mock
 
 import numpy as np
-from PIL import Image
 
 from benchmarks import data
 from benchmarks.measuring import precision, product_rate, seconds, table
 from brickwork import Model
 from brickwork.base import workers
 from brickwork.base.tracing import Graph
-from brickwork.encoders import checkpoints, runtimes
+from brickwork.encoders import loading, runtimes
 from brickwork.encoders.encoder import Encoder
 from brickwork.sources import Example
 from brickwork.sources.decoding import images
 
 Runner = Callable[[Sequence[Example]], object]
-_TOKENS, _WIDTH, _BLOCKS = 257, 384, 12
-_OPERATIONS = 2 * _TOKENS * _WIDTH * (_BLOCKS * (12 * _WIDTH + 2 * _TOKENS) + 3 * 14 * 14)
-
-
-def plain_recipe() -> Runner:
-    from transformers import AutoImageProcessor, AutoModel
-
-    folder = checkpoints.find_named("facebook/dinov2-small")
-    processor, model = AutoImageProcessor.from_pretrained(folder), AutoModel.from_pretrained(folder).eval()
-    return lambda photos: [
-        model(**processor([Image.open(photo.name).convert("RGB") for photo in batch], return_tensors="pt"))
-        for batch in workers.chunks(photos, 32)
-    ]
+_TOKENS, _WIDTH, _BLOCKS = 196, 768, 12
+_OPERATIONS = 2 * _TOKENS * _WIDTH * (_BLOCKS * (12 * _WIDTH + 2 * _TOKENS) + 3 * 16 * 16 + 2 * _WIDTH)
 
 
 def streamed(infer: Callable[[np.ndarray], np.ndarray]) -> Runner:
@@ -59,17 +40,12 @@ def streamed(infer: Callable[[np.ndarray], np.ndarray]) -> Runner:
 
 def other_runtimes(encoder: Encoder, scratch: Path, dtype: str) -> Iterator[tuple[str, Runner]]:
     import onnx
-    from onnxruntime.quantization import quant_pre_process, quantize_dynamic
 
-    graph, quantised = scratch / "encoder.onnx", scratch / "int8.onnx"
-    trace = Graph()
+    graph, trace = scratch / "encoder.onnx", Graph()
     onnx.save(trace.to_onnx({"vectors": encoder.network(trace.input("pixels", (224, 224, 3), np.uint8))}), graph)
-    # Only products with constant weights are quantised, and ours become constant once they have been transposed.
-    quant_pre_process(graph, folded := scratch / "folded.onnx", skip_symbolic_shape=True)
-    quantize_dynamic(folded, quantised, per_channel=True, reduce_range=True)
-    for name, file in (("ONNX Runtime", graph), ("ONNX Runtime, int8", quantised)):
-        runtime = runtimes.onnx_session(file.read_bytes(), threads=1)
-        yield name, streamed(lambda pixels, r=runtime: r.run(None, {r.get_inputs()[0].name: pixels})[0])
+    if dtype == "float32":
+        runtime = runtimes.onnx_session(graph.read_bytes(), threads=1)
+        yield "ONNX Runtime", streamed(lambda pixels: runtime.run(None, {"pixels": pixels})[0])
     settings = {
         "PERFORMANCE_HINT": "THROUGHPUT",
         "NUM_STREAMS": workers.count(),
@@ -89,56 +65,61 @@ def other_runtimes(encoder: Encoder, scratch: Path, dtype: str) -> Iterator[tupl
     yield "OpenVINO", streamed(infer)
 
 
-def int8_cost(runner: Runner, folder: Path) -> Iterator[str]:
-    def in_int8(name: str, split: str) -> data.Split:
-        return replace(data.load(folder, name, split, "fast"), vectors=runner(data.examples(folder, name, split)))
+def int8_cost(folder: Path) -> Iterator[str]:
+    def both(name: str, split: str, choose: Callable[[list], list]) -> tuple[data.Split, data.Split]:
+        exact = data.load(folder, name, split, None, choose)
+        encoder = loading.load_named(exact.encoder.identity.name, None, "cpu", "int8")
+        return exact, replace(exact, vectors=encoder.encode(choose(data.examples(folder, name, split))).vectors)
 
     rows = []
     for name in data.PHOTOS:
-        test, rough_test = data.load(folder, name, "test", "fast"), in_int8(name, "test")
-        train, rough_train = data.load(folder, name, "train", "fast"), in_int8(name, "train")
+        test, rough_test = both(name, "test", data.every_third if name == "grocery" else list)
+        _, rough_few = both(name, "train", data.first_of_each(5))
+        train = data.load(folder, name, "train")
         for title, chosen in data.subsets(name, train):
-            exact, rough = train[chosen].assembly(), rough_train[chosen].assembly()
-            same = (np.mean(each == test.nearest(exact)) for each in (rough_test.nearest(exact), test.nearest(rough)))
-            change = rough_test.accuracy(rough) - test.accuracy(exact)
-            rows.append([title, f"{change:+.1f}", *(f"{share:.1%}" for share in same)])
+            exact = train[chosen].assembly()
+            assemblies = {title: exact} | (
+                {f"{title}, learned in int8": rough_few.assembly()} if "5-shot" in title else {}
+            )
+            for row, assembly in assemblies.items():
+                same = np.mean(rough_test.nearest(assembly) == test.nearest(exact))
+                rows.append([row, f"{rough_test.accuracy(assembly) - test.accuracy(exact):+.1f}", f"{same:.1%}"])
     yield (
-        "Stored bricks must keep working, so a change of precision must keep 99% of predictions. This is "
-        "what ONNX Runtime's int8 keeps, and why Brickwork does not use it:"
+        "`BRICKWORK_PRECISION=int8` rounds each output's weights, and each 64 values of a token, on a scale of "
+        "their own. A default must keep 99% of the answers in every row. These are of queries in int8, on "
+        "EuroSAT's test set and every third grocery test photo:"
     )
-    yield table(["", "Change in accuracy, all in int8", "Kept with int8 queries", "Kept with int8 bricks"], rows)
+    yield table(["", "Change in accuracy", "Same label as in float32"], rows)
 
 
 def race(runners: dict[str, Runner], photos: Sequence[Example], dtype: str) -> str:
     rounds, product_rates = [], []
-    with mock.patch.dict(os.environ, BRICKWORK_PRECISION=dtype):
-        for runner in runners.values():
-            runner(photos[:8])
-        for _ in range(5):
-            rounds.append({name: len(photos) / seconds(runner, photos) for name, runner in runners.items()})
-            product_rates.append(product_rate(dtype))
+    for runner in runners.values():
+        runner(photos[:10])
+    for _ in range(5):
+        rounds.append({name: len(photos) / seconds(runner, photos) for name, runner in runners.items()})
+        product_rates.append(product_rate(dtype))
     rates = {name: median(each[name] for each in rounds) for name in runners}
     rates["The limit"] = max(product_rates) / _OPERATIONS
     rows = ([name, f"{rate:.1f}", f"{rates['Brickwork'] / rate:.2f}×"] for name, rate in rates.items())
     return table([f"In {dtype}", "Photos per second", "Brickwork's ratio"], rows)
 
 
+def ours(folder: Path, dtype: str) -> Runner:
+    model = Model(folder, device="cpu")
+    with mock.patch.dict(os.environ, BRICKWORK_PRECISION=dtype):
+        model.predictor().prepare()
+    return lambda photos: model.predict([photo.name for photo in photos])
+
+
 def run(folder: Path) -> Iterator[str]:
-    photos, encoder = (
-        data.examples(folder, "grocery", "test")[:96],
-        data.load(folder, "grocery", "test", "fast").encoder,
-    )
+    photos = data.examples(folder, "grocery", "test")[:48]
+    few = data.load(folder, "grocery", "train", None, data.first_of_each(5))
     with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-
-        def learn(photos: Sequence[Example]) -> None:
-            shutil.rmtree(scratch / "model", ignore_errors=True)
-            Model(scratch / "model", encoder="fast", device="cpu").learn(
-                [(photo.name, photo.label) for photo in photos]
-            )
-
+        shop = few.save_model(Path(name, "shop"))
         for dtype in dict.fromkeys([precision(), "float32"]):
-            runners = {"Brickwork": learn, "Plain recipe": plain_recipe()}
-            runners |= other_runtimes(encoder, scratch, dtype)
+            runners = {"Brickwork": ours(shop, dtype), **dict(other_runtimes(few.encoder, Path(name), dtype))}
+            if dtype == "float32":
+                runners["Brickwork, in int8"] = ours(shop, "int8")
             yield race(runners, photos, dtype)
-        yield from int8_cost(runners["ONNX Runtime, int8"], folder)
+    yield from int8_cost(folder)

@@ -1,10 +1,11 @@
 """Commands are timed whole (the median of 9) on the 81-label grocery model with `--encoder fast`,
 and `predict` gets one photo.
-The large models are `BrickClassifier`s with 50 random examples of 768 values for each label; a fresh process opens
-one, builds its mortar and scores 2,048 vectors (the median of 3). Scoring counts only the multiplications that the
-formula needs.
+The large models are `BrickClassifier`s of random examples with 768 values. A fresh process opens one and answers one
+vector, and then scores 2,048. **First** is the first process to open it, which also writes
+[what is derived](file-format.md#large-models). The other figures are the medians of the next three.
 """
 
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -13,10 +14,20 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import data
-from benchmarks.measuring import BRICKWORK, output_of, product_rate, seconds, table, with_peak_bytes
-from brickwork import BrickClassifier
+from benchmarks.measuring import BRICKWORK, output_of, seconds, table, with_peak_bytes
 
-_VALUES, _EXAMPLES, _QUERIES = 768, 50, 2048
+_VALUES, _QUERIES = 768, 2048
+_SIZES = (1_000, 50), (10_000, 50), (10_000, 10), (100_000, 10)  # Labels, and examples of each.
+_STORE = f"""
+import sys, numpy
+from brickwork import BrickClassifier
+random, count = numpy.random.default_rng(0), int(sys.argv[2])
+targets = numpy.arange(count).repeat(int(sys.argv[3]))
+vectors = random.standard_normal((len(targets), {_VALUES}), "float32")
+for rows, centre in zip(numpy.split(vectors, count), random.standard_normal((count, {_VALUES}), "float32")):
+    rows += centre
+BrickClassifier().fit(vectors, targets).save(sys.argv[1])
+"""
 _SERVE = f"""
 import sys, time, numpy
 from brickwork import BrickClassifier
@@ -47,23 +58,13 @@ def start_up(folder: Path, scratch: Path) -> Iterator[list[str]]:
 
 
 def many_labels(scratch: Path) -> Iterator[list[str]]:
-    random, measured = np.random.default_rng(0), []
-    for count in (1_000, 10_000):
-        targets = np.arange(count).repeat(_EXAMPLES)
-        vectors = random.standard_normal((len(targets), _VALUES), "float32")
-        vectors += random.standard_normal((count, _VALUES), "float32")[targets]
-        BrickClassifier().fit(vectors, targets).save(scratch / str(count))
-        runs = [with_peak_bytes(sys.executable, "-c", _SERVE, scratch / str(count)) for _ in range(3)]
-        measured.append(np.median([list(map(float, lines)) for lines, _ in runs], axis=0))
-    rate, limit = 2 * _QUERIES * _VALUES * (1_000 * 49 + _VALUES) / measured[0][1], product_rate()
-    yield [
-        "Scoring 1,000 labels, to the matrix-product rate",
-        f"{rate / 1e9:.0f} / {limit / 1e9:.0f} GFLOP/s",
-        f"{rate / limit:.0%}",
-    ]
-    for verb, few, many in zip(("Opening", "Scoring"), *measured, strict=True):
-        yield [f"{verb} 10,000 labels, to 1,000", f"{many:.1f} s / {few:.1f} s", f"{many / few:.1f}×"]
-    yield ["Peak memory to serve 10,000 labels", f"{max(peak for _, peak in runs) / 1e9:.2f} GB", ""]
+    for count, examples in _SIZES:
+        output_of(sys.executable, "-c", _STORE, folder := scratch / "large", count, examples)
+        runs = [with_peak_bytes(sys.executable, "-c", _SERVE, folder) for _ in range(4)]
+        first, *later = ([*map(float, lines), peak / 1e9] for lines, peak in runs)
+        figures = first[0], first[2], *np.median(later, axis=0)
+        yield [f"{count:,} of {examples}", *(f"{figure:.2f}" for figure in figures)]
+        shutil.rmtree(folder)
 
 
 def learning_memory(folder: Path, scratch: Path) -> list[str]:
@@ -79,5 +80,6 @@ def learning_memory(folder: Path, scratch: Path) -> list[str]:
 
 def run(folder: Path) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as name:
-        rows = [*start_up(folder, Path(name)), *many_labels(Path(name)), learning_memory(folder, Path(name))]
-    yield table(["", "Measured", "Ratio"], rows)
+        yield table(["", "Measured", "Ratio"], [*start_up(folder, Path(name)), learning_memory(folder, Path(name))])
+        figures = "First: seconds to an answer", "Peak GB", "Later: seconds to an answer", "Seconds to score", "Peak GB"
+        yield table(["Labels, and examples of each", *figures], many_labels(Path(name)))

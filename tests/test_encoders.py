@@ -1,5 +1,6 @@
 """Stored bricks depend on the encoders, so their outputs are pinned."""
 
+import contextlib
 import json
 import os
 import platform
@@ -20,6 +21,16 @@ RED, BLUE = (200, 30, 30), (30, 30, 200)
 PINNED = ROOT / "tests" / "fixtures" / "encoders.json"
 
 
+@contextlib.contextmanager
+def skipping_an_absent_precision():
+    try:
+        yield
+    except BrickworkError as error:
+        if error.code != "precision_unavailable":
+            raise
+        pytest.skip(str(error))
+
+
 def pinned_picture():
     """Not square, so that resizing is pinned too."""
     rows, columns = np.mgrid[:300, :420]
@@ -35,6 +46,7 @@ def pinned_picture():
         ("fast 1 crop", "bfloat16", 5e-3),
         ("fast 3 stretch", "float32", 2e-4),
         ("best 3 stretch", "float32", 2e-4),
+        ("best 3 stretch", "int8", 5e-3),
     ],
 )
 def test_outputs_are_pinned(request, key, precision, within):
@@ -43,7 +55,8 @@ def test_outputs_are_pinned(request, key, precision, within):
         request.getfixturevalue({"fast": "dinov2", "best": "siglip"}[name])
     pinned = json.loads(PINNED.read_text())[key]
     encoder = loading.load_named(name, fit, "cpu", precision, int(version))
-    vector = encoder.encode(read_unlabelled(pinned_picture())).vectors[0]
+    with skipping_an_absent_precision():
+        vector = encoder.encode(read_unlabelled(pinned_picture())).vectors[0]
     assert vector[5::48] == pytest.approx(pinned["values"], abs=within)
     assert encoder.identity.id == pinned["id"]
 
@@ -82,8 +95,42 @@ def test_pytorch_in_bfloat16_stays_near_the_pinned_output(dinov2, monkeypatch):
     """The path of a GPU, on the processor."""
     monkeypatch.setenv("BRICKWORK_PRECISION", "bfloat16")
     monkeypatch.setattr(families, "read", lambda *_: None)
-    vector = Model("model", encoder=shutil.copytree(dinov2, "copy")).encode(pinned_picture())[0]
+    with skipping_an_absent_precision():
+        vector = Model("model", encoder=shutil.copytree(dinov2, "copy")).encode(pinned_picture())[0]
     assert vector[5::48] == pytest.approx(json.loads(PINNED.read_text())["fast 3 stretch"]["values"], abs=5e-3)
+
+
+@pytest.mark.parametrize("precision", ["bfloat16", "int8"])
+def test_a_precision_that_the_machine_cannot_give_is_an_error(tiny_encoder, monkeypatch, precision):
+    Model("model", encoder=tiny_encoder).learn(colours(RED), label="red")
+    monkeypatch.setenv("BRICKWORK_PRECISION", precision)
+    monkeypatch.setattr(platform, "machine", lambda: "arm64")
+    with pytest.raises(BrickworkError) as refusal:
+        Model("model", encoder=shutil.copytree(tiny_encoder, "copy")).predict(colours(RED, 1))
+    assert refusal.value.code == "precision_unavailable"
+
+
+@pytest.mark.torch
+def test_a_device_that_runs_out_of_memory_halves_its_batch(tiny_resnet, monkeypatch):
+    import torch
+
+    model, convolve = Model("model", encoder=tiny_resnet), torch.nn.Conv2d.forward
+    expected = model.encode(colours(RED, 4))
+
+    def with_room_for(images):
+        def forward(layer, batch):
+            if len(batch) > images:
+                raise torch.OutOfMemoryError("out of memory")
+            return convolve(layer, batch)
+
+        monkeypatch.setattr(torch.nn.Conv2d, "forward", forward)
+
+    with_room_for(1)
+    assert model.encode(colours(RED, 4)) == pytest.approx(expected, abs=0.02)
+    with_room_for(0)
+    with pytest.raises(BrickworkError) as refusal:
+        model.encode(colours(RED, 1))
+    assert refusal.value.code == "device_out_of_memory"
 
 
 def test_a_first_answer_waits_for_no_runtime_and_later_ones_get_it(tiny_encoder):

@@ -112,6 +112,24 @@ def test_erasing_a_picture_takes_its_patches_out_of_every_file(dinov2):
     assert not any(trace in stored for trace in traces)
 
 
+def test_a_redrawn_box_takes_the_place_of_the_taught_one_for_good(till):
+    (left, *rest), label = TRAIN[0].boxes[0]
+    till.learn(Boxed(TRAIN[0].image, [((left + 4, *rest), label)]))
+    assert till.learn(TRAIN).held_back == 1
+    assert counts(till) == {"disc": 3, "square": 3}
+
+
+def test_the_boxes_of_a_clip_are_learned_and_an_edited_file_is_never_overwritten(till):
+    first, second = (Image.fromarray(scene(seed).image) for seed in (20, 21))
+    first.save("clip.webp", save_all=True, append_images=[second], duration=1000, lossless=True)
+    for _ in range(2):
+        till.find("clip.webp", coco="found.json")
+    assert sum(change.added for change in till.learn("found.json").changes) == 4
+    Path("found.json").write_text(Path("found.json").read_text().replace("disc", "ring"))
+    with pytest.raises(BrickworkError, match="did not write it"):
+        till.find("clip.webp", coco="found.json")
+
+
 def test_a_moved_box_takes_its_patches_along(till):
     till.move(*(row.id for row in till.examples("square")), to="tile")
     assert till.find(scene(20).image)[0].counts == {"disc": 1, "tile": 1}
@@ -145,6 +163,7 @@ def test_evaluate_agrees_with_pycocotools_and_its_report_shows_the_mistakes(till
 
 def test_calibrate_stores_the_score_from_which_objects_count(till):
     tests = [scene(seed) for seed in range(20, 27)]
+    till.learn(scene(9, ()))
     before = till.version
     result = till.calibrate(tests)
     assert result.version != before

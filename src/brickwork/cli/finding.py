@@ -85,7 +85,8 @@ def _show_counts(rows: "Iterable[Found | Skipped]", labels: Sequence[str], as_cs
         return cells + (["", *(getattr(row, key) for key in _PLACE)] if as_csv else [])
 
     if as_csv:
-        console.show_rows(["source", *labels, "unknown", "error", *_PLACE], map(line, rows), endless)
+        first, *rest = (f"({name})" if name in labels else name for name in ("source", "unknown", "error", *_PLACE))
+        console.show_rows([first, *labels, *rest], map(line, rows), endless)
     else:
         console.show_table(["Picture", *(f">{label}" for label in labels), ">(unknown)"], map(line, rows), endless)
 

@@ -153,8 +153,9 @@ def _new_names(scan: Scan[Summary], old: str, new: str) -> dict[str, str]:
     if roles[old] == FLAW and not part_of(new, parts):
         example = flaw_label(part_of(old, parts) or "PART", new)
         raise BrickworkError("bad_label", f"A kind of flaw is named after its part. Give a name such as {example!r}.")
-    if labels.BACKGROUND in (old, new):
-        raise BrickworkError("bad_label", f"{labels.BACKGROUND!r} is the name of the background alone. Give another.")
+    if old == labels.BACKGROUND or new in (labels.BACKGROUND, labels.UNKNOWN):
+        message = f"{labels.BACKGROUND!r} and {labels.UNKNOWN!r} are for finding. Rename no label to or from them."
+        raise BrickworkError("bad_label", message)
     flaws = [label for label, role in roles.items() if role == FLAW and part_of(label, parts) == old]
     names = {label: labels.normalise(new + label.removeprefix(old)) for label in (old, *flaws)}
     for name in roles.keys() & names.values():

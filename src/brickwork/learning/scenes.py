@@ -2,7 +2,7 @@
 
 import collections
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from typing import Any
 
@@ -13,13 +13,17 @@ from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
 from brickwork.base.labels import BACKGROUND
 from brickwork.base.notices import listening
 from brickwork.bricks import records
+from brickwork.bricks.finder.geometry import overlaps
 from brickwork.bricks.finder.sightings import Sightings
 from brickwork.bricks.methods import USUAL_DETAIL, checked_detail
 from brickwork.encoders import loading
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.sources import Example
+from brickwork.sources.origin import Origin
+from brickwork.storage.contents import LabelContents
 
 LESSON_SIZE = 256  # An example's sightings take up to 1 MB until they are saved.
+_SAME_OBJECT = 0.6  # The overlap from which two boxes of one label are taken for one.
 _PATCHES_AT_HAND = 500_000  # A picture is met again for each of its labels.
 
 Scene = tuple[np.ndarray, tuple[int, int]]  # A picture's packed grid, and its width and height.
@@ -49,6 +53,25 @@ def require_boxes(examples: Sequence[Example]) -> None:
 def is_placed(example: Example) -> bool:
     """Whether it says where its label lies, or that nothing does."""
     return example.box is not None or example.label == BACKGROUND
+
+
+def redrawn(held: LabelContents, offered: Mapping[int, Example]) -> set[int]:
+    """The label's boxes that the source no longer has, and has drawn again nearly where they were."""
+    seen = Sightings.in_brick(held.brick)
+    if seen is None:
+        return set()
+    by_picture = collections.defaultdict(list)
+    for example in offered.values():
+        if example.box:
+            by_picture[example.scene()[1]].append(example.box)
+    notes = held.album.by_id()
+    old = set()
+    for digest, picture in zip(seen.examples.tolist(), seen.pictures.tolist(), strict=True):
+        box = Origin.parse(notes[digest].name or "").box if digest in notes and digest not in offered else None
+        new_boxes = by_picture.get(picture)
+        if box and new_boxes and overlaps(np.array([box]), np.array(new_boxes)).max() >= _SAME_OBJECT:
+            old.add(digest)
+    return old
 
 
 class SceneReader:

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from brickwork.base import labels, limits
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, Conflict
-from brickwork.base.notices import log
+from brickwork.base.notices import log, warn
 from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog
 from brickwork.bricks.header import BACKGROUND, FLAW, Header, Recipe
 from brickwork.encoders.encoder import Encoder
-from brickwork.learning import featureless, forget, placing, plan, relabelling
+from brickwork.learning import featureless, forget, placing, plan, relabelling, scenes
 from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, warn_of_spellings
 from brickwork.learning.commit import Committer
 from brickwork.learning.configure import Keeping
@@ -66,6 +66,8 @@ def teach(
     plans = {}
     for label, label_examples in offered.items():
         held = _contents(folder, label, file_of)
+        if held and options.find_detail and not intent.replace:
+            _drop_redrawn(held, label_examples, moved_out)
         header = _header(label, recipe, label_examples.values(), held)
         plans[label] = plan.for_label(
             header, label_examples, held, intent.replace, settings, skips, options.find_detail
@@ -97,7 +99,11 @@ def teach(
         )
         waiting: list[Studied] = []
         for studied in stream:
-            if _may_yet_refuse(recipe, options) or not moving.isdisjoint(studied.hashes.tolist()):
+            if (
+                _may_yet_refuse(recipe, options)
+                or studied.lesson.header.label in moved_out
+                or not moving.isdisjoint(studied.hashes.tolist())
+            ):
                 waiting.append(studied)
             else:  # Saved at once, so that an interruption loses little.
                 note(committer.commit([studied], {}))
@@ -138,6 +144,15 @@ def _require_replace_loses_nothing(plans: Mapping[str, Plan], skips: SkipLog) ->
             label=dropping[0],
             source=failure.source,
         )
+
+
+def _drop_redrawn(held: LabelContents, offered: Mapping[int, Example], moved_out: dict[str, set[int]]) -> None:
+    if (old := scenes.redrawn(held, offered)) and held.can_drop(old):
+        moved_out.setdefault(held.label, set()).update(old)
+        message = (
+            f"The source has redrawn {len(old):,} of the boxes of {held.label!r}, so the new ones take their place."
+        )
+        warn("boxes_redrawn", message, label=held.label, count=len(old))
 
 
 def _may_yet_refuse(recipe: Recipe, options: Options) -> bool:

@@ -9,7 +9,7 @@ from brickwork.base import labels, workers
 from brickwork.base.errors import BrickworkError, UnreadableImage
 from brickwork.base.notices import warn
 from brickwork.base.paths import last_part
-from brickwork.sources import names, places
+from brickwork.sources import clips, names, places
 from brickwork.sources.decoding import boxes, images
 from brickwork.sources.decoding.images import Frame
 from brickwork.sources.example import Content, Detection, Example, NoLabel
@@ -60,15 +60,21 @@ def located(annotated: Sequence[Annotated], locator: FileLocator, reading: Readi
     if empty := sum(not each.drawn for each in annotated):
         reading.note(f"{labels.counted(empty, 'picture')} with no box")
     annotated = [each for each in annotated if each.drawn]
-    files = locator.find([Wanted(each.names[0]) for each in annotated])
+    times = [Origin.parse(each.names[0]).time for each in annotated]  # A frame is named after its clip.
+    written = [
+        each.names[0] if time is None else Origin.parse(each.names[0]).file
+        for each, time in zip(annotated, times, strict=True)
+    ]
+    files = locator.find(list(map(Wanted, written)))
     lost = [index for index, file in enumerate(files) if not file and annotated[index].names[1:]]
     for index, file in zip(lost, locator.find([Wanted(annotated[index].names[1]) for index in lost]), strict=True):
         files[index] = file
     pairs = []
-    for each, file in zip(annotated, files, strict=True):
-        picture = (
-            places.example(file) if file else Example(each.where, None, each.embedded or locator.absent(each.names[0]))
-        )
+    for each, file, time in zip(annotated, files, times, strict=True):
+        if file:
+            picture = clips.frame_at(places.example(file), time)
+        else:
+            picture = Example(each.where, None, each.embedded or locator.absent(each.names[0]))
         pairs += [(picture, drawn) for drawn in each.drawn]
     locator.require_any([drawn.fault or picture for picture, drawn in pairs])
     return pairs

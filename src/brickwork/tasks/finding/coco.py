@@ -1,24 +1,25 @@
 """`find --coco`: the objects as annotations, for a person to correct."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from brickwork.base import outputs
 from brickwork.base.errors import BrickworkError, Skipped
 from brickwork.base.labels import UNKNOWN
 from brickwork.sources.origin import Origin
+from brickwork.storage.settings import MALFORMED
 from brickwork.tasks.finding.search import Found
-
-_DESCRIPTION = "Objects found by Brickwork"
 
 
 def checked(file: str | os.PathLike[str]) -> Path:
-    """A tool that has corrected the boxes writes its own description, so that work is never overwritten."""
+    """A file that a person has corrected is never overwritten."""
     path = outputs.checked(file, ".json")
-    if path.exists() and _DESCRIPTION.encode() not in path.read_bytes()[:200]:
-        message = f"{path} exists, and `find` did not write it. Give another name, or move it away."
+    if path.exists() and not _is_as_written(path):
+        message = f"{path} exists, and `find` did not write it as it is. Give another name, or move it away."
         raise BrickworkError("bad_output", message, path=path)
     return path
 
@@ -55,13 +56,28 @@ def _document(pictures: Sequence[Found], folder: Path, labels: Sequence[str]) ->
                 "score": each.score,
             }
             annotations.append(annotation)
-    return {
-        "info": {"description": _DESCRIPTION},
+    content = {
         "licenses": [],
         "images": images,
         "annotations": [{"id": number} | annotation for number, annotation in enumerate(annotations, 1)],
         "categories": [{"id": number, "name": label, "supercategory": ""} for label, number in categories.items()],
     }
+    return {"info": _info(content), **content}
+
+
+def _info(content: dict[str, Any]) -> dict[str, str]:
+    return {
+        "description": "Objects found by Brickwork",
+        "version": hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16],
+    }
+
+
+def _is_as_written(path: Path) -> bool:
+    try:
+        content = json.loads(path.read_bytes())
+        return content.pop("info") == _info(content)
+    except MALFORMED:
+        return False
 
 
 def _name(picture: Found, folder: Path) -> str:

@@ -75,7 +75,7 @@ class NamingPredictor(Predictor):
             )
             warn("few_labels_shown", message, count=len(shown))
         min_score = self.calibrated_min_score(everything, tolerance, strict, progress)
-        stamped = staleness.stamped(self.assembly.bricks, keep, tolerance, {})
+        stamped = staleness.stamped(self.assembly.all_bricks, keep, tolerance, {})
         recording = calibration.store(folder, self.version, replace(stamped, min_score=min_score))
         return Calibrated(
             keep=keep,
