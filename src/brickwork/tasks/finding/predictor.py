@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from brickwork import sources
-from brickwork.base import outputs
+from brickwork.base import outputs, workers
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
 from brickwork.base.notices import warn
@@ -49,6 +49,7 @@ class FindingPredictor(NamingPredictor):
         detail = max(brick.header.find_detail for brick in self.assembly.bricks)
         return Answering(
             search if draw is None else writing_drawings(search, user_path(draw)),
+            together=2 * workers.count(),  # So that no worker waits while a picture's votes are counted.
             version=self.version,
             cautions=self.cautions,
             encoder=loading.for_finding(detail, self.device),

@@ -70,7 +70,7 @@ class Search:
 
     def __call__(self, pictures: Sequence[Example], encoded: Encoded) -> Iterator[Found]:
         with workers.small_products():  # The workers have the cores.
-            proposed = list(map(self._proposed, encoded.vectors, encoded.blank_rows()))
+            proposed = list(workers.map_ahead(self._proposed, zip(encoded.vectors, encoded.blank_rows(), strict=True)))
             cutter = Cutter()
             crops = [
                 cutter.cut(picture, box, box)
@@ -84,7 +84,8 @@ class Search:
             counts = dict(sorted(counts_of(objects).items(), key=lambda pair: labels.natural_key(pair[0])))
             yield Found(picture.name, *size, counts, objects)
 
-    def _proposed(self, grid: np.ndarray, is_blank: bool) -> list[Proposal]:
+    def _proposed(self, picture: tuple[np.ndarray, bool]) -> list[Proposal]:
+        grid, is_blank = picture
         every = [] if is_blank else proposals.propose(self._voter, grid)
         return [proposal for proposal in every if proposal.score >= self._min_score]
 
