@@ -2,10 +2,12 @@
 
 import json
 import sys
+import zipfile
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from brickwork.base.paths import short_name
 from brickwork.storage import history, settings
 from brickwork.storage.decisions import Decision, Decisions
 from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS, Folder
@@ -68,10 +70,20 @@ def clean_names(change: Journal) -> None:
     for file in (*(model / ALBUMS).glob(f"*{ALBUM_SUFFIX}"), *old_albums):
         from brickwork.storage import album as albums
 
-        if found := albums.read_any(file):  # Reading shortens the names.
+        if _has_whole_paths(file) and (found := albums.read_any(file)):  # Reading shortens the names.
             encoder, album = found
             change.write(file.relative_to(model).as_posix(), album.to_bytes(encoder))
     change.write(NAMES_CLEANED, b"", durable=False)
+
+
+def _has_whole_paths(album: Path) -> bool:
+    """Much quicker than reading the album, which counts in a model of thousands."""
+    try:
+        with zipfile.ZipFile(album) as archive:
+            _, about = archive.read("about.npy").split(b"\n", 1)
+        return any(name and short_name(name) != name for name, _, _ in json.loads(about)["notes"])
+    except Exception:  # A damaged archive can fail in any way. Reading it whole then settles the matter.
+        return True
 
 
 def _read_forgotten(file: Path | None) -> dict[str, set[int]]:
