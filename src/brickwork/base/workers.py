@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import functools
+import math
 import os
 import queue
 import threading
@@ -25,6 +26,12 @@ def count() -> int:
     return cpu_count()
 
 
+def threads() -> int:
+    """A few more than the cores, so that the next image is decoded by the time that a core is free for it."""
+    cores = count()
+    return cores + math.ceil((cores - 1) / 4)
+
+
 class _Threads:
     def __init__(self) -> None:
         self.start_afresh()
@@ -36,7 +43,7 @@ class _Threads:
 
     @functools.cached_property
     def pool(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(count(), thread_name_prefix="brickwork")
+        return ThreadPoolExecutor(threads(), thread_name_prefix="brickwork")
 
     @functools.cached_property
     def blas(self) -> ThreadpoolController:

@@ -114,7 +114,7 @@ def _onnx_runtime(graph: Graph, outputs: Outputs, _shape: Shape, _precision: str
 
 
 class _OpenVino:
-    """Each calling thread is served by one thread of OpenVINO's."""
+    """Each call is served by one thread of OpenVINO's, of which there is one for each core."""
 
     def __init__(self, graph: Graph, outputs: Outputs, shape: Shape, precision: str | None) -> None:
         global _openvino_process
@@ -148,7 +148,7 @@ class _OpenVino:
         network.reshape([1, *(length or -1 for length in shape)])
         compiled = core.compile_model(network, "CPU", settings)
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        for _ in range(workers.count()):
+        for _ in range(workers.threads()):
             self._idle.put(compiled.create_infer_request())
 
     def __call__(self, tokens: np.ndarray) -> list[np.ndarray]:

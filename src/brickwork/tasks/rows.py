@@ -21,7 +21,7 @@ Row = TypeVar("Row", bound=ImageRow)
 Answer: TypeAlias = Callable[[Sequence[Example], Encoded], Iterable[Row]]  # A row for each example that was read.
 
 _BATCHES_TOGETHER = 32
-_BATCHES_IN_A_TASK = 4
+_BATCHES_IN_A_TASK = 8
 _FRAMES_IN_A_BATCH = 4  # A frame holds its pixels, where a file holds only its path.
 
 
@@ -77,7 +77,11 @@ def rows(
     done = 0
     while group := list(itertools.islice(looked, together)):
         answering = answering if feed.stream is None else latest()
-        yield from writer.rows(group, is_asked, answering)
+        written = writer.rows(group, is_asked, answering)
+        if feed.cluster:  # BLAS's idle threads would spin on cores that workers may share with us.
+            with workers.small_products():
+                written = iter(list(written))
+        yield from written
         done += sum(len(batch.examples) for batch in group)
         if progress:
             progress(done, max(done, len(feed.examples)))
