@@ -68,7 +68,7 @@ def test_a_huge_label_stays_small_and_does_not_swamp_the_others(shared):
     others = np.concatenate([arrays(shared, name, "train")[0][:50_000] for name in ("kmnist", "fashion-mnist")])
     others, accuracies = others[np.random.default_rng(0).permutation(100_000)], []
     for count in (5_000, 100_000):
-        model.learn(others[:count], label="other")
+        model.learn(others[:count], label="other", anyway=True)  # It grows too large for an album.
         accuracies.append(model.evaluate(idx(shared, "mnist", "t10k")).accuracy)
     assert accuracies[1] >= accuracies[0] - 0.02
     assert counts(model)["other"] > 99_000

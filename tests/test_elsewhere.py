@@ -51,7 +51,7 @@ def test_scripts_are_served_as_scripts_whatever_the_system_says(model, monkeypat
     monkeypatch.setitem(mimetypes.types_map, ".js", "text/plain")
     assert mimetypes.guess_type("main.js")[0] == "text/plain"
     client = TestClient(create_app(model), base_url="http://localhost")
-    types = [client.get(path).headers["content-type"].split(";")[0] for path in ("/", "/main.js", "/style.css")]
+    types = [client.get(path).headers["content-type"].split(";")[0] for path in ("/", "/main.js", "/layout.css")]
     assert types == ["text/html", "text/javascript", "text/css"]
 
 
@@ -185,7 +185,7 @@ def test_without_pytorch_another_encoder_names_the_extra(cli, tiny_encoder, monk
 
 def test_the_kubernetes_recipe_launches_programs_that_exist():
     pytest.importorskip("distributed")
-    launched = re.findall(r'\["dask", "(\w+)"\]', (ROOT / "docs" / "cluster.md").read_text(encoding="utf-8"))
+    launched = re.findall(r'\["dask", "(\w+)"', (ROOT / "docs" / "cluster.md").read_text(encoding="utf-8"))
     assert sorted(launched) == ["scheduler", "worker"]
     for name in launched:
         subprocess.run([sys.executable, "-m", "dask", name, "--help"], check=True, capture_output=True)
