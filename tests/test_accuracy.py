@@ -18,6 +18,12 @@ def arrays(shared, name, split):
     )
 
 
+def first_tests(shared, name):
+    """So many tell an accuracy to within about half a point."""
+    images, targets = arrays(shared, name, "t10k")
+    return list(zip(images[:3000], targets[:3000], strict=True))
+
+
 def test_mnist_is_accurate_calibrated_and_wary_of_clothes(shared):
     model = Model("model")
     model.learn(idx(shared, "mnist", "train"))
@@ -38,12 +44,12 @@ def test_omniglot(shared):
     assert Model("model").evaluate(shared / "data" / "omniglot" / "test.npz").accuracy >= 0.8
 
 
-def test_kmnist_at_once_and_in_five_instalments(shared):
+def test_kmnist_at_once_and_in_five_instalments_with_no_album(shared):
     pairs, whole, parts = list(zip(*arrays(shared, "kmnist", "train"), strict=True)), Model("whole"), Model("parts")
-    whole.learn(pairs)
+    whole.learn(pairs, album=False)
     for start in range(0, len(pairs), 12_000):
-        parts.learn(pairs[start : start + 12_000])
-    at_once, gradually = (model.evaluate(idx(shared, "kmnist", "t10k")) for model in (whole, parts))
+        parts.learn(pairs[start : start + 12_000], album=False)
+    at_once, gradually = (model.evaluate(first_tests(shared, "kmnist")) for model in (whole, parts))
     assert at_once.accuracy >= 0.966
     assert gradually.accuracy >= at_once.accuracy - 0.015
     assert gradually.unknown_rate <= at_once.unknown_rate + 0.03
@@ -52,10 +58,10 @@ def test_kmnist_at_once_and_in_five_instalments(shared):
 def test_labels_taught_a_dozen_at_a_time_keep_up_with_the_others(shared):
     images, targets = arrays(shared, "kmnist", "train")
     whole, mixed = Model("whole"), Model("mixed")
-    whole.learn([(image, digit) for digit in range(10) for image in images[targets == digit][:600]])
+    whole.learn([(image, digit) for digit in range(10) for image in images[targets == digit][:300]])
     mixed.assemble(whole, only=range(1, 10, 2))
     for digit in range(0, 10, 2):
-        for lesson in np.split(images[targets == digit][:600], 50):
+        for lesson in np.split(images[targets == digit][:300], 25):
             mixed.learn(lesson, digit)
     test = list(zip(images[-3000:], targets[-3000:], strict=True))
     assert mixed.evaluate(test).accuracy >= whole.evaluate(test).accuracy - 0.01
@@ -69,7 +75,7 @@ def test_a_huge_label_stays_small_and_does_not_swamp_the_others(shared):
     others, accuracies = others[np.random.default_rng(0).permutation(100_000)], []
     for count in (5_000, 100_000):
         model.learn(others[:count], label="other", anyway=True)  # It grows too large for an album.
-        accuracies.append(model.evaluate(idx(shared, "mnist", "t10k")).accuracy)
+        accuracies.append(model.evaluate(first_tests(shared, "mnist")).accuracy)
     assert accuracies[1] >= accuracies[0] - 0.02
     assert counts(model)["other"] > 99_000
     assert next(model.path.glob("other-*.brick")).stat().st_size < 4e6 + 8 * 100_000

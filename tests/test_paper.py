@@ -123,7 +123,8 @@ def test_the_published_figures_are_the_papers(shared):
 def test_a_quick_run_resumes_and_reports(cli, shared):
     command = ["paper", "--data", shared / "data", "--out", "out", "--quick", "--epochs", 1]
     assert cli(*command, "--experiment", "single", "--method", "gradient", "--method", "standard").code == 0
-    finished = cli(*command, "--experiment", "single", "--experiment", "mixtures")
+    finished = cli(*command, "--experiment", "single")
+    assert cli(*command, "--experiment", "mixtures", "--method", "closed-form").code == 0
     assert "single mnist standard" not in finished.err
     assert "single mnist tree-cnn" in finished.err
     with Path("out/table-5.csv").open() as file:

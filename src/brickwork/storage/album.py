@@ -64,7 +64,8 @@ class Album:
         return Album(ids, np.concatenate([self.vectors, other.vectors]), notes)._rows(rows)
 
     def without_thumbnails(self) -> "Album":
-        return Album(self.ids, self.vectors, [replace(note, thumbnail=b"") for note in self.notes])
+        notes = [replace(note, thumbnail=b"") if note.thumbnail else note for note in self.notes]
+        return Album(self.ids, self.vectors, notes)
 
     def originals(self) -> np.ndarray:
         """For each example, the row of the first of its near copies. The order of the rows does not matter."""
