@@ -1,4 +1,4 @@
-"""With the default encoder, from JPEG files of the grocery test set, in a warm process: the median of five interleaved
+"""With the default encoder, from JPEG files of the grocery test set, in a warm process: the median of 11 interleaved
 rounds of 48 photos. Brickwork runs `Model.predict` on the 5-shot grocery model, so it also scores and reads each
 photo's EXIF. ONNX Runtime and OpenVINO only make vectors, from our own graph and decoder, with a stream for each core.
 The limit is the machine's best matrix-product rate in any round, over the model's 35 billion operations for one photo.
@@ -8,6 +8,7 @@ On x86, Brickwork itself runs the model's blocks in OpenVINO, so that row shows 
 import os
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +28,7 @@ from brickwork.sources import Example
 from brickwork.sources.decoding import images
 
 Runner = Callable[[Sequence[Example]], object]
+_ROUNDS = 11
 _TOKENS, _WIDTH, _BLOCKS = 196, 768, 12
 _OPERATIONS = 2 * _TOKENS * _WIDTH * (_BLOCKS * (12 * _WIDTH + 2 * _TOKENS) + 3 * 16 * 16 + 2 * _WIDTH)
 
@@ -93,12 +95,13 @@ def int8_cost(folder: Path) -> Iterator[str]:
 
 
 def race(runners: dict[str, Runner], photos: Sequence[Example], dtype: str) -> str:
-    rounds, product_rates = [], []
     for runner in runners.values():
         runner(photos[:10])
-    for _ in range(5):
+    rounds, product_rates = [], []
+    for _ in range(_ROUNDS):
         rounds.append({name: len(photos) / seconds(runner, photos) for name, runner in runners.items()})
         product_rates.append(product_rate(dtype))
+        time.sleep(1)  # Those products leave threads spinning, which would slow whichever runner came next.
     rates = {name: median(each[name] for each in rounds) for name in runners}
     rates["The limit"] = max(product_rates) / _OPERATIONS
     rows = ([name, f"{rate:.1f}", f"{rates['Brickwork'] / rate:.2f}×"] for name, rate in rates.items())

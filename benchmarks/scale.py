@@ -1,7 +1,7 @@
 """Commands are timed whole (the median of 9) on the 81-label grocery model with `--encoder fast`,
 and `predict` gets one photo.
 The large models are `BrickClassifier`s of random examples with 768 values. A fresh process opens one and answers one
-vector, and then scores 2,048. **First** is the first process to open it, which also writes
+vector, scores 2,048, and answers one more. **First** is the first process to open it, which also writes
 [what is derived](file-format.md#large-models). The other figures are the medians of the next three.
 """
 
@@ -39,6 +39,9 @@ print(time.perf_counter() - start)
 start = time.perf_counter()
 classifier.predict(queries)
 print(time.perf_counter() - start)
+start = time.perf_counter()
+classifier.predict(queries[-1:])
+print(time.perf_counter() - start)
 """
 
 
@@ -58,13 +61,15 @@ def start_up(folder: Path, scratch: Path) -> Iterator[list[str]]:
 
 
 def many_labels(scratch: Path) -> Iterator[list[str]]:
+    measured = []
     for count, examples in _SIZES:
         output_of(sys.executable, "-c", _STORE, folder := scratch / "large", count, examples)
         runs = [with_peak_bytes(sys.executable, "-c", _SERVE, folder) for _ in range(4)]
         first, *later = ([*map(float, lines), peak / 1e9] for lines, peak in runs)
-        figures = first[0], first[2], *np.median(later, axis=0)
-        yield [f"{count:,} of {examples}", *(f"{figure:.2f}" for figure in figures)]
+        measured.append(np.array([first[0], first[-1], *np.median(later, axis=0)]))
+        yield [f"{count:,} of {examples}", *(f"{figure:.3g}" for figure in measured[-1])]
         shutil.rmtree(folder)
+    yield ["The last, to the one before", *(f"{ratio:.1f}×" for ratio in measured[-1] / measured[-2])]
 
 
 def learning_memory(folder: Path, scratch: Path) -> list[str]:
@@ -81,5 +86,6 @@ def learning_memory(folder: Path, scratch: Path) -> list[str]:
 def run(folder: Path) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as name:
         yield table(["", "Measured", "Ratio"], [*start_up(folder, Path(name)), learning_memory(folder, Path(name))])
-        figures = "First: seconds to an answer", "Peak GB", "Later: seconds to an answer", "Seconds to score", "Peak GB"
-        yield table(["Labels, and examples of each", *figures], many_labels(Path(name)))
+        first = "First: seconds to an answer", "Peak GB"
+        later = "Later: seconds to an answer", "To score", "To answer one more", "Peak GB"
+        yield table(["Labels, and examples of each", *first, *later], many_labels(Path(name)))

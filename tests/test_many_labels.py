@@ -1,5 +1,6 @@
 """A model of over a thousand labels shortlists them, and keeps what it derives. Neither may change an answer."""
 
+import gc
 import shutil
 
 import numpy as np
@@ -8,6 +9,7 @@ from samples import digit_pairs, digits
 
 from brickwork import BrickClassifier, Model
 from brickwork.bricks import closed_form
+from brickwork.bricks.closed_form.whitening import Whitening
 from brickwork.storage import brickfile
 
 LABELS = 1010
@@ -88,3 +90,12 @@ def test_an_image_model_answers_as_the_plain_formula_and_erasing_leaves_no_trace
     assert [row.remoteness for row in found] == pytest.approx([row.remoteness for row in plain], rel=2e-3)
     model.remove("a secret", erase=True)
     assert not any(b"a secret" in file.read_bytes() for file in model.path.rglob("*") if file.is_file())
+
+
+def test_a_later_opening_builds_no_mortar_and_leaves_the_collector_as_it_was(saved, monkeypatch):
+    folder, queries, expected = saved
+    shutil.copytree(folder, "model")
+    BrickClassifier.open("model").predict(queries)
+    monkeypatch.delattr(Whitening, "of")
+    assert np.array_equal(BrickClassifier.open("model").predict_proba(queries), expected)
+    assert gc.isenabled()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from brickwork.base import labels
+from brickwork.base import collector, labels
 from brickwork.base.errors import BrickworkError
 from brickwork.base.image_row import ImageRow
 from brickwork.bricks import confidence
@@ -90,7 +90,9 @@ class Assembly:
 
         A `memory` is only for bricks that were read from files.
         """
-        self.all_bricks = sorted(bricks, key=lambda brick: labels.natural_key(brick.label))
+        self.all_bricks = list(bricks)
+        with collector.paused_for(len(self.all_bricks)):
+            self.all_bricks.sort(key=lambda brick: labels.natural_key(brick.label))
         self.bricks = [brick for brick in self.all_bricks if not brick.header.role]  # Those that can be an answer.
         self.labels = [brick.label for brick in self.bricks]
         self.brick_of = dict(zip(self.labels, self.bricks, strict=True))

@@ -1,7 +1,7 @@
 """Where a large model keeps what it derives from its bricks, so that it need not derive it again."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -26,6 +26,15 @@ class NoMemory:
 
     def put(self, name: str, key: str, arrays: Arrays) -> None:
         return None
+
+
+def recalled(memory: Memory, name: str, key: str, derive: Callable[[], Arrays]) -> Arrays:
+    """It is derived, and remembered, only if the `memory` lacks it."""
+    arrays = memory.get(name, key)
+    if arrays is None:
+        arrays = derive()
+        memory.put(name, key, arrays)
+    return arrays
 
 
 def key_of(bricks: Sequence[Brick]) -> str:

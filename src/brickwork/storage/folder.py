@@ -11,7 +11,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from brickwork.base import labels
+from brickwork.base import collector, labels
 from brickwork.base.advice import command
 from brickwork.base.errors import BadBrick, BrickworkError, Conflict, NotFound, first_line
 from brickwork.base.notices import Notice
@@ -121,7 +121,10 @@ class _Scanner(Generic[Content]):
         for _ in range(_MOST_SCANS):
             # A file that vanishes was removed or renamed under us, so look again.
             with contextlib.suppress(FileNotFoundError):
-                scan = self._scan_once(view := View.of(self._model))
+                view = View.of(self._model)
+                names = _names(view)
+                with collector.paused_for(len(names)):
+                    scan = self._scan_once(view, names)
                 if view.agrees_with(View.of(self._model)):
                     return scan
         raise Conflict(
@@ -130,8 +133,7 @@ class _Scanner(Generic[Content]):
             source=self._model,
         )
 
-    def _scan_once(self, view: View) -> Scan[Content]:
-        names = _names(view)
+    def _scan_once(self, view: View, names: set[str]) -> Scan[Content]:
         files: dict[str, Content] = {}
         problems: list[Notice] = list(self._placeholders(names))
         for name in _bricks_among(names):

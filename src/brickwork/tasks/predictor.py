@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import unicodedata
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from brickwork.base import workers
 from brickwork.base.advice import command
 from brickwork.base.errors import BrickworkError, Skipped
 from brickwork.base.notices import Notice
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
     from brickwork.tasks.sorting.piles import Pile
 
 _ALBUMS_AT_HAND = 128
+_FEW_ROWS = 32  # For so few, more threads would gain less than they took from the encoder.
 _TAUGHT_BLANK = 0.1  # A blank picture is unknown, unless it is this near a label that was taught such.
 
 
@@ -136,7 +139,8 @@ class Predictor(ABC):
         self.assembly.prepare(mortar)  # Now, while it has every core.
 
         def answer(examples: Sequence[Example], encoded: Encoded) -> Iterator[Prediction]:
-            found = self.assembly.predict(encoded.vectors, [example.name for example in examples], question)
+            with workers.small_products() if len(examples) <= _FEW_ROWS else contextlib.nullcontext():
+                found = self.assembly.predict(encoded.vectors, [example.name for example in examples], question)
             for row, vector, is_blank in zip(found, encoded.vectors, encoded.blank_rows(), strict=True):
                 if is_blank and (row.remoteness or 0) > _TAUGHT_BLANK:
                     row = replace(row, unknown=True)

@@ -77,11 +77,7 @@ def rows(
     done = 0
     while group := list(itertools.islice(looked, together)):
         answering = answering if feed.stream is None else latest()
-        written = writer.rows(group, is_asked, answering)
-        if feed.cluster:  # BLAS's idle threads would spin on cores that workers may share with us.
-            with workers.small_products():
-                written = iter(list(written))
-        yield from written
+        yield from writer.rows(group, is_asked, answering)
         done += sum(len(batch.examples) for batch in group)
         if progress:
             progress(done, max(done, len(feed.examples)))

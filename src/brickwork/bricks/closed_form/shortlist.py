@@ -18,12 +18,13 @@ from brickwork.bricks.closed_form.mortar import CELL_POWER, Mortar
 from brickwork.bricks.closed_form.quadratics import Block, CellPooling, Quadratics, inverse_roots
 from brickwork.bricks.closed_form.whitening import Whitening
 from brickwork.bricks.confidence import NEAREST
-from brickwork.bricks.memory import Arrays, Memory, key_of
+from brickwork.bricks.memory import Arrays, Memory, key_of, recalled
 
 SHORTLIST = 64
 _SHARDS = 8
 _BRICKS_AT_ONCE = 64
 _WORTH_PREPARING = 0.25  # Of the labels. Once so many are wanted, all are prepared and remembered.
+_WORTH_RECALLING = 0.02  # Likewise. Fewer are worked out sooner than all are read.
 _REVISION = "1"  # Of what is remembered.
 
 
@@ -31,12 +32,23 @@ class ShortlistedMortar(Mortar):
     def __init__(self, bricks: Sequence[Brick], memory: Memory) -> None:
         self._memory = memory
         self._precision = mortar.precision_for(bricks)
-        self._counts = np.concatenate([brick.tensors["counts"] for brick in bricks])
-        means = np.concatenate([brick.tensors["means"] for brick in bricks])
-        cell_counts = mortar.cell_counts(bricks)
+        self._key = _REVISION + key_of(bricks)
+        shared = recalled(memory, "mortar", self._key, lambda: self._shared_by(bricks))
+        super().__init__(
+            bricks, Whitening(shared["matrix"], float(shared["freedom"]), shared["centre"], shared["unit"])
+        )
+        counts, cell_counts = shared["counts"], shared["cell_counts"].tolist()
         self._firsts = np.cumsum([0, *cell_counts])
-        self._pooling = CellPooling(self._counts.astype(self._precision), cell_counts, CELL_POWER)
+        self._pooling = CellPooling(counts.astype(self._precision), cell_counts, CELL_POWER)
+        self._means = shared["whitened_means"]
+        self._lengths = squared_length(self._means)
+        self._weights = np.maximum(counts, mortar.full_weight(bricks)) ** -0.5
+        self._usual_shares = _usual_shares(counts, self._weights, self._means.shape[1]).astype(self._precision)
+        self._roots: dict[int, np.ndarray] = {}
 
+    def _shared_by(self, bricks: Sequence[Brick]) -> Arrays:
+        """All that takes a pass over every brick."""
+        counts = np.concatenate([brick.tensors["counts"] for brick in bricks])
         centre = mortar.centre_of(bricks)
         scatter = self._pooled_scatter(bricks)
         unit = np.sqrt(mortar.ridge(bricks, centre, scatter.diagonal))
@@ -44,16 +56,22 @@ class ShortlistedMortar(Mortar):
         if spared is not None and len(spared):
             scatter -= spared.T @ spared
         in_units = (scatter / np.outer(unit, unit)).astype(self._precision)
-        freedom = float((self._counts - 1).sum())
-        super().__init__(
-            bricks, Whitening(in_units, freedom, centre.astype(self._precision), unit.astype(self._precision))
-        )
+        freedom = float((counts - 1).sum())
+        whiten = Whitening.of(in_units, freedom, centre.astype(self._precision), unit.astype(self._precision))
 
-        self._means = self._whitening(means)
-        self._lengths = squared_length(self._means)
-        self._weights = np.maximum(self._counts, mortar.full_weight(bricks)) ** -0.5
-        self._usual_shares = _usual_shares(self._counts, self._weights, len(centre)).astype(self._precision)
-        self._roots: dict[int, np.ndarray] = {}
+        # In place, since they may take a gigabyte.
+        means = np.concatenate([brick.tensors["means"] for brick in bricks], dtype=self._precision)
+        means -= whiten.centre
+        means /= whiten.unit
+        return {
+            "matrix": whiten.matrix,
+            "freedom": np.array(freedom),
+            "centre": whiten.centre,
+            "unit": whiten.unit,
+            "counts": counts,
+            "cell_counts": np.array(mortar.cell_counts(bricks)),
+            "whitened_means": whiten.of_differences(means),
+        }
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         return self._every_cell(self._whitening(vectors))
@@ -63,8 +81,7 @@ class ShortlistedMortar(Mortar):
 
     def shortlisted(self, vectors: np.ndarray) -> np.ndarray:
         whitened = self._whitening(vectors)
-        to_cells = whitened @ self._means.T
-        to_cells *= -2
+        to_cells = (-2 * whitened) @ self._means.T
         to_cells += self._lengths
         to_cells += squared_length(whitened)[:, None]
         by_means = self._pooling(to_cells * self._usual_shares)
@@ -100,11 +117,12 @@ class ShortlistedMortar(Mortar):
     def _roots_of(self, positions: Sequence[int]) -> dict[int, np.ndarray]:
         """For each row of a brick's factors: G·m, and then that row of the weighted L⁻¹."""
         missing = [position for position in positions if position not in self._roots]
-        if len(missing) > _WORTH_PREPARING * len(self._bricks):
-            key = _REVISION + key_of(self._bricks)
-            every = self._memory.get("roots", key)
-            if every is None:
-                self._memory.put("roots", key, every := self._all_roots())
+        every = None
+        if missing and len(self._roots) + len(missing) > _WORTH_PREPARING * len(self._bricks):
+            every = recalled(self._memory, "roots", self._key, self._all_roots)
+        elif len(missing) > _WORTH_RECALLING * len(self._bricks):
+            every = self._memory.get("roots", self._key)
+        if every is not None:
             ends = every["shapes"].prod(1).cumsum()
             parts = zip(np.split(every["values"], ends[:-1]), every["shapes"].tolist(), strict=True)
             self._roots = {position: values.reshape(shape) for position, (values, shape) in enumerate(parts)}
@@ -151,10 +169,8 @@ class ShortlistedMortar(Mortar):
             shards[int(brick.hashes[0]) % _SHARDS].append(brick)
         total = np.zeros((size, size))
         for number, shard in enumerate(filter(None, shards)):
-            name, key = f"scatter-{number}", _REVISION + key_of(shard)
-            part = self._memory.get(name, key)
-            if part is None:
-                self._memory.put(name, key, part := _scatter(shard, self._precision))
+            derive = functools.partial(_scatter, shard, self._precision)
+            part = recalled(self._memory, f"scatter-{number}", _REVISION + key_of(shard), derive)
             total += part["scatter"] * np.outer(part["unit"], part["unit"])
         return total
 

@@ -11,28 +11,32 @@ from brickwork.bricks.closed_form.quadratics import Block, inverse_root
 class Whitening:
     """z = L⁻¹(x − centre)/unit, where LLᵀ = P/unit² + I. So the ridge R is unit² on each axis."""
 
-    def __init__(self, scatter: np.ndarray, freedom: float, centre: np.ndarray, unit: np.ndarray) -> None:
-        """`scatter` is in units, and its lower triangle is read. The type of `centre` is that of all arithmetic."""
-        self.centre, self.unit, self.freedom = centre, unit, freedom
+    def __init__(self, matrix: np.ndarray, freedom: float, centre: np.ndarray, unit: np.ndarray) -> None:
+        """`matrix` is L⁻¹. The type of `centre` is that of all arithmetic."""
+        self.matrix, self.freedom, self.centre, self.unit = matrix, freedom, centre, unit
+
+    @staticmethod
+    def of(scatter: np.ndarray, freedom: float, centre: np.ndarray, unit: np.ndarray) -> "Whitening":
+        """`scatter` is in units. Its lower triangle is read, and it is overwritten."""
         scatter /= max(freedom, 1)
         scatter[np.diag_indices_from(scatter)] += 1
-        self._matrix = inverse_root(scatter)
+        return Whitening(inverse_root(scatter), freedom, centre, unit)
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
-        return (vectors - self.centre) / self.unit @ self._matrix.T
+        return (vectors - self.centre) / self.unit @ self.matrix.T
 
     def along(self, axes: np.ndarray) -> np.ndarray:
         """The matrix that takes differences of vectors straight to these whitened axes, which are its columns."""
-        return self._matrix.T @ axes / self.unit[:, None]
+        return self.matrix.T @ axes / self.unit[:, None]
 
     def dual(self, whitened: np.ndarray) -> np.ndarray:
         """Its product with a difference of vectors is that of `whitened` with the whitened difference."""
-        return whitened @ self._matrix / self.unit
+        return whitened @ self.matrix / self.unit
 
     def of_differences(self, rows: np.ndarray) -> np.ndarray:
         """For rows in units, which it overwrites."""
-        multiply = scipy.linalg.get_blas_funcs("trmm", (self._matrix,))
-        return multiply(1, self._matrix, rows.T, lower=True, overwrite_b=True).T
+        multiply = scipy.linalg.get_blas_funcs("trmm", (self.matrix,))
+        return multiply(1, self.matrix, rows.T, lower=True, overwrite_b=True).T
 
     def block(self, block: Block, full_weight: float) -> Block:
         """Whitens cells that are in units, each with its covariance S weighted by min(1, n/`full_weight`).
@@ -55,7 +59,7 @@ def whiten(
     parts = [(1, block.factors.reshape(-1, len(centre))) for block in blocks]
     for sign, rows in parts if spared is None or not len(spared) else [*parts, (-1, spared / unit)]:
         scatter = add_scatter(sign, rows.T, beta=1, c=scatter, lower=True, overwrite_c=True)
-    whitening = Whitening(scatter, sum(float((block.counts - 1).sum()) for block in blocks), centre, unit)
+    whitening = Whitening.of(scatter, sum(float((block.counts - 1).sum()) for block in blocks), centre, unit)
     return whitening, [whitening.block(block, full_weight) for block in blocks]
 
 
