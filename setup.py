@@ -11,6 +11,7 @@ DEPENDENCIES = [
     "huggingface-hub>=1.0",
     "jinja2>=3.1",
     "lazy-loader>=0.4",
+    "loky>=3.5",
     "numpy>=2.0",
     "pillow>=11.3",
     "platformdirs>=4.0",
@@ -21,8 +22,7 @@ DEPENDENCIES = [
     "scikit-learn>=1.6",
     "scipy>=1.13",
     "threadpoolctl>=3.5",
-    "loky>=3.5",
-    "tokenizers>=0.22",
+    "tokenizers>=0.22,<1",  # 1.0 has another interface, and transformers does not take it.
     "typer>=0.20",
     "uvicorn>=0.35",
 ]

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,20 @@ def test_the_command_line_learns_photos_on_the_workers(cli, cluster, tiny_encode
     assert "bad.png" in finished.err
     assert counts(Model("model")) == {"red": 20}
     assert "1 label unchanged" in cli("learn", "model", "photos").out
+
+
+@pytest.mark.skipif(not find_spec("openvino"), reason="int8 needs OpenVINO")
+def test_workers_encode_in_the_callers_precision(cli, cluster, dinov2, monkeypatch):
+    write_folder("photos", [(image, "red") for image in colours((200, 0, 0), 3)])
+    Model("model", encoder="fast").learn(colours((0, 0, 200), 2), "blue")
+
+    def distances(precision, *options):
+        monkeypatch.setenv("BRICKWORK_PRECISION", precision)
+        return [row["distance"] for row in cli("predict", "model", "photos", "--json", *options).lines()]
+
+    on_workers = distances("int8", "--cluster", cluster[0])
+    assert on_workers == pytest.approx(distances("int8"), rel=1e-4)
+    assert on_workers != pytest.approx(distances("float32"), rel=1e-4)
 
 
 def test_finding_is_learned_and_asked_on_the_workers(cluster, cli, dinov2):

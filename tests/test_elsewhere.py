@@ -236,3 +236,18 @@ def test_the_plain_install_brings_one_runtime_and_no_pytorch(system, machine, ru
     required = map(Requirement, metadata.requires("brickwork"))
     names = {need.name for need in required if not need.marker or need.marker.evaluate(environment)}
     assert names & {"openvino", "onnxruntime", "torch", "transformers"} == {runtime}
+
+
+def test_a_command_keeps_to_a_limit_on_cores(model, folders, monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # It is counted together with a container's limit.
+    for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    program = f"""
+import contextlib, threading, threadpoolctl
+from brickwork.cli import main
+with contextlib.suppress(SystemExit):
+    main(["predict", "model", {str(folders / "test")!r}])
+assert [thread.name for thread in threading.enumerate() if "brickwork" in thread.name] == ["brickwork_0"]
+assert {{pool["num_threads"] for pool in threadpoolctl.threadpool_info()}} == {{1}}
+"""
+    subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)

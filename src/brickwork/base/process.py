@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 import sys
 
 
@@ -12,3 +13,12 @@ def tune() -> None:
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         mallopt(-3, 2**25)
         mallopt(-1, 2**26)
+
+
+def heed_core_limit() -> None:
+    """BLAS and PyTorch start a thread for each of the host's cores, unless they are told otherwise before they load."""
+    from brickwork.base import workers
+
+    cores = workers.count()
+    if cores < (os.cpu_count() or 1):
+        os.environ.setdefault("OMP_NUM_THREADS", str(cores))

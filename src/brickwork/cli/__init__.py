@@ -43,10 +43,14 @@ class _ByJob(TyperGroup):
                 )
 
 
-class _InSections(TyperCommand):
-    """Shows each `rich_help_panel` as a section, which Typer does only in its slower, boxed help."""
+class _Command(TyperCommand):
+    def invoke(self, ctx: Any) -> Any:
+        if "device" in ctx.params:  # Only these do much arithmetic. The others are spared counting the cores.
+            process.heed_core_limit()
+        return super().invoke(ctx)
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
+        """Shows each `rich_help_panel` as a section, which Typer does only in its slower, boxed help."""
         sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
         for parameter in self.get_params(ctx):
             usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
@@ -68,7 +72,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in itertools.chain(*JOBS.values()):
-    app.command(_name(_command), cls=_InSections)(_command)
+    app.command(_name(_command), cls=_Command)(_command)
 
 
 def _show_version(asked: bool) -> None:

@@ -212,7 +212,7 @@ def inspect(
             console.show_csv(columns, (row | {"regions": _boxes(row)} for row in rows), is_endless(sources, watch))
         else:
             console.show_table(
-                ["Picture", "Part", ">Score", "Verdict", "Regions"],
+                ["Picture", "Part", ">Score", "Verdict", "Regions (left top right bottom)"],
                 map(_inspection_row, rows),
                 is_endless(sources, watch),
             )

@@ -66,9 +66,9 @@ def load_named(
     return encoder
 
 
-def for_finding(detail: int, device: str | None) -> Encoder:
+def for_finding(detail: int, device: str | None, precision: str | None = None) -> Encoder:
     """The patches that bricks keep for finding are all of this one encoder, whichever names the crops."""
-    return load_named(table.FOR_PATCHES, patch_fit(detail), device, version=_FINDING_VERSION)
+    return load_named(table.FOR_PATCHES, patch_fit(detail), device, precision, _FINDING_VERSION)
 
 
 def load_recorded(

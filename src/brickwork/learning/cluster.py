@@ -6,7 +6,7 @@ import itertools
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from brickwork.base.progress import Advance
 from brickwork.base.workers import chunks
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.kind import Hardware
-from brickwork.encoders import loading
+from brickwork.encoders import devices, loading
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.encoders.identity import EncoderIdentity
 from brickwork.learning.scenes import SceneReader
@@ -53,6 +53,27 @@ def connected(address: str | Client) -> Iterator[Client]:
         yield client
 
 
+@dataclass(frozen=True)
+class _RemoteEncoder:
+    """What a worker needs in order to load the caller's encoder."""
+
+    identity: EncoderIdentity
+    origin: str
+    device: str | None
+    precision: str | None
+    caller: int  # Its process id.
+
+    def encode(self, find_detail: int, examples: Sequence[Example]) -> Encoded:
+        if os.getpid() != self.caller:  # A worker may be a thread of the caller's own program.
+            process.tune()
+        sees_folder = os.path.isdir(self.origin) and self.origin != self.identity.name
+        name = self.origin if sees_folder else self.identity.name
+        encoder = loading.load_recorded(self.identity, name, None, self.device, self.precision)
+        encoder.prepare()
+        reader = SceneReader(encoder, find_detail, self.device, self.precision) if find_detail else encoder
+        return Encoded.join(map(reader.encode_batch, encoder.batches(examples)), len(examples))
+
+
 class DaskExecutor:
     """Tasks have no side effects, so Dask can run one again when its worker dies."""
 
@@ -82,7 +103,7 @@ class DaskExecutor:
 
     def encoded(self, encoder: Encoder, batches: Iterable[Sequence[Example]]) -> Iterator[Encoded]:
         """Keeps a window of batches on the cluster, so that finished vectors cannot pile up."""
-        encode = functools.partial(_encode, encoder.identity, encoder.origin, self.device, os.getpid(), 0)
+        encode = functools.partial(self._remote(encoder).encode, 0)
         running: deque[Future] = deque()
         with _explained():
             for number, batch in enumerate(batches):
@@ -96,7 +117,7 @@ class DaskExecutor:
 
     def study(self, plan: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]:
         """Keeps a window of lessons on the cluster, so that finished vectors cannot pile up."""
-        encode = functools.partial(_encode, encoder.identity, encoder.origin, self.device, os.getpid())
+        encode = self._remote(encoder).encode
         size = _BATCHES_IN_A_TASK * encoder.batch_size
         waiting, running = deque(plan), deque[tuple[Lesson, list[Future], Future]]()
         with _explained():
@@ -117,6 +138,9 @@ class DaskExecutor:
                     part.exception()  # Waits. A failure is raised below, with the brick.
                     advance(len(chunk))
                 yield Studied(lesson, *fitted.result())
+
+    def _remote(self, encoder: Encoder) -> _RemoteEncoder:
+        return _RemoteEncoder(encoder.identity, encoder.origin, self.device, devices.precision(), os.getpid())
 
     def _submit(self, function: Any, examples: Sequence[Example], priority: int = 0) -> Future:
         # Workers start in folders of their own, so paths travel whole.
@@ -142,22 +166,6 @@ def _explained() -> Iterator[None]:
             f"The cluster failed ({first_line(error)}). Any brick that was saved is whole. Check that the scheduler "
             "is up and that each worker has Brickwork and enough memory, and run the command again.",
         ) from error
-
-
-def _encode(
-    identity: EncoderIdentity,
-    origin: str,
-    device: str | None,
-    caller: int,
-    find_detail: int,
-    examples: Sequence[Example],
-) -> Encoded:
-    if os.getpid() != caller:  # A worker may be a thread of the caller's own program.
-        process.tune()
-    name = origin if os.path.isdir(origin) and origin != identity.name else identity.name
-    (encoder := loading.load_recorded(identity, name, None, device)).prepare()
-    reader = SceneReader(encoder, find_detail, device) if find_detail else encoder
-    return Encoded.join(map(reader.encode_batch, encoder.batches(examples)), len(examples))
 
 
 def _fit(lesson: Lesson, device: str | None, *parts: Encoded) -> tuple[Encoded, Brick | None]:

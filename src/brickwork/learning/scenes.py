@@ -77,9 +77,9 @@ def redrawn(held: LabelContents, offered: Mapping[int, Example]) -> set[int]:
 class SceneReader:
     """Encodes examples as `encoder` does, and adds their sightings. Workers may share one."""
 
-    def __init__(self, encoder: Encoder, detail: int, device: str | None) -> None:
+    def __init__(self, encoder: Encoder, detail: int, device: str | None, precision: str | None = None) -> None:
         self._encoder = encoder
-        self._patches = loading.for_finding(detail, device)
+        self._patches = loading.for_finding(detail, device, precision)
         self._patches.prepare()
         self._scenes: collections.OrderedDict[int, Future[Scene]] = collections.OrderedDict()
         self._most_scenes = _PATCHES_AT_HAND // detail
