@@ -1,5 +1,6 @@
-"""With the default encoder, from JPEG files of the grocery test set, in a warm process: the median of 11 interleaved
-rounds of 48 photos. Brickwork runs `Model.predict` on the 5-shot grocery model, so it also scores and reads each
+"""With the default encoder, from JPEG files of the grocery test set, in a warm process: medians of 16 rounds of 48
+photos, in which each takes its turn at going first. A ratio is taken within each round.
+Brickwork runs `Model.predict` on the 5-shot grocery model, so it also scores and reads each
 photo's EXIF. ONNX Runtime and OpenVINO only make vectors, from our own graph and decoder, with a stream for each core.
 The limit is the machine's best matrix-product rate in any round, over the model's 35 billion operations for one photo.
 On x86, Brickwork itself runs the model's blocks in OpenVINO, so that row shows what the rest costs.
@@ -9,10 +10,11 @@ import os
 import tempfile
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 from unittest import mock
 
 import numpy as np
@@ -28,7 +30,7 @@ from brickwork.sources import Example
 from brickwork.sources.decoding import images
 
 Runner = Callable[[Sequence[Example]], object]
-_ROUNDS = 11
+_ROUNDS = 16
 _TOKENS, _WIDTH, _BLOCKS = 196, 768, 12
 _OPERATIONS = 2 * _TOKENS * _WIDTH * (_BLOCKS * (12 * _WIDTH + 2 * _TOKENS) + 3 * 16 * 16 + 2 * _WIDTH)
 
@@ -97,15 +99,19 @@ def int8_cost(folder: Path) -> Iterator[str]:
 def race(runners: dict[str, Runner], photos: Sequence[Example], dtype: str) -> str:
     for runner in runners.values():
         runner(photos[:10])
-    rounds, product_rates = [], []
+    rounds, product_rates, order = [], [], deque(runners)
     for _ in range(_ROUNDS):
-        rounds.append({name: len(photos) / seconds(runner, photos) for name, runner in runners.items()})
+        rounds.append({name: len(photos) / seconds(runners[name], photos) for name in order})
+        order.rotate()
         product_rates.append(product_rate(dtype))
         time.sleep(1)  # Those products leave threads spinning, which would slow whichever runner came next.
-    rates = {name: median(each[name] for each in rounds) for name in runners}
-    rates["The limit"] = max(product_rates) / _OPERATIONS
-    rows = ([name, f"{rate:.1f}", f"{rates['Brickwork'] / rate:.2f}×"] for name, rate in rates.items())
-    return table([f"In {dtype}", "Photos per second", "Brickwork's ratio"], rows)
+    rounds = [rates | {"The limit": max(product_rates) / _OPERATIONS} for rates in rounds]
+    rows = []
+    for name in [*runners, "The limit"]:
+        low, middle, high = quantiles([rates["Brickwork"] / rates[name] for rates in rounds], n=4)
+        rate = median(rates[name] for rates in rounds)
+        rows.append([name, f"{rate:.1f}", f"{middle:.2f}×", f"{low:.2f} to {high:.2f}"])
+    return table([f"In {dtype}", "Photos per second", "Brickwork's ratio", "Middle half of the rounds"], rows)
 
 
 def ours(folder: Path, dtype: str) -> Runner:
