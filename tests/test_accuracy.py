@@ -7,6 +7,8 @@ from samples import counts
 from brickwork import Model
 from brickwork.sources.formats.arrays import read_idx_array
 
+pytestmark = pytest.mark.slow
+
 
 def idx(shared, name, split):
     return shared / "data" / name / f"{split}-images-idx3-ubyte.gz"

@@ -127,6 +127,7 @@ def scenario(*arguments):
 
 
 @posix_only
+@pytest.mark.slow
 @pytest.mark.parametrize("job", ["learn", "assemble", "rename", "remove", "forget", "erase", "move", "mirror", "undo"])
 def test_killed_at_every_file_operation_the_model_opens_and_the_job_finishes(job):
     Model("model").learn(digit_pairs([0, 1, 2], 0, 3))

@@ -5,6 +5,7 @@ import random
 from collections import Counter
 
 import httpx
+import pytest
 from pages import answer, drop, expect, go, open_label, press, reload, table, teach
 from samples import digits, encoded
 
@@ -160,6 +161,7 @@ class Walk:
         expect(page.locator("#pile .chips li")).to_have_text(chips)
 
 
+@pytest.mark.slow
 def test_the_page_agrees_with_the_api_after_every_step(page, taught, line, digit_server):
     with httpx.Client(base_url=digit_server[0], trust_env=False, timeout=60) as api:
         walk = Walk(page, line, api, SEED)

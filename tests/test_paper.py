@@ -95,6 +95,7 @@ def test_tree_cnns_growth_rule(children, likelihoods, expected):
     assert ["".join(child.labels) for child in grown] == expected
 
 
+@pytest.mark.slow
 def test_tree_cnn_grows_branches_and_retrains_only_those_that_change():
     torch.manual_seed(0)
     train, tree = {str(d): torch.tensor(digits(d, 0, 130)) for d in range(8)}, TreeCnn(torch.device("cpu"))
@@ -120,6 +121,7 @@ def test_the_published_figures_are_the_papers(shared):
                 assert ours[method][int(row["n_first"]) - 1] == pytest.approx(100 * float(row[column]))
 
 
+@pytest.mark.slow
 def test_a_quick_run_resumes_and_reports(cli, shared):
     command = ["paper", "--data", shared / "data", "--out", "out", "--quick", "--epochs", 1]
     assert cli(*command, "--experiment", "single", "--method", "gradient", "--method", "standard").code == 0
