@@ -119,6 +119,19 @@ def test_a_redrawn_box_takes_the_place_of_the_taught_one_for_good(till):
     assert counts(till) == {"disc": 3, "square": 3}
 
 
+def test_a_redrawn_box_is_refused_where_the_taught_one_could_not_be_taken_out(till):
+    blocks = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8).repeat(7, 0).repeat(7, 1)
+    boxes = [((x, y, x + 56, y + 56), "disc") for x in range(0, 392, 56) for y in range(0, 392, 56)]
+    till.learn(Boxed(blocks, boxes))  # Too many for the brick alone to know their vectors.
+    shutil.rmtree(till.path / ".brickwork" / "albums")
+    till.learn(TRAIN[0])
+    before = counts(till)
+    (left, *rest), label = next(box for box in TRAIN[0].boxes if box[1] == "disc")
+    with pytest.raises(BrickworkError, match="Fill in the album"):
+        till.learn(Boxed(TRAIN[0].image, [((left + 4, *rest), label)]))
+    assert counts(till) == before
+
+
 def test_the_boxes_of_a_clip_are_learned_and_an_edited_file_is_never_overwritten(till):
     first, second = (Image.fromarray(scene(seed).image) for seed in (20, 21))
     first.save("clip.webp", save_all=True, append_images=[second], duration=1000, lossless=True)

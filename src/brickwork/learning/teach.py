@@ -67,7 +67,7 @@ def teach(
     for label, label_examples in offered.items():
         held = _contents(folder, label, file_of)
         if held and options.find_detail and not intent.replace:
-            _drop_redrawn(held, label_examples, moved_out)
+            _drop_redrawn(folder, held, label_examples, moved_out)
         header = _header(label, recipe, label_examples.values(), held)
         plans[label] = plan.for_label(
             header, label_examples, held, intent.replace, settings, skips, options.find_detail
@@ -146,8 +146,11 @@ def _require_replace_loses_nothing(plans: Mapping[str, Plan], skips: SkipLog) ->
         )
 
 
-def _drop_redrawn(held: LabelContents, offered: Mapping[int, Example], moved_out: dict[str, set[int]]) -> None:
-    if (old := scenes.redrawn(held, offered)) and held.can_drop(old):
+def _drop_redrawn(
+    folder: Folder, held: LabelContents, offered: Mapping[int, Example], moved_out: dict[str, set[int]]
+) -> None:
+    if old := scenes.redrawn(held, offered):
+        forget.require_can_drop(folder, held, old)
         moved_out.setdefault(held.label, set()).update(old)
         message = (
             f"The source has redrawn {len(old):,} of the boxes of {held.label!r}, so the new ones take their place."
