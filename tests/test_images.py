@@ -16,6 +16,7 @@ from samples import colours, digits, encoded, warnings_in, write
 
 from brickwork import BrickworkError, Model, UnreadableImage
 from brickwork.sources.decoding import images
+from brickwork.sources.decoding import pixels as pixel_rules
 
 pillow_heif.register_heif_opener()  # The tests write and open HEIF files themselves.
 
@@ -125,8 +126,10 @@ def test_heic_without_its_extra_names_the_install_command(shared, model):
 
 
 def test_200_megapixel_photos_are_decoded_one_at_a_time(shared, model, monkeypatch):
-    photo, flatten, locked = shared / "image-files" / "pillow-heif" / "200MP.heic", images._flatten, []
-    monkeypatch.setattr(images, "_flatten", lambda *a: locked.append(images._one_large_image.locked()) or flatten(*a))
+    photo, flatten, locked = shared / "image-files" / "pillow-heif" / "200MP.heic", pixel_rules.flatten, []
+    monkeypatch.setattr(
+        pixel_rules, "flatten", lambda *a: locked.append(images._one_large_image.locked()) or flatten(*a)
+    )
     assert len(model.predict(photo)) == 1
     assert locked == [True]
 

@@ -14,7 +14,7 @@ from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
 from brickwork.bricks.header import flaw_label
 from brickwork.sources import Example, names, part_folders
-from brickwork.sources.decoding import images
+from brickwork.sources.decoding import opening
 from brickwork.sources.part_folders import GOOD
 
 _FLAWED_NAMES = ("bad", "abnormal", "anomaly", "anomalous", "defect", "defects", "defective", "flawed", "ng", "nok")
@@ -56,7 +56,7 @@ def marked_patches(example: Example, grid: tuple[int, ...]) -> np.ndarray | None
         return part_folders.read_mask(example.flaw, (columns, rows)).ravel() > 0
     if not isinstance(example.flaw, tuple):
         return None
-    width, height, _ = images.frame(example.picture())
+    width, height, _ = opening.frame(example.picture())
     left, top, right, bottom = np.array(example.flaw) * [columns / width, rows / height, columns / width, rows / height]
     marked = np.zeros((rows, columns), bool)
     marked[int(top) : int(np.ceil(bottom)), int(left) : int(np.ceil(right))] = True

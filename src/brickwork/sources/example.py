@@ -18,8 +18,8 @@ from PIL import Image
 from brickwork.base import limits
 from brickwork.base.errors import UnreadableImage, first_line
 from brickwork.sources import names
-from brickwork.sources.decoding import images
-from brickwork.sources.decoding.images import Picture
+from brickwork.sources.decoding import images, opening
+from brickwork.sources.decoding.opening import Picture
 from brickwork.sources.origin import Box, Origin
 
 Content: TypeAlias = Picture | Callable[[], Picture] | UnreadableImage
@@ -121,7 +121,7 @@ class Example:
             if isinstance(self.content, Part):
                 return self.content.taken()
             if not isinstance(self.content, np.ndarray):
-                return images.taken(self.picture())
+                return opening.taken(self.picture())
         return None
 
     def picture(self) -> Picture:

@@ -152,13 +152,19 @@ def _pieces(arrays: Mapping[str, np.ndarray], about: dict[str, Any], name: str) 
 
 
 def fullness(path: Path) -> tuple[int, int]:
-    """How many names, and how many thumbnails, an album has. Its vectors are not read."""
+    """How many names, and how many thumbnails, an album has."""
+    notes = peek(path) or []
+    return sum(name is not None for name, _ in notes), sum(size > 0 for _, size in notes)
+
+
+def peek(path: Path) -> list[tuple[str | None, int]] | None:
+    """Each example's name as it is stored, and the size of its thumbnail. The vectors are not read."""
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
             notes = json.loads(arrays["about"].tobytes())["notes"]
-        return sum(name is not None for name, _, _ in notes), sum(size > 0 for _, _, size in notes)
+        return [(name and str(name), int(size)) for name, _, size in notes]
     except Exception:  # As in `read_any`.
-        return 0, 0
+        return None
 
 
 def _width(recipe: Recipe) -> int:

@@ -2,7 +2,6 @@
 
 import json
 import sys
-import zipfile
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -70,20 +69,11 @@ def clean_names(change: Journal) -> None:
     for file in (*(model / ALBUMS).glob(f"*{ALBUM_SUFFIX}"), *old_albums):
         from brickwork.storage import album as albums
 
-        if _has_whole_paths(file) and (found := albums.read_any(file)):  # Reading shortens the names.
+        has_whole_paths = any(name and short_name(name) != name for name, _ in albums.peek(file) or ())
+        if has_whole_paths and (found := albums.read_any(file)):  # Reading shortens the names.
             encoder, album = found
             change.write(file.relative_to(model).as_posix(), album.to_bytes(encoder))
     change.write(NAMES_CLEANED, b"", durable=False)
-
-
-def _has_whole_paths(album: Path) -> bool:
-    """Much quicker than reading the album, which counts in a model of thousands."""
-    try:
-        with zipfile.ZipFile(album) as archive:
-            _, about = archive.read("about.npy").split(b"\n", 1)
-        return any(name and short_name(name) != name for name, _, _ in json.loads(about)["notes"])
-    except Exception:  # A damaged archive can fail in any way. Reading it whole then settles the matter.
-        return True
 
 
 def _read_forgotten(file: Path | None) -> dict[str, set[int]]:

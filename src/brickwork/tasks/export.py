@@ -11,7 +11,7 @@ from brickwork.base.tracing import Graph
 from brickwork.bricks.assembly import Question
 from brickwork.encoders import runtimes
 from brickwork.encoders.identity import FITS
-from brickwork.sources.decoding import images
+from brickwork.sources.decoding import pixels
 from brickwork.tasks.predictor import Predictor
 
 MOST_BYTES = 2**31 - 2**24  # Protocol buffers end at 2 GiB, and the graph needs a little of that.
@@ -36,7 +36,7 @@ def to_onnx(predictor: Predictor, question: Question) -> bytes:
         "fit": encoder.identity.fit if encoder.identity.fit in FITS else "stretch",
         "srgb": encoder.in_srgb,
         "resample": "bicubic",
-        "background": images.BACKGROUND,
+        "background": pixels.BACKGROUND,
     }
     about = {"labels": json.dumps(assembly.labels), "resize": json.dumps(resize), "encoder": encoder.identity.name}
     onnx.helper.set_model_props(model, about | {"version": predictor.version})

@@ -14,7 +14,7 @@ from PIL import Image
 
 from brickwork.base import limits
 from brickwork.base.errors import UnreadableImage
-from brickwork.sources.decoding import images
+from brickwork.sources.decoding import images, opening
 from brickwork.sources.example import Content, Example, Part, part_digest
 from brickwork.sources.origin import Box, Origin
 from brickwork.sources.spool import Kept, Spool
@@ -95,7 +95,7 @@ class _Cut(Part):
     box: Box = field()
     time: float | None = None
 
-    def __call__(self) -> images.Picture:
+    def __call__(self) -> opening.Picture:
         pixels = self.source.cut(self.box)
         if not self.source.profile:
             return pixels

@@ -15,7 +15,7 @@ from PIL import Image
 
 from brickwork.base.advice import install_advice
 from brickwork.base.errors import UnreadableImage, first_line
-from brickwork.sources.decoding import causes, images
+from brickwork.sources.decoding import causes, images, opening
 
 # A playlist is no clip: it could name other files, or addresses.
 _ONLY_CLIPS = {"format_whitelist": "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg", "protocol_whitelist": "none"}
@@ -41,13 +41,13 @@ def require_extra() -> None:
 
 
 def is_animated(picture: Path | bytes) -> bool:
-    with images.opened(picture) as image:
+    with opening.opened(picture) as image:
         return image.format in ("GIF", "WEBP") and getattr(image, "is_animated", False)
 
 
 def animation_frames(picture: Path | bytes) -> Iterator[Shown]:
     start = 0.0
-    with images.opened(picture) as image:
+    with opening.opened(picture) as image:
         for index in itertools.count():
             try:
                 image.seek(index)
@@ -100,7 +100,7 @@ def started(clip: Path | bytes) -> datetime.datetime | None:
 
 def upright(frame: Any, side: int | None = None) -> np.ndarray:
     scale = min(1, (side or 1e9) / max(frame.width, frame.height))
-    images.check_pixels(frame.width, frame.height)
+    opening.check_pixels(frame.width, frame.height)
     size = {"width": max(1, round(frame.width * scale)), "height": max(1, round(frame.height * scale))}
     pixels = frame.to_ndarray(format="rgb24", interpolation="AREA", **size)
     return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))

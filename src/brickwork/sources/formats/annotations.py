@@ -10,8 +10,8 @@ from brickwork.base.errors import BrickworkError, UnreadableImage
 from brickwork.base.notices import warn
 from brickwork.base.paths import last_part
 from brickwork.sources import clips, names, places
-from brickwork.sources.decoding import boxes, images
-from brickwork.sources.decoding.images import Frame
+from brickwork.sources.decoding import boxes, opening
+from brickwork.sources.decoding.opening import Frame
 from brickwork.sources.example import Content, Detection, Example, NoLabel
 from brickwork.sources.formats import placing
 from brickwork.sources.formats.shapes import BadBox, Doubt, Drawn
@@ -60,19 +60,18 @@ def located(annotated: Sequence[Annotated], locator: FileLocator, reading: Readi
     if empty := sum(not each.drawn for each in annotated):
         reading.note(f"{labels.counted(empty, 'picture')} with no box")
     annotated = [each for each in annotated if each.drawn]
-    times = [Origin.parse(each.names[0]).time for each in annotated]  # A frame is named after its clip.
+    origins = [Origin.parse(each.names[0]) for each in annotated]  # A frame is named after its clip.
     written = [
-        each.names[0] if time is None else Origin.parse(each.names[0]).file
-        for each, time in zip(annotated, times, strict=True)
+        each.names[0] if origin.time is None else origin.file for each, origin in zip(annotated, origins, strict=True)
     ]
     files = locator.find(list(map(Wanted, written)))
     lost = [index for index, file in enumerate(files) if not file and annotated[index].names[1:]]
     for index, file in zip(lost, locator.find([Wanted(annotated[index].names[1]) for index in lost]), strict=True):
         files[index] = file
     pairs = []
-    for each, file, time in zip(annotated, files, times, strict=True):
+    for each, file, origin in zip(annotated, files, origins, strict=True):
         if file:
-            picture = clips.frame_at(places.example(file), time)
+            picture = clips.frame_at(places.example(file), origin.time)
         else:
             picture = Example(each.where, None, each.embedded or locator.absent(each.names[0]))
         pairs += [(picture, drawn) for drawn in each.drawn]
@@ -152,7 +151,7 @@ def _frames(pictures: Sequence[Example]) -> dict[str, Frame | UnreadableImage]:
 
 def _frame(picture: Example) -> Frame | UnreadableImage:
     try:
-        return images.frame(picture.picture())
+        return opening.frame(picture.picture())
     except UnreadableImage as error:
         return error.with_traceback(None)
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from brickwork.base import labels
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
-from brickwork.sources.decoding.images import Frame
+from brickwork.sources.decoding.opening import Frame
 from brickwork.sources.formats import shapes
 from brickwork.sources.formats.shapes import Corners, Drawn
 from brickwork.sources.origin import Box
