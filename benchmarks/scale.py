@@ -1,10 +1,12 @@
 """Commands are timed whole (the median of 9) on the 81-label grocery model with `--encoder fast`,
 and `predict` gets one photo.
 The large models are `BrickClassifier`s of random examples with 768 values. A fresh process opens one and answers one
-vector, scores 2,048, and answers one more. **First** is the first process to open it, which also writes
-[what is derived](file-format.md#large-models). The other figures are the medians of the next three.
+vector, scores 2,048, and answers one more. **First** is the first process to open it, which reads and checks every
+brick, and writes [what is derived](file-format.md#large-models). At every size it reads them from the disk, since the
+system's cache would hold only the smaller models. The other figures are the medians of the next three.
 """
 
+import os
 import shutil
 import sys
 import tempfile
@@ -60,10 +62,18 @@ def start_up(folder: Path, scratch: Path) -> Iterator[list[str]]:
         yield [f"`{name}`, to `import torch`", f"{taken:.2f} s / {reference:.2f} s", f"{taken / reference:.2f}×"]
 
 
+def drop_from_cache(folder: Path) -> None:
+    os.sync()
+    for file in folder.glob("*.brick"):
+        with file.open("rb") as opened:
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def many_labels(scratch: Path) -> Iterator[list[str]]:
     measured = []
     for count, examples in _SIZES:
         output_of(sys.executable, "-c", _STORE, folder := scratch / "large", count, examples)
+        drop_from_cache(folder)
         runs = [with_peak_bytes(sys.executable, "-c", _SERVE, folder) for _ in range(4)]
         first, *later = ([*map(float, lines), peak / 1e9] for lines, peak in runs)
         measured.append(np.array([first[0], first[-1], *np.median(later, axis=0)]))

@@ -9,7 +9,7 @@ import safetensors
 from samples import colours, digit_pairs, digits
 
 from brickwork import BrickClassifier, Model
-from brickwork.bricks.closed_form import mortar
+from brickwork.bricks.closed_form import cells, mortar
 from brickwork.storage.folder import Folder
 
 QUERIES = [image for image, _ in digit_pairs(range(10), 170, 171)]
@@ -163,3 +163,11 @@ def test_lone_bricks_pool_into_cells_of_like_size(runs):
 def test_a_few_glyphs_keep_the_weight_of_their_own_covariance():
     (model := Model("model")).learn([(image, digit) for digit in range(3) for image in digits(digit, 0, 5)])
     assert judged_weight(model) == 200
+
+
+def test_a_rare_patch_gets_a_cell_of_its_own_however_long_the_pictures_are():
+    patches = np.random.default_rng(0).normal([10, 0, 0, 0], 0.3, (40_000, 4))
+    patches[-1] = 9, 4, 0, 0
+    patches /= np.linalg.norm(patches, axis=1, keepdims=True)
+    nearest = min(np.linalg.norm(cell.mean - patches[-1]) for cell in cells.regroup(patches, [], 8, seek_rare=True))
+    assert nearest < 0.01

@@ -15,7 +15,7 @@ RANK = 48  # The most rows in a cell's factor. Up to this many examples, a brick
 _KMEANS_ROUNDS = 3  # More gave no accuracy.
 _SAMPLE_PER_GROUP = 64  # Likewise.
 _POINTS_AT_ONCE = 600
-_MOST_SOUGHT = 8192
+_MOST_SOUGHT = 65_536  # All the patches of 64 ordinary pictures. A sample of them may miss a rare feature.
 _MOST_ROWS_EXACTLY = 2 * (RANK + 1)  # Those of two cells, with their means.
 _SHORT_VECTORS = 256  # For these, the exact way is as quick.
 
