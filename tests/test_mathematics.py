@@ -171,3 +171,9 @@ def test_a_rare_patch_gets_a_cell_of_its_own_however_long_the_pictures_are():
     patches /= np.linalg.norm(patches, axis=1, keepdims=True)
     nearest = min(np.linalg.norm(cell.mean - patches[-1]) for cell in cells.regroup(patches, [], 8, seek_rare=True))
     assert nearest < 0.01
+
+
+def test_overlapping_cells_share_only_the_vectors_near_their_border():
+    angles = np.radians([*np.linspace(0, 5, 100), 45, *np.linspace(85, 90, 100)])
+    vectors = np.column_stack([np.cos(angles), np.sin(angles)])
+    assert [cell.count for cell in cells.regroup(vectors, [], 2, seek_rare=True, overlap=True)] == [101, 101]

@@ -125,6 +125,31 @@ def test_one_flawed_picture_does_not_move_a_calibrated_line(line):
     assert verdicts(line, mark="scratch") == {"flawed"}
 
 
+def test_rejects_do_not_raise_the_line_unless_that_is_meant(line):
+    rejects = [flange(seed, mark="scratch") for seed in range(40, 45)]
+    with pytest.raises(BrickworkError, match="anyway") as refusal:
+        line.calibrate(rejects)
+    assert (refusal.value.code, verdicts(line, mark="scratch")) == ("far_over_the_line", {"flawed"})
+    assert line.calibrate(rejects, anyway=True).lines[0].line > 1
+
+
+def test_folders_that_do_not_say_which_is_good_are_refused_but_batches_are_not(line):
+    for seed, folder in enumerate(["set/day 1/gut", "set/day 1/ausschuss", "days/day 1", "days/day 2"]):
+        write(f"{folder}/a.png", flange(30 + seed))
+    with pytest.raises(BrickworkError, match="'ausschuss' and 'gut'") as refusal:
+        line.learn("set", "flange")
+    assert (refusal.value.code, counts(line)) == ("good_folder_unclear", {"flange": 8})
+    line.learn("days", "flange")
+    line.learn("set", "flange", anyway=True)
+    assert counts(line) == {"flange": 12}
+
+
+def test_a_flaw_on_a_page_that_is_not_read_does_not_pass(line):
+    good, scratched = Image.fromarray(flange(20)), Image.fromarray(flange(21, mark="scratch"))
+    good.save("two.tif", save_all=True, append_images=[scratched])
+    assert [(found.verdict, found.flawed) for found in line.inspect("two.tif")] == [("retake", True)]
+
+
 def test_one_dark_picture_among_the_first_does_not_let_dark_ones_pass(dinov2):
     model = Model("line")
     model.learn([*map(flange, range(5)), flange(5, light=0.2)], "flange", method="patches", settings={"detail": 256})

@@ -252,7 +252,7 @@ class Model:
             if teacher:
                 examples = relabelling.as_held_by(teacher, source, only, prefix, anyway)
             elif inspects:
-                examples = parts.read(source, label, flaw, only, prefix)
+                examples = parts.read(source, label, flaw, only, prefix, anyway)
             else:
                 examples = sources.read_labelled(source, label, only, prefix, anyway=anyway, finding=bool(find_detail))
             if find and not scan.find_detail:
@@ -379,6 +379,7 @@ class Model:
         only: Iterable[object] | None = None,
         prefix: str = "",
         strict: bool = False,
+        anyway: bool = False,
         progress: Progress | None = None,
     ) -> Calibrated:
         """Sets and stores how readily images are called unknown or, in an inspection model, flawed.
@@ -389,13 +390,14 @@ class Model:
             only: The labels to take from the source. The default is all.
             prefix: Text to put before each label.
             strict: Whether an unreadable image raises. Otherwise it is skipped.
+            anyway: Takes a part's pictures as good, even where most of them are now flawed.
             progress: Called with the number of images done, and their total.
         """
         if not 0 < keep < 1:
             message = f"keep is {keep}. Give a share between 0 and 1, such as 0.95."
             raise BrickworkError("bad_option", message, option="keep")
         examples = self._predictor_type().read_tests(source, only, prefix, calibrating=True)
-        return self.predictor().calibrate(self._folder, examples, keep, strict, progress)
+        return self.predictor().calibrate(self._folder, examples, keep, strict, anyway, progress)
 
     @with_warnings
     def undo(self, to: int | None = None, *, label: object = None, dry_run: bool = False) -> Outcome:

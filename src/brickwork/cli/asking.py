@@ -277,8 +277,10 @@ def _inspection_row(row: dict[str, Any]) -> list[str]:
     if "error" in row:
         return [row["source"], "", "", "(unreadable)", ""]
     if row["verdict"] == "unknown":
-        return [row["source"], "-", f"{row['score']:.2f}", "no known part", ""]
-    verdict = f"flawed ({row['flaw']})" if row["flaw"] else row["verdict"]
+        return [row["source"], "-", f"{row['score']:.2f}", "unknown (no known part)", ""]
+    verdict = f"flawed (most like {row['flaw']})" if row["flaw"] else row["verdict"]
+    if verdict == "retake":
+        verdict = "retake (blurred, dark, bright or partly read)"
     return [row["source"], row["label"], f"{row['score']:.2f}", verdict, _boxes(row)]
 
 

@@ -71,6 +71,7 @@ def calibrate(
     keep: Annotated[float, Option(metavar="SHARE", help="The share of known images, or good parts, to pass.")] = 0.95,
     only: options.Only = None,
     prefix: options.Prefix = "",
+    anyway: options.Anyway = False,
     as_json: options.Json = False,
     strict: options.Strict = False,
     encoder: options.Encoder = None,
@@ -85,7 +86,9 @@ def calibrate(
     """
     with console.progress_bar("Calibrating") as progress:
         opened = Model(model, encoder=encoder, device=device)
-        result = opened.calibrate(sources, keep, only=only, prefix=prefix, strict=strict, progress=progress)
+        result = opened.calibrate(
+            sources, keep, only=only, prefix=prefix, strict=strict, anyway=anyway, progress=progress
+        )
     if as_json:
         console.show_json(asdict(result))
         return

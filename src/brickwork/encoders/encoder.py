@@ -41,6 +41,9 @@ class Encoded:
         blank = set(self.blank)
         return [index in blank for index in self.keep_read(range(len(self)))]
 
+    def remarks_of_rows(self) -> list[list[Notice]]:
+        return [self.remarks.get(index, []) for index in self.keep_read(range(len(self)))]
+
     def keep_read(self, items: Sequence) -> list:
         """Of one item for each example, those that have a vector."""
         return [item for index, item in enumerate(items) if index not in self.failures]

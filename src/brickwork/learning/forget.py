@@ -141,8 +141,9 @@ def _require_held(
         former = ExampleLookup(folder, label).recorded(name) if os.path.isfile(name) else None
         if former is not None and former != digest:
             message = (
-                f"{name} is not the picture that was taught under that name: it has changed, or is another file. "
-                f"If you mean the taught one, give its id: {example_id(former)}"
+                f"{name} was never taught, so nothing was changed. Another picture was taught under the name "
+                f"{os.path.basename(name)}. If this file has changed since, and you mean that one, give its id: "
+                f"{example_id(former)}"
             )
             raise BrickworkError("example_changed", message, name=name, id=example_id(former))
         holder = folder.path if label is None else f"The label {label!r}"

@@ -1,7 +1,7 @@
 """Reading the pictures that an inspection model is taught: good ones of parts, and known flaws."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,9 @@ from brickwork.sources.part_folders import GOOD
 _FLAWED_NAMES = ("bad", "abnormal", "anomaly", "anomalous", "defect", "defects", "defective", "flawed", "ng", "nok")
 
 
-def read(source: Any, label: object, flaw: object, only: Iterable[object] | None, prefix: str) -> list[Example]:
+def read(
+    source: Any, label: object, flaw: object, only: Iterable[object] | None, prefix: str, anyway: bool
+) -> list[Example]:
     """Each under the label of its part or, with a `flaw` of its own, under that of its kind of flaw."""
     part = None if label is None else labels.normalise(label)
     kind = None if flaw is None else labels.normalise(flaw)
@@ -28,13 +30,15 @@ def read(source: Any, label: object, flaw: object, only: Iterable[object] | None
         message = f"A kind of flaw belongs to a part. Add {option('label', 'PART')}."
         raise BrickworkError("bad_option", message, option="flaw")
     pictures = part_folders.read(source, testing=False)
+    if pictures and part and not kind and not anyway:
+        _require_one_sort(pictures, part)
     if pictures is None or (part is None and not any(picture.kind for picture in pictures)):
         examples = sources.read_labelled(source, part)
         named = [(example, example.label, kind) for example in examples]
     elif kind:  # Good pictures beside the flawed ones are no examples of the flaw.
         named = [(picture.example, part, kind) for picture in pictures if picture.kind != GOOD]
     else:
-        named = [(picture.example, part or picture.part, _kind_of(picture, part)) for picture in pictures]
+        named = [(picture.example, part or picture.part, _kind_of(picture)) for picture in pictures]
     if not named or any(its_part is None and not isinstance(e.content, Exception) for e, its_part, _ in named):
         message = f"The source does not say which part its pictures show. Add {option('label', 'PART')}."
         raise BrickworkError("no_labels_given", message)
@@ -63,7 +67,21 @@ def marked_patches(example: Example, grid: tuple[int, ...]) -> np.ndarray | None
     return marked.ravel()
 
 
-def _kind_of(picture: part_folders.PartPicture, part: str | None) -> str | None:
+def _require_one_sort(pictures: Sequence[part_folders.PartPicture], part: str) -> None:
+    """Pictures that someone has put in separate folders may be the good and the bad, in any language."""
+    places = {"/".join(picture.folders) or "." for picture in pictures if not picture.kind and not _kind_of(picture)}
+    if len(places) > 1:
+        raise BrickworkError(
+            "good_folder_unclear",
+            f"The folders {labels.listing(sorted(places))} would all be taught as good pictures of {part!r}, so "
+            f"nothing was changed. If some show flaws, name the good one `{GOOD}`, or give it alone. "
+            f"If all are good, add {option('anyway', True)}.",
+            label=part,
+            folders=sorted(places),
+        )
+
+
+def _kind_of(picture: part_folders.PartPicture) -> str | None:
     if picture.kind:
         return None if picture.kind == GOOD else picture.kind
     folder = os.path.basename(os.path.dirname(os.path.abspath(picture.example.file)))

@@ -21,7 +21,7 @@ from brickwork.sources.example import Example
 from brickwork.sources.reading import read_labelled, unwrapped
 
 GOOD = "good"
-_GOOD_NAMES = re.compile(r"good|normal|ok|okay|pass(ed)?|(defect|flaw)[ _-]?free|no[ _-]?defects?")
+_GOOD_NAMES = re.compile(r"good|normal|ok|okay|pass(ed)?|accept(ed)?|(defect|flaw)[ _-]?free|no[ _-]?defects?")
 _MASK_ENDING = re.compile(r"[_-](mask|gt|label)$", re.IGNORECASE)
 
 
@@ -30,6 +30,7 @@ class PartPicture:
     example: Example
     part: str | None  # The folder above `good` and the kinds of flaw, if that lies inside the source.
     kind: str | None  # GOOD, or a kind of flaw. None if no folder says which.
+    folders: tuple[str, ...]  # Those inside the source that may say what it shows, from the outermost.
 
 
 def is_good(name: str | None) -> bool:
@@ -155,4 +156,5 @@ def _described(root: Path, pictures: Sequence[tuple[Example, Sequence[str]]]) ->
         kind = None
         if depth < len(folders) and not names.is_batch(folders[depth]):
             kind = GOOD if is_good(folders[depth]) else texts.label_of(folders[depth])
-        yield PartPicture(example, texts.label_of(telling[0]) if telling else None, kind)
+        part = texts.label_of(telling[0]) if telling else None
+        yield PartPicture(example, part, kind, tuple(name for name in telling if not names.is_batch(name)))

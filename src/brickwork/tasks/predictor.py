@@ -173,7 +173,13 @@ class Predictor(ABC):
 
     @abstractmethod
     def calibrate(
-        self, folder: Folder, examples: Sequence[Example], keep: float, strict: bool, progress: Progress | None
+        self,
+        folder: Folder,
+        examples: Sequence[Example],
+        keep: float,
+        strict: bool,
+        anyway: bool,
+        progress: Progress | None,
     ) -> Calibrated: ...
 
     @abstractmethod

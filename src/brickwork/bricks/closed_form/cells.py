@@ -16,6 +16,7 @@ _KMEANS_ROUNDS = 3  # More gave no accuracy.
 _SAMPLE_PER_GROUP = 64  # Likewise.
 _POINTS_AT_ONCE = 600
 _MOST_SOUGHT = 65_536  # All the patches of 64 ordinary pictures. A sample of them may miss a rare feature.
+_NEARLY_AS_NEAR = 1.3  # Times the distance.
 _MOST_ROWS_EXACTLY = 2 * (RANK + 1)  # Those of two cells, with their means.
 _SHORT_VECTORS = 256  # For these, the exact way is as quick.
 
@@ -56,11 +57,17 @@ def pool(vectors: np.ndarray, cells: Sequence[Cell] = (), rough: bool = False) -
 
 
 def regroup(
-    vectors: np.ndarray, cells: Sequence[Cell], groups: int, each: Mapper = map, seek_rare: bool = False
+    vectors: np.ndarray,
+    cells: Sequence[Cell],
+    groups: int,
+    each: Mapper = map,
+    seek_rare: bool = False,
+    overlap: bool = False,
 ) -> list[Cell]:
     """At most `groups` cells, by k-means. An existing cell moves whole, since its vectors are gone.
 
     With `seek_rare` it starts from vectors that lie far apart, so that a rare kind gets a cell of its own.
+    With `overlap`, a vector near a border joins the cells on both sides, so it matters less where the border fell.
     """
     if groups == 1:
         return [pool(vectors, cells)]
@@ -79,6 +86,8 @@ def regroup(
     first = np.concatenate([*seeds, vectors[drawn]])
     centres = _kmeans(points[sample], weights[sample], first, RANK if cells else 0, each)
     of_cells, of_vectors = np.split(_nearest(points, centres, each), [len(cells)])
+    if overlap:
+        of_vectors = np.column_stack([of_vectors, _across_border(vectors, centres, of_vectors)])
     return _pool_groups(vectors, of_vectors, cells, of_cells, each)
 
 
@@ -111,8 +120,11 @@ def absorb(vectors: np.ndarray, cells: Sequence[Cell], each: Mapper = map) -> li
 def _pool_groups(
     vectors: np.ndarray, of_vectors: np.ndarray, cells: Sequence[Cell], of_cells: np.ndarray, each: Mapper
 ) -> list[Cell]:
+    """`of_vectors` has a group, or a row of groups, for each vector."""
+
     def pool_group(group: int) -> Cell:
-        return pool(vectors[of_vectors == group], list(compress(cells, of_cells == group)), rough=True)
+        is_member = (np.c_[of_vectors] == group).any(1)
+        return pool(vectors[is_member], list(compress(cells, of_cells == group)), rough=True)
 
     return list(each(pool_group, np.union1d(of_vectors, of_cells)))
 
@@ -159,6 +171,15 @@ def _nearest(points: np.ndarray, centres: np.ndarray, each: Mapper = map) -> np.
         return (squared_length(centres) - 2 * (some @ centres.T)).argmin(1)
 
     return np.concatenate(list(each(nearest_to, np.array_split(points, 1 + len(points) // _POINTS_AT_ONCE))))
+
+
+def _across_border(vectors: np.ndarray, centres: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Each vector's second nearest centre if that is nearly as near as its `own`, and otherwise its own."""
+    squares = squared_length(vectors)[:, None] - 2 * (vectors @ centres.T) + squared_length(centres)
+    rows = np.arange(len(vectors))
+    to_own = squares[rows, own]
+    squares[rows, own] = np.inf
+    return np.where(squares.min(1) <= _NEARLY_AS_NEAR**2 * to_own, squares.argmin(1), own)
 
 
 def far_apart(units: np.ndarray) -> Iterator[int]:

@@ -200,7 +200,7 @@ def _cells(grids: Sequence[np.ndarray], cells: Sequence[Cell] = (), each: Mapper
     patches = np.concatenate([np.empty((0, size), np.float32), *(grid.reshape(-1, size) for grid in grids)])
     groups = (len(patches) + sum(cell.count for cell in cells)) // CELL_PATCHES
     shuffled = patches[np.random.RandomState(0).permutation(len(patches))]
-    return regroup(shuffled, cells, max(1, min(groups, packing.most_cells(size))), each, seek_rare=True)
+    return regroup(shuffled, cells, max(1, min(groups, packing.most_cells(size))), each, seek_rare=True, overlap=True)
 
 
 def _measured(cells: Sequence[Cell], pictures: Sequence[Picture]) -> np.ndarray:

@@ -44,6 +44,7 @@ def records(header: Header, offered: Offered, held: Brick | None, others: Sequen
 def _judged_by(part: Brick, pictures: Sequence[Picture], offered: Offered) -> list[Picture]:
     judge = flaws.PatchFlaws(part)
     judged = []
+    cleared = {}
     for picture, name, is_held in zip(pictures, offered.names, part.holds(offered.hashes), strict=True):
         findings = judge(picture.grid[None], picture.look, judge.line)
         score, by_patches = float(findings.score[0]), float(findings.by_patches[0])
@@ -58,13 +59,13 @@ def _judged_by(part: Brick, pictures: Sequence[Picture], offered: Offered) -> li
                 raise _too_poor(part.label, name, score)
             raise _far_over(part.label, name, f"is far from the good pictures of {part.label!r}", score)
         if score > 1 and not is_held:
-            message = (
-                f"{name} was flawed, with a score of {score:.2f}. Its like now passes. If that is wrong, `forget` it."
-            )
-            warn("false_alarm_taught", message, label=part.label, source=name)
+            cleared[name] = score
         standing = Standing.GROSS if is_gross else Standing.FALSE_ALARM if score > _NEAR else Standing.ORDINARY
         # Only the cells say which part a picture shows, so another sort of the part must join them.
         judged.append(replace(picture, standing=Standing.ORDINARY if is_unknown or is_held else standing))
+    for name, score in cleared.items():  # Only now, since a later picture may have refused them all.
+        message = f"{name} was flawed, with a score of {score:.2f}. Its like now passes. If that is wrong, `forget` it."
+        warn("false_alarm_taught", message, label=part.label, source=name)
     return judged
 
 
@@ -110,7 +111,8 @@ def _require_a_new_part(label: str, pictures: Sequence[Picture], parts: Sequence
             raise Conflict(
                 "part_already_known",
                 f"The part {part.label!r} takes the pictures of {label!r} for its own, so nothing was changed. If they "
-                f"show another part, add {option('anyway', True)}. If they show flaws: {as_flaw}",
+                f"are good ones of it, give {option('label', part.label)}. If they show another part, add "
+                f"{option('anyway', True)}. If they show flaws: {as_flaw}",
                 label=label,
                 other=part.label,
             )

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -83,11 +83,13 @@ class Inspector:
 
         def inspect_batch(examples: Sequence[Example], encoded: Encoded) -> Iterator[Inspection]:
             is_blank = encoded.blank_rows()
-            for at, example in enumerate(examples):
+            for at, (example, remarks) in enumerate(zip(examples, encoded.remarks_of_rows(), strict=True)):
                 with small_products():  # The workers have the cores.
                     found = self._inspect(
                         example, encoded.vectors[at : at + 1], encoded.looks[at], encoded.sizes[at], is_blank[at]
                     )
+                if found.verdict == "good" and any(remark.code == "pages_dropped" for remark in remarks):
+                    found = replace(found, verdict="retake", flawed=True)  # The flaw may be on another page.
                 for caution in set(found.notices) - cautioned:
                     cautioned.add(caution)
                     report(caution)

@@ -3,15 +3,15 @@
 import functools
 import os
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
 
 from brickwork.base import labels, outputs
-from brickwork.base.advice import command
-from brickwork.base.errors import BrickworkError, Skipped
+from brickwork.base.advice import command, option
+from brickwork.base.errors import BrickworkError, Conflict, Skipped
 from brickwork.base.notices import Notice, report, warn
 from brickwork.base.paths import user_path
 from brickwork.base.progress import Progress
@@ -83,7 +83,13 @@ class InspectingPredictor(Predictor):
         return result
 
     def calibrate(
-        self, folder: Folder, examples: Sequence[Example], keep: float, strict: bool, progress: Progress | None
+        self,
+        folder: Folder,
+        examples: Sequence[Example],
+        keep: float,
+        strict: bool,
+        anyway: bool,
+        progress: Progress | None,
     ) -> Calibrated:
         """Sets the line of each part that the good pictures show. The other parts keep theirs."""
         tested = self.fresh(examples, calibrating=True)
@@ -91,6 +97,8 @@ class InspectingPredictor(Predictor):
         good = [verdict.inspection for verdict in verdicts if verdict.is_good]
         flawed = [verdict.inspection for verdict in verdicts if not verdict.is_good]
         scores = _scores_by_part(good)
+        if not anyway:
+            self._require_mostly_good(scores)
         factors = {part: calibration.line_for(scores[part], keep, repr(part)) for part in scores}
 
         new_lines = {part: self.inspector.line(part) * factors.get(part, 1) for part in self.labels}
@@ -151,6 +159,19 @@ class InspectingPredictor(Predictor):
         winner_at_each_patch = winners[:, :, None, None] + np.zeros(vectors.shape[1:3], np.int64)
         heat = of_winner((each.heat for each in found), winner_at_each_patch)
         return {"score": score, "flawed": np.maximum(score, 2 * retake) > 1, "retake": retake > 0, "map": heat}
+
+    def _require_mostly_good(self, scores: Mapping[str, Sequence[float]]) -> None:
+        """A folder of rejects would put the line above every flaw like theirs."""
+        for part, its_scores in scores.items():
+            to_own_line = self.inspector.line(part) / self.inspector.flaws(part).line
+            typical = statistics.median(its_scores) * min(to_own_line, 1)
+            if typical > 1:
+                message = (
+                    f"Most of these pictures of {part!r} are now flawed, with a typical score of {typical:.2f}, so "
+                    "nothing was changed. If they are good ones of a new batch, first teach one of them with `learn`. "
+                    f"To raise the line above them all, add {option('anyway', True)}."
+                )
+                raise Conflict("far_over_the_line", message, label=part, score=round(typical, 2))
 
     def _fresh_on_each_side(self, examples: Sequence[Example]) -> Fresh:
         """Where all the good pictures, or all the flawed ones, were taught, they are scored with a warning."""

@@ -45,7 +45,13 @@ class NamingPredictor(Predictor):
         return result
 
     def calibrate(
-        self, folder: Folder, examples: Sequence[Example], keep: float, strict: bool, progress: Progress | None
+        self,
+        folder: Folder,
+        examples: Sequence[Example],
+        keep: float,
+        strict: bool,
+        anyway: bool,
+        progress: Progress | None,
     ) -> Calibrated:
         known = set(self.labels)
         everything = examples
