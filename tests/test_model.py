@@ -9,7 +9,7 @@ from PIL import Image
 from samples import ROOT, counts, digit_pairs, digits, distances, encoded, files_of, run_python, write, write_folder
 
 from brickwork import BrickworkError, Model
-from brickwork.sources.decoding import images
+from brickwork.sources.decoding import opening
 
 QUERIES = [image for image, _ in digit_pairs(range(10), 170, 173)]
 
@@ -188,7 +188,7 @@ def test_replace_keeps_a_brick_whose_photos_can_no_longer_be_decoded(monkeypatch
     model.learn("photos", replace=True, progress=lambda done, total: totals.append(total))
     assert totals == [0]
     Path("photos/1/0.png").unlink()
-    monkeypatch.setattr(images, "_readers", lambda: [Image.OPEN["PNG"]])
+    monkeypatch.setattr(opening, "_readers", lambda: [Image.OPEN["PNG"]])
     with pytest.raises(BrickworkError, match=r"a\.gif"):
         model.learn("photos", replace=True)
     assert counts(model) == {"1": 4}

@@ -136,7 +136,7 @@ def test_rejects_do_not_raise_the_line_unless_that_is_meant(line):
 def test_folders_that_do_not_say_which_is_good_are_refused_but_batches_are_not(line):
     for seed, folder in enumerate(["set/day 1/gut", "set/day 1/ausschuss", "days/day 1", "days/day 2"]):
         write(f"{folder}/a.png", flange(30 + seed))
-    with pytest.raises(BrickworkError, match="'ausschuss' and 'gut'") as refusal:
+    with pytest.raises(BrickworkError, match="'ausschuss', 'gut'") as refusal:
         line.learn("set", "flange")
     assert (refusal.value.code, counts(line)) == ("good_folder_unclear", {"flange": 8})
     line.learn("days", "flange")
