@@ -160,7 +160,7 @@ def test_a_picture_is_decoded_once(monkeypatch, padding):
         write_text(f"set/{n}.xml", voc(f"{n}.png", BOXES | padding))
     load, decoded = ImageFile.ImageFile.load, []
     monkeypatch.setattr(ImageFile.ImageFile, "load", lambda self: (self.tile and decoded.append(1), load(self))[1])
-    Model("model").learn("set")
+    Model("model", encoder="edges").learn("set")
     assert counts(Model("model")) == dict.fromkeys(BOXES | padding, 12)
     assert len(decoded) == 12
     assert read_labelled("set")[1].picture().tobytes() == digits(1)[0].tobytes()

@@ -159,5 +159,5 @@ class ThreeModels(RuleBasedStateMachine):
             account.after_step.setdefault(len(model.log()), set(account.held))
 
 
-TestThreeModels = ThreeModels.TestCase
+TestThreeModels = pytest.mark.slow(ThreeModels.TestCase)
 TestThreeModels.settings = settings(max_examples=30, stateful_step_count=20)

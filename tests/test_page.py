@@ -306,6 +306,7 @@ def test_on_a_phone_a_notice_covers_nothing_and_long_names_show_their_ends(brows
             assert inner["width"] > 60
 
 
+@pytest.mark.slow
 def test_a_thousand_labels_and_a_large_one_fetch_only_the_thumbnails_in_view(page, shop):
     shop.learn([(digits(0)[0], f"Café {'long ' * (number % 20)}{number}") for number in range(999)], thumbnails=True)
     shop.learn([digits(1)[0] // 2 + np.resize(np.uint8(divmod(n, 50)), digits(1)[0].shape) for n in range(500)], "A")

@@ -1,6 +1,7 @@
 """The page in Chromium, for a model that finds flaws."""
 
 import numpy as np
+import pytest
 from pages import (
     answer,
     drop,
@@ -25,6 +26,7 @@ from brickwork import Model
 SLOW = 120_000  # Milliseconds, for a real encoder on a busy machine.
 
 
+@pytest.mark.slow
 def test_a_part_is_taught_inspected_and_corrected(browser, dinov2):
     for seed in range(6):
         write(f"parts/washer/good/{seed}.png", washer(seed))
