@@ -247,7 +247,14 @@ import contextlib, threading, threadpoolctl
 from brickwork.cli import main
 with contextlib.suppress(SystemExit):
     main(["predict", "model", {str(folders / "test")!r}])
-assert [thread.name for thread in threading.enumerate() if "brickwork" in thread.name] == ["brickwork_0"]
+assert [thread.name for thread in threading.enumerate() if "brickwork" in thread.name] == ["brickwork-worker_0"]
 assert {{pool["num_threads"] for pool in threadpoolctl.threadpool_info()}} == {{1}}
 """
     subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+
+
+def test_work_that_the_workers_hand_out_in_turn_does_not_deadlock():
+    def total(count):
+        return sum(workers.map_ahead(abs, range(count)))
+
+    assert list(workers.map_ahead(total, [4] * 100)) == [6] * 100

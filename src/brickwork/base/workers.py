@@ -16,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_WORKER = "brickwork-worker"
 
 
 def count() -> int:
@@ -43,7 +44,7 @@ class _Threads:
 
     @functools.cached_property
     def pool(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(threads(), thread_name_prefix="brickwork")
+        return ThreadPoolExecutor(threads(), thread_name_prefix=_WORKER)
 
     @functools.cached_property
     def blas(self) -> ThreadpoolController:
@@ -77,10 +78,10 @@ def small_products() -> Iterator[None]:
 
 
 def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """Like `map`, on the workers, and never more than a few items ahead of the consumer.
-
-    `function` must not call this in turn: workers that waited for one another would deadlock.
-    """
+    """Like `map`, on the workers, and never more than a few items ahead of the consumer."""
+    if threading.current_thread().name.startswith(_WORKER):  # Workers that waited for one another would deadlock.
+        yield from map(function, items)
+        return
     pending: deque[Future[Result]] = deque()
     ahead = 2 * count()
     try:

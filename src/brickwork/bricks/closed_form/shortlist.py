@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from brickwork.base.tracing import squared_length
-from brickwork.base.workers import chunks, small_products
+from brickwork.base.workers import chunks, map_ahead, small_products
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.closed_form import mortar, packing, whitening
 from brickwork.bricks.closed_form.cells import RANK
@@ -25,6 +25,7 @@ _SHARDS = 8
 _BRICKS_AT_ONCE = 64
 _WORTH_PREPARING = 0.25  # Of the labels. Once so many are wanted, all are prepared and remembered.
 _WORTH_RECALLING = 0.02  # Likewise. Fewer are worked out sooner than all are read.
+_WORTH_SHARING = 256  # Vectors. Fewer may come from an encoder, which has the workers.
 _REVISION = "1"  # Of what is remembered.
 
 
@@ -103,16 +104,16 @@ class ShortlistedMortar(Mortar):
         roots = self._roots_of(positions.tolist())
         # A whitened factor times z is the stored factor times this, so no factor need be whitened again.
         duals = self._whitening.dual(whitened)
+
+        def correct(some: Sequence[tuple[int, np.ndarray]]) -> None:
+            for position, rows in some:
+                own_cells = slice(*self._firsts[position : position + 2])
+                to_cells[rows, own_cells] -= _corrections(self._bricks[position], roots[position], duals[rows])
+
+        rows_of_labels = list(zip(positions.tolist(), np.split(order // SHORTLIST, starts[1:]), strict=True))
+        each = map_ahead if len(whitened) >= _WORTH_SHARING else map
         with small_products():
-            for position, rows in zip(positions.tolist(), np.split(order // SHORTLIST, starts[1:]), strict=True):
-                tensors, root = self._bricks[position].tensors, roots[position]
-                along = (duals[rows] * tensors["scales"]) @ tensors["factors"].astype(self._precision, copy=False).T
-                start = 0
-                for cell, rank in enumerate(packing.ranks(self._bricks[position]), self._firsts[position]):
-                    own = root[start : start + rank]
-                    projections = along[:, start : start + rank] @ own[:, 1 : 1 + rank].T - own[:, 0]
-                    to_cells[rows, cell] -= squared_length(projections)
-                    start += rank
+            list(each(correct, chunks(rows_of_labels, _BRICKS_AT_ONCE)))
 
     def _roots_of(self, positions: Sequence[int]) -> dict[int, np.ndarray]:
         """For each row of a brick's factors: G·m, and then that row of the weighted L⁻¹."""
@@ -173,6 +174,17 @@ class ShortlistedMortar(Mortar):
             part = recalled(self._memory, f"scatter-{number}", _REVISION + key_of(shard), derive)
             total += part["scatter"] * np.outer(part["unit"], part["unit"])
         return total
+
+
+def _corrections(brick: Brick, root: np.ndarray, duals: np.ndarray) -> np.ndarray:
+    """|G(z−m)|², as vectors × the brick's cells."""
+    along = (duals * brick.tensors["scales"]) @ brick.tensors["factors"].T
+    corrections, start = [], 0
+    for rank in packing.ranks(brick):
+        own = root[start : start + rank]
+        corrections.append(squared_length(along[:, start : start + rank] @ own[:, 1 : 1 + rank].T - own[:, 0]))
+        start += rank
+    return np.array(corrections).T
 
 
 def _usual_shares(counts: np.ndarray, weights: np.ndarray, size: int) -> np.ndarray:
