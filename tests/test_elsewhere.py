@@ -20,6 +20,7 @@ from samples import BRICKWORK, ROOT, colours, digits, encoded, run_python, write
 from starlette.testclient import TestClient
 
 from brickwork import BrickworkError, Model
+from brickwork.base import workers
 from brickwork.encoders import devices
 from brickwork.server.app import create_app
 
