@@ -12,6 +12,7 @@ way. **Other half** leaves out the pictures that [our constants saw](method.md#h
 | `tile` | 40 / 43 | Magnetic tiles, by Yibin Huang and others |
 """
 
+import functools
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -85,9 +86,9 @@ def _mask(file: Path) -> np.ndarray:
 
 def ours(folder: Path, parts: Sequence[Part]) -> tuple[dict[str, Run], list[list[str]]]:
     model, runs, verdicts = Model(folder), {}, []
-    model.learn(parts[0].good[:1], "warming up", method="patches")
-    learning = {part.name: seconds(model.learn, part.good, part.name) for part in parts}
-    model.remove("warming up")
+    Model(folder.with_name("warming up")).learn(parts[0].good[:1], "any", method="patches")
+    learn = functools.partial(model.learn, method="patches")
+    learning = {part.name: seconds(learn, part.good, part.name) for part in parts}
     sizes = {entry.label: (folder / entry.file).stat().st_size for entry in model.describe().entries}
     for part in parts:
         start, found = time.perf_counter(), model.inspect(part.test)
