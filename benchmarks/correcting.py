@@ -52,8 +52,8 @@ def pooled_recalls(train: data.Split, test: data.Split) -> list[float]:
 def run(folder: Path) -> Iterator[str]:
     photos = sorted((folder / "grocery" / "train").glob("*/*"))
     with tempfile.TemporaryDirectory() as scratch:
-        tiles, shop = Model(Path(scratch, "tiles")), Model(Path(scratch, "shop"), encoder="fast")
-        with known_vectors(*(data.load(folder, name, "train") for name in data.PHOTOS)):
+        tiles, shop = (Model(Path(scratch, name), encoder="fast") for name in ("tiles", "shop"))
+        with known_vectors(*(data.load(folder, name, "train", "fast") for name in data.PHOTOS)):
             tiles.learn(sorted((folder / "eurosat" / "train").glob("*/*")), "tile")
             shop.encode(photos[0])
             keeping = seconds(shop.learn, folder / "grocery" / "train")
