@@ -1,6 +1,6 @@
 """Forgetting is timed on one label of all 2,000 EuroSAT training tiles. Albums and history cannot be timed apart from
-the rest, so the grocery photos are learned with their vectors already known: that leaves hashing, fitting and all
-writing, and is an upper bound. It is set against encoding them with `--encoder fast`,
+the rest, so the grocery photos are learned with their vectors already known: that leaves decoding, hashing, fitting
+and all writing, and is an upper bound. It is set against encoding them with `--encoder fast`,
 timed on every tenth photo.
 """
 
@@ -28,8 +28,9 @@ def known_vectors(*splits: data.Split) -> mock._patch:
     """While it lasts, encoding is a look-up."""
     vectors = {digest: row for each in splits for digest, row in zip(each.hashes.tolist(), each.vectors, strict=True)}
 
-    def encode(_: Encoder, examples: list) -> Encoded:
-        return Encoded(np.array([vectors[digest] for digest in digest_each(examples)]))
+    def encode(encoder: Encoder, examples: list) -> Encoded:
+        known = np.array([vectors[digest] for digest in digest_each(examples)])
+        return Encoded(known, sketches=encoder.sketches(examples))
 
     return mock.patch.object(Encoder, "encode_batch", encode)
 
