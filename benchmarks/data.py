@@ -17,7 +17,7 @@ from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders import loading
 from brickwork.encoders.encoder import Encoder
 from brickwork.sources.digests import digest_each
-from brickwork.storage import brickfile
+from brickwork.storage.formats import brickfile
 
 TITLES = {
     "mnist": "MNIST",

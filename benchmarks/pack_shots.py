@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmarks import data
 from benchmarks.measuring import table
-from brickwork.encoders import cut_outs
-from brickwork.encoders.pooling import unit
+from brickwork.encoders.networks import cut_outs
+from brickwork.encoders.networks.pooling import unit
 
 
 def offset(photos: data.Split, unmoved: data.Split) -> np.ndarray:

@@ -24,8 +24,9 @@ from benchmarks.measuring import precision, product_rate, seconds, table
 from brickwork import Model
 from brickwork.base import workers
 from brickwork.base.tracing import Graph
-from brickwork.encoders import loading, runtimes
+from brickwork.encoders import loading
 from brickwork.encoders.encoder import Encoder
+from brickwork.encoders.networks import runtimes
 from brickwork.sources import Example
 from brickwork.sources.decoding import images
 

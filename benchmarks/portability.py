@@ -16,7 +16,8 @@ from benchmarks import data
 from benchmarks.measuring import precision, table
 from brickwork import Model, Prediction
 from brickwork.base import workers
-from brickwork.encoders import loading, runtimes
+from brickwork.encoders import loading
+from brickwork.encoders.networks import runtimes
 from brickwork.sources.decoding import images
 
 

@@ -17,7 +17,7 @@ from torch.nn import functional
 
 from benchmarks.data import Split
 from brickwork.bricks.assembly import Assembly
-from brickwork.storage import brickfile
+from brickwork.storage.formats import brickfile
 
 
 class Bricks:

@@ -10,7 +10,7 @@ from samples import SHARED, digit_pairs, write_dinov2, write_folder
 from brickwork import BrickworkError, Model, download
 from brickwork.base.advice import on_command_line
 from brickwork.cli import main
-from brickwork.encoders import cache
+from brickwork.encoders.fetching import cache
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Some tests import ONNX Runtime themselves.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)

@@ -5,7 +5,7 @@ import pytest
 from samples import counts
 
 from brickwork import Model
-from brickwork.sources.formats.arrays import read_idx_array
+from brickwork.sources.tables.arrays import read_idx_array
 
 pytestmark = pytest.mark.slow
 

@@ -13,7 +13,8 @@ from test_history import everything_in, traces
 
 from brickwork import BrickworkError, Model
 from brickwork.base import limits
-from brickwork.storage import brickfile, history
+from brickwork.storage.formats import brickfile
+from brickwork.storage.past import history
 
 
 @pytest.fixture

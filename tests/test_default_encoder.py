@@ -11,7 +11,8 @@ from samples import colours, digits, encoded, shapes, write
 
 import brickwork
 from brickwork import Model
-from brickwork.encoders import cut_outs, loading
+from brickwork.encoders import loading
+from brickwork.encoders.networks import cut_outs
 from brickwork.sources import read_unlabelled
 
 

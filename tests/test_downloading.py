@@ -15,7 +15,8 @@ import safetensors.numpy
 from samples import colours, write, write_dinov2
 
 from brickwork import BrickworkError, Model, download
-from brickwork.encoders import downloading, loading, table, weights
+from brickwork.encoders import loading, table
+from brickwork.encoders.fetching import downloading, weights
 
 NAME = "tests/tiny"
 RED = colours((200, 30, 30))

@@ -14,7 +14,8 @@ import pytest
 from samples import BRICKWORK, ROOT, colours, digits, encoded, run_python, write, write_dinov2
 
 from brickwork import BrickworkError, Model
-from brickwork.encoders import families, glyphs, loading
+from brickwork.encoders import glyphs, loading
+from brickwork.encoders.networks import families
 from brickwork.sources import read_unlabelled
 
 RED, BLUE = (200, 30, 30), (30, 30, 200)

@@ -14,7 +14,7 @@ from samples import ROOT, counts, digit_pairs, digits, distances, files_of, writ
 from brickwork import BrickClassifier, BrickworkError, Model
 from brickwork.base import limits
 from brickwork.bricks.brick import Brick
-from brickwork.storage import brickfile
+from brickwork.storage.formats import brickfile
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
 POOL = np.concatenate([digits(digit, 0, 140) for digit in (3, 5, 8)])[np.random.default_rng(0).permutation(420)]

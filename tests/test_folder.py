@@ -17,7 +17,7 @@ from samples import ROOT, counts, digit_pairs, digits, files_of, write, write_fo
 
 from brickwork import BrickworkError, Model
 from brickwork.bricks.brick import Brick
-from brickwork.storage import brickfile
+from brickwork.storage.formats import brickfile
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 

@@ -19,7 +19,7 @@ from samples import PETS, digits, encoded, found, idx_bytes, warnings_in, write,
 
 from brickwork import BrickworkError, Model, label_paths
 from brickwork.sources import Source, read_labelled, read_unlabelled
-from brickwork.sources import sorted_folders as sorting
+from brickwork.sources.folders import sorted_folders as sorting
 
 pytestmark = pytest.mark.usefixtures("_flags")
 

@@ -10,7 +10,7 @@ from samples import digit_pairs, digits
 from brickwork import BrickClassifier, Model
 from brickwork.bricks import closed_form
 from brickwork.bricks.closed_form.whitening import Whitening
-from brickwork.storage import brickfile
+from brickwork.storage.formats import brickfile
 
 LABELS = 1010
 

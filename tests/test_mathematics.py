@@ -10,7 +10,7 @@ from samples import colours, digit_pairs, digits
 
 from brickwork import BrickClassifier, Model
 from brickwork.bricks.closed_form import cells, mortar
-from brickwork.storage.folder import Folder
+from brickwork.storage.reading.folder import Folder
 
 QUERIES = [image for image, _ in digit_pairs(range(10), 170, 171)]
 LESSONS = {

@@ -10,8 +10,8 @@ import safetensors.numpy
 from samples import colours, digits, run_python, write, write_dinov2
 
 from brickwork import BrickworkError, Model
-from brickwork.encoders import versions
-from brickwork.encoders.normalising import Normalising
+from brickwork.encoders.networks import versions
+from brickwork.encoders.networks.normalising import Normalising
 
 RED = colours((200, 30, 30))
 SMALL = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "image_size": 32, "patch_size": 8}

@@ -6,8 +6,8 @@ from samples import digits, encoded, files_of, write
 from starlette.testclient import TestClient
 
 from brickwork import BrickworkError, Model, NamedBytes, clip_frames, part_paths
-from brickwork.server import photos
 from brickwork.server.app import create_app
+from brickwork.server.routes import photos
 
 
 def client_of(model):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from brickwork.base.tracing import Graph
-from brickwork.encoders import runtimes
+from brickwork.encoders.networks import runtimes
 
 VALUES = np.arange(24, dtype=np.float32).reshape(2, 4, 3)
 

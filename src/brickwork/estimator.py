@@ -19,11 +19,12 @@ from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
 from brickwork.bricks.memory import Memory
 from brickwork.encoders.identity import vector_space
-from brickwork.learning import mirror
 from brickwork.learning.changes import Outcome
+from brickwork.learning.sharing import mirror
 from brickwork.sources.example import array_digest
-from brickwork.storage import brickfile, migrations
-from brickwork.storage.folder import Folder, require_model
+from brickwork.storage.formats import brickfile
+from brickwork.storage.past import migrations
+from brickwork.storage.reading.folder import Folder, require_model
 
 migrations.allow_first_pickles()
 

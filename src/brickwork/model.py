@@ -19,10 +19,11 @@ from brickwork.base.notices import report, with_warnings
 from brickwork.base.paths import user_path
 from brickwork.base.skipping import SkipLog
 from brickwork.bricks.header import Recipe, choose_method
-from brickwork.learning import managing
 from brickwork.learning.choice import EncoderChoice
-from brickwork.storage import history, listing
-from brickwork.storage.folder import Folder, Scan, require_model
+from brickwork.learning.correcting import managing
+from brickwork.storage.past import history
+from brickwork.storage.reading import listing
+from brickwork.storage.reading.folder import Folder, Scan, require_model
 
 if TYPE_CHECKING:
     import numpy as np
@@ -33,13 +34,13 @@ if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
     from brickwork.learning.calibration import Calibrated
     from brickwork.learning.changes import Outcome
-    from brickwork.learning.examples import Taught
-    from brickwork.learning.managing import Removed, Renamed
-    from brickwork.learning.offers import Offer
-    from brickwork.learning.study import Executor
-    from brickwork.storage.history import Step
-    from brickwork.storage.listing import Difference, Listing
-    from brickwork.storage.sharing import Manifest
+    from brickwork.learning.correcting.examples import Taught
+    from brickwork.learning.correcting.managing import Removed, Renamed
+    from brickwork.learning.sharing.manifests import Manifest
+    from brickwork.learning.sharing.offers import Offer
+    from brickwork.learning.teaching.study import Executor
+    from brickwork.storage.past.history import Step
+    from brickwork.storage.reading.listing import Difference, Listing
     from brickwork.tasks.feed import ImageFeed
     from brickwork.tasks.finding.evaluation import FindEvaluation
     from brickwork.tasks.finding.search import Found
@@ -110,7 +111,7 @@ class Model:
         Args:
             wanted: Labels, to list their examples, or images, to find the labels that hold them. The default is all.
         """
-        from brickwork.learning import examples
+        from brickwork.learning.correcting import examples
 
         return examples.listed(self._folder, wanted)
 
@@ -120,7 +121,7 @@ class Model:
 
     def thumbnail(self, label: object, id: str | None = None) -> bytes:
         """The JPEG kept of the example `id` of `label`, or of its first. Raises `NotFound` if none is kept."""
-        from brickwork.learning import examples
+        from brickwork.learning.correcting import examples
 
         return examples.thumbnail(self._folder, labels.normalise(label), id)
 
@@ -131,26 +132,26 @@ class Model:
 
     def diff(self, other: StrPath | Model, *, token: str | None = None) -> Difference:
         """How this model differs from `other`: a model, its folder, or a server's address with its `token`."""
-        from brickwork.learning import others
+        from brickwork.learning.sharing import others
 
         ours = others.read_model(self._folder, self.path, None, with_albums=False)
         return listing.diff(ours, others.read_model(self._folder, _place_of(other), token, with_albums=False))
 
     def manifest(self, have: Collection[str] = ()) -> Manifest:
         """The model in brief, for another machine to sync by. `have` holds digests of the records that it has."""
-        from brickwork.storage import sharing
+        from brickwork.learning.sharing import manifests
 
-        return sharing.manifest(self._folder, have)
+        return manifests.manifest(self._folder, have)
 
     def album(self, label: object) -> bytes:
         """The album of `label`, as a file."""
-        from brickwork.storage import sharing
+        from brickwork.learning.sharing import manifests
 
-        return sharing.album_bytes(self._folder, labels.normalise(label))
+        return manifests.album_bytes(self._folder, labels.normalise(label))
 
     def offer(self, brick: NamedBytes) -> Offer:
         """What the file `brick` holds, and the ways in which `assemble` could take it in. It changes nothing."""
-        from brickwork.learning import offers
+        from brickwork.learning.sharing import offers
 
         return offers.weigh(self._folder, brick)
 
@@ -206,10 +207,11 @@ class Model:
             progress: Called with the number of images done, and their total.
         """
         from brickwork import sources
-        from brickwork.learning import lookup, parts, relabelling, scenes, study, teach
         from brickwork.learning.configure import Keeping
-        from brickwork.learning.placing import Intent
-        from brickwork.sources.recorded_names import RecordedNames
+        from brickwork.learning.correcting import lookup
+        from brickwork.learning.teaching import parts, relabelling, scenes, study, teach
+        from brickwork.learning.teaching.admission import Intent
+        from brickwork.learning.teaching.recorded_names import RecordedNames
 
         teacher = None if labels_from is None else Folder(user_path(_place_of(labels_from)))
         if teacher and label is not None:
@@ -272,7 +274,7 @@ class Model:
             erase: Also takes them out of the history, for good.
             dry_run: Says what would change, and changes nothing.
         """
-        from brickwork.learning import forget
+        from brickwork.learning.correcting import forget
 
         return forget.forget(self._folder, examples, None if label is None else labels.normalise(label), erase, dry_run)
 
@@ -286,7 +288,7 @@ class Model:
             anyway: Goes on even if that label would grow too large to keep its album.
             dry_run: Says what would change, and changes nothing.
         """
-        from brickwork.learning import forget
+        from brickwork.learning.correcting import forget
 
         return forget.move(self._folder, examples, labels.normalise(to), anyway, dry_run)
 
@@ -335,9 +337,9 @@ class Model:
             token: The servers' token, if it is not in their addresses or in BRICKWORK_TOKEN.
             dry_run: Says what would change, and changes nothing.
         """
-        from brickwork.learning import assemble
-        from brickwork.learning import mirror as mirroring
-        from brickwork.learning import others as reading
+        from brickwork.learning.sharing import assemble
+        from brickwork.learning.sharing import mirror as mirroring
+        from brickwork.learning.sharing import others as reading
 
         given = list(_flattened(others))
         if not mirror:
@@ -408,7 +410,7 @@ class Model:
             label: Instead brings back this one removed label, and leaves all later work as it is.
             dry_run: Says what would change, and changes nothing.
         """
-        from brickwork.learning import undo
+        from brickwork.learning.correcting import undo
 
         if label is None:
             return undo.undo(self._folder, to, dry_run)
@@ -606,7 +608,7 @@ class Model:
         is a picture's float32 grid: rows × columns × values.
         """
         from brickwork import sources
-        from brickwork.sources import clips
+        from brickwork.sources.moving import clips
 
         examples = list(clips.sampled(sources.read_unlabelled(source), clips.EVERY))
         if not examples:

@@ -12,7 +12,8 @@ from typer.core import TyperCommand, TyperGroup
 from brickwork import __version__
 from brickwork.base import process
 from brickwork.base.errors import BrickworkError, first_line
-from brickwork.cli import asking, console, correcting, finding, managing, measuring, running, teaching
+from brickwork.cli import console
+from brickwork.cli.commands import asking, correcting, finding, managing, measuring, running, teaching
 
 JOBS: dict[str, list[Callable[..., None]]] = {
     "Teach": [teaching.learn, teaching.assemble, managing.rename, managing.remove],

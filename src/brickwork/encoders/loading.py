@@ -12,8 +12,9 @@ from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
 from brickwork.base.notices import warn
 from brickwork.base.paths import user_path
 from brickwork.base.skipping import nothing_readable
-from brickwork.encoders import checkpoints, devices, glyphs, pretrained, table, weights
+from brickwork.encoders import devices, glyphs, pretrained, table
 from brickwork.encoders.encoder import Encoder
+from brickwork.encoders.fetching import checkpoints, weights
 from brickwork.encoders.identity import FITS, EncoderIdentity, detail_of, fingerprint, patch_fit
 from brickwork.sources import Example
 from brickwork.sources.decoding import images

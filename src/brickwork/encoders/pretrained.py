@@ -11,13 +11,15 @@ import numpy as np
 from brickwork.base import limits, workers
 from brickwork.base.advice import option, require_extra
 from brickwork.base.errors import BrickworkError, first_line
-from brickwork.encoders import cache, checkpoints, devices, families, runtimes, table, tiles, versions, weights
-from brickwork.encoders.cut_outs import CutOutGap
+from brickwork.encoders import devices, table, tiles
 from brickwork.encoders.encoder import Encoder
-from brickwork.encoders.families import VisionTransformer
+from brickwork.encoders.fetching import cache, checkpoints, weights
 from brickwork.encoders.identity import EncoderIdentity, detail_of, fingerprint
-from brickwork.encoders.normalising import Normalising
-from brickwork.encoders.pooling import Pooling
+from brickwork.encoders.networks import families, runtimes, versions
+from brickwork.encoders.networks.cut_outs import CutOutGap
+from brickwork.encoders.networks.families import VisionTransformer
+from brickwork.encoders.networks.normalising import Normalising
+from brickwork.encoders.networks.pooling import Pooling
 
 
 class Backbone(Protocol):
@@ -94,7 +96,7 @@ def _load(folder: Path, name: str, fit: str, version: int, device: str, precisio
         backbone = _OwnBackbone(own_model, pooling, None if for_patches else side, precision)
     else:
         require_extra("torch", f"The encoder {name}", "torch", "transformers")
-        from brickwork.encoders.torch_backbone import TorchBackbone
+        from brickwork.encoders.networks.torch_backbone import TorchBackbone
 
         backbone = TorchBackbone(folder, pooling, device, precision)
 

@@ -8,10 +8,11 @@ import numpy as np
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
 from brickwork.base.tracing import softmax
-from brickwork.encoders import checkpoints, downloading, table
+from brickwork.encoders import table
 from brickwork.encoders.encoder import Encoder
-from brickwork.encoders.families import SiglipText
-from brickwork.encoders.pooling import unit
+from brickwork.encoders.fetching import checkpoints, downloading
+from brickwork.encoders.networks.families import SiglipText
+from brickwork.encoders.networks.pooling import unit
 
 _PHRASE = "this is a photo of {}."  # In lower case, as SigLIP 2 was trained.
 _LEAST_LOGIT = -4.5  # An image that scores lower with every word fits none.

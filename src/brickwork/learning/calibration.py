@@ -10,9 +10,9 @@ from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.base.notices import warn
 from brickwork.learning.changes import Outcome
-from brickwork.storage.folder import Folder
+from brickwork.storage.formats.settings import Calibration
+from brickwork.storage.reading.folder import Folder
 from brickwork.storage.recording import Recording
-from brickwork.storage.settings import Calibration
 
 _FEWEST = 5
 _PRECISE = 0.04  # Two standard errors of the share kept.

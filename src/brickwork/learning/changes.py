@@ -9,15 +9,15 @@ from brickwork.base import labels, limits
 from brickwork.base.advice import command, option
 from brickwork.base.errors import Conflict, Skipped
 from brickwork.base.notices import Notice, Warned, warn
-from brickwork.storage import retention
-from brickwork.storage.folder import Folder, album_name
+from brickwork.storage.past import retention
+from brickwork.storage.reading.folder import Folder, album_name
 from brickwork.storage.recording import Recording
 from brickwork.storage.transaction import Transaction
 
 if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
-    from brickwork.storage.brickfile import Summary
-    from brickwork.storage.contents import LabelContents
+    from brickwork.storage.formats.brickfile import Summary
+    from brickwork.storage.reading.contents import LabelContents
 
 Action = Literal[
     "created", "extended", "replaced", "combined", "reduced", "removed", "renamed", "restored", "unchanged"

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.learning.changes import Outcome, outcome
-from brickwork.storage.contents import LabelContents
-from brickwork.storage.folder import ALBUM_SUFFIX, ALBUMS, Folder
+from brickwork.storage.formats.settings import Settings
+from brickwork.storage.reading.contents import LabelContents
+from brickwork.storage.reading.folder import ALBUM_SUFFIX, ALBUMS, Folder
 from brickwork.storage.recording import Recording
-from brickwork.storage.settings import Settings
 from brickwork.storage.transaction import Transaction
 
 

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from brickwork.base.errors import BrickworkError, first_line
 from brickwork.base.notices import log
-from brickwork.sources.formats.arrays import open_idx, read_idx_array
+from brickwork.sources.tables.arrays import open_idx, read_idx_array
 
 TITLES = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST", "kmnist": "KMNIST"}
 _PUBLISHERS = {

@@ -17,7 +17,7 @@ from brickwork.paper.ledger import Ledger
 from brickwork.paper.network import Network, stack
 from brickwork.paper.series import Labels, Series
 from brickwork.paper.tree_cnn import TreeCnn
-from brickwork.storage import brickfile
+from brickwork.storage.formats import brickfile
 
 TITLES = {
     "standard": "Standard network",

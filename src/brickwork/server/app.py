@@ -14,10 +14,11 @@ from starlette.exceptions import HTTPException
 from starlette.types import Scope
 
 from brickwork import BrickworkError, Model, __version__
-from brickwork.server import asking, correcting, downloads, guard, labels, mending, photos, teaching
+from brickwork.server import guard
 from brickwork.server.fields import refuse_unknown_fields
 from brickwork.server.live import LiveModel
 from brickwork.server.responses import VERSION_HEADER, NamingTheVersion, refusal
+from brickwork.server.routes import asking, correcting, downloads, labels, mending, photos, teaching
 
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".txt": "text/plain"}
 _CODES = {404: "no_such_route", 405: "no_such_route", 413: "upload_too_large"}

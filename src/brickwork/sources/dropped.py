@@ -7,9 +7,11 @@ import numpy as np
 from brickwork.base.errors import BrickworkError
 from brickwork.base.named import NamedBytes
 from brickwork.base.notices import listening
-from brickwork.sources import clips, key_frames, layouts, texts, trees
 from brickwork.sources.example import Example
-from brickwork.sources.places import Member
+from brickwork.sources.files import texts, trees
+from brickwork.sources.files.places import Member
+from brickwork.sources.folders import layouts
+from brickwork.sources.moving import clips, key_frames
 from brickwork.sources.reading import reading_for
 from brickwork.sources.source import Source
 

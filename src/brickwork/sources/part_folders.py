@@ -15,9 +15,10 @@ from brickwork.base import labels
 from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
 from brickwork.base.notices import listening, warn
 from brickwork.base.paths import user_path
-from brickwork.sources import archives, names, splits, texts
+from brickwork.sources import names
 from brickwork.sources.decoding import images
 from brickwork.sources.example import Example
+from brickwork.sources.files import archives, splits, texts
 from brickwork.sources.reading import read_labelled, unwrapped
 
 GOOD = "good"

@@ -17,32 +17,23 @@ from brickwork.base.errors import BrickworkError, UnreadableImage
 from brickwork.base.named import NamedBytes
 from brickwork.base.notices import log, warn
 from brickwork.base.paths import BRICK_SUFFIX, is_live_address, user_path
-from brickwork.sources import (
-    archives,
-    boxed,
-    clips,
-    key_frames,
-    layouts,
-    live,
-    names,
-    objects,
-    places,
-    splits,
-    texts,
-    trees,
-)
-from brickwork.sources.boxed import Boxed
+from brickwork.sources import names
+from brickwork.sources.boxes import annotations, boxed
+from brickwork.sources.boxes.boxed import Boxed
+from brickwork.sources.boxes.shapes import Drawn
 from brickwork.sources.decoding import causes
 from brickwork.sources.example import Example, NotDownloaded, Recurring
-from brickwork.sources.formats import annotations, tables
-from brickwork.sources.formats.document import Unrecognised
-from brickwork.sources.formats.shapes import Drawn
-from brickwork.sources.formats.table import read_document
+from brickwork.sources.files import archives, places, splits, texts, trees
+from brickwork.sources.files.document import Unrecognised
+from brickwork.sources.files.places import Place
+from brickwork.sources.folders import layouts
 from brickwork.sources.memory import in_memory
+from brickwork.sources.moving import clips, key_frames, live
 from brickwork.sources.origin import Origin
-from brickwork.sources.places import Place
+from brickwork.sources.readers import read_document
 from brickwork.sources.source import Reading, Source
 from brickwork.sources.spool import Spool
+from brickwork.sources.tables import objects, tables
 
 _NAMED_ONE_BY_ONE = 3
 _NEEDING_A_READER = ("path_column", "label_column", "images", "split")

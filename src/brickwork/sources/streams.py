@@ -10,8 +10,8 @@ import numpy as np
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
 from brickwork.base.paths import is_live_address, user_path
-from brickwork.sources import live, watching
 from brickwork.sources.example import Example
+from brickwork.sources.moving import live, watching
 from brickwork.sources.reading import read_unlabelled, unwrapped
 
 

@@ -6,9 +6,10 @@ import os
 from collections.abc import Collection, Iterator
 
 from brickwork.base.errors import BrickworkError, first_line
-from brickwork.storage import history, journal, migrations, retention
-from brickwork.storage.folder import ALBUMS, Folder
-from brickwork.storage.history import Record, Step
+from brickwork.storage import journal
+from brickwork.storage.past import history, migrations, retention
+from brickwork.storage.past.history import Record, Step
+from brickwork.storage.reading.folder import ALBUMS, Folder
 from brickwork.storage.transaction import Transaction
 
 _LOCK = ".brickwork.lock"
@@ -130,7 +131,7 @@ def _locked(folder: Folder) -> Iterator[None]:
 def _settle(folder: Folder) -> None:
     journal.finish(folder.path)
     if os.path.lexists(folder.path / journal.ERASING):
-        from brickwork.storage import erasure
+        from brickwork.storage.past import erasure
 
         erasure.clean(folder)
 

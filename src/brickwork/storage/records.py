@@ -3,10 +3,11 @@
 import functools
 from pathlib import Path
 
-from brickwork.storage import migrations, settings
-from brickwork.storage.decisions import DECISIONS, Decisions
-from brickwork.storage.folder import Folder
+from brickwork.storage.formats import settings
+from brickwork.storage.formats.decisions import DECISIONS, Decisions
 from brickwork.storage.journal import View
+from brickwork.storage.past import migrations
+from brickwork.storage.reading.folder import Folder
 
 
 def decisions_of(folder: Folder) -> Decisions:

@@ -11,18 +11,20 @@ from brickwork.base import limits
 from brickwork.base.advice import command
 from brickwork.base.errors import BadBrick, Conflict
 from brickwork.base.paths import BRICK_SUFFIX
-from brickwork.storage import brickfile, history, journal, migrations, records, settings
-from brickwork.storage.brickfile import Summary
-from brickwork.storage.decisions import DECISIONS, Decisions
-from brickwork.storage.folder import Folder, album_name
-from brickwork.storage.history import NEW, OLD, Record
+from brickwork.storage import journal, records
+from brickwork.storage.formats import brickfile, settings
+from brickwork.storage.formats.brickfile import Summary
+from brickwork.storage.formats.decisions import DECISIONS, Decisions
+from brickwork.storage.formats.settings import ERASED, SETTINGS, Settings
 from brickwork.storage.journal import ERASING
-from brickwork.storage.settings import ERASED, SETTINGS, Settings
-from brickwork.storage.traces import Traces
+from brickwork.storage.past import history, migrations
+from brickwork.storage.past.history import NEW, OLD, Record
+from brickwork.storage.past.traces import Traces
+from brickwork.storage.reading.folder import Folder, album_name
 
 if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
-    from brickwork.storage.contents import LabelContents
+    from brickwork.storage.reading.contents import LabelContents
 
 
 class Transaction:
@@ -80,7 +82,7 @@ class Transaction:
         new = set(ids) - self.erased
         self.erased = self.erased | new
         if self.dry_run:
-            from brickwork.storage import erasure
+            from brickwork.storage.past import erasure
 
             erasure.foretell(self.folder.path, self.erased, traces or Traces())
             return

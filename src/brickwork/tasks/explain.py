@@ -8,8 +8,8 @@ import numpy as np
 from brickwork.base.tracing import squared_length
 from brickwork.bricks.assembly import Candidate, Prediction
 from brickwork.sources.origin import Box, Origin
-from brickwork.storage.album import Album
-from brickwork.storage.settings import example_id
+from brickwork.storage.formats.album import Album
+from brickwork.storage.formats.settings import example_id
 
 _SHOWN = 3
 

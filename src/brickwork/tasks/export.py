@@ -9,8 +9,8 @@ from PIL import Image
 from brickwork.base.errors import BrickworkError
 from brickwork.base.tracing import Graph
 from brickwork.bricks.assembly import Question
-from brickwork.encoders import runtimes
 from brickwork.encoders.identity import FITS
+from brickwork.encoders.networks import runtimes
 from brickwork.sources.decoding import pixels
 from brickwork.tasks.predictor import Predictor
 

@@ -12,8 +12,9 @@ from brickwork import sources
 from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
 from brickwork.base.notices import Notice, listening, log
 from brickwork.base.paths import user_path
-from brickwork.learning.study import Executor, executor_for
-from brickwork.sources import Example, clips, streams
+from brickwork.learning.teaching.study import Executor, executor_for
+from brickwork.sources import Example, streams
+from brickwork.sources.moving import clips
 
 _CLIPS_SAMPLED = 16
 

@@ -13,7 +13,7 @@ from brickwork.encoders.encoder import Encoder
 from brickwork.sources import Example
 from brickwork.sources.decoding import sketches
 from brickwork.sources.digests import digests
-from brickwork.storage.contents import LabelContents
+from brickwork.storage.reading.contents import LabelContents
 
 
 @dataclass(frozen=True)

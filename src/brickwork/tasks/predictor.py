@@ -22,13 +22,13 @@ from brickwork.base.progress import Progress
 from brickwork.bricks.assembly import Assembly, Prediction, Question
 from brickwork.bricks.header import Recipe
 from brickwork.encoders.encoder import Encoded, Encoder
-from brickwork.learning.study import Executor
+from brickwork.learning.teaching.study import Executor
 from brickwork.sources import Example
 from brickwork.sources.decoding.sketches import BURST
-from brickwork.storage.album import Album
-from brickwork.storage.contents import LabelContents
-from brickwork.storage.folder import Folder
-from brickwork.storage.settings import Calibration
+from brickwork.storage.formats.album import Album
+from brickwork.storage.formats.settings import Calibration
+from brickwork.storage.reading.contents import LabelContents
+from brickwork.storage.reading.folder import Folder
 from brickwork.tasks.explain import explained
 from brickwork.tasks.feed import ImageFeed
 from brickwork.tasks.freshness import Fresh, fresh

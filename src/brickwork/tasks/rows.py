@@ -13,7 +13,8 @@ from brickwork.base.notices import Notice, listening, report
 from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog
 from brickwork.encoders.encoder import Encoded, Encoder
-from brickwork.sources import Example, clips
+from brickwork.sources import Example
+from brickwork.sources.moving import clips
 from brickwork.tasks.bursts import Bursts
 from brickwork.tasks.feed import ImageFeed
 

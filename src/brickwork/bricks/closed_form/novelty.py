@@ -11,8 +11,8 @@ from brickwork.bricks.brick import MEDIAN, Brick
 from brickwork.bricks.closed_form import packing, ranges
 from brickwork.bricks.closed_form.whitening import Whitening
 from brickwork.bricks.confidence import contest
+from brickwork.encoders.networks.versions import VERSIONS
 from brickwork.encoders.table import scale_of
-from brickwork.encoders.versions import VERSIONS
 
 _TINY = 1e-6
 _LABELS_AT_ONCE = 128

@@ -10,7 +10,7 @@ from brickwork.bricks import records
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.finder.geometry import area, edge_distances
 from brickwork.bricks.finder.sightings import VALUES, Sightings
-from brickwork.encoders.pooling import unit
+from brickwork.encoders.networks.pooling import unit
 
 _OF_A_LABEL, _OF_ALL_LABELS, _LEAST_OF_A_LABEL = 1500, 15_000, 100  # Patches from inside boxes.
 _BACKGROUND = 4000

@@ -11,7 +11,7 @@ from brickwork.base import outputs
 from brickwork.base.errors import BrickworkError, Skipped
 from brickwork.base.labels import UNKNOWN
 from brickwork.sources.origin import Origin
-from brickwork.storage.settings import MALFORMED
+from brickwork.storage.formats.settings import MALFORMED
 from brickwork.tasks.finding.search import Found
 
 

@@ -16,9 +16,9 @@ from brickwork.base.progress import Progress
 from brickwork.bricks.finder import proposals
 from brickwork.bricks.finder.voting import Voter
 from brickwork.encoders import loading
-from brickwork.learning.study import Executor, LocalExecutor
+from brickwork.learning.teaching.study import Executor, LocalExecutor
 from brickwork.sources import Example
-from brickwork.storage import staleness
+from brickwork.storage.reading import staleness
 from brickwork.tasks.finding import evaluation, trials
 from brickwork.tasks.finding.drawing import writing_drawings
 from brickwork.tasks.finding.evaluation import FindEvaluation

@@ -16,9 +16,9 @@ from brickwork.bricks.finder import proposals
 from brickwork.bricks.finder.proposals import Proposal
 from brickwork.bricks.finder.voting import Voter
 from brickwork.encoders.encoder import Encoded, Encoder
-from brickwork.learning.study import Executor
+from brickwork.learning.teaching.study import Executor
 from brickwork.sources import Example
-from brickwork.sources.decoding.boxes import Cutter
+from brickwork.sources.boxes.cutting import Cutter
 from brickwork.sources.origin import Box
 
 _CANDIDATES = 10  # The nearest labels of a crop, among which its patches have a say.

@@ -22,8 +22,8 @@ from brickwork.learning import calibration
 from brickwork.learning.calibration import Calibrated, Line
 from brickwork.sources import Example
 from brickwork.sources.decoding.sketches import SAVED_AGAIN
-from brickwork.storage import staleness
-from brickwork.storage.folder import Folder
+from brickwork.storage.reading import staleness
+from brickwork.storage.reading.folder import Folder
 from brickwork.tasks.feed import ImageFeed
 from brickwork.tasks.freshness import Fresh, fresh
 from brickwork.tasks.inspecting import evaluation, ground_truth

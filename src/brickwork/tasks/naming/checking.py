@@ -17,15 +17,15 @@ from brickwork.base.skipping import SkipLog
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders import loading
-from brickwork.learning import plan
-from brickwork.learning.study import LocalExecutor, study
-from brickwork.sources import trees
+from brickwork.learning.teaching import plan
+from brickwork.learning.teaching.study import LocalExecutor, study
 from brickwork.sources.digests import digests
+from brickwork.sources.files import trees
 from brickwork.sources.origin import Box, Origin
-from brickwork.storage.album import Album, Note
-from brickwork.storage.contents import LabelContents
-from brickwork.storage.folder import Folder, require_model
-from brickwork.storage.settings import example_id
+from brickwork.storage.formats.album import Album, Note
+from brickwork.storage.formats.settings import example_id
+from brickwork.storage.reading.contents import LabelContents
+from brickwork.storage.reading.folder import Folder, require_model
 from brickwork.tasks.naming.cross_validation import LabelVectors, validate
 
 

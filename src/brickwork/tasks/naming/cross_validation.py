@@ -10,9 +10,9 @@ from brickwork.base.workers import chunks, small_products
 from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header
-from brickwork.storage.album import Album
-from brickwork.storage.contents import LabelContents
-from brickwork.storage.settings import example_id
+from brickwork.storage.formats.album import Album
+from brickwork.storage.formats.settings import example_id
+from brickwork.storage.reading.contents import LabelContents
 
 FOLDS = 5
 _NEVER_TESTED = -1

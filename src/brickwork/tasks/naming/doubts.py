@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from brickwork.bricks.brick import Brick
-from brickwork.learning.examples import Taught, rows_by_digest
-from brickwork.storage.contents import LabelContents
-from brickwork.storage.folder import Folder, Scan, no_such_label
+from brickwork.learning.correcting.examples import Taught, rows_by_digest
+from brickwork.storage.reading.contents import LabelContents
+from brickwork.storage.reading.folder import Folder, Scan, no_such_label
 from brickwork.tasks.naming.checking import stored_vectors
 from brickwork.tasks.naming.cross_validation import LabelVectors, Validation, validate
 

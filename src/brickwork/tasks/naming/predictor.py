@@ -15,8 +15,8 @@ from brickwork.base.skipping import SkipLog
 from brickwork.learning import calibration
 from brickwork.learning.calibration import Calibrated
 from brickwork.sources import Example
-from brickwork.storage import staleness
-from brickwork.storage.folder import Folder
+from brickwork.storage.reading import staleness
+from brickwork.storage.reading.folder import Folder
 from brickwork.tasks.feed import ImageFeed
 from brickwork.tasks.finding.evaluation import FindEvaluation
 from brickwork.tasks.naming import evaluation

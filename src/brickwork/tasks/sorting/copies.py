@@ -17,8 +17,10 @@ from brickwork.base.errors import BrickworkError, UnreadableImage, first_line
 from brickwork.base.labels import counted
 from brickwork.base.notices import log
 from brickwork.base.paths import last_part
-from brickwork.sources import Example, names, sorted_folders, trees
+from brickwork.sources import Example, names
 from brickwork.sources.decoding import images
+from brickwork.sources.files import trees
+from brickwork.sources.folders import sorted_folders
 from brickwork.tasks.sorting.answers import Sorted
 
 _UNFINISHED = ".copying-"  # The start of a file's name until it is whole.

@@ -1,0 +1,1 @@
+"""Finding an encoder's weights, on disk or on the hub."""

@@ -1,0 +1,210 @@
+"""Bringing a tested encoder's files into our cache: only the bytes that are needed, resumably, and checked."""
+
+import functools
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from brickwork.base.advice import command, option
+from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base.notices import log
+from brickwork.encoders import table
+from brickwork.encoders.fetching import cache, weights
+from brickwork.encoders.table import File, Row
+
+Reader: TypeAlias = Callable[[int, int | None], Iterator[bytes]]  # A file's bytes, from one offset to another.
+
+_CHECKPOINT = "model.safetensors"
+_CHUNK = 2**20
+_ALIGNMENT = 64
+_HEADER_GUESS = 2**17  # The layout of every checkpoint in the table ends before this.
+_under_way: dict[Path, tuple[int, int]] = {}  # For each file being fetched: its bytes so far, and in all.
+
+
+def download(encoder: str = "best", *, words: bool = False) -> Path:
+    """Puts a tested encoder into the cache, so that it works with no network. Gives its folder.
+
+    Args:
+        encoder: "best", "fast", or the name of another tested encoder.
+        words: Whether to fetch its text half too, which `sort` needs for words.
+    """
+    row = table.ROWS.get(table.ALIASES.get(encoder, encoder))
+    if row is None:
+        names = ", ".join([*table.ALIASES, *table.ROWS])
+        raise BrickworkError(
+            "no_such_encoder", f"{encoder!r} is not a tested encoder. Give one of: {names}", encoder=encoder
+        )
+    if words and not row.text_files:
+        raise BrickworkError("unsuitable_encoder", f"{row.name} does not know words. Give best.", encoder=row.name)
+    return fetch(row, (*row.image_files, *row.text_files) if words else row.image_files)
+
+
+def download_progress() -> tuple[int, int] | None:
+    """The bytes so far, and in all, of the tested encoder that a thread of this process is fetching. Else None."""
+    return next(iter(_under_way.copy().values()), None)
+
+
+def is_at_hand(row: Row) -> bool:
+    """Whether its image half can be had with no network."""
+    folder = cache.folder_of(row)
+    return all((folder / file.name).is_file() or _in_hub_cache(row, file) for file in row.image_files)
+
+
+def fetch(row: Row, files: Sequence[File], local_copy: Path | None = None) -> Path:
+    """The row's folder in the cache, with `files` in it. `local_copy` is a folder that may have them."""
+    folder = cache.folder_of(row)
+    for file in files:
+        if not (folder / file.name).is_file():
+            _fetch_one(row, file, folder, local_copy)
+    return folder
+
+
+def hub_failure(name: str, error: Exception) -> BrickworkError:
+    """The true cause of an error from the hub or from its client."""
+    response = getattr(error, "response", None)
+    if getattr(response, "status_code", None) == 429:
+        return BrickworkError(
+            "rate_limited",
+            f"Hugging Face is limiting requests from this address (429), so {name} could not be downloaded. "
+            "Wait some minutes and try again, or set HF_TOKEN to an account's token, which has a higher limit.",
+            encoder=name,
+        )
+    if name in table.ROWS:
+        advice = f"run `{command('download', name)}` elsewhere, and copy its folder into {cache.weights_root()}"
+    else:
+        advice = f"copy its files to a folder, and pass {option('encoder', 'FOLDER')}."
+    cause = "HF_HUB_OFFLINE is set" if "HF_HUB_OFFLINE" in str(error) else first_line(error)
+    message = (
+        f"{name} could not be downloaded ({cause}). Check the name and the connection, and try again. "
+        f"With no network, {advice}"
+    )
+    return BrickworkError("download_failed", message, encoder=name)
+
+
+def _fetch_one(row: Row, file: File, folder: Path, local_copy: Path | None) -> None:
+    import filelock
+
+    target, partial = folder / file.name, folder / f"{file.name}.partial"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(folder / ".lock"):
+            if target.is_file():  # Another process fetched it while we waited.
+                return
+            for read in _readers(row, file, local_copy):
+                if _copy(read, row, file, partial):
+                    partial.replace(target)
+                    return
+                partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise BrickworkError(
+            "cannot_write",
+            f"{row.name} cannot be saved in {folder} ({first_line(error)}). Free some space there, or set "
+            "BRICKWORK_CACHE to another folder.",
+            path=folder,
+        ) from error
+    finally:
+        _under_way.pop(partial, None)
+    raise BrickworkError(
+        "wrong_checksum",
+        f"What was downloaded as {file.name} of {row.name} is not the published file, and was deleted. Check any "
+        "proxy or mirror, and try again.",
+        source=file.name,
+    )
+
+
+def _readers(row: Row, file: File, local_copy: Path | None) -> Iterator[Reader]:
+    """The places that may have the file, with the hub last."""
+    copies = [_in_hub_cache(row, file), local_copy / _published_name(file) if local_copy else None]
+    yield from (functools.partial(_read_file, path) for path in copies if path and path.is_file())
+    if file.name.endswith(".safetensors"):
+        log.info(f"Downloading {row.name} from Hugging Face. It works offline afterwards.")
+    yield functools.partial(_read_hub, row, _published_name(file))
+
+
+def _copy(read: Reader, row: Row, file: File, partial: Path) -> bool:
+    """Goes on from the end of `partial`. Whether it then is the pinned file."""
+    from huggingface_hub.utils import tqdm
+
+    try:
+        header, start, end = _cut(read, file.tensors) if file.tensors else (b"", 0, None)
+    except (ValueError, KeyError, TypeError, AttributeError):  # It is not that checkpoint.
+        return False
+    with partial.open("a+b") as output:
+        output.write(header[output.tell() :])
+        done = output.tell() - len(header)
+        is_small = file.size < _CHUNK
+        with tqdm(
+            desc=row.name,
+            total=file.size,
+            initial=output.tell(),
+            unit="B",
+            unit_scale=True,
+            leave=False,
+            disable=is_small or None,
+        ) as bar:
+            for chunk in read(start + done, end) if output.tell() < file.size else ():
+                bar.update(output.write(chunk))
+                _under_way[partial] = output.tell(), file.size
+                if output.tell() > file.size:
+                    return False
+        output.seek(0)
+        return hashlib.file_digest(output, "sha256").hexdigest() == file.sha256
+
+
+def _cut(read: Reader, prefixes: tuple[str, ...]) -> tuple[bytes, int, int]:
+    """The header of a checkpoint of some tensors alone, and the one range of the whole in which their data lies."""
+    head = b"".join(read(0, _HEADER_GUESS))
+    data_start = 8 + int.from_bytes(head[:8], "little")
+    whole = weights.parse_layout(head[8:data_start])
+    layout: dict[str, Any] = {name: entry for name, entry in whole.items() if name.startswith(prefixes)}
+    first = min(entry["data_offsets"][0] for entry in layout.values())
+    last = max(entry["data_offsets"][1] for entry in layout.values())
+    for entry in layout.values():
+        entry["data_offsets"] = [offset - first for offset in entry["data_offsets"]]
+    text = json.dumps(layout | {"__metadata__": {"format": "pt"}}, sort_keys=True, separators=(",", ":")).encode()
+    text += b" " * (-(8 + len(text)) % _ALIGNMENT)
+    return len(text).to_bytes(8, "little") + text, data_start + first, data_start + last
+
+
+def _published_name(file: File) -> str:
+    return _CHECKPOINT if file.tensors else file.name
+
+
+def _in_hub_cache(row: Row, file: File) -> Path | None:
+    """Where Hugging Face's own client, or an earlier release of ours, has put it."""
+    from huggingface_hub import try_to_load_from_cache
+
+    found = try_to_load_from_cache(row.name, _published_name(file), revision=row.revision)
+    return Path(found) if isinstance(found, str) else None
+
+
+def _read_file(path: Path, start: int, end: int | None) -> Iterator[bytes]:
+    end = path.stat().st_size if end is None else end
+    with path.open("rb") as file:
+        file.seek(start)
+        for offset in range(start, end, _CHUNK):
+            yield file.read(min(_CHUNK, end - offset))
+
+
+def _read_hub(row: Row, name: str, start: int, end: int | None) -> Iterator[bytes]:
+    from huggingface_hub import constants, get_session, hf_hub_url
+    from huggingface_hub.utils import build_hf_headers
+
+    url = hf_hub_url(row.name, name, revision=row.revision)
+    span = f"bytes={start}-{'' if end is None else end - 1}"
+    headers = build_hf_headers(library_name="brickwork") | {"Range": span, "Accept-Encoding": "identity"}
+    try:
+        with get_session().stream(
+            "GET", url, headers=headers, follow_redirects=True, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT
+        ) as response:
+            response.raise_for_status()
+            position = start if response.status_code == 206 else 0  # A mirror may send the whole file.
+            for chunk in response.iter_bytes():
+                yield chunk[max(start - position, 0) : None if end is None else end - position]
+                position += len(chunk)
+                if end is not None and position >= end:
+                    return
+    except Exception as error:  # The hub's client passes on its HTTP library's errors.
+        raise hub_failure(row.name, error) from error

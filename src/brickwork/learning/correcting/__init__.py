@@ -1,0 +1,1 @@
+"""Looking at what a model was taught, and taking it back."""

@@ -1,0 +1,186 @@
+"""`undo`: putting back the files that later steps replaced. An undo is a step too, so it can be taken back."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from brickwork.base import labels
+from brickwork.base.advice import command
+from brickwork.base.errors import BadBrick, BrickworkError, Conflict, NotFound
+from brickwork.base.notices import log, warn
+from brickwork.base.paths import BRICK_SUFFIX
+from brickwork.bricks.brick import Brick
+from brickwork.learning.changes import Change, Outcome, outcome, store
+from brickwork.storage.formats import album as albums
+from brickwork.storage.formats import brickfile, settings
+from brickwork.storage.past import history
+from brickwork.storage.reading.contents import LabelContents
+from brickwork.storage.reading.folder import ALBUM_SUFFIX, ALBUMS, Folder, album_name, require_model
+from brickwork.storage.recording import Recording
+from brickwork.storage.transaction import Transaction
+
+
+def undo(folder: Folder, to: int | None, dry_run: bool) -> Outcome:
+    require_model(folder.path)
+    with Recording(folder, "undo", dry_run) as recording, recording.changing() as transaction:
+        latest = transaction.record.step.step - 1
+        target = _before_latest_standing(folder.path, latest) if to is None else to
+        files = _files_after(folder.path, target, latest)
+        restored = _read_bricks(files)
+        changes = _restore_bricks(transaction, files, restored)
+        for name, file in files.items():
+            if name == settings.SETTINGS and file:
+                settings.Settings.read(file)  # A damaged copy refuses the undo.
+            if name == settings.SETTINGS or name.startswith(ALBUMS):
+                transaction.put(name, file.read_bytes() if file else None, like=file)
+        if target != latest:
+            transaction.record.step.to = target
+            _warn_if_mirror_undone(folder.path, target, latest)
+    log.info(f"{'It would return' if dry_run else 'Returned'} to the model as it was after step {target}.")
+    record = history.read(folder.path, target)
+    if not dry_run and record and record.step.version not in (None, recording.version):
+        message = "Its version is not that step's, because of what was since erased, or changed by hand."
+        warn("version_differs", message, step=target)
+    return outcome(recording, changes)
+
+
+def bring_back(folder: Folder, label: str, dry_run: bool) -> Outcome:
+    """Restores one label as it last was, and leaves all later work as it is, also under the same name."""
+    require_model(folder.path)
+    with Recording(folder, "restore", dry_run) as recording, recording.changing() as transaction:
+        scan = folder.summaries().sound()
+        file, _ = folder.find(label, scan.file_of.get(label))
+        present = folder.brick(label, scan.file_of.get(label))
+        copy, old = _last_removed(transaction, label, present)
+        if scan.recipe:
+            advice = "Learn it again from its photos."
+            scan.recipe.require_same(old.brick.header.recipe, str(folder.path), f"the old {label!r}", advice)
+        restored = old if present is None else _joined(LabelContents.read(folder.path, present), old)
+        change = store(transaction, file, present, restored, "restored", like=copy)
+    return outcome(recording, [change])
+
+
+def _last_removed(transaction: Transaction, label: str, present: Brick | None) -> tuple[Path, LabelContents]:
+    """The latest copy that is no earlier state of a present label, without the examples that have moved on."""
+    folder = transaction.folder
+    holders: list[str] = []
+    for file, copy in _copies(folder.path, label):
+        if present and present.holds(copy.brick.hashes).any():
+            continue
+        held = folder.holders(transaction.decisions.against(label, copy.brick.ids))
+        moved_on = set[int]().union(*held.values())
+        if copy.can_drop(moved_on) and (rest := copy.without(moved_on)):
+            return file, rest
+        holders = holders or list(held)
+    if holders:
+        message = f"The examples of {label!r} are now in {labels.listing(holders)}. Rename that label, or move them."
+        raise Conflict("label_under_two_names", message, label=label, other=holders[0])
+    known = {summary.header.label for summary in history.old_summaries(folder.path)} - {label}
+    message = (
+        f"The history of {folder.path} has no removed label {label!r}.{labels.suggestion(label, known)} See it: "
+        f"{command('log', folder.path)}"
+    )
+    raise NotFound("no_such_label", message, label=label)
+
+
+def _copies(model: Path, label: str) -> Iterator[tuple[Path, LabelContents]]:
+    """The history's sound copies of a label, the latest first."""
+    for file in sorted(history.old_bricks(model), reverse=True):
+        try:
+            if brickfile.peek(file).header.label != label:
+                continue
+            brick = brickfile.read(file)
+        except BadBrick:
+            continue
+        album_copy = file.with_name(Path(album_name(label)).name + history.OLD)
+        yield file, LabelContents.lone(brick).informed_by(albums.read(album_copy, brick.header.recipe))
+
+
+def _joined(present: LabelContents, old: LabelContents) -> LabelContents:
+    if present.why_not_combine(old):
+        message = (
+            f"The label {old.label!r} was started again, and the two cannot be combined. First rename the new one."
+        )
+        raise Conflict("label_taken", message, label=old.label)
+    return present.combined(old)
+
+
+def _warn_if_mirror_undone(model: Path, target: int, latest: int) -> None:
+    if any(step.action == "mirror" for step in history.steps(model, target)):
+        warn(
+            "undo_travels",
+            "This takes back a mirror, and is a decision against all that it brought. A model that assembles from this "
+            f"one will follow. If that is not meant, return first: {command('undo', model, '--to', latest)}",
+        )
+
+
+def _before_latest_standing(model: Path, number: int) -> int:
+    """Steps that an undo has passed over no longer stand."""
+    record = history.read(model, number)
+    while record and record.step.to is not None and record.step.to < number:
+        number = record.step.to
+        record = history.read(model, number)
+    if record is None:
+        message = f"{model} has no step left to undo. See its history: {command('log', model)}"
+        raise Conflict("nothing_to_undo", message, model=model)
+    return number - 1
+
+
+def _files_after(model: Path, target: int, latest: int) -> dict[str, Path | None]:
+    """For each path that has changed since step `target`, what lay there then."""
+    if not 0 <= target <= latest or not latest:
+        message = f"{model} has no step {target}. See its history: {command('log', model)}"
+        raise BrickworkError("no_such_step", message, step=target)
+    files: dict[str, Path | None] = {}
+    for number in range(latest, target, -1):
+        record, kept = history.read(model, number), history.kept(model, number)
+        if record is None or record.files != len(kept):
+            raise Conflict(
+                "step_gone",
+                f"Step {number} of {model} has aged out of its history, or is damaged, so nothing was changed. "
+                f"The earliest that it can return to is: {command('undo', model, '--to', number)}",
+                step=number,
+            )
+        files |= {name: file if file.suffix == history.OLD else None for name, file in kept.items()}
+    return files
+
+
+def _read_bricks(files: dict[str, Path | None]) -> dict[str, Brick]:
+    """The old bricks. One that is damaged is taken out of `files` with its album, so both stay as they are now."""
+    bricks = {}
+    for name, file in list(files.items()):
+        if file and name.lower().endswith(BRICK_SUFFIX):
+            try:
+                bricks[name] = brickfile.read(file)
+            except BadBrick:
+                message = f"The history's copy of {name} is damaged, so that one file stays as it is now."
+                warn("history_damaged", message, file=name)
+                del files[name]
+                files.pop(f"{ALBUMS}/{Path(name).stem}{ALBUM_SUFFIX}", None)
+    return bricks
+
+
+def _restore_bricks(
+    transaction: Transaction, files: dict[str, Path | None], restored: dict[str, Brick]
+) -> list[Change]:
+    """Only the heads of the present bricks are read."""
+    now = transaction.folder.summaries().files
+    after = {brick.label: brick for brick in restored.values()}
+    # A copy made by hand would give a returning label two files.
+    going = {name: None for name, summary in now.items() if summary.header.label in after}
+    bricks = going | {name: file for name, file in files.items() if name.lower().endswith(BRICK_SUFFIX)}
+    staying = next((summary.header for name, summary in now.items() if name not in bricks), None)
+    for name, brick in restored.items():
+        transaction.require_not_erased(brick)
+        if staying:
+            advice = f"Remove {staying.label!r} and its like first."
+            staying.recipe.require_same(brick.header.recipe, repr(staying.label), f"the old {name}", advice)
+    for name, file in bricks.items():
+        transaction.put(name, file.read_bytes() if file else None, like=file)
+
+    before = {summary.header.label: summary for name, summary in now.items() if name in bricks}
+    changes = []
+    for label in before | after:
+        if label not in before or label not in after or before[label].checksum != after[label].checksum:
+            changes.append(Change.between(before.get(label), after.get(label), "restored"))
+            transaction.note(label, changes[-1].added, changes[-1].dropped)
+    return changes

@@ -1,0 +1,1 @@
+"""Taking labels from another model: `assemble`, its mirror, and `sync`."""

@@ -1,0 +1,66 @@
+"""Saying beforehand what `assemble` could do with one brick file."""
+
+import contextlib
+from dataclasses import dataclass, field
+
+from brickwork.base.errors import BrickworkError, Conflict
+from brickwork.base.named import NamedBytes
+from brickwork.base.notices import listening
+from brickwork.learning.sharing.assemble import LoneBrick, Options, assemble
+from brickwork.storage import records
+from brickwork.storage.reading.contents import LabelContents
+from brickwork.storage.reading.folder import Folder
+
+
+@dataclass
+class Offer:
+    """What a brick file holds, and how a model could take it in."""
+
+    file: str
+    label: str | None = None  # None if the file cannot be read.
+    examples: int = 0
+    ours: int = 0  # How many examples that label has in the model.
+    choices: list[str] = field(default_factory=list)  # Of "add", "replace" and "combine", those that would change it.
+    ends_corrections: list[str] = field(default_factory=list)  # The choices after which no example can be taken out.
+    erased: int = 0  # How many of its examples were erased from the model, and so stay out.
+    error: str | None = None  # Why the model cannot take it, with `code` and `fields`.
+    code: str | None = None
+    fields: dict[str, object] = field(default_factory=dict)
+
+
+def weigh(folder: Folder, file: NamedBytes) -> Offer:
+    offer = Offer(file.name)
+    try:
+        lone = LoneBrick.of(file.name, file.read())
+        brick = lone.contents.brick
+        offer.label = brick.label
+        offer.examples = brick.examples
+        _, ours = folder.find(brick.label, folder.summaries().sound().file_of.get(brick.label))
+        offer.ours = ours.examples if ours else 0
+        offer.erased = len(records.erased_from(folder.path).intersection(brick.ids))
+        if _actions(folder, lone, replace=True) - {"unchanged"}:
+            offer.choices.append("replace" if ours else "add")
+        with contextlib.suppress(Conflict):
+            if "combined" in _actions(folder, lone, combine=True):
+                offer.choices.append("combine")
+        offer.ends_corrections = [choice for choice in offer.choices if not _stays_correctable(folder, lone, choice)]
+    except BrickworkError as error:
+        offer.error, offer.code, offer.fields = error.message, error.code, error.fields
+    return offer
+
+
+def _stays_correctable(folder: Folder, lone: LoneBrick, choice: str) -> bool:
+    """A large brick comes without its examples' vectors, and a label needs them all to give one example up."""
+    theirs = lone.contents
+    our_brick = folder.brick(theirs.label, folder.summaries().file_of.get(theirs.label))
+    if our_brick is None:
+        return theirs.refits()
+    ours = LabelContents.read(folder.path, our_brick)
+    theirs = theirs.informed_by(ours.album)
+    return theirs.refits() and (choice == "replace" or ours.informed_by(theirs.known).refits())
+
+
+def _actions(folder: Folder, lone: LoneBrick, replace: bool = False, combine: bool = False) -> set[str]:
+    with listening(hold_back=True):
+        foreseen = assemble(folder, [lone], Options(replace=replace, combine=combine, dry_run=True))
+    return {change.action for change in foreseen.changes}

@@ -1,0 +1,38 @@
+"""Reading what a user gives to `assemble` or `diff`: a folder, a brick file, or the address of a running server."""
+
+import os
+import re
+from pathlib import Path
+
+from brickwork.base.errors import BrickworkError
+from brickwork.base.named import NamedBytes
+from brickwork.base.paths import user_path
+from brickwork.learning.sharing import remote
+from brickwork.learning.sharing.assemble import LoneBrick
+from brickwork.learning.sharing.snapshot import Snapshot
+from brickwork.storage.formats import brickfile
+from brickwork.storage.reading.contents import LabelContents
+from brickwork.storage.reading.folder import Folder
+
+
+def read(ours: Folder, other: str | Path | NamedBytes, token: str | None) -> Snapshot | LoneBrick:
+    if isinstance(other, NamedBytes):
+        return LoneBrick.of(other.name, other.read())
+    if not remote.is_address(other):
+        path = user_path(other)
+        if not path.exists():
+            message = (
+                f"{path} does not exist. Give a model folder, a brick file, or a server's address with its http://."
+            )
+            raise BrickworkError("source_missing", message, source=path)
+        if not path.is_dir():
+            return LoneBrick(str(path), LabelContents.lone(brickfile.read(path)))
+    return read_model(ours, other, token)
+
+
+def read_model(ours: Folder, other: str | Path, token: str | None, with_albums: bool = True) -> Snapshot:
+    if remote.is_address(other):
+        return remote.Server(str(other), token).snapshot(ours, with_albums)
+    if re.fullmatch(r"[\w.-]+:\d+/?", str(other)) and not os.path.exists(other):
+        raise BrickworkError("source_missing", f"{other} is no folder. For a server, give http://{other}", source=other)
+    return Snapshot.of(Folder(user_path(other)), with_albums)

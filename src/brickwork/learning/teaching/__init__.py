@@ -1,0 +1,1 @@
+"""`learn`: plan, study (here or on a cluster), and commit."""

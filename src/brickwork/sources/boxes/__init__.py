@@ -1,0 +1,1 @@
+"""Annotations: a reader for each format, and cutting their boxes out of the pictures."""

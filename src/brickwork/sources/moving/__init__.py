@@ -1,0 +1,1 @@
+"""Moving pictures: clips, cameras and watched folders."""
