@@ -8,6 +8,7 @@ from setuptools import Extension, setup
 DEPENDENCIES = [
     "fastapi>=0.120",
     "filelock>=3.25.2",  # Earlier ones wait for ever on NFS without locks.
+    "httpx>=0.28",
     "huggingface-hub>=1.0",
     "jinja2>=3.1",
     "lazy-loader>=0.4",

@@ -21,6 +21,7 @@ from benchmarks import data
 from benchmarks.measuring import table
 from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.brick import Brick
+from brickwork.bricks.kinds import kind_of
 
 
 def in_instalments(train: data.Split) -> Assembly:
@@ -30,7 +31,7 @@ def in_instalments(train: data.Split) -> Assembly:
     def teach_the_rest(brick: Brick) -> Brick:
         for number in range(1, 5):
             lesson = train[(train.labels == brick.label) & (part == number)]
-            brick = brick.kind.extend(brick, lesson.hashes, lesson.vectors)
+            brick = kind_of(brick).extend(brick, lesson.hashes, lesson.vectors)
         return brick
 
     return Assembly(map(teach_the_rest, train[part == 0].bricks()))

@@ -43,7 +43,9 @@ def recognition(folder: Path) -> Iterator[list[str]]:
     for part in _PARTS:
         sets[part] = [read_unlabelled(folder / "inspection" / part / split / "good") for split in ("train", "test")]
     for title, (train, test) in sets.items():
-        encoder = loading.load_named("fast" if isinstance(train[0].content, Path) else "edges", None, "cpu")
+        encoder = loading.load_named(
+            "fast" if isinstance(train[0].content, Path) else "edges", loading.Wanted(device="cpu")
+        )
         taught = encoder.sketches(train)
         recognised = ""
         if isinstance(train[0].content, Path):
@@ -59,7 +61,7 @@ def one_photo(folder: Path, test: data.Split) -> Iterator[list[str]]:
         copies = [(copy_of(photo, random), photo.label) for photo in photos for _ in range(5)]
         for title, source in (("One photo", photos), ("…and five copies", copies)):
             model.learn(source)
-            assembly = model.predictor().assembly
+            assembly = model.predictor()._frozen().assembly
             kept = np.mean([not answer.unknown for answer in test.predictions(assembly)])
             yield [title, f"{kept:.1%}", f"{test.accuracy(assembly):.1f}"]
 

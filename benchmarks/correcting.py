@@ -11,13 +11,12 @@ from pathlib import Path
 from statistics import median
 from unittest import mock
 
-import numpy as np
-
 from benchmarks import data
 from benchmarks.measuring import seconds, table
 from brickwork import Model
 from brickwork.base import limits
 from brickwork.bricks.assembly import Assembly
+from brickwork.bricks.kinds import kind_of
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.sources.digests import digest_each
 
@@ -28,9 +27,9 @@ def known_vectors(*splits: data.Split) -> mock._patch:
     """While it lasts, encoding is a look-up."""
     vectors = {digest: row for each in splits for digest, row in zip(each.hashes.tolist(), each.vectors, strict=True)}
 
-    def encode(encoder: Encoder, examples: list) -> Encoded:
-        known = np.array([vectors[digest] for digest in digest_each(examples)])
-        return Encoded(known, sketches=encoder.sketches(examples))
+    def encode(encoder: Encoder, examples: list) -> list[Encoded]:
+        pairs = zip(encoder.sketches(examples), digest_each(examples), strict=True)
+        return [Encoded(sketch, vector=vectors[digest]) for sketch, digest in pairs]
 
     return mock.patch.object(Encoder, "encode_batch", encode)
 
@@ -46,7 +45,7 @@ def pooled_recalls(train: data.Split, test: data.Split) -> list[float]:
     train = train[train.ranks < _SITES * _EACH]
     own, others = train[train.labels == _POOLED_LABEL], train[train.labels != _POOLED_LABEL].bricks()
     sites = [own[own.ranks // _EACH == site].bricks()[0] for site in range(_SITES)]
-    ways = own.bricks()[0], sites[0].kind.combine(*sites), functools.reduce(sites[0].kind.combine, sites)
+    ways = own.bricks()[0], kind_of(sites[0]).combine(*sites), functools.reduce(kind_of(sites[0]).combine, sites)
     return [test[test.labels == _POOLED_LABEL].accuracy(Assembly([*others, brick])) for brick in ways]
 
 

@@ -14,8 +14,9 @@ from brickwork.base import outputs, workers
 from brickwork.bricks.assembly import Assembly, Prediction, Question
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
+from brickwork.bricks.kinds import kind_of
 from brickwork.encoders import loading
-from brickwork.encoders.encoder import Encoder
+from brickwork.encoders.encoder import Encoder, stacked
 from brickwork.sources.digests import digest_each
 from brickwork.storage.formats import brickfile
 
@@ -64,7 +65,7 @@ class Split:
 
         def learn(label: str) -> Brick:
             own = self[self.labels == label]
-            return recipe.kind.learn(Header(label, recipe), own.hashes, own.vectors)
+            return kind_of(recipe).learn(Header(label, recipe), own.hashes, own.vectors)
 
         return list(map(learn, np.unique(self.labels).tolist()))
 
@@ -109,7 +110,9 @@ def load(
     """In float32, so that accuracies compare between machines, except where that would take an hour."""
     found = choose(examples(data, name, split))
     precision = None if name == CIFAR else "float32"
-    encoder = loading.load_named(encoder_name or loading.suggest(found), None, "cpu", precision)
+    encoder = loading.load_named(
+        encoder_name or loading.suggest(found), loading.Wanted(device="cpu", precision=precision)
+    )
     hashes = digest_each(found)
     cache = VECTORS / f"{name}-{split}-{encoder.identity.id}"
     vectors = _encoded(encoder, dict(zip(hashes, found, strict=True)), cache)
@@ -125,7 +128,7 @@ def _encoded(encoder: Encoder, wanted: dict[int, sources.Example], cache: Path) 
         with np.load(file) as saved:
             vectors |= zip(saved["hashes"].tolist(), saved["vectors"], strict=True)
     for hashes in workers.chunks([digest for digest in wanted if digest not in vectors], _CACHED_TOGETHER):
-        made = encoder.encode([wanted[digest] for digest in hashes]).vectors
+        made = stacked(encoder.encode([wanted[digest] for digest in hashes]))
         np.savez(content := io.BytesIO(), hashes=np.array(hashes, np.uint64), vectors=made)
         outputs.write(cache / f"{hashes[0]:016x}.npz", content.getvalue())
         vectors |= zip(hashes, made, strict=True)

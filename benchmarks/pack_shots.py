@@ -13,6 +13,7 @@ import numpy as np
 
 from benchmarks import data
 from benchmarks.measuring import table
+from brickwork.encoders.encoder import stacked
 from brickwork.encoders.networks import cut_outs
 from brickwork.encoders.networks.pooling import unit
 
@@ -39,7 +40,7 @@ def run(folder: Path) -> Iterator[str]:
     train, test = (data.load(folder, "grocery", split) for split in ("train", "test"))
     shots = data.load(folder, data.PACK_SHOTS, "all")
     with mock.patch.object(cut_outs, "cut_out_weight", lambda pixels: np.zeros(len(pixels), np.float32)):
-        unmoved = replace(shots, vectors=shots.encoder.encode(data.examples(folder, data.PACK_SHOTS, "all")).vectors)
+        unmoved = replace(shots, vectors=stacked(shots.encoder.encode(data.examples(folder, data.PACK_SHOTS, "all"))))
     held_out = unmoved.vectors * cut_outs.KEPT
     for first in range(4):
         held_out[shots.positions % 4 == first] += offset(train, unmoved[shots.positions % 4 != first])

@@ -25,7 +25,7 @@ from brickwork import Model
 from brickwork.base import workers
 from brickwork.base.tracing import Graph
 from brickwork.encoders import loading
-from brickwork.encoders.encoder import Encoder
+from brickwork.encoders.encoder import Encoder, stacked
 from brickwork.encoders.networks import runtimes
 from brickwork.sources import Example
 from brickwork.sources.decoding import images
@@ -73,8 +73,8 @@ def other_runtimes(encoder: Encoder, scratch: Path, dtype: str) -> Iterator[tupl
 def int8_cost(folder: Path) -> Iterator[str]:
     def both(name: str, split: str, choose: Callable[[list], list]) -> tuple[data.Split, data.Split]:
         exact = data.load(folder, name, split, None, choose)
-        encoder = loading.load_named(exact.encoder.identity.name, None, "cpu", "int8")
-        return exact, replace(exact, vectors=encoder.encode(choose(data.examples(folder, name, split))).vectors)
+        encoder = loading.load_named(exact.encoder.identity.name, loading.Wanted(device="cpu", precision="int8"))
+        return exact, replace(exact, vectors=stacked(encoder.encode(choose(data.examples(folder, name, split)))))
 
     rows = []
     for name in data.PHOTOS:

@@ -17,6 +17,7 @@ from benchmarks.measuring import precision, table
 from brickwork import Model, Prediction
 from brickwork.base import workers
 from brickwork.encoders import loading
+from brickwork.encoders.encoder import stacked
 from brickwork.encoders.networks import runtimes
 from brickwork.sources.decoding import images
 
@@ -31,8 +32,8 @@ def agreement(native: list[Prediction], labels: list[str], unknown: list[bool]) 
 
 def bfloat16_agreement(folder: Path, name: str) -> Iterator[list[str]]:
     train, test = (data.load(folder, name, split) for split in ("train", "test"))
-    encoder = loading.load_named(train.encoder.identity.name, None, "cpu", "bfloat16")
-    rounded = replace(train, vectors=encoder.encode(data.examples(folder, name, "train")).vectors)
+    encoder = loading.load_named(train.encoder.identity.name, loading.Wanted(device="cpu", precision="bfloat16"))
+    rounded = replace(train, vectors=stacked(encoder.encode(data.examples(folder, name, "train"))))
     for title, chosen in data.subsets(name, train):
         exact, rough = (test.predictions(each[chosen].assembly()) for each in (train, rounded))
         yield [f"bfloat16: {title}", *agreement(exact, [a.label for a in rough], [a.unknown for a in rough])]

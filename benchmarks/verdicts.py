@@ -122,7 +122,7 @@ def run(folder: Path) -> Iterator[str]:
         models = {name: Model(Path(scratch, name)) for name in parts}
         for name, part in parts.items():
             models[name].learn(part.good, name, method="patches")
-        remember_grids(models["bottle"].predictor().encoder)
+        remember_grids(models["bottle"].predictor()._frozen().encoder)
         verdicts, mishaps = [], []
         for name, part in parts.items():
             found = models[name].inspect(part.test)

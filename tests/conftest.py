@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
-from samples import SHARED, digit_pairs, write_dinov2, write_folder
+from samples import SHARED, digit_pairs, lacking, write_dinov2, write_folder
 
 from brickwork import BrickworkError, Model, download
 from brickwork.base.advice import on_command_line
@@ -79,10 +79,18 @@ def model(folders, tmp_path):
     return Model(shutil.copytree(folders / "model", tmp_path / "model"))
 
 
+@pytest.fixture
+def shop():
+    """Five photos of each of 0, 1 and 2, as photos/0/0.png to photos/2/14.png."""
+    model = Model("shop")
+    model.learn(write_folder("photos", digit_pairs([0, 1, 2], 0, 5)))
+    return model
+
+
 @pytest.fixture(scope="session")
 def shared():
     if not SHARED.is_dir():
-        pytest.skip(f"the public data sets and sample images are not at {SHARED} (set BRICKWORK_TEST_DATA)")
+        lacking(f"the public data sets and sample images are not at {SHARED} (set BRICKWORK_TEST_DATA)")
     return SHARED
 
 
@@ -109,7 +117,7 @@ def downloaded(encoder, **options):
     except BrickworkError as error:
         if error.code not in ("download_failed", "rate_limited"):
             raise
-        pytest.skip(str(error))
+        lacking(str(error))
 
 
 @pytest.fixture(scope="session")
@@ -136,6 +144,6 @@ def playwright_driver():
 @pytest.fixture(scope="session")
 def browser(playwright_driver):
     if not (program := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
-        pytest.skip("Chromium is not on the PATH")
+        lacking("Chromium is not on the PATH")
     flags = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream", "--disable-quic"]
     return playwright_driver.chromium.launch(executable_path=program, args=flags)

@@ -13,10 +13,12 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pytest
 import safetensors.numpy
 from PIL import Image, ImageDraw, ImageOps
 from sklearn.datasets import load_digits
 
+from brickwork import BrickworkError
 from brickwork.sources import Source, read_labelled
 
 ROOT = Path(__file__).parent.parent
@@ -24,6 +26,11 @@ SCRATCH = 0.66, 0.25, 0.77, 0.36
 SHARED = Path(os.environ.get("BRICKWORK_TEST_DATA", ROOT.parent / "shared")).absolute()
 PETS = {"cat": 2, "dog": 1}
 BRICKWORK = [sys.executable, "-m", "brickwork"]
+
+
+def lacking(reason):
+    """For a test whose weights, data or programs are missing. CI must not pass by skipping it."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 @functools.cache
@@ -156,6 +163,36 @@ def idx_bytes(array):
 
 def files_of(model):
     return {file.name: file.read_bytes() for file in model.path.glob("*.brick")}
+
+
+def everything_in(model):
+    return {
+        file.relative_to(model.path).as_posix(): file.read_bytes() for file in model.path.rglob("*") if file.is_file()
+    }
+
+
+def state(model):
+    return {
+        name: data
+        for name, data in everything_in(model).items()
+        if name.startswith(".brickwork/albums") or name[0] != "."
+    }
+
+
+def traces(model, *needles):
+    return [
+        name for name, data in everything_in(model).items() if any(n in data or n in name.encode() for n in needles)
+    ]
+
+
+def holders(model, photo):
+    return [row.label for row in model.examples(photo)]
+
+
+def refusal_of(call, *arguments, **options):
+    with pytest.raises(BrickworkError) as refusal:
+        call(*arguments, **options)
+    return refusal.value.code
 
 
 def counts(model):

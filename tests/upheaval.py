@@ -23,6 +23,7 @@ JOBS = {
     "erase": lambda model: model.forget(*WRONG, erase=True),
     "move": lambda model: model.learn(WRONG, label="right", move=True),
     "mirror": lambda model: model.assemble("other", mirror=True, anyway=True),
+    "sync": lambda model: model.sync("other"),
     "undo": lambda model: model.undo(1),
 }
 
@@ -39,7 +40,7 @@ def holds(model, text):
 def decided(model):
     file = model.path / "brickwork-decisions.json"
     entries = json.loads(file.read_text())["decisions"] if file.exists() else []
-    return {example: entry["labels"] for entry in entries for example in entry["ids"]}
+    return {example: (entry["reason"], entry["label"]) for entry in entries for example in entry["ids"]}
 
 
 def was_killed(job, point):
@@ -73,7 +74,7 @@ def was_killed(job, point):
 
 def kills(name):
     job, before = JOBS[name], counts(model := fresh_copy())
-    steps = len(model.log())
+    steps, decided_before = len(model.log()), decided(model)
     job(model)
     after, decided_after = counts(model), decided(model)
     assert after != before
@@ -93,7 +94,7 @@ def kills(name):
         model.predict(digits(0, 0, 1))
         model.remove("absent")  # Any command that writes mends the rest.
         assert (counts(model), len(model.log())) == (seen, steps + (seen != before))
-        assert decided(model) == (decided_after if seen != before else {})
+        assert decided(model) == (decided_after if seen != before else decided_before)
         assert all(example.name for example in model.examples())
         assert set(os.listdir("work")) >= set(files_of(model)) and not os.listdir("work/.brickwork/staged")
         if seen != before and name == "erase":

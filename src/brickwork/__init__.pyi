@@ -21,8 +21,12 @@ from .learning.changes import Outcome as Outcome
 from .learning.correcting.examples import Taught as Taught
 from .learning.correcting.managing import Removed as Removed
 from .learning.correcting.managing import Renamed as Renamed
+from .learning.sharing.differences import Difference as Difference
+from .learning.sharing.differences import LabelDifference as LabelDifference
 from .learning.sharing.manifests import Manifest as Manifest
 from .learning.sharing.offers import Offer as Offer
+from .learning.sharing.sync import Disagreement as Disagreement
+from .learning.sharing.sync import Synced as Synced
 from .model import Model as Model
 from .sources import Source as Source
 from .sources.boxes.boxed import Boxed as Boxed
@@ -31,12 +35,9 @@ from .sources.dropped import clip_frames as clip_frames
 from .sources.dropped import label_paths as label_paths
 from .sources.part_folders import part_paths as part_paths
 from .storage.past.history import Step as Step
-from .storage.reading.listing import Difference as Difference
 from .storage.reading.listing import Entry as Entry
-from .storage.reading.listing import LabelDifference as LabelDifference
 from .storage.reading.listing import Listing as Listing
-from .tasks.explain import Explained as Explained
-from .tasks.explain import Neighbour as Neighbour
+from .storage.recording import Dropped as Dropped
 from .tasks.finding.evaluation import FindEvaluation as FindEvaluation
 from .tasks.finding.evaluation import FindScore as FindScore
 from .tasks.finding.search import Found as Found
@@ -52,6 +53,8 @@ from .tasks.naming.doubts import Doubt as Doubt
 from .tasks.naming.evaluation import Confusion as Confusion
 from .tasks.naming.evaluation import Evaluation as Evaluation
 from .tasks.naming.evaluation import LabelScore as LabelScore
+from .tasks.naming.explain import Explained as Explained
+from .tasks.naming.explain import Neighbour as Neighbour
 from .tasks.predictor import Predictor as Predictor
 from .tasks.sorting.answers import Sorted as Sorted
 from .tasks.sorting.grouping import group as group

@@ -17,6 +17,7 @@ from brickwork.base.paths import user_path
 from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
+from brickwork.bricks.kinds import kind_of
 from brickwork.bricks.memory import Memory
 from brickwork.encoders.identity import vector_space
 from brickwork.learning.changes import Outcome
@@ -95,7 +96,7 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
         folder = Folder(user_path(path))
         require_model(folder.path)
         scan = folder.bricks().sound()
-        if scan.recipe is None or not scan.recipe.kind.refits:
+        if scan.recipe is None or not kind_of(scan.recipe).refits:
             message = f"{path} holds no closed-form bricks. Give a folder that `save` or `learn` wrote."
             raise BrickworkError("no_bricks", message, source=path)
         classifier = cls(scan.recipe.encoder.name)
@@ -139,9 +140,9 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
             class_vectors = vectors[rows]
             hashes = np.fromiter(map(array_digest, class_vectors), np.uint64, len(rows))
             if label in bricks:
-                bricks[label] = recipe.kind.extend(bricks[label], hashes, class_vectors)
+                bricks[label] = kind_of(recipe).extend(bricks[label], hashes, class_vectors)
             else:
-                bricks[label] = recipe.kind.learn(Header(label, recipe, _type_name(target)), hashes, class_vectors)
+                bricks[label] = kind_of(recipe).learn(Header(label, recipe, _type_name(target)), hashes, class_vectors)
         return self._adopt(list(bricks.values()), declared)
 
     def _adopt(self, bricks: list[Brick], declared: list[Any], memory: Memory | None = None) -> Self:

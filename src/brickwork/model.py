@@ -4,60 +4,57 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import importlib
 import os
 import threading
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from brickwork import tasks
 from brickwork.base import labels, outputs
 from brickwork.base.advice import command, option, require_extra
-from brickwork.base.errors import BrickworkError, Conflict, Skipped
+from brickwork.base.errors import BrickworkError, Conflict, Skipped, all_read
 from brickwork.base.named import NamedBytes
 from brickwork.base.notices import report, with_warnings
 from brickwork.base.paths import user_path
 from brickwork.base.skipping import SkipLog
-from brickwork.bricks.header import Recipe, choose_method
+from brickwork.base.waivers import Anyway, waiving
 from brickwork.learning.choice import EncoderChoice
 from brickwork.learning.correcting import managing
 from brickwork.storage.past import history
 from brickwork.storage.reading import listing
 from brickwork.storage.reading.folder import Folder, Scan, require_model
+from brickwork.tasks.asking import Asking, StrPath
 
 if TYPE_CHECKING:
     import numpy as np
     from distributed import Client
 
     from brickwork.base.progress import Progress
-    from brickwork.bricks.assembly import Prediction
     from brickwork.bricks.brick import Brick
     from brickwork.learning.calibration import Calibrated
     from brickwork.learning.changes import Outcome
     from brickwork.learning.correcting.examples import Taught
     from brickwork.learning.correcting.managing import Removed, Renamed
+    from brickwork.learning.sharing.differences import Difference
     from brickwork.learning.sharing.manifests import Manifest
     from brickwork.learning.sharing.offers import Offer
-    from brickwork.learning.teaching.study import Executor
+    from brickwork.learning.sharing.sync import Synced
     from brickwork.storage.past.history import Step
-    from brickwork.storage.reading.listing import Difference, Listing
-    from brickwork.tasks.feed import ImageFeed
+    from brickwork.storage.reading.listing import Listing
     from brickwork.tasks.finding.evaluation import FindEvaluation
-    from brickwork.tasks.finding.search import Found
+    from brickwork.tasks.frozen import FrozenModel
     from brickwork.tasks.inspecting.evaluation import FlawEvaluation
-    from brickwork.tasks.inspecting.inspection import Inspection
     from brickwork.tasks.naming.checking import Check
     from brickwork.tasks.naming.doubts import Doubt, Doubts
     from brickwork.tasks.naming.evaluation import Evaluation
     from brickwork.tasks.predictor import Predictor
-    from brickwork.tasks.rows import Answering, Row
     from brickwork.tasks.sorting.answers import Sorted
     from brickwork.tasks.sorting.piles import Pile
 
-StrPath = str | os.PathLike[str]
 
-
-class Model:
+class Model(Asking):
     """A folder of bricks. It is safe to share between threads, and sees changes made by other processes.
 
     A call that is refused raises a `BrickworkError`, and changes nothing.
@@ -132,10 +129,10 @@ class Model:
 
     def diff(self, other: StrPath | Model, *, token: str | None = None) -> Difference:
         """How this model differs from `other`: a model, its folder, or a server's address with its `token`."""
-        from brickwork.learning.sharing import others
+        from brickwork.learning.sharing import differences, others
 
         ours = others.read_model(self._folder, self.path, None, with_albums=False)
-        return listing.diff(ours, others.read_model(self._folder, _place_of(other), token, with_albums=False))
+        return differences.diff(ours, others.read_model(self._folder, _place_of(other), token, with_albums=False))
 
     def manifest(self, have: Collection[str] = ()) -> Manifest:
         """The model in brief, for another machine to sync by. `have` holds digests of the records that it has."""
@@ -171,7 +168,7 @@ class Model:
         replace: bool = False,
         move: bool = False,
         again: bool = False,
-        anyway: bool = False,
+        anyway: Anyway = False,
         album: bool | None = None,
         thumbnails: bool | None = None,
         dry_run: bool = False,
@@ -194,8 +191,8 @@ class Model:
             labels_from: Another model. Learns the source's images that it holds, under its labels, and no others.
             replace: Makes each label of the source hold exactly the source's examples.
             move: Also takes these images out of any other label.
-            again: Also teaches what was forgotten, moved, removed or undone, as `label` and `only` do.
-            anyway: Goes on where it would otherwise refuse, and also learns blank pictures.
+            again: Also teaches what was forgotten, moved or removed. It warns of each correction that it reverses.
+            anyway: True waives the refusal that the call gives without it. A list of codes waives each of those.
             album: Whether the model keeps albums from now on. None leaves that as it is.
             thumbnails: Whether albums keep a small picture of each example from now on.
             dry_run: Says what would change, and changes nothing.
@@ -206,63 +203,32 @@ class Model:
             client: A Dask client, or its scheduler's address, whose workers do the encoding.
             progress: Called with the number of images done, and their total.
         """
-        from brickwork import sources
         from brickwork.learning.configure import Keeping
-        from brickwork.learning.correcting import lookup
-        from brickwork.learning.teaching import parts, relabelling, scenes, study, teach
-        from brickwork.learning.teaching.admission import Intent
-        from brickwork.learning.teaching.recorded_names import RecordedNames
+        from brickwork.learning.teaching import teach
+        from brickwork.learning.teaching.executors import executor_for
+        from brickwork.learning.teaching.request import Request
 
-        teacher = None if labels_from is None else Folder(user_path(_place_of(labels_from)))
-        if teacher and label is not None:
-            message = f"{option('label')} and {option('labels_from')} contradict each other. Give one of them."
-            raise BrickworkError("options_clash", message, options=["label", "labels_from"])
-        is_plain_move = move and label is not None and flaw is None and not (prefix or replace)
-        if is_plain_move and (recorded := lookup.only_recorded(self._folder, source)):
-            return self.move(*recorded, to=label, anyway=anyway, dry_run=dry_run)
-        scan = self._folder.summaries().sound()
-        recipe, settings = scan.recipe, dict(settings or {})
-        find_detail = scenes.detail_for(scan.find_detail, find, settings)
-        chosen_method = choose_method(recipe, method, settings, str(self.path))
-        if find_detail and not chosen_method.can_find:
-            message = (
-                f"{chosen_method.name} bricks cannot find objects. Learn into a new model, with no {option('method')}."
-            )
-            raise BrickworkError("options_clash", message, options=["find", "method"])
-        inspects = chosen_method.task == "inspecting"
-        if flaw is not None and not (inspects and recipe):
-            message = f"Flaws are taught to a part. First learn its good pictures, with {option('method', 'patches')}."
-            raise BrickworkError("bad_option", message, option="flaw")
-        teach.require_model_folder(self._folder, anyway)
-        keeping = Keeping(album, thumbnails)
-        keeping.require_albums_kept(self._folder, anyway)
-        is_named = again or label is not None or only is not None
-        options = teach.Options(
-            intent=Intent(is_named=is_named, move=move, replace=replace, has_prefix=bool(prefix)),
-            find_detail=find_detail,
-            anyway=anyway,
-            names=RecordedNames(source),
-            strict=strict,
+        request = Request(
+            source=source,
+            label=label,
+            find=find,
+            flaw=flaw,
+            only=only,
+            prefix=prefix,
+            labels_from=None if labels_from is None else Folder(user_path(_place_of(labels_from))),
+            replace=replace,
+            move=move,
+            again=again,
+            keeping=Keeping(album, thumbnails),
             dry_run=dry_run,
-            keeping=keeping,
-            teacher=teacher,
-            device=self._choice.device,
-            progress=progress,
             step=step,
+            method=method,
+            settings=dict(settings or {}),
+            strict=strict,
+            progress=progress,
         )
-        with study.executor_for(client, self._choice.device) as executor:
-            if teacher:
-                examples = relabelling.as_held_by(teacher, source, only, prefix, anyway)
-            elif inspects:
-                examples = parts.read(source, label, flaw, only, prefix, anyway)
-            else:
-                examples = sources.read_labelled(source, label, only, prefix, anyway=anyway, finding=bool(find_detail))
-            if find and not scan.find_detail:
-                scenes.require_boxes(examples)
-            encoder = self._choice.load(recipe, examples, chosen_method)
-            return teach.teach(
-                self._folder, Recipe(encoder.identity, chosen_method), encoder, examples, executor, options
-            )
+        with waiving(anyway), executor_for(client, self._choice.device) as executor:
+            return teach.learn(self._folder, self._choice, executor, request)
 
     @with_warnings
     def forget(self, *examples: Any, label: object = None, erase: bool = False, dry_run: bool = False) -> Outcome:
@@ -279,7 +245,7 @@ class Model:
         return forget.forget(self._folder, examples, None if label is None else labels.normalise(label), erase, dry_run)
 
     @with_warnings
-    def move(self, *examples: Any, to: object, anyway: bool = False, dry_run: bool = False) -> Outcome:
+    def move(self, *examples: Any, to: object, anyway: Anyway = False, dry_run: bool = False) -> Outcome:
         """Moves examples that the model holds to another label, by their stored vectors.
 
         Args:
@@ -290,7 +256,8 @@ class Model:
         """
         from brickwork.learning.correcting import forget
 
-        return forget.move(self._folder, examples, labels.normalise(to), anyway, dry_run)
+        with waiving(anyway):
+            return forget.move(self._folder, examples, labels.normalise(to), dry_run)
 
     @with_warnings
     def remove(self, *labels: object, files: Sequence[str] = (), erase: bool = False, dry_run: bool = False) -> Removed:
@@ -305,9 +272,15 @@ class Model:
         return managing.remove(self._folder, labels, files, erase, dry_run)
 
     @with_warnings
-    def rename(self, old: object, new: object, *, dry_run: bool = False) -> Renamed:
-        """Gives the label `old` the name `new`, which must be free. `dry_run` changes nothing."""
-        return managing.rename(self._folder, labels.normalise(old), labels.normalise(new), dry_run)
+    def rename(
+        self, old: object, new: object, *, combine: bool = False, anyway: Anyway = False, dry_run: bool = False
+    ) -> Renamed:
+        """Gives the label `old` the name `new`. That must be free, unless `combine` asks to join the two.
+
+        `anyway` and `dry_run` are as for `move`.
+        """
+        with waiving(anyway):
+            return managing.rename(self._folder, labels.normalise(old), labels.normalise(new), combine, dry_run)
 
     @with_warnings
     def assemble(
@@ -318,12 +291,13 @@ class Model:
         replace: bool = False,
         combine: bool = False,
         mirror: bool = False,
+        erase: bool = False,
         again: bool = False,
-        anyway: bool = False,
+        anyway: Anyway = False,
         token: str | None = None,
         dry_run: bool = False,
     ) -> Outcome:
-        """Copies in bricks that were learned elsewhere.
+        """Copies in bricks that were learned elsewhere. Without `replace` or `mirror`, it takes nothing away.
 
         Args:
             others: Models, their folders, brick files or the addresses of servers, one by one or in lists.
@@ -332,7 +306,8 @@ class Model:
             replace: For a label on both sides, takes theirs.
             combine: For a label on both sides, pools the two.
             mirror: Makes this model equal the one other, removals and settings included.
-            again: Also takes what was forgotten, moved, removed or undone here, as `only` or a brick file does.
+            erase: For a mirror: also erases for good what the other model has erased.
+            again: Also takes what was forgotten, moved or removed here.
             anyway: Goes on where it would otherwise refuse, such as a mirror that drops what only this model has.
             token: The servers' token, if it is not in their addresses or in BRICKWORK_TOKEN.
             dry_run: Says what would change, and changes nothing.
@@ -342,23 +317,55 @@ class Model:
         from brickwork.learning.sharing import others as reading
 
         given = list(_flattened(others))
-        if not mirror:
-            options = assemble.Options(
-                only=only, prefix=prefix, replace=replace, combine=combine, again=again, anyway=anyway, dry_run=dry_run
-            )
-            return assemble.assemble(
-                self._folder, [reading.read(self._folder, other, token) for other in given], options
-            )
-        if len(given) != 1 or isinstance(given[0], NamedBytes) or only is not None or prefix or replace or combine:
-            message = (
-                "A mirror is a whole copy of one model. Give one folder or address, and no other choice of labels."
-            )
-            raise BrickworkError("bad_option", message, option="mirror")
-        return mirroring.mirror(self._folder, reading.read_model(self._folder, given[0], token), anyway, dry_run)
+        if mirror:
+            if len(given) != 1 or isinstance(given[0], NamedBytes) or only is not None or prefix or replace or combine:
+                message = (
+                    "A mirror is a whole copy of one model. Give one folder or address, and no other choice of labels."
+                )
+                raise BrickworkError("bad_option", message, option="mirror")
+            with waiving(anyway):
+                return mirroring.mirror(self._folder, reading.read_model(self._folder, given[0], token), erase, dry_run)
+        if erase:
+            message = f"Assembling takes nothing away. Leave {option('erase', True)} out, or use `sync` or a mirror."
+            raise BrickworkError("bad_option", message, option="erase")
+        options = assemble.Options(
+            only=only, prefix=prefix, replace=replace, combine=combine, again=again, dry_run=dry_run
+        )
+        with waiving(anyway):
+            return assemble.assemble(self._folder, [reading.read(self._folder, one, token) for one in given], options)
+
+    @with_warnings
+    def sync(
+        self,
+        other: StrPath | Model,
+        *,
+        erase: bool = False,
+        anyway: Anyway = False,
+        token: str | None = None,
+        dry_run: bool = False,
+    ) -> Synced:
+        """Takes the lessons and the decisions of another copy of this model. The other is not changed.
+
+        Args:
+            other: A model, its folder, or a server's address.
+            erase: Also erases for good what the other model has erased. Otherwise that is only taken out.
+            anyway: Goes on even if a label would grow too large to keep its album.
+            token: The server's token, if it is not in its address or in BRICKWORK_TOKEN.
+            dry_run: Says what would change, and changes nothing.
+        """
+        from brickwork.learning.sharing import others, sync
+
+        with waiving(anyway):
+            return sync.sync(self._folder, others.read_model(self._folder, _place_of(other), token), erase, dry_run)
 
     @with_warnings
     def configure(
-        self, *, album: bool | None = None, thumbnails: bool | None = None, anyway: bool = False, dry_run: bool = False
+        self,
+        *,
+        album: bool | None = None,
+        thumbnails: bool | None = None,
+        anyway: Anyway = False,
+        dry_run: bool = False,
     ) -> Outcome:
         """Sets what the model keeps from now on. Turning something off also takes out what there is of it.
 
@@ -370,7 +377,8 @@ class Model:
         """
         from brickwork.learning import configure
 
-        return configure.configure(self._folder, configure.Keeping(album, thumbnails), anyway, dry_run)
+        with waiving(anyway):
+            return configure.configure(self._folder, configure.Keeping(album, thumbnails), dry_run)
 
     @with_warnings
     def calibrate(
@@ -381,7 +389,7 @@ class Model:
         only: Iterable[object] | None = None,
         prefix: str = "",
         strict: bool = False,
-        anyway: bool = False,
+        anyway: Anyway = False,
         progress: Progress | None = None,
     ) -> Calibrated:
         """Sets and stores how readily images are called unknown or, in an inspection model, flawed.
@@ -398,8 +406,15 @@ class Model:
         if not 0 < keep < 1:
             message = f"keep is {keep}. Give a share between 0 and 1, such as 0.95."
             raise BrickworkError("bad_option", message, option="keep")
-        examples = self._predictor_type().read_tests(source, only, prefix, calibrating=True)
-        return self.predictor().calibrate(self._folder, examples, keep, strict, anyway, progress)
+        from brickwork.learning import calibration
+        from brickwork.tasks.frozen import Testing
+
+        task = self._testing()
+        examples = task.read_tests(source, only, prefix, calibrating=True)
+        model = self._frozen()
+        with waiving(anyway):
+            drawn, result = task.calibrate(model, examples, Testing(strict=strict, progress=progress, keep=keep))
+        return calibration.store(self._folder, model.version, drawn, result)
 
     @with_warnings
     def undo(self, to: int | None = None, *, label: object = None, dry_run: bool = False) -> Outcome:
@@ -421,139 +436,6 @@ class Model:
 
     # Asking
 
-    def predict(
-        self,
-        source: Any,
-        *,
-        top: int = 3,
-        mortar: bool = True,
-        tolerance: float | None = None,
-        explain: bool = False,
-        every: float | None = None,
-    ) -> list[Prediction]:
-        """One prediction for each image, in order. An unreadable image raises.
-
-        Args:
-            source: An image, a list of them, or any source of images.
-            top: How many of the nearest labels to give.
-            mortar: False uses the paper's strict rule, in which no label can move another's distance.
-            tolerance: Lower flags more images as unknown. The default is the calibrated one, or else 1.
-            explain: Adds the nearest taught examples of each label.
-            every: The seconds between the frames of a clip that are looked at. The default is 1.
-        """
-        from brickwork.tasks.feed import ImageFeed
-        from brickwork.tasks.rows import all_read
-
-        feed = ImageFeed.of(source, every, whole=True)
-        return all_read(self.predict_each(feed, top=top, mortar=mortar, tolerance=tolerance, explain=explain))
-
-    def predict_each(
-        self,
-        source: Any,
-        *,
-        top: int = 3,
-        mortar: bool = True,
-        tolerance: float | None = None,
-        explain: bool = False,
-        every: float | None = None,
-        watch: bool = False,
-        client: Client | str | None = None,
-        progress: Progress | None = None,
-    ) -> Iterator[Prediction | Skipped]:
-        """Like `predict`, as a stream, with a `Skipped` in an unreadable image's place.
-
-        `source`, `top`, `mortar`, `tolerance`, `explain` and `every` are as for `predict`. The source may also be a
-        generator, a camera or, with `watch`, a folder whose files are answered as they arrive. Those take up changes to
-        the model. `client` is a Dask client, or its scheduler's address, whose workers do the encoding. `progress` is
-        called with the number of images done, and their total.
-        """
-        feed = self._feed(source, every, watch, client)
-        return self._rows(
-            feed, lambda predictor, _: predictor.naming(top, mortar, tolerance, explain), client, progress
-        )
-
-    def find(
-        self,
-        source: Any,
-        *,
-        min_score: float | None = None,
-        draw: StrPath | None = None,
-        coco: StrPath | None = None,
-        every: float | None = None,
-    ) -> list[Found]:
-        """For each picture, its objects and how many there are of each label. An unreadable picture raises.
-
-        Args:
-            source: A picture, a list of them, or any source of images.
-            min_score: The score from which an object counts. The default is the model's. 0 gives every candidate.
-            draw: A folder that gets each picture with its boxes.
-            coco: A COCO JSON file to write the boxes to.
-            every: The seconds between the frames of a clip that are looked at. The default is 1.
-        """
-        from brickwork.tasks.feed import ImageFeed
-        from brickwork.tasks.rows import all_read
-
-        feed = ImageFeed.of(source, every, whole=True, finding=True)
-        return all_read(self.find_each(feed, min_score=min_score, draw=draw, coco=coco))
-
-    def find_each(
-        self,
-        source: Any,
-        *,
-        min_score: float | None = None,
-        draw: StrPath | None = None,
-        coco: StrPath | None = None,
-        every: float | None = None,
-        watch: bool = False,
-        client: Client | str | None = None,
-        progress: Progress | None = None,
-    ) -> Iterator[Found | Skipped]:
-        """Like `find`, as a stream, with a `Skipped` in an unreadable picture's place.
-
-        `source`, `min_score`, `draw`, `coco` and `every` are as for `find`, and `watch`, `client` and `progress` as for
-        `predict_each`.
-        """
-        from brickwork.tasks.finding import coco as annotations
-
-        file = None if coco is None else annotations.checked(coco)
-        feed = self._feed(source, every, watch, client, finding=True)
-        feed = feed if draw is None else feed.outside(draw)
-        rows = self._rows(
-            feed, lambda predictor, cluster: predictor.finding(min_score, draw, cluster), client, progress
-        )
-        return annotations.writing(rows, file, self.labels) if file else rows
-
-    def inspect(self, source: Any, *, maps: StrPath | None = None, every: float | None = None) -> list[Inspection]:
-        """For each picture: its part, whether it is flawed, and where. An unreadable picture raises.
-
-        Args:
-            source: A picture, a list of them, or any source of images.
-            maps: A folder that gets each picture with its heat map.
-            every: The seconds between the frames of a clip that are looked at. The default is 1.
-        """
-        from brickwork.tasks.feed import ImageFeed
-        from brickwork.tasks.rows import all_read
-
-        return all_read(self.inspect_each(ImageFeed.of(source, every, whole=True), maps=maps))
-
-    def inspect_each(
-        self,
-        source: Any,
-        *,
-        maps: StrPath | None = None,
-        every: float | None = None,
-        watch: bool = False,
-        client: Client | str | None = None,
-        progress: Progress | None = None,
-    ) -> Iterator[Inspection | Skipped]:
-        """Like `inspect`, as a stream, with a `Skipped` in an unreadable picture's place.
-
-        `source`, `maps` and `every` are as for `inspect`, and `watch`, `client` and `progress` as for `predict_each`.
-        """
-        feed = self._feed(source, every, watch, client)
-        feed = feed if maps is None else feed.outside(maps)
-        return self._rows(feed, lambda predictor, _: predictor.inspecting(maps), client, progress)
-
     def sort(
         self,
         source: Any,
@@ -562,7 +444,7 @@ class Model:
         groups: int | None = None,
         tolerance: float | None = None,
         every: float | None = None,
-        anyway: bool = False,
+        anyway: Anyway = False,
         strict: bool = False,
         client: Client | str | None = None,
         progress: Progress | None = None,
@@ -582,11 +464,12 @@ class Model:
         """
         from brickwork.tasks.sorting import piles
 
-        self._scan_with_labels()
-        feed = piles.read(source, into, groups, anyway, every)
+        self._require_labels()
+        with waiving(anyway):
+            feed = piles.read(source, into, groups, every)
         with feed.on_cluster(client, self._choice.device) as feed:
-            pile = self.predictor().pile(feed, tolerance, progress)
-        return piles.finish(feed, pile, into, groups, strict)
+            pile = piles.by_model(feed, self._frozen(), tolerance, progress)
+        return piles.finish(pile, into, groups, strict)
 
     def pile(self, source: Any, tolerance: float | None = None) -> Pile:
         """Answers each image as `sort` does, and keeps the vectors of the unknown ones for grouping.
@@ -598,7 +481,7 @@ class Model:
 
         feed = piles.read(source)
         if self.labels:
-            return self.predictor().pile(feed, tolerance, None)
+            return piles.by_model(feed, self._frozen(), tolerance, None)
         return piles.all_unknown(feed, self._choice.load(None, feed.first_pictures()))
 
     def encode(self, source: Any) -> np.ndarray:
@@ -607,36 +490,42 @@ class Model:
         That is a float32 array with a row for each image. An inspection model gives an array of objects, each of which
         is a picture's float32 grid: rows × columns × values.
         """
+        import numpy as np
+
         from brickwork import sources
         from brickwork.sources.moving import clips
 
         examples = list(clips.sampled(sources.read_unlabelled(source), clips.EVERY))
         if not examples:
             raise BrickworkError("no_images", "The source holds no images. Give at least one.")
-        encoded = self._choice.load(self._folder.summaries().sound().recipe, examples).encode(examples)
-        skips = SkipLog(strict=True)
-        for failure in encoded.failures.values():
-            skips.skip(failure)
-        for index, remarks in encoded.remarks.items():
-            skips.remark(examples[index].name, remarks)
+        encoder = self._choice.load(self._folder.summaries().sound().recipe, examples)
+        pictures = all_read(encoder.encode(examples))
+        skips = SkipLog()
+        for example, picture in zip(examples, pictures, strict=True):
+            skips.remark(example.name, picture.remarks)
         skips.finish(anything_read=True)
-        return encoded.vectors
+        if encoder.identity.detail:
+            return np.fromiter((picture.grid for picture in pictures), object)
+        return np.array([picture.vector for picture in pictures])
 
     def predictor(self) -> Predictor:
         """The model as it is now, which later changes do not touch."""
         from brickwork.bricks.assembly import Assembly
+        from brickwork.tasks.frozen import FrozenModel
+        from brickwork.tasks.predictor import Predictor
 
         with self._refreshing:
             scan = self._scan_with_labels()
             cautions = scan.cautions(self.path)
-            old = self._predictor
-            if old and old.version == scan.version and old.cautions == cautions:
-                return old
+            old = self._predictor._frozen() if self._predictor else None
+            if self._predictor and old and old.version == scan.version and old.cautions == cautions:
+                return self._predictor
             assembly = Assembly(scan.files.values(), old.assembly if old else None, self._folder.memory(scan))
-            encoder = self._choice.load(assembly.recipe)
-            predictor_type = self._predictor_type(scan)
-            self._predictor = predictor_type(
-                encoder, assembly, scan.version, self.path, scan.calibration, cautions, self._choice.device
+            encoder, device = self._choice.load(assembly.recipe), self._choice.device
+            self._predictor = Predictor(
+                FrozenModel(
+                    encoder, assembly, scan.version, self.path, str(scan.task), scan.calibration, cautions, device
+                )
             )
             for caution in cautions:
                 report(caution)
@@ -671,15 +560,17 @@ class Model:
             report: An HTML file to write, which shows the mistakes.
             progress: Called with the number of images done, and their total.
         """
-        from brickwork.tasks.predictor import Testing, cannot_find
+        from brickwork.tasks.finding.search import require_finder
+        from brickwork.tasks.frozen import Testing
 
         page = None if report is None else outputs.checked(report, ".html", ".htm")
         scan = self._scan_with_labels()
-        if find and scan.recipe and not scan.find_detail:
-            raise cannot_find(self.path, scan.recipe)
-        examples = self._predictor_type(scan).read_tests(source, only, prefix, calibrating=False)
+        if find and scan.recipe:
+            require_finder(self.path, scan.task, scan.recipe)
+        task = self._testing()
+        examples = task.read_tests(source, only, prefix, calibrating=False)
         testing = Testing(find=find, mortar=mortar, tolerance=tolerance, strict=strict, report=page, progress=progress)
-        return self.predictor().evaluate(examples, testing)
+        return task.evaluate(self._frozen(), examples, testing)
 
     @with_warnings
     def check(self, *, only: Iterable[object] | None = None) -> Check:
@@ -700,9 +591,9 @@ class Model:
         from brickwork.tasks import export
 
         path = outputs.checked(file, ".onnx")
-        predictor = self.predictor()
-        exact = dataclasses.replace(predictor, encoder=self._choice.load_exact(predictor.assembly.recipe))
-        outputs.write(path, export.to_onnx(exact, predictor.question(1, mortar, tolerance)))
+        model = self._frozen()
+        exact = dataclasses.replace(model, encoder=self._choice.load_exact(model.assembly.recipe))
+        outputs.write(path, export.to_onnx(exact, model.question(1, mortar, tolerance)))
 
     @functools.cached_property
     def _doubts(self) -> Doubts:
@@ -710,48 +601,15 @@ class Model:
 
         return Doubts(self._folder)
 
-    def _rows(
-        self,
-        feed: ImageFeed,
-        ask: Callable[[Predictor, Executor | None], Answering[Row]],
-        client: Client | str | None,
-        progress: Progress | None,
-    ) -> Iterator[Row | Skipped]:
-        from brickwork.tasks.following import Following
-        from brickwork.tasks.rows import rows
+    def _frozen(self) -> FrozenModel:
+        return self.predictor()._frozen()
 
-        def of(feed: ImageFeed) -> Iterator[Row | Skipped]:
-            following = Following(self.predictor, lambda predictor: ask(predictor, feed.cluster))
-            return rows(feed, following.encoder, following.latest, progress)
-
-        def on_cluster() -> Iterator[Row | Skipped]:
-            with feed.on_cluster(client, self._choice.device) as connected:
-                yield from of(connected)
-
-        if missing := feed.all_missing():
-            return iter(missing)
-        return of(feed) if client is None else on_cluster()
-
-    def _feed(
-        self, source: Any, every: float | None, watch: bool, client: Client | str | None, finding: bool = False
-    ) -> ImageFeed:
-        """Whatever is wrong with the model or the source shows here, before the encoder is loaded."""
-        from brickwork.sources import streams
-        from brickwork.tasks.feed import ImageFeed
-
-        require_model(self.path)
-        if client is not None and streams.is_endless(source, watch):
-            message = "A camera or a watched folder is answered here, as it comes. Leave the cluster out."
-            raise BrickworkError("options_clash", message, options=["client", "watch"])
-        # Before the labels are sought, to tell of swapped arguments.
-        feed = ImageFeed.of(source, every, watch, finding=finding)
+    def _require_labels(self) -> None:
         self._scan_with_labels()
-        return feed
 
-    def _predictor_type(self, scan: Scan[Brick] | None = None) -> type[Predictor]:
-        task = (scan or self._scan_with_labels()).task
-        assert task
-        return tasks.predictor_type(task)
+    def _testing(self) -> ModuleType:
+        """The module with which this model's task reads tests, evaluates and calibrates."""
+        return importlib.import_module(f"brickwork.tasks.{self._scan_with_labels().task}.testing")
 
     def _scan_with_labels(self) -> Scan[Brick]:
         require_model(self.path)

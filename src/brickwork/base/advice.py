@@ -35,6 +35,10 @@ def option(name: str, value: object = None) -> str:
     return f"Source(…, {argument})" if name in _SOURCE_OPTIONS else argument
 
 
+def waiver_option(codes: list[str]) -> str:
+    return " ".join(f"--waive {code}" for code in codes) if _on_command_line.get() else f"anyway={codes!r}"
+
+
 def command(*words: object) -> str:
     """A brickwork command that is safe to paste into a shell."""
     return " ".join(_quoted(str(word)) for word in ("brickwork", *words))

@@ -1,10 +1,13 @@
 """Errors that a user can mend. Each has a stable code and fields, and a message that ends with what to do."""
 
 import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from brickwork.base.notices import Notice, plain_fields
+
+Read = TypeVar("Read")
 
 
 class BrickworkError(Exception):
@@ -62,6 +65,16 @@ class Skipped:
 
     def __str__(self) -> str:
         return f"{self.source}: {self.error}"
+
+
+def all_read(results: Iterable[Read | Skipped]) -> list[Read]:
+    """An unreadable image raises."""
+    read = []
+    for result in results:
+        if isinstance(result, Skipped):
+            raise result.as_error()
+        read.append(result)
+    return read
 
 
 def first_line(error: BaseException) -> str:

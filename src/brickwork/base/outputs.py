@@ -21,6 +21,14 @@ def checked(file: str | os.PathLike[str], *suffixes: str) -> Path:
     return path
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        message = f"{folder} cannot be made ({first_line(error)}). Give another place."
+        raise BrickworkError("cannot_write", message, path=folder) from error
+
+
 def write(path: Path, data: bytes) -> None:
     """Leaves the old file or the new one, never a part."""
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")

@@ -11,9 +11,10 @@ import numpy as np
 from brickwork.base import collector, labels
 from brickwork.base.errors import BrickworkError
 from brickwork.base.image_row import ImageRow
-from brickwork.bricks import confidence
+from brickwork.bricks import confidence, kinds
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.kind import Scorer
+from brickwork.bricks.kinds import kind_of
 from brickwork.bricks.memory import MANY_LABELS, Memory, NoMemory
 
 _DISTANCES_AT_ONCE = 10_000_000
@@ -75,7 +76,7 @@ class _Scorers:
     def get(self, with_mortar: bool) -> Scorer:
         with self._building:
             if with_mortar not in self._built:
-                self._built[with_mortar] = self.bricks[0].kind.scorer(self.bricks, with_mortar, self._memory)
+                self._built[with_mortar] = kind_of(self.bricks[0]).scorer(self.bricks, with_mortar, self._memory)
             return self._built[with_mortar]
 
     def suit(self, bricks: Sequence[Brick]) -> bool:
@@ -97,7 +98,7 @@ class Assembly:
         self.labels = [brick.label for brick in self.bricks]
         self.brick_of = dict(zip(self.labels, self.bricks, strict=True))
         self.recipe = self.bricks[0].header.recipe
-        self.kind = self.recipe.kind
+        self.kind = kind_of(self.recipe)
         # Scoring is fastest with bricks of like size together, and this order does not depend on their names.
         self._order = np.lexsort(([b.hashes[0] for b in self.bricks], [b.examples for b in self.bricks]))
         self._columns = self._order.argsort()
@@ -153,7 +154,7 @@ class Assembly:
         own = np.empty(len(vectors))
         for position in set(nearest[:, 0].tolist()):
             won = nearest[:, 0] == position
-            own[won] = self.bricks[position].remoteness(vectors[won])
+            own[won] = kinds.remoteness(self.bricks[position], vectors[won])
         remoteness = self.remoteness(own, vectors, distances, question.mortar)
         top_distances = np.take_along_axis(distances, nearest, axis=1)
         top_probabilities = np.take_along_axis(self.probabilities(distances, question.mortar), nearest, axis=1)
@@ -175,6 +176,5 @@ def _nearest(distances: np.ndarray, top: int) -> np.ndarray:
     if distances.shape[1] < max(MANY_LABELS, 2 * top):
         return distances.argsort(axis=1, kind="stable")[:, :top]
     few = np.sort(distances.argpartition(top, axis=1)[:, : top + 1], axis=1)
-    return np.take_along_axis(few, np.take_along_axis(distances, few, axis=1).argsort(axis=1, kind="stable"), axis=1)[
-        :, :top
-    ]
+    order = np.take_along_axis(distances, few, axis=1).argsort(axis=1, kind="stable")
+    return np.take_along_axis(few, order[:, :top], axis=1)

@@ -3,14 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from brickwork.bricks.header import Header
-
-if TYPE_CHECKING:
-    from brickwork.bricks.kind import Kind
 
 Layout: TypeAlias = dict[str, tuple[str, tuple[int, ...], float]]  # Each tensor's type, shape and largest magnitude.
 
@@ -28,10 +25,6 @@ class Brick:
     @property
     def label(self) -> str:
         return self.header.label
-
-    @property
-    def kind(self) -> "Kind":
-        return self.header.recipe.kind
 
     @property
     def hashes(self) -> np.ndarray:
@@ -64,34 +57,16 @@ class Brick:
             and all(np.array_equal(tensor, other.tensors[name]) for name, tensor in self.tensors.items())
         )
 
-    def remoteness(self, vectors: np.ndarray) -> np.ndarray:
-        """Above 1 for the vectors that are beyond this brick's reach."""
-        return self.kind.own_distance(self, vectors) / self.kind.reach(self)
+    def is_same_as(self, other: "Brick") -> bool:
+        """Whether their files would be the same."""
+        if self.checksum and other.checksum:
+            return self.checksum == other.checksum
+        return self.header == other.header and self.has_same_numbers(other)
 
     def renamed(self, label: str) -> "Brick":
         stays_whole_number = self.header.label_type == "int" and re.fullmatch("0|-?[1-9][0-9]{0,17}", label)
         label_type = self.header.label_type if label == self.label or stays_whole_number else "str"
         return Brick(replace(self.header, label=label, label_type=label_type), self.tensors)
-
-    def check(self) -> None:
-        """Raises ValueError unless every shape and number could have come from learning."""
-        from brickwork.bricks.finder import sightings
-
-        layout = self.kind.layout(self) | (sightings.layout(self) if self.header.find_detail else {})
-        expected = {name: entry[:2] for name, entry in layout.items()} | {"hashes": ("uint64", (self.examples,))}
-        found = {name: (tensor.dtype.name, tensor.shape) for name, tensor in self.tensors.items()}
-        for name in sorted(expected.keys() | found.keys()):
-            if expected.get(name) != found.get(name):
-                raise ValueError(f"its tensor {name!r} should be {expected.get(name)}, but is {found.get(name)}")
-        if not self.examples or (self.hashes[1:] <= self.hashes[:-1]).any():
-            raise ValueError("its example hashes are missing or out of order")
-        if (np.diff(self.tensors["held_out"], prepend=0) < 0).any():
-            raise ValueError("its held-out distances are out of order")
-        for name, (_, _, largest) in layout.items():
-            tensor = self.tensors[name]
-            if tensor.dtype.kind == "f" and not _magnitude(tensor) <= min(largest, float(np.finfo(tensor.dtype).max)):
-                raise ValueError(f"its tensor {name!r} holds impossible numbers")
-        self.kind.check(self)
 
 
 def held_out_shape(examples: int) -> tuple[int]:
@@ -112,12 +87,6 @@ def mixed_quantiles(samples: Sequence[np.ndarray], counts: Sequence[int]) -> np.
     shares = [np.interp(values, samples[at], levels) for at in known]
     below = np.average(shares, axis=0, weights=[counts[at] for at in known])
     return np.maximum.accumulate(np.interp(levels, below, values))
-
-
-def _magnitude(tensor: np.ndarray) -> float:
-    """The largest absolute value, or NaN. NumPy's float16 is slow, and an unsigned float sorts as its bits do."""
-    bits = tensor.view(f"i{tensor.itemsize}")
-    return float((bits & np.iinfo(bits.dtype).max).max(initial=0).view(tensor.dtype))
 
 
 def pooled_quantiles(bricks: Sequence[Brick]) -> np.ndarray:

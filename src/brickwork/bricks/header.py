@@ -2,15 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
 from brickwork.bricks.methods import METHODS, ClosedForm, Method
 from brickwork.encoders.identity import EncoderIdentity
-
-if TYPE_CHECKING:
-    from brickwork.bricks.kind import Kind
 
 SCORING_REVISION = 2  # Of `remoteness` and of patch scores. Raise it when they change: calibrations then lapse.
 FLAW, BACKGROUND = "flaw", "background"
@@ -22,10 +19,6 @@ class Recipe:
 
     encoder: EncoderIdentity
     method: Method = ClosedForm()  # noqa: RUF009 - It is frozen.
-
-    @property
-    def kind(self) -> "Kind":
-        return self.method.kind()
 
     def __str__(self) -> str:
         return f"{self.method.name} bricks of {self.encoder}"

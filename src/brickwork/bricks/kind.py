@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -12,10 +12,8 @@ from brickwork.bricks.brick import Brick, Layout
 from brickwork.bricks.confidence import contest
 from brickwork.bricks.header import Header
 from brickwork.bricks.memory import Memory
+from brickwork.encoders.encoder import Encoded
 from brickwork.encoders.looks import Look
-
-if TYPE_CHECKING:
-    from brickwork.encoders.encoder import Encoded
 
 Mapper: TypeAlias = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -80,14 +78,13 @@ class Flaws(Protocol):
 
 
 @dataclass(frozen=True)
-class Offered:
+class NewExamples:
     """Some examples that are about to be taught to a label."""
 
     names: Sequence[str]
     hashes: np.ndarray
-    encoded: "Encoded"
+    encoded: Sequence[Encoded]
     marked: Callable[[int, tuple[int, ...]], np.ndarray | None]  # Where one's flaw lies, in a grid of this shape.
-    anyway: bool
     map: Mapper
 
 
@@ -110,7 +107,7 @@ class Kind(Protocol):
     def vectors(self, brick: Brick) -> np.ndarray | None:
         """Its examples' vectors in the order of their hashes, if the brick itself still holds them."""
 
-    def records(self, header: Header, offered: Offered, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
+    def records(self, header: Header, new: NewExamples, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
         """What the album is to keep of each example's patches. It may refuse what would spoil the model."""
 
     def is_outdated(self, brick: Brick) -> bool:

@@ -1,16 +1,11 @@
-"""A method is the name of a kind of brick, with its settings. It loads the kind's arithmetic only when asked."""
+"""A method is the name of a kind of brick, with its settings. It needs no arithmetic library."""
 
-import importlib
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from brickwork.base.errors import BrickworkError
-from brickwork.encoders.identity import FITS, MOST_PATCHES, VECTORS, patch_fit
-
-if TYPE_CHECKING:
-    from brickwork.bricks.kind import Kind
-
+from brickwork.encoders.identity import MOST_PATCHES
 
 USUAL_DETAIL = 1024
 
@@ -32,18 +27,14 @@ class Method:
     can_find: ClassVar[bool] = False  # Whether its bricks can also be taught where their labels lie.
     own_encoder: ClassVar[str | None] = None  # An encoder that goes with this method, and with no other.
 
-    def kind(self) -> "Kind":
-        return importlib.import_module(f"brickwork.bricks.{self.name.replace('-', '_')}").KIND
-
     @property
-    def own_fit(self) -> str | None:
-        """A way of looking at pictures that goes with this method, and with no other."""
-        return None
+    def patch_detail(self) -> int:
+        """About how many patches its encoder cuts a picture into, or 0 for one vector of the whole."""
+        return 0
 
-    def suits(self, encoder: str, fit: str | None) -> bool:
+    def suits(self, encoder: str) -> bool:
         owner = next((method for method in METHODS.values() if method.own_encoder == encoder), None)
-        fits = fit == self.own_fit if self.own_fit else fit in (None, *FITS, VECTORS)
-        return fits and (isinstance(self, owner) if owner else self.own_encoder is None)
+        return isinstance(self, owner) if owner else self.own_encoder is None
 
 
 @dataclass(frozen=True)
@@ -105,8 +96,8 @@ class Patches(Method):
         checked_detail(self.detail)
 
     @property
-    def own_fit(self) -> str:
-        return patch_fit(self.detail)
+    def patch_detail(self) -> int:
+        return self.detail
 
 
 METHODS: dict[str, type[Method]] = {method.name: method for method in (ClosedForm, Gradient, Patches)}

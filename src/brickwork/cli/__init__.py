@@ -16,7 +16,7 @@ from brickwork.cli import console
 from brickwork.cli.commands import asking, correcting, finding, managing, measuring, running, teaching
 
 JOBS: dict[str, list[Callable[..., None]]] = {
-    "Teach": [teaching.learn, teaching.assemble, managing.rename, managing.remove],
+    "Teach": [teaching.learn, teaching.assemble, teaching.sync, managing.rename, managing.remove],
     "Ask": [asking.predict, finding.find, asking.sort, asking.inspect],
     "Measure": [measuring.evaluate, measuring.calibrate, measuring.check],
     "Look and correct": [

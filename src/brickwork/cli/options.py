@@ -34,11 +34,12 @@ Tolerance = Annotated[
 ]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would change, and change nothing.")]
 Erase = Annotated[bool, Option("--erase", help="Also remove it from the history, for good.")]
-Again = Annotated[bool, Option("--again", help="Also take what was forgotten, moved, removed or undone.")]
+Again = Annotated[bool, Option("--again", help="Also take what was forgotten, moved or removed.")]
 Token = Annotated[
     str | None, Option(metavar="TEXT", help="A server's token, if it is not in its address or in BRICKWORK_TOKEN.")
 ]
-Anyway = Annotated[bool, Option("--anyway", help="Go on where the command would otherwise refuse.")]
+Anyway = Annotated[bool, Option("--anyway", help="Waive the refusal that the command gives without this.")]
+Waive = Annotated[list[str] | None, Option(metavar="CODE", help="Waive this refusal. Give it once for each.")]
 Every = Annotated[float | None, Option(metavar="SECONDS", help="How often to look at a clip or a camera. 1 at first.")]
 Watch = Annotated[bool, Option("--watch", help="Answer each file that arrives in the folder, until stopped.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers see the same files.")]
@@ -51,3 +52,7 @@ def one_format(as_json: bool, as_csv: bool) -> None:
         raise BrickworkError(
             "options_clash", "--json and --csv contradict each other. Give one of them.", options=["json", "csv"]
         )
+
+
+def waiver(anyway: bool, waive: list[str] | None) -> list[bool | str]:
+    return [anyway, *(waive or ())]

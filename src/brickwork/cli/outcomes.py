@@ -28,6 +28,10 @@ def show_outcome(outcome: Outcome, as_json: bool, dry_run: bool) -> None:
                 for c in changes
             ),
         )
+    for example in outcome.dropped[:_MOST_ROWS]:
+        console.show(f"{'Would drop' if dry_run else 'Dropped'} {example.name or example.id} from {example.label}.")
+    if len(outcome.dropped) > _MOST_ROWS:
+        console.show(f"And {len(outcome.dropped) - _MOST_ROWS:,} more, which --json lists.")
     actions = Counter(change.action for change in outcome.changes)
     summary = (
         ", ".join(f"{counted(count, 'label')} {action}" for action, count in actions.items()) or "No label changed"

@@ -2,8 +2,8 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,72 +11,46 @@ from brickwork.base import workers
 from brickwork.base.errors import Skipped, UnreadableImage
 from brickwork.base.notices import Notice, listening
 from brickwork.encoders.identity import EncoderIdentity
-from brickwork.encoders.looks import Look
 from brickwork.sources import Example
 from brickwork.sources.decoding import blanks, images
 from brickwork.sources.decoding import sketches as sketching
 
-_FOR_EACH_VECTOR = ("sizes", "looks", "sketches", "sightings")
 _WORTH_COMPILING = 8  # Compiling takes longer than it would save on this many photos.
 
 
-@dataclass
+@dataclass(slots=True, eq=False)
 class Encoded:
-    """`vectors` has a row for each example that was read; `failures` has the others, by position."""
+    """What an encoder made of one picture. Outputs that this encoder does not give are None."""
 
-    vectors: np.ndarray
-    failures: dict[int, Skipped] = field(default_factory=dict)
-    remarks: dict[int, list[Notice]] = field(default_factory=dict)  # What decoding each said, by position.
-    sizes: list[tuple[int, int]] = field(default_factory=list)  # One for each vector, if the encoder notes them.
-    looks: list[Look] = field(default_factory=list)  # Likewise.
-    sketches: list[bytes] = field(default_factory=list)  # One for each vector.
-    sightings: list[Any] = field(default_factory=list)  # Likewise, while a model is taught to find.
-    blank: list[int] = field(default_factory=list)  # The positions of the pictures in which nothing shows.
+    sketch: bytes
+    is_blank: bool = False
+    remarks: Sequence[Notice] = ()  # What decoding it said.
+    vector: Any = None
+    grid: Any = None  # Rows × columns × values.
+    size: Any = None  # The width and height of the picture that has the grid.
+    look: Any = None  # What the grid is blind to.
+    finder: Any = None  # While a model is taught to find: what it keeps of the picture around this box.
 
-    def __len__(self) -> int:
-        return len(self.vectors) + len(self.failures)
 
-    def blank_rows(self) -> list[bool]:
-        """For each vector, whether its picture is blank."""
-        blank = set(self.blank)
-        return [index in blank for index in self.keep_read(range(len(self)))]
+Result: TypeAlias = Encoded | Skipped
 
-    def remarks_of_rows(self) -> list[list[Notice]]:
-        return [self.remarks.get(index, []) for index in self.keep_read(range(len(self)))]
 
-    def keep_read(self, items: Sequence) -> list:
-        """Of one item for each example, those that have a vector."""
-        return [item for index, item in enumerate(items) if index not in self.failures]
+class Seen(NamedTuple):
+    """An example that could be read."""
 
-    def failing(self, failures: dict[int, Skipped]) -> "Encoded":
-        """With some examples that were read taken out, as if they had not been."""
-        kept = self.only([index not in failures for index in self.keep_read(range(len(self)))])
-        blank = [index for index in self.blank if index not in failures]
-        return replace(kept, failures=self.failures | failures, remarks=self.remarks, blank=blank)
+    example: Example
+    encoded: Encoded
 
-    def only(self, kept: Sequence[bool]) -> "Encoded":
-        """Some of the vectors, with what goes with each."""
-        lists: dict[str, Any] = {name: list(itertools.compress(getattr(self, name), kept)) for name in _FOR_EACH_VECTOR}
-        return Encoded(self.vectors[np.array(kept, bool)], **lists)
 
-    @staticmethod
-    def join(parts: Iterable["Encoded"], examples: int) -> "Encoded":
-        """Copies each part in as it comes, so that they need not all be held at once."""
-        whole = Encoded(np.empty(0))
-        start = 0
-        for part in parts:
-            if start == 0:
-                whole.vectors = np.empty((examples, *part.vectors.shape[1:]), part.vectors.dtype)
-            row = start - len(whole.failures)
-            whole.vectors[row : row + len(part.vectors)] = part.vectors
-            whole.failures |= {start + index: failure for index, failure in part.failures.items()}
-            whole.remarks |= {start + index: heard for index, heard in part.remarks.items()}
-            whole.blank += [start + index for index in part.blank]
-            for name in _FOR_EACH_VECTOR:
-                getattr(whole, name).extend(getattr(part, name))
-            start += len(part)
-        whole.vectors = whole.vectors[: start - len(whole.failures)]
-        return whole
+class Decoded(NamedTuple):
+    pixels: np.ndarray
+    size: tuple[int, int] | None = None  # Before it was scaled, if the encoder notes that.
+    remarks: Sequence[Notice] = ()
+
+
+def stacked(pictures: Iterable[Encoded]) -> np.ndarray:
+    """What bricks score: the pictures' vectors, or their grids, which must then be of one shape."""
+    return np.array([picture.grid if picture.vector is None else picture.vector for picture in pictures])
 
 
 @dataclass(eq=False)
@@ -103,48 +77,51 @@ class Encoder:
     def batches(self, examples: Sequence[Example]) -> Iterator[Sequence[Example]]:
         return workers.chunks(examples, self.batch_size)
 
-    def encode_batch(self, examples: Sequence[Example]) -> Encoded:
-        pictures, encoded = self._decode(examples)
-        encoded.vectors = self._vectors(pictures)
-        return encoded
+    def encode(self, examples: Sequence[Example]) -> list[Result]:
+        self.prepare()
+        return list(itertools.chain.from_iterable(workers.map_ahead(self.encode_batch, self.batches(examples))))
+
+    def encode_batch(self, examples: Sequence[Example]) -> list[Result]:
+        decoded = self.decode_batch(examples)
+        read = [picture for picture in decoded if isinstance(picture, Decoded)]
+        encoded = iter(self._encoded(read) if read else ())
+        return [next(encoded) if isinstance(picture, Decoded) else picture for picture in decoded]
+
+    def decode_batch(self, examples: Sequence[Example]) -> list[Decoded | Skipped]:
+        decoded: list[Decoded | Skipped] = []
+        with listening(hold_back=True) as heard:
+            for example in examples:
+                try:
+                    picture = self.decode(example)
+                    decoded.append(picture._replace(remarks=heard.copy()) if heard else picture)
+                except UnreadableImage as error:
+                    decoded.append(Skipped.of(example.name, error))
+                heard.clear()
+        return decoded
+
+    def decode(self, example: Example) -> Decoded:
+        return Decoded(images.decode(example.picture(), self.side, self.identity.fit, self.grey, self.in_srgb))
 
     def sketches(self, examples: Sequence[Example]) -> list[bytes]:
         """One for each example, with no encoding. That of an unreadable one is empty."""
 
         def of_batch(batch: Sequence[Example]) -> list[bytes]:
-            _, encoded = self._decode(batch)
-            read = iter(encoded.sketches)
-            return [b"" if index in encoded.failures else next(read) for index in range(len(batch))]
+            decoded = self.decode_batch(batch)
+            return [sketching.of(one.pixels[None]).tobytes() if isinstance(one, Decoded) else b"" for one in decoded]
 
-        return list(itertools.chain.from_iterable(workers.map_ahead(of_batch, self.batches(examples))))
+        with workers.small_products():
+            return list(itertools.chain.from_iterable(workers.map_ahead(of_batch, self.batches(examples))))
 
-    def _decode(self, examples: Sequence[Example]) -> tuple[np.ndarray, Encoded]:
-        """The pixels of those that can be read, and all that is known of them but their vectors."""
-        encoded = Encoded(np.empty(0))
-        read = {}
-        with listening(hold_back=True) as heard:
-            for index, example in enumerate(examples):
-                try:
-                    read[index] = self.pixels(example, encoded)
-                    if heard:
-                        encoded.remarks[index] = heard.copy()
-                except UnreadableImage as error:
-                    encoded.failures[index] = Skipped.of(example.name, error)
-                heard.clear()
-        pictures = np.array(list(read.values()))
-        if read:
-            with workers.small_products():
-                small = sketching.of(pictures)
-            encoded.sketches = [sketch.tobytes() for sketch in small]
-            encoded.blank = [list(read)[row] for row in blanks.among(pictures, small)]
-        return pictures, encoded
+    def _encoded(self, pictures: Sequence[Decoded]) -> list[Encoded]:
+        pixels = np.array([picture.pixels for picture in pictures])
+        with workers.small_products():
+            sketches = sketching.of(pixels)
+        blank = set(blanks.among(pixels, sketches))
+        outputs = self._outputs(pictures, pixels)
+        return [
+            Encoded(sketches[row].tobytes(), row in blank, picture.remarks, **outputs[row])
+            for row, picture in enumerate(pictures)
+        ]
 
-    def pixels(self, example: Example, notes: Encoded) -> np.ndarray:
-        return images.decode(example.picture(), self.side, self.identity.fit, self.grey, self.in_srgb)
-
-    def _vectors(self, pictures: np.ndarray) -> np.ndarray:
-        return self.network(pictures) if len(pictures) else np.empty((0, self.identity.dimension), np.float32)
-
-    def encode(self, examples: Sequence[Example]) -> Encoded:
-        self.prepare()
-        return Encoded.join(workers.map_ahead(self.encode_batch, self.batches(examples)), len(examples))
+    def _outputs(self, pictures: Sequence[Decoded], pixels: np.ndarray) -> list[dict[str, Any]]:
+        return [{"vector": vector} for vector in self.network(pixels)]

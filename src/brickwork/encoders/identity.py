@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from dataclasses import dataclass, field
 
 FITS = ("crop", "pad", "stretch")
@@ -19,6 +18,11 @@ class EncoderIdentity:
     version: int
     fit: str
     dimension: int
+    detail: int = field(default=0, compare=False)  # About how many patches it cuts a picture into. 0 for one vector.
+
+    def stored(self) -> dict[str, object]:
+        """The detail is stored with a brick's settings."""
+        return {"name": self.name, "id": self.id, "version": self.version, "fit": self.fit, "dimension": self.dimension}
 
     @property
     def takes_images(self) -> bool:
@@ -30,12 +34,8 @@ class EncoderIdentity:
 
 
 def patch_fit(detail: int) -> str:
-    """The `fit` of an encoder that gives a vector for each patch of the whole picture."""
+    """What a brick file says for the `fit` of an encoder of patches."""
     return f"{detail} patches"
-
-
-def detail_of(fit: str) -> int | None:
-    return int(found[1]) if (found := re.fullmatch("([1-9][0-9]*) patches", fit)) else None
 
 
 def fingerprint(*parts: object) -> str:

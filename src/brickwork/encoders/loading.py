@@ -3,11 +3,12 @@
 import functools
 import threading
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
 from brickwork.base.notices import warn
 from brickwork.base.paths import user_path
@@ -15,14 +16,15 @@ from brickwork.base.skipping import nothing_readable
 from brickwork.encoders import devices, glyphs, pretrained, table
 from brickwork.encoders.encoder import Encoder
 from brickwork.encoders.fetching import checkpoints, weights
-from brickwork.encoders.identity import FITS, EncoderIdentity, detail_of, fingerprint, patch_fit
+from brickwork.encoders.identity import FITS, EncoderIdentity, fingerprint
+from brickwork.encoders.pretrained import Wanted
 from brickwork.sources import Example
 from brickwork.sources.decoding import images
 
 _BUILT_IN = {"edges": (glyphs.edges, glyphs.EDGE_VALUES), "pixels": (glyphs.pixels, glyphs.SIDE**2)}
 _BUILT_IN_VERSION = 1
 _FINDING_VERSION = 1
-_GLYPH_FIT, _PHOTO_FIT = "pad", "stretch"  # Neither loses any part of a picture.
+_GLYPH_FIT = "pad"
 _GLYPH_SIDE, _SMALL_SIDE = 32, 64
 _SAMPLED = 16
 _loading = threading.Lock()
@@ -50,31 +52,29 @@ def suggest(examples: Sequence[Example]) -> str:
     return "edges" if all_glyphs else table.FOR_SMALL_PICTURES
 
 
-def load_named(
-    name: str, fit: str | None, device: str | None, precision: str | None = None, version: int | None = None
-) -> Encoder:
-    if fit is not None and fit not in FITS and not detail_of(fit):
-        raise BrickworkError("bad_option", f"There is no fit {fit!r}. Give crop, pad or stretch.", option="fit")
+def load_named(name: str, wanted: Wanted) -> Encoder:
+    if wanted.fit not in (None, *FITS):
+        raise BrickworkError("bad_option", f"There is no fit {wanted.fit!r}. Give crop, pad or stretch.", option="fit")
     if not _holds_model(name):
         if name in _BUILT_IN:
-            return _built_in(name, fit or _GLYPH_FIT, device)
+            return _built_in(name, wanted)
         name = table.ALIASES.get(name, name)
     folder = checkpoints.find_named(name)
     if user_path(name).is_dir():
         name = f"./{folder.name}" if folder.name in _BUILT_IN else folder.name
-    encoder = _pretrained(folder, name, fit or _PHOTO_FIT, version, device, precision)
+    encoder = _pretrained(folder, name, wanted)
     checkpoints.remember(encoder.identity, folder)
     return encoder
 
 
 def for_finding(detail: int, device: str | None, precision: str | None = None) -> Encoder:
     """The patches that bricks keep for finding are all of this one encoder, whichever names the crops."""
-    return load_named(table.FOR_PATCHES, patch_fit(detail), device, precision, _FINDING_VERSION)
+    return load_named(
+        table.FOR_PATCHES, Wanted(detail=detail, version=_FINDING_VERSION, device=device, precision=precision)
+    )
 
 
-def load_recorded(
-    identity: EncoderIdentity, name: str | None, fit: str | None, device: str | None, precision: str | None = None
-) -> Encoder:
+def load_recorded(identity: EncoderIdentity, name: str | None, wanted: Wanted) -> Encoder:
     """The encoder of existing bricks. A `name` or `fit` from the user must turn out to be the same one."""
     if not identity.takes_images:
         raise BrickworkError(
@@ -91,15 +91,16 @@ def load_recorded(
             message = f"This model keeps its encoder, {identity.name}. For the {name} one, learn a new model."
             warn("encoder_kept", message, encoder=identity.name)
         name = None
-    fit = fit or identity.fit
+    if identity.detail and wanted.fit:
+        raise no_fit_for_patches()
+    fit = None if identity.detail else wanted.fit or identity.fit
+    wanted = replace(wanted, fit=fit, detail=identity.detail, version=identity.version)
     if name:
-        encoder = load_named(name, fit, device, precision, identity.version)
+        encoder = load_named(name, wanted)
     elif identity.name in _BUILT_IN and identity.id == fingerprint(_BUILT_IN_VERSION, identity.name, identity.fit):
-        encoder = _built_in(identity.name, fit, device)
+        encoder = _built_in(identity.name, wanted)
     else:
-        encoder = _pretrained(
-            checkpoints.find_recorded(identity), identity.name, fit, identity.version, device, precision
-        )
+        encoder = _pretrained(checkpoints.find_recorded(identity), identity.name, wanted)
     if encoder.identity != identity:
         raise BrickworkError(
             "wrong_encoder",
@@ -108,6 +109,10 @@ def load_recorded(
             encoder=identity.name,
         )
     return encoder
+
+
+def no_fit_for_patches() -> BrickworkError:
+    return BrickworkError("bad_option", f"Patch bricks see the whole picture. Leave {option('fit')} out.", option="fit")
 
 
 def _spread_out(examples: Sequence[Example]) -> Iterator[Example]:
@@ -122,25 +127,25 @@ def _holds_model(name: str) -> bool:
     return (user_path(name) / "config.json").is_file()
 
 
-def _built_in(name: str, fit: str, device: str | None) -> Encoder:
-    if detail_of(fit):
+def _built_in(name: str, wanted: Wanted) -> Encoder:
+    if wanted.detail:
         raise pretrained.not_for_patches(name)
-    devices.choose(device or devices.CPU)  # They always run on the processor, but a mistyped name is an error.
+    devices.choose(wanted.device or devices.CPU)  # They always run on the processor, but a mistyped name is an error.
+    fit = wanted.fit or _GLYPH_FIT
     network, dimension = _BUILT_IN[name]
     identity = EncoderIdentity(name, fingerprint(_BUILT_IN_VERSION, name, fit), _BUILT_IN_VERSION, fit, dimension)
     return Encoder(identity, network, glyphs.SIDE, grey=True, origin=name, batch_size=256)
 
 
-def _pretrained(
-    folder: Path, name: str, fit: str, version: int | None, device: str | None, precision: str | None
-) -> Encoder:
+def _pretrained(folder: Path, name: str, wanted: Wanted) -> Encoder:
     stamp = weights.stamp(weights.files_in(folder))  # In the key, so that an overwritten checkpoint is noticed.
+    wanted = replace(wanted, device=devices.choose(wanted.device), precision=wanted.precision or devices.precision())
+    if not wanted.detail:
+        wanted = replace(wanted, fit=wanted.fit or pretrained.PHOTO_FIT)
     with _loading:
-        return _cached_pretrained(
-            stamp, folder, name, fit, version, devices.choose(device), precision or devices.precision()
-        )
+        return _cached_pretrained(stamp, folder, name, wanted)
 
 
 @functools.lru_cache(maxsize=2)
-def _cached_pretrained(_stamp: str, *arguments: Any) -> Encoder:
-    return pretrained.load(*arguments)
+def _cached_pretrained(_stamp: str, folder: Path, name: str, wanted: Wanted) -> Encoder:
+    return pretrained.load(folder, name, wanted)

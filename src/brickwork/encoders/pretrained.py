@@ -3,6 +3,7 @@
 import functools
 import importlib.util
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -14,12 +15,14 @@ from brickwork.base.errors import BrickworkError, first_line
 from brickwork.encoders import devices, table, tiles
 from brickwork.encoders.encoder import Encoder
 from brickwork.encoders.fetching import cache, checkpoints, weights
-from brickwork.encoders.identity import EncoderIdentity, detail_of, fingerprint
+from brickwork.encoders.identity import EncoderIdentity, fingerprint, patch_fit
 from brickwork.encoders.networks import families, runtimes, versions
 from brickwork.encoders.networks.cut_outs import CutOutGap
 from brickwork.encoders.networks.families import VisionTransformer
 from brickwork.encoders.networks.normalising import Normalising
 from brickwork.encoders.networks.pooling import Pooling
+
+PHOTO_FIT = "stretch"  # It loses no part of a picture.
 
 
 class Backbone(Protocol):
@@ -55,27 +58,39 @@ class _OwnBackbone:
         return self._layers(tokens)
 
 
-def load(folder: Path, name: str, fit: str, version: int | None, device: str, precision: str | None) -> Encoder:
-    """With no `version`, it is the one for a new model."""
+@dataclass(frozen=True)
+class Wanted:
+    """How an encoder is to see pictures, and where it is to run. What is None is chosen as for a new model."""
+
+    fit: str | None = None
+    detail: int = 0  # For a grid of about so many patches, in place of one vector.
+    version: int | None = None
+    device: str | None = None
+    precision: str | None = None
+
+
+def load(folder: Path, name: str, wanted: Wanted) -> Encoder:
     if not (folder / "config.json").is_file() or not weights.files_in(folder):
         message = f"The encoder {name} lacks config.json or model.safetensors. Give a model saved as safetensors."
         raise BrickworkError("encoder_incomplete", message, encoder=name)
-    version = version or (versions.FOR_NEW_PATCH_MODELS if detail_of(fit) else versions.FOR_NEW_MODELS)
+    version = wanted.version or (versions.FOR_NEW_PATCH_MODELS if wanted.detail else versions.FOR_NEW_MODELS)
     if version not in versions.VERSIONS:
         raise BrickworkError(
             "newer_encoder", f"These bricks need version {version} of {name}. Upgrade Brickwork.", encoder=name
         )
     try:
-        return _load(folder, name, fit, version, device, precision)
+        return _load(folder, name, version, wanted)
     except BrickworkError:
         raise
     except Exception as error:  # A model that is not for images can fail in any way.
         raise _unsuitable(name, f"does not work as an image encoder ({first_line(error)})") from error
 
 
-def _load(folder: Path, name: str, fit: str, version: int, device: str, precision: str | None) -> Encoder:
+def _load(folder: Path, name: str, version: int, wanted: Wanted) -> Encoder:
     config = checkpoints.read_json(folder / "config.json")
-    for_patches = detail_of(fit) is not None
+    for_patches = wanted.detail > 0
+    fit = patch_fit(wanted.detail) if for_patches else wanted.fit or PHOTO_FIT
+    device = wanted.device or devices.CPU
     _refuse_unsuitable(folder, name, config, for_patches)
     weights_id = weights.fingerprint_of(weights.files_in(folder))
     row = table.row_with(weights_id)
@@ -93,12 +108,12 @@ def _load(folder: Path, name: str, fit: str, version: int, device: str, precisio
     backbone: Backbone
     own_model = families.read(config, weights.files_in(folder)) if device == devices.CPU else None
     if own_model:
-        backbone = _OwnBackbone(own_model, pooling, None if for_patches else side, precision)
+        backbone = _OwnBackbone(own_model, pooling, None if for_patches else side, wanted.precision)
     else:
         require_extra("torch", f"The encoder {name}", "torch", "transformers")
         from brickwork.encoders.networks.torch_backbone import TorchBackbone
 
-        backbone = TorchBackbone(folder, pooling, device, precision)
+        backbone = TorchBackbone(folder, pooling, device, wanted.precision)
 
     gap_file = row.cut_out_gaps.get(version) if row else None
     gap = CutOutGap(gap_file) if gap_file else None
@@ -112,7 +127,7 @@ def _load(folder: Path, name: str, fit: str, version: int, device: str, precisio
     digest = fingerprint(
         version, config["model_type"], weights_id, normalise.mean, normalise.deviation, side, fit, *flip
     )
-    identity = EncoderIdentity(name, digest, version, fit, dimension)
+    identity = EncoderIdentity(name, digest, version, fit, dimension, wanted.detail)
     if for_patches:
         return tiles.encoder(identity, network, config["patch_size"], str(folder), backbone.prepare)
     return Encoder(identity, network, side, False, str(folder), backbone.batch_size, backbone.prepare, rules.in_srgb)

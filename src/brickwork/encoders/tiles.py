@@ -2,14 +2,15 @@
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from brickwork.encoders.encoder import Encoded, Encoder
-from brickwork.encoders.identity import MOST_PATCHES, EncoderIdentity, detail_of
+from brickwork.encoders.encoder import Decoded, Encoder
+from brickwork.encoders.identity import MOST_PATCHES, EncoderIdentity
 from brickwork.encoders.looks import look_of
 from brickwork.sources import Example
 from brickwork.sources.decoding import images
@@ -30,24 +31,19 @@ def grid_for(size: tuple[int, int], detail: int) -> tuple[int, int]:
 
 @dataclass(eq=False)
 class PatchEncoder(Encoder):
-    """`side` is that of one patch. Each of its `vectors` is an array, rows × columns × values."""
+    """`side` is that of one patch. It takes one picture at a time, and gives its `grid`."""
 
     cost = 5
 
-    def pixels(self, example: Example, notes: Encoded) -> np.ndarray:
+    def decode(self, example: Example) -> Decoded:
         with images.upright(example.picture(), with_remarks=True) as image:
-            rows, columns = grid_for(image.size, detail_of(self.identity.fit) or 1)
+            rows, columns = grid_for(image.size, self.identity.detail)
             resized = image.resize((columns * self.side, rows * self.side), Image.Resampling.BICUBIC)
-            notes.sizes.append(image.size)
-        pixels = np.asarray(resized.convert("RGB"))
-        notes.looks.append(look_of(pixels[None], self.side))
-        return pixels
+            return Decoded(np.asarray(resized.convert("RGB")), image.size)
 
-    def _vectors(self, pictures: np.ndarray) -> np.ndarray:
-        grids = np.empty(len(pictures), object)
-        for index, pixels in enumerate(pictures):
-            grids[index] = self.network(pixels[None])[0]
-        return grids
+    def _outputs(self, pictures: Sequence[Decoded], pixels: np.ndarray) -> list[dict[str, Any]]:
+        (picture,) = pictures
+        return [{"grid": self.network(pixels)[0], "size": picture.size, "look": look_of(pixels, self.side)}]
 
 
 def encoder(

@@ -1,6 +1,7 @@
 """`calibrate`: drawing the line that keeps a chosen share of fresh images, and storing it."""
 
 import math
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -66,11 +67,14 @@ def line_for(scores: Sequence[float], keep: float, what: str) -> float:
     return max(float(np.quantile(scores, keep, method="weibull")) * 1.001, 1e-9)
 
 
-def store(folder: Folder, measured_version: str, calibration: Calibration) -> Recording:
+def store(folder: Folder, measured_version: str, calibration: Calibration, result: Calibrated) -> Calibrated:
     """Stores a calibration, unless the model is no longer the one that was measured."""
     with Recording(folder, "calibrate") as recording, recording.changing() as transaction:
         if folder.summaries().version != measured_version:
             message = f"{folder.path} changed while it was being calibrated. Run the command again."
             raise Conflict("changed_meanwhile", message)
-        transaction.put_settings(replace(transaction.settings, calibration=calibration))
-    return recording
+        earlier = transaction.settings.calibration
+        made = max(time.time_ns() // 1000, earlier.time + 1 if earlier else 0)  # Later, whatever the clocks say.
+        if calibration != earlier:
+            transaction.put_settings(replace(transaction.settings, calibration=replace(calibration, time=made)))
+    return replace(result, step=recording.step, version=recording.version)

@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from brickwork.base import labels, limits
 from brickwork.base.advice import command, option
 from brickwork.base.errors import Conflict, Skipped
 from brickwork.base.notices import Notice, Warned, warn
+from brickwork.base.waivers import refuse
 from brickwork.storage.past import retention
 from brickwork.storage.reading.folder import Folder, album_name
-from brickwork.storage.recording import Recording
+from brickwork.storage.recording import Dropped, Recording
 from brickwork.storage.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -43,7 +44,10 @@ class Change:
         if before is None:
             return Change(after.label, "created", after.examples, after.examples)
         kept = len(set(before.ids).intersection(after.ids))
-        return Change(after.label, action, after.examples, after.examples - kept, before.examples - kept)
+        added, dropped = after.examples - kept, before.examples - kept
+        if dropped and action in ("extended", "combined", "reduced"):
+            action = "replaced" if added else "reduced"
+        return Change(after.label, action, after.examples, added, dropped)
 
     def after(self, earlier: "Change | None") -> "Change":
         """This and an `earlier` change of the same run, as one."""
@@ -64,6 +68,7 @@ class Outcome(Warned):
 
     changes: list[Change] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    dropped: list[Dropped] = field(default_factory=list)  # A label that went whole is only among the `changes`.
     held_back: int = 0  # Examples of the source that stayed out, since a decision was against them.
     step: int | None = None  # Its number in the history. None if nothing changed.
     version: str | None = None  # Of the model afterwards.
@@ -71,19 +76,20 @@ class Outcome(Warned):
     warnings: list[str] = field(init=False)
 
 
-def outcome(
-    recording: Recording,
-    changes: Iterable[Change],
-    skipped: Iterable[Skipped] = (),
-    held_back: int = 0,
-    is_routine: bool = False,
-) -> Outcome:
-    """Call once the recording has ended. A change `is_routine` if it can drop only what was decided against."""
+Result = TypeVar("Result", bound=Outcome)
+
+
+def outcome(recording: Recording, changes: Iterable[Change], kind: type[Result] = Outcome, **more: Any) -> Result:  # type: ignore[assignment]
+    """Call once the recording has ended."""
     changes = list(changes)
     if recording.dry_run:
-        _foretell_history(recording.folder, [change.label for change in changes if change.action != "unchanged"])
-    replaced = [change for change in changes if change.action == "replaced" and change.dropped]
-    if replaced and recording.step and not is_routine:
+        _foretell_history(recording.folder, [change for change in changes if change.action != "unchanged"])
+    return kind(changes=changes, dropped=recording.dropped, step=recording.step, version=recording.version, **more)
+
+
+def warn_of_replaced(recording: Recording, changes: Iterable[Change]) -> None:
+    replaced = [change for change in changes if change.dropped]
+    if replaced and recording.step:
         names = [change.label for change in replaced]
         dropped = sum(change.dropped for change in replaced)
         warn(
@@ -93,31 +99,26 @@ def outcome(
             labels=names,
             count=dropped,
         )
-    return Outcome(
-        changes=changes, skipped=list(skipped), held_back=held_back, step=recording.step, version=recording.version
-    )
 
 
-def _foretell_history(folder: Folder, changed: list[str]) -> None:
+def _foretell_history(folder: Folder, changes: list[Change]) -> None:
     file_of = folder.summaries().file_of
-    files = [
-        folder.path / name for label in changed if label in file_of for name in (file_of[label], album_name(label))
-    ]
-    if changed:
+    names = [file_of[change.label] for change in changes if change.label in file_of]
+    names += [album_name(change.label) for change in changes if change.action == "removed"]
+    if changes:
+        files = [folder.path / name for name in names]
         retention.foretell(folder.path, sum(file.stat().st_size for file in files if file.exists()))
 
 
-def require_album_kept(folder: Folder, label: str, examples: int, anyway: bool, most: int | None = None) -> None:
+def require_album_kept(folder: Folder, label: str, examples: int, most: int | None = None) -> None:
     """Refuses to take a label that has an album past the limit, where it would lose it."""
     most = most or limits.ALBUM_EXAMPLES
-    if examples > most and not anyway and (folder.path / album_name(label)).exists():
-        raise Conflict(
-            "album_would_go",
-            f"{label!r} would have {examples:,} examples, and past {most:,} it loses its album. No "
-            "example could then be forgotten, moved or erased. Split it into two labels, or add "
-            f"{option('anyway', True)}.",
-            label=label,
+    if examples > most and (folder.path / album_name(label)).exists():
+        message = (
+            f"{label!r} would have {examples:,} examples, and past {most:,} it loses its album. No example could "
+            f"then be forgotten, moved or erased. Split it into two labels, or add {option('anyway', True)}."
         )
+        refuse(Conflict("album_would_go", message, label=label))
 
 
 def warn_of_spellings(known: Iterable[str], wanted: Iterable[str]) -> None:
@@ -135,14 +136,16 @@ def warn_of_spellings(known: Iterable[str], wanted: Iterable[str]) -> None:
 
 def store(
     transaction: Transaction,
-    name: str,
     before: "Brick | None",
     after: "LabelContents | None",
     action: Action,
     like: Path | None = None,
 ) -> Change:
-    """Makes the brick file `name` and its album hold `after`, or with None deletes them. See `put` for `like`."""
-    unchanged = after is not None and after.brick is before
+    """Makes a label's brick and album hold `after`, or with None deletes them. See `put` for `like`."""
+    brick = after.brick if after else before
+    assert brick
+    name, _ = transaction.folder.find(brick.label)
+    unchanged = after is not None and before is not None and after.brick.is_same_as(before)
     change = Change.between(before, after.brick if after else None, "unchanged" if unchanged else action)
     if after is None:
         transaction.put(name, None)

@@ -1,7 +1,7 @@
 """Which encoder a model gets: its own if it has bricks, and otherwise what the user or the images call for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from brickwork.base.advice import option
@@ -27,34 +27,29 @@ class EncoderChoice:
     ) -> "Encoder":
         from brickwork.encoders import loading
 
+        wanted = loading.Wanted(self.fit, device=self.device)
         if recipe:
             loaded = self._loaded
             if loaded is None or loaded.identity != recipe.encoder:
-                loaded = loading.load_recorded(recipe.encoder, self.name, self.fit, self.device)
+                loaded = loading.load_recorded(recipe.encoder, self.name, wanted)
             self._loaded = loaded
             return loaded
         method = method or Recipe.method
-        name = self.name or method.own_encoder or (table.FOR_PATCHES if method.own_fit else loading.suggest(examples))
-        if self.fit and method.own_fit:
-            raise BrickworkError(
-                "bad_option",
-                f"{method.name} bricks look at the whole picture. Leave {option('fit')} out.",
-                option="fit",
-            )
-        if not method.suits(name, method.own_fit):
+        name = (
+            self.name or method.own_encoder or (table.FOR_PATCHES if method.patch_detail else loading.suggest(examples))
+        )
+        if self.fit and method.patch_detail:
+            raise loading.no_fit_for_patches()
+        if not method.suits(name):
             raise BrickworkError(
                 "unsuitable_encoder",
                 f"The encoder {name} does not go with {method.name} bricks. Leave {option('encoder')} out.",
                 encoder=name,
             )
-        if not method.suits(name, method.own_fit or self.fit):
-            raise BrickworkError(
-                "bad_option", f"There is no fit {self.fit!r}. Give crop, pad or stretch.", option="fit"
-            )
-        return loading.load_named(name, method.own_fit or self.fit, self.device)
+        return loading.load_named(name, replace(wanted, detail=method.patch_detail))
 
     def load_exact(self, recipe: Recipe) -> "Encoder":
         """In float32 on the processor, whatever the model runs in."""
         from brickwork.encoders import devices, loading
 
-        return loading.load_recorded(recipe.encoder, self.name, None, devices.CPU, "float32")
+        return loading.load_recorded(recipe.encoder, self.name, loading.Wanted(device=devices.CPU, precision="float32"))

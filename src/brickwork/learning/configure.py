@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, Conflict
+from brickwork.base.waivers import refuse
 from brickwork.learning.changes import Outcome, outcome
 from brickwork.storage.formats.settings import Settings
 from brickwork.storage.reading.contents import LabelContents
@@ -30,13 +31,13 @@ class Keeping:
             settings = replace(settings, thumbnails=self.thumbnails, albums=settings.albums or self.thumbnails)
         return settings if self.albums is None else replace(settings, albums=self.albums)
 
-    def require_albums_kept(self, folder: Folder, anyway: bool) -> None:
-        if self.albums is False and not anyway and any((folder.path / ALBUMS).glob(f"*{ALBUM_SUFFIX}")):
-            raise Conflict(
-                "album_would_go",
+    def require_albums_kept(self, folder: Folder) -> None:
+        if self.albums is False and any((folder.path / ALBUMS).glob(f"*{ALBUM_SUFFIX}")):
+            message = (
                 f"{folder.path} has albums. Without them, examples of larger labels can no longer be forgotten, moved "
-                f"or erased. To drop them, add {option('anyway', True)}.",
+                f"or erased. To drop them, add {option('anyway', True)}."
             )
+            refuse(Conflict("album_would_go", message))
 
     def store(self, transaction: Transaction) -> None:
         """Turning albums or thumbnails off also takes out those that there are."""
@@ -50,8 +51,8 @@ class Keeping:
                 transaction.put_album(LabelContents.read(transaction.folder.path, brick))
 
 
-def configure(folder: Folder, keeping: Keeping, anyway: bool, dry_run: bool) -> Outcome:
-    keeping.require_albums_kept(folder, anyway)
+def configure(folder: Folder, keeping: Keeping, dry_run: bool) -> Outcome:
+    keeping.require_albums_kept(folder)
     with Recording(folder, "settings", dry_run) as recording, recording.changing() as transaction:
         keeping.store(transaction)
     return outcome(recording, [])

@@ -10,6 +10,7 @@ from brickwork.base.errors import BrickworkError
 from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.header import Header, Recipe
 from brickwork.bricks.kind import Hardware
+from brickwork.bricks.kinds import kind_of
 from brickwork.bricks.methods import Gradient
 from brickwork.encoders import loading
 from brickwork.paper.datasets import Corpus, labels_of
@@ -32,7 +33,7 @@ READINGS: dict[str, tuple[dict[str, Any], bool]] = {
 def measure(name: str, corpus: Corpus, epochs: int, device: torch.device) -> dict[str, float | None]:
     """Test accuracy, at the largest rate at which no brick diverges."""
     changes, own_start = READINGS[name]
-    labels, encoder = labels_of("mnist"), loading.load_named("pixels", None, None)
+    labels, encoder = labels_of("mnist"), loading.load_named("pixels", loading.Wanted())
     for rate in _RATES:
         settings, bricks = Gradient(epochs=epochs, learning_rate=rate, **changes), []
         try:
@@ -40,7 +41,7 @@ def measure(name: str, corpus: Corpus, epochs: int, device: torch.device) -> dic
                 recipe = Recipe(encoder.identity, dataclasses.replace(settings, seed=digit * own_start))
                 pixels = encoder.network(corpus.train[label].numpy())
                 hashes = np.arange(len(pixels), dtype=np.uint64)
-                bricks.append(recipe.kind.learn(Header(label, recipe), hashes, pixels, Hardware(str(device))))
+                bricks.append(kind_of(recipe).learn(Header(label, recipe), hashes, pixels, Hardware(str(device))))
         except BrickworkError:
             continue
         images, truth = stack([corpus.test[label] for label in labels])

@@ -11,7 +11,8 @@ from fastapi.exceptions import RequestValidationError
 from brickwork import BrickworkError, NamedBytes
 
 Files = Annotated[list[UploadFile], File(description="One or more files.")]
-Anyway = Annotated[bool, Query(description="Goes on where it would otherwise refuse.")]
+Anyway = Annotated[bool, Query(description="Waives the refusal that the request gets without this.")]
+Waive = Annotated[list[str], Query(default_factory=list, description="The code of a refusal to waive.")]
 Label = Annotated[str, Query(description="A label of the model.")]
 Tolerance = Annotated[
     float | None, Query(description="Lower flags more as unknown. The default is the calibrated one.")

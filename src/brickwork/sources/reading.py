@@ -67,12 +67,12 @@ def read_labelled(
     label: object = None,
     only: Iterable[object] | None = None,
     prefix: str = "",
+    *,
     testing: bool = False,
-    anyway: bool = False,
     finding: bool = False,
 ) -> list[Example]:
     """Examples under their labels in the model. Only an unreadable one may lack a label. Clips give frames."""
-    reading = reading_for(unwrapped(source), label is None, testing, must_exist=True, anyway=anyway, finding=finding)
+    reading = reading_for(unwrapped(source), label is None, testing, must_exist=True, finding=finding)
     examples = list(_read(source, reading))
     if label is not None:
         name = labels.normalise(label)

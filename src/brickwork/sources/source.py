@@ -53,7 +53,6 @@ class Reading:
     testing: bool
     pictures_in: Callable[[Path], list[Any]]  # Reads another file as unlabelled examples, for a table that names them.
     must_exist: bool = False
-    anyway: bool = False
     finding: bool = False  # Whether whole pictures matter, so that one with no box is not left out.
     split_is_chosen: bool = False  # Whether the user has chosen the split that is being read.
     asked: set[str] = field(default_factory=set)

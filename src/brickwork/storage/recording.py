@@ -4,17 +4,28 @@ import contextlib
 import errno
 import os
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
 from brickwork.base.errors import BrickworkError, first_line
 from brickwork.storage import journal
+from brickwork.storage.formats.settings import example_id
 from brickwork.storage.past import history, migrations, retention
 from brickwork.storage.past.history import Record, Step
-from brickwork.storage.reading.folder import ALBUMS, Folder
+from brickwork.storage.reading.folder import ALBUMS, Folder, album_name
 from brickwork.storage.transaction import Transaction
 
 _LOCK = ".brickwork.lock"
 _NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+
+
+@dataclass(frozen=True)
+class Dropped:
+    """An example that left a label which still stands."""
+
+    label: str
+    id: str
+    name: str | None
 
 
 class Recording:
@@ -26,6 +37,7 @@ class Recording:
         self.dry_run = dry_run
         self.step: int | None = None
         self.version: str | None = None
+        self.dropped: list[Dropped] = []
         self._action = action
         self._folder_was_there = folder.path.is_dir()
         if step is not None and not dry_run and history.numbers(folder.path)[-1:] == [step]:
@@ -63,12 +75,22 @@ class Recording:
             transaction = Transaction(self.folder, record, self.dry_run)
             is_first_album = not (self.folder.path / ALBUMS).exists() and not history.numbers(self.folder.path)
             yield transaction
+            for label, (before, after) in transaction.turnover().items():
+                self.note_dropped(label, before - after if after else ())
             if transaction.journal.moves and record.step.step == self.step:
                 self._amend_later_steps(transaction, record.total_bytes - bytes_before)
             if transaction.journal.moves and is_first_album:
                 transaction.journal.write(migrations.NAMES_CLEANED, b"", durable=False)
             if transaction.commit():
                 self.step = record.step.step
+
+    def note_dropped(self, label: str, ids: Collection[int]) -> None:
+        """Call while the label's album still has their names."""
+        if ids:
+            from brickwork.storage.formats import album as albums
+
+            names = {digest: entry.name for digest, entry in albums.peek(self.folder.path / album_name(label)).items()}
+            self.dropped += [Dropped(label, example_id(digest), names.get(digest)) for digest in sorted(ids)]
 
     def _own_record(self, files: Collection[str] | None) -> Record | None:
         """Our step, if this transaction can be counted as having come before all later ones."""

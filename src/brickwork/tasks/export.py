@@ -7,28 +7,32 @@ import onnx
 from PIL import Image
 
 from brickwork.base.errors import BrickworkError
+from brickwork.base.notices import warn
 from brickwork.base.tracing import Graph
 from brickwork.bricks.assembly import Question
 from brickwork.encoders.identity import FITS
 from brickwork.encoders.networks import runtimes
 from brickwork.sources.decoding import pixels
-from brickwork.tasks.predictor import Predictor
+from brickwork.tasks.frozen import FrozenModel
+from brickwork.tasks.inspecting import exporting
 
 MOST_BYTES = 2**31 - 2**24  # Protocol buffers end at 2 GiB, and the graph needs a little of that.
 _PROBE_DETAILS = (3, 8, 28)
 
 
-def to_onnx(predictor: Predictor, question: Question) -> bytes:
-    encoder, assembly = predictor.encoder, predictor.assembly
+def to_onnx(model: FrozenModel, question: Question) -> bytes:
+    encoder, assembly = model.encoder, model.assembly
     # Tensors in half precision will double. This refuses a huge model before its mortar is built.
     _check_size(
         sum(4 * tensor.size for brick in assembly.bricks for tensor in brick.tensors.values() if tensor.ndim > 1)
     )
+    if model.task == "finding":
+        warn("export_only_names", "The file only names crops, and does not find them. To find objects, use `find`.")
     graph = Graph()
-    probes = _probes(predictor)
-    outputs = _answers(predictor, question, graph.input("images", probes.shape[1:], np.uint8))
+    probes = _probes(model)
+    outputs = _answers(model, question, graph.input("images", probes.shape[1:], np.uint8))
     _check_size(sum(constant.nbytes for constant in graph.constants.values()))
-    model = graph.to_onnx(outputs)
+    proto = graph.to_onnx(outputs)
     resize = {
         "width": probes.shape[2],
         "height": probes.shape[1],
@@ -39,15 +43,15 @@ def to_onnx(predictor: Predictor, question: Question) -> bytes:
         "background": pixels.BACKGROUND,
     }
     about = {"labels": json.dumps(assembly.labels), "resize": json.dumps(resize), "encoder": encoder.identity.name}
-    onnx.helper.set_model_props(model, about | {"version": predictor.version})
-    data = model.SerializeToString()
-    del model
-    _verify(data, probes, predictor, question)
+    onnx.helper.set_model_props(proto, about | {"version": model.version})
+    data = proto.SerializeToString()
+    del proto
+    _verify(data, probes, model, question)
     return data
 
 
-def _answers(predictor: Predictor, question: Question, pixels: np.ndarray) -> dict[str, np.ndarray]:
-    assembly, vectors = predictor.assembly, predictor.encoder.network(pixels)
+def _answers(model: FrozenModel, question: Question, pixels: np.ndarray) -> dict[str, np.ndarray]:
+    assembly, vectors = model.assembly, model.encoder.network(pixels)
     own = assembly.measure(vectors, with_mortar=False)
     distances = assembly.measure(vectors) if question.mortar and assembly.kind.has_mortar else own
     reach = np.array([assembly.kind.reach(brick) for brick in assembly.bricks], np.float32)
@@ -60,7 +64,9 @@ def _answers(predictor: Predictor, question: Question, pixels: np.ndarray) -> di
         "probabilities": assembly.probabilities(distances, question.mortar),
         "unknown": unknown,
     }
-    return answers | predictor.further_outputs(pixels, vectors, winners, remoteness, unknown)
+    if model.task == "inspecting":
+        answers |= exporting.further_outputs(model, pixels, vectors, winners, remoteness * unknown.astype(np.float32))
+    return answers
 
 
 def _check_size(size: int) -> None:
@@ -73,29 +79,32 @@ def _check_size(size: int) -> None:
         )
 
 
-def _probes(predictor: Predictor) -> np.ndarray:
+def _probes(model: FrozenModel) -> np.ndarray:
     """Random pictures, from coarse to fine."""
-    size = predictor.export_size()
+    size = exporting.export_size(model) if model.task == "inspecting" else (model.encoder.side,) * 2
     probes = []
     for detail in _PROBE_DETAILS:
         noise = Image.fromarray(np.random.RandomState(0).randint(0, 256, (detail, detail, 3), np.uint8))
-        picture = noise.convert("L" if predictor.encoder.grey else "RGB").resize(size)
+        picture = noise.convert("L" if model.encoder.grey else "RGB").resize(size)
         probes.append(np.atleast_3d(np.asarray(picture)))
     return np.array(probes)
 
 
-def _verify(data: bytes, probes: np.ndarray, predictor: Predictor, question: Question) -> None:
+def _verify(data: bytes, probes: np.ndarray, model: FrozenModel, question: Question) -> None:
     session = runtimes.onnx_session(data)
     names = [output.name for output in session.get_outputs()]
     found = dict(zip(names, session.run(None, {"images": probes}), strict=True))
 
-    assembly = predictor.assembly
-    vectors = predictor.encoder.network(probes)
+    assembly = model.assembly
+    vectors = model.encoder.network(probes)
     distances = assembly.distances(vectors, question.mortar)
     answers = assembly.predict(vectors, [""] * len(vectors), question)
     unknown = np.array([answer.unknown for answer in answers])
     remoteness = np.array([answer.remoteness for answer in answers], np.float32)
-    further = predictor.further_outputs(probes, vectors, distances.argmin(1, keepdims=True), remoteness, unknown)
+    further = {}
+    if model.task == "inspecting":
+        winners = distances.argmin(1, keepdims=True)
+        further = exporting.further_outputs(model, probes, vectors, winners, remoteness * unknown)
     if not (
         np.allclose(found["distances"], distances, rtol=5e-3)
         and np.allclose(found["probabilities"], assembly.probabilities(distances, question.mortar), atol=0.02)

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from brickwork.base import labels
 from brickwork.base.notices import warn
-from brickwork.bricks.brick import Brick
-from brickwork.encoders.encoder import Encoder
 from brickwork.sources import Example
 from brickwork.sources.decoding import sketches
 from brickwork.sources.digests import digests
 from brickwork.storage.reading.contents import LabelContents
+from brickwork.tasks.frozen import FrozenModel
 
 
 @dataclass(frozen=True)
@@ -24,15 +22,15 @@ class Fresh:
 
 
 def fresh(
-    model: Path,
-    bricks: Sequence[Brick],
-    encoder: Encoder,
+    model: FrozenModel,
     examples: Sequence[Example],
-    likeness: sketches.Likeness,
-    may_be_copy: Callable[[Example], bool],
+    *,
     calibrating: bool,
+    likeness: sketches.Likeness = sketches.BURST,
+    may_be_copy: Callable[[Example], bool] = lambda _: True,
 ) -> Fresh:
     """Whoever evaluates on nothing but the taught images has asked for that score, and gets it with a warning."""
+    bricks, encoder = model.assembly.all_bricks, model.encoder
     hashes = list(digests(examples))
     held = {digest for brick in bricks for digest in brick.hashes.tolist()}
     is_learned = np.array([digest in held for digest in hashes], bool)
@@ -42,7 +40,8 @@ def fresh(
         warn("test_images_learned", message, count=learned)
         return Fresh(list(examples), learned, 0)
 
-    taught = [note.sketch for brick in bricks for note in LabelContents.read(model, brick).album.notes if note.sketch]
+    albums = (LabelContents.read(model.folder, brick).album for brick in bricks)
+    taught = [note.sketch for album in albums for note in album.notes if note.sketch]
     is_copy = is_learned.copy()
     if taught:
         rows = [row for row in np.flatnonzero(~is_learned).tolist() if may_be_copy(examples[row])]

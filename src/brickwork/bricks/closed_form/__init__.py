@@ -10,7 +10,7 @@ from brickwork.bricks.brick import Brick
 from brickwork.bricks.closed_form import fitting, mortar, packing, quadratics, ranges
 from brickwork.bricks.closed_form.shortlist import ShortlistedMortar
 from brickwork.bricks.header import Header
-from brickwork.bricks.kind import Kind, Offered, Scorer
+from brickwork.bricks.kind import Kind, NewExamples, Scorer
 from brickwork.bricks.memory import MANY_LABELS, Memory
 
 
@@ -32,8 +32,8 @@ class _ClosedForm:
     usual_distance = staticmethod(ranges.usual_distance)
     sharpness = staticmethod(ranges.sharpness)
 
-    def records(self, header: Header, offered: Offered, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
-        return [b""] * len(offered.hashes)
+    def records(self, header: Header, new: NewExamples, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
+        return [b""] * len(new.hashes)
 
     def is_outdated(self, brick: Brick) -> bool:
         return False

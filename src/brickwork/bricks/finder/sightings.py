@@ -4,7 +4,7 @@ Each patch has a priority that depends on itself alone, and the first few thousa
 depend on the order of teaching, nor on how bricks were combined.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -98,19 +98,30 @@ class Sightings:
         return self.pictures[order[np.searchsorted(self.examples, self.inside_examples, sorter=order)]]
 
 
-def carried_over(brick: Brick, earlier: Iterable[Brick], new: Sequence[Sightings] = (), detail: int = 0) -> Brick:
-    """`brick` with whatever it, some `earlier` bricks and some `new` sightings have of its examples."""
-    sources = [brick, *earlier]
-    parts = [*filter(None, map(Sightings.in_brick, sources)), *new]
-    if not parts:
-        return Brick(replace(brick.header, find_detail=0), brick.tensors) if brick.header.find_detail else brick
-    kept = Sightings.joined(parts).of_only(brick.hashes).trimmed(MOST_KEPT, MOST_KEPT)
+@dataclass(frozen=True, eq=False)
+class Finder:
+    """What a brick, or a lesson, has for finding."""
+
+    detail: int  # About how many patches its pictures were cut into.
+    sightings: Sightings
+
+    @staticmethod
+    def in_brick(brick: Brick) -> "tuple[Finder, ...]":
+        seen = Sightings.in_brick(brick)
+        return (Finder(brick.header.find_detail, seen),) if seen else ()
+
+
+def with_finder(brick: Brick, finders: Sequence[Finder]) -> Brick:
+    """`brick`, with whatever the `finders` have of its examples."""
+    finders = [finder for finder in finders if brick.holds(finder.sightings.examples).any()]
     tensors = {name: tensor for name, tensor in brick.tensors.items() if not name.startswith(_PREFIX)}
-    if len(kept.examples):
+    if finders:
+        kept = Sightings.joined([finder.sightings for finder in finders])
+        kept = kept.of_only(brick.hashes).trimmed(MOST_KEPT, MOST_KEPT)
         tensors |= {_PREFIX + field.name: getattr(kept, field.name) for field in fields(kept)}
-    detail = max(detail, *(source.header.find_detail for source in sources)) if len(kept.examples) else 0
+    detail = max((finder.detail for finder in finders), default=0)
     result = Brick(replace(brick.header, find_detail=detail), tensors)
-    return brick if result.has_same_numbers(brick) else result
+    return brick if detail == brick.header.find_detail and result.has_same_numbers(brick) else result
 
 
 def has_seen(brick: Brick, ids: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ from brickwork.base.advice import option, require_extra
 from brickwork.bricks.brick import HIGH, Brick, Layout, held_out_shape
 from brickwork.bricks.gradient.network import FILTERS, KERNEL, POOLED, GradientDistances, settings_of
 from brickwork.bricks.header import Header
-from brickwork.bricks.kind import THIS_THREAD, Hardware, Kind, Offered, Scorer
+from brickwork.bricks.kind import THIS_THREAD, Hardware, Kind, NewExamples, Scorer
 from brickwork.bricks.memory import Memory
 
 _LARGEST = 1e12
@@ -64,8 +64,8 @@ class _Gradient:
     def combine(self, *bricks: Brick) -> Brick:
         raise NotImplementedError
 
-    def records(self, header: Header, offered: Offered, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
-        return [b""] * len(offered.hashes)
+    def records(self, header: Header, new: NewExamples, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
+        return [b""] * len(new.hashes)
 
     def is_outdated(self, brick: Brick) -> bool:
         return False

@@ -1,6 +1,6 @@
 """Patch bricks: a kind of part, learned from good pictures alone. docs/inspection.md has the method.
 
-A picture's "vector" is a grid of patch vectors, so a list of them is an array of arrays.
+They score grids of patches, where other kinds score vectors.
 A brick is fitted from the records that its album keeps.
 """
 

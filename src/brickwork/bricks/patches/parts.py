@@ -6,6 +6,7 @@ import numpy as np
 
 from brickwork.base.tracing import squared_length
 from brickwork.bricks.brick import HIGH, Brick
+from brickwork.bricks.closed_form import packing
 from brickwork.bricks.closed_form.cells import Cell
 from brickwork.bricks.kind import Scorer
 
@@ -28,8 +29,6 @@ class PartDistances(Scorer):
         self._centres = np.array(centres, np.float32)
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
-        if vectors.dtype == object:
-            return np.array([self(grid[None])[0] for grid in vectors], np.float32).reshape(-1, len(self._means))
         count = vectors.shape[1] * vectors.shape[2]
         patches = vectors.reshape(-1, count, vectors.shape[3])
         sample, middle = np.take(patches, np.arange(_SAMPLE) * count // _SAMPLE, axis=1), patches.mean(1)
@@ -47,3 +46,8 @@ class PartDistances(Scorer):
 def reach(brick: Brick) -> float:
     held_out = brick.tensors["held_out"]
     return max(_LEAST_REACH, 1.5 * float(held_out[HIGH])) if len(held_out) else _LONE_REACH
+
+
+def remoteness(part: Brick, grid: np.ndarray) -> float:
+    """Above 1 if the picture does not show the part."""
+    return float(PartDistances([packing.unpack(part)])(grid[None])[0, 0]) / reach(part)

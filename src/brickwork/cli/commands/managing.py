@@ -71,6 +71,8 @@ def rename(
     model: options.ModelFolder,
     old: Annotated[str, Argument(metavar="OLD", help="The label's present name.")],
     new: Annotated[str, Argument(metavar="NEW", help="Its new name.")],
+    combine: Annotated[bool, Option("--combine", help="If NEW is a label already, join the two.")] = False,
+    anyway: options.Anyway = False,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
 ) -> None:
@@ -80,7 +82,7 @@ def rename(
     Examples:
       brickwork rename shop Kiwi "Green kiwi"
     """
-    outcome = Model(model).rename(old, new, dry_run=dry_run)
+    outcome = Model(model).rename(old, new, combine=combine, anyway=anyway, dry_run=dry_run)
     if as_json:
         console.show_json(asdict(outcome))
     else:

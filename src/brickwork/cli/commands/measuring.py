@@ -72,6 +72,7 @@ def calibrate(
     only: options.Only = None,
     prefix: options.Prefix = "",
     anyway: options.Anyway = False,
+    waive: options.Waive = None,
     as_json: options.Json = False,
     strict: options.Strict = False,
     encoder: options.Encoder = None,
@@ -87,7 +88,13 @@ def calibrate(
     with console.progress_bar("Calibrating") as progress:
         opened = Model(model, encoder=encoder, device=device)
         result = opened.calibrate(
-            sources, keep, only=only, prefix=prefix, strict=strict, anyway=anyway, progress=progress
+            sources,
+            keep,
+            only=only,
+            prefix=prefix,
+            strict=strict,
+            anyway=options.waiver(anyway, waive),
+            progress=progress,
         )
     if as_json:
         console.show_json(asdict(result))

@@ -9,6 +9,7 @@ from brickwork.cli import console, options
 from brickwork.cli.outcomes import show_outcome
 from brickwork.cli.reading import reads_sources
 
+_CarryOutErasures = Annotated[bool, Option("--erase", help="Erase for good what OTHER has erased.")]
 _PAPER = "The paper's bricks (--method gradient)"
 
 
@@ -26,6 +27,7 @@ def learn(
     ] = None,
     again: options.Again = False,
     anyway: options.Anyway = False,
+    waive: options.Waive = None,
     replace: Annotated[bool, Option("--replace", help="Make each label hold exactly the source's examples.")] = False,
     move: Annotated[bool, Option("--move", help="Take these images out of any other label.")] = False,
     album: Annotated[bool | None, Option(help="Keep names and vectors, to forget and move by. On at first.")] = None,
@@ -98,7 +100,7 @@ def learn(
             prefix=prefix,
             labels_from=labels_from,
             again=again,
-            anyway=anyway,
+            anyway=options.waiver(anyway, waive),
             replace=replace,
             move=move,
             album=album,
@@ -123,8 +125,10 @@ def assemble(
     replace: Annotated[bool, Option("--replace", help="For a label on both sides, take theirs.")] = False,
     combine: Annotated[bool, Option("--combine", help="For a label on both sides, pool the two.")] = False,
     mirror: Annotated[bool, Option("--mirror", help="Make MODEL equal OTHER, removals and settings included.")] = False,
+    erase: _CarryOutErasures = False,
     again: options.Again = False,
     anyway: options.Anyway = False,
+    waive: options.Waive = None,
     token: options.Token = None,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
@@ -144,9 +148,44 @@ def assemble(
         replace=replace,
         combine=combine,
         mirror=mirror,
+        erase=erase,
         again=again,
-        anyway=anyway,
+        anyway=options.waiver(anyway, waive),
         token=token,
         dry_run=dry_run,
     )
+    show_outcome(outcome, as_json, dry_run)
+
+
+def sync(
+    model: options.ModelFolder,
+    other: Annotated[
+        str, Argument(metavar="OTHER", help="Another copy of the model: a folder, or a server's address.")
+    ],
+    erase: _CarryOutErasures = False,
+    anyway: options.Anyway = False,
+    token: options.Token = None,
+    dry_run: options.DryRun = False,
+    as_json: options.Json = False,
+) -> None:
+    """Take the lessons and the corrections of another copy of a model.
+
+    OTHER is not changed. Sync it from MODEL too, and both have one version.
+
+    \b
+    Examples:
+      brickwork sync shop till-3
+      brickwork sync till-3 http://shop.local:8000 --token SECRET --erase
+    """
+    outcome = Model(model).sync(other, erase=erase, anyway=anyway, token=token, dry_run=dry_run)
+    if outcome.conflicts and not as_json:
+        rows = [
+            [
+                conflict.name or conflict.id,
+                *(", ".join(side) or "(none)" for side in (conflict.here, conflict.there, conflict.chosen)),
+            ]
+            for conflict in outcome.conflicts
+        ]
+        console.show_table(["Conflict", "Here", "There", "Chosen"], rows)
+        console.show()
     show_outcome(outcome, as_json, dry_run)

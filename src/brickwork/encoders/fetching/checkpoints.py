@@ -107,6 +107,6 @@ def _download_untested(name: str) -> Path:
             f"{name} is gated. Accept its terms on its Hugging Face page, log in with `hf auth login`, and try again.",
             encoder=name,
         ) from error
-    except Exception as error:  # The hub's client passes on its HTTP library's errors, or gives them as the cause.
+    except downloading.hub_errors() as error:
         cause = error.__cause__ if isinstance(error.__cause__, Exception) else error
         raise downloading.hub_failure(name, cause) from error

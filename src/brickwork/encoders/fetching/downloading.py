@@ -61,6 +61,13 @@ def fetch(row: Row, files: Sequence[File], local_copy: Path | None = None) -> Pa
     return folder
 
 
+def hub_errors() -> tuple[type[Exception], ...]:
+    """What the network can do to us. The hub's client passes on the errors of whichever HTTP library it has."""
+    from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+
+    return *HfHubHTTPError.__bases__, HFValidationError
+
+
 def hub_failure(name: str, error: Exception) -> BrickworkError:
     """The true cause of an error from the hub or from its client."""
     response = getattr(error, "response", None)
@@ -206,5 +213,5 @@ def _read_hub(row: Row, name: str, start: int, end: int | None) -> Iterator[byte
                 position += len(chunk)
                 if end is not None and position >= end:
                     return
-    except Exception as error:  # The hub's client passes on its HTTP library's errors.
+    except hub_errors() as error:
         raise hub_failure(row.name, error) from error

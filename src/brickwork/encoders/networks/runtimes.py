@@ -23,7 +23,6 @@ from brickwork.encoders.devices import precision_unavailable
 Shape: TypeAlias = Sequence[int | None]  # Of one item. None stands for any length.
 Function: TypeAlias = Callable[[np.ndarray], Sequence[np.ndarray]]
 Outputs: TypeAlias = dict[str, np.ndarray]
-Runtime: TypeAlias = Callable[[Graph, Outputs, Shape, str | None], Function]
 
 _INT8_GROUP = 64  # So many of a token's values share a scale. A few huge values would ruin a scale for all.
 _LEAST_INT8_SIDE = 64
@@ -48,20 +47,23 @@ class Tuned:
             graph = Graph()
             outputs = self._function(graph.input("tokens", self._shape, np.float32))
             named = {f"output_{index}": output for index, output in enumerate(outputs)}
-            self._compiled[os.getpid()] = self._in_first_runtime(graph, named)
+            self._compiled[os.getpid()] = self._in_runtime(graph, named)
 
-    def _in_first_runtime(self, graph: Graph, outputs: Outputs) -> Function:
-        """A runtime may be installed and still not load, as on an old system library or processor."""
-        for name, runtime in _runtimes().items():
-            if self._is_rounded and runtime is not _OpenVino:
-                break
-            try:
-                return runtime(graph, outputs, self._shape, self._precision)
-            except (ImportError, OSError, RuntimeError) as error:
-                message = f"{name} does not load ({first_line(error)}), so the next runtime is used. Reinstall {name}."
-                warn("runtime_unusable", message, runtime=name)
-        if self._is_rounded:
+    def _in_runtime(self, graph: Graph, outputs: Outputs) -> Function:
+        name = runtime_name()
+        if self._is_rounded and name != "openvino":
             raise precision_unavailable(str(self._precision), "that needs OpenVINO, on an x86 processor")
+        try:
+            if name == "openvino":
+                return _OpenVino(graph, outputs, self._shape, self._precision)
+            if name == "onnxruntime":
+                session = onnx_session(graph.to_onnx(outputs).SerializeToString(), threads=1)
+                return lambda tokens: session.run(None, {"tokens": tokens})
+        except (ImportError, OSError) as error:  # As with an old system library.
+            if self._is_rounded:
+                raise precision_unavailable(str(self._precision), f"{name} does not load") from error
+            message = f"{name} does not load ({first_line(error)}), so NumPy does the work, slowly. Reinstall {name}."
+            warn("runtime_unusable", message, runtime=name)
         return self._function
 
     def __call__(self, batch: np.ndarray) -> Sequence[np.ndarray]:
@@ -97,20 +99,11 @@ def import_openvino() -> ModuleType:
     return openvino
 
 
-def _runtimes() -> dict[str, Runtime]:
-    """The installed ones that can run in this process, the fastest first."""
-    runtimes: dict[str, Runtime] = {}
-    not_forked = _openvino_process in (None, os.getpid())
-    if not_forked and platform.machine() in ("x86_64", "AMD64") and find_spec("openvino"):
-        runtimes["openvino"] = _OpenVino
-    if find_spec("onnxruntime"):
-        runtimes["onnxruntime"] = _onnx_runtime
-    return runtimes
-
-
-def _onnx_runtime(graph: Graph, outputs: Outputs, _shape: Shape, _precision: str | None) -> Function:
-    session = onnx_session(graph.to_onnx(outputs).SerializeToString(), threads=1)
-    return lambda tokens: session.run(None, {"tokens": tokens})
+def runtime_name() -> str:
+    """Each platform has one, as setup.py installs it. OpenVINO does not outlive a fork."""
+    is_x86 = platform.machine() in ("x86_64", "AMD64") and sys.platform != "darwin"
+    name = "openvino" if is_x86 else "onnxruntime"
+    return name if find_spec(name) and _openvino_process in (None, os.getpid()) else "numpy"
 
 
 class _OpenVino:

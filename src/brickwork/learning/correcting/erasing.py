@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from brickwork.base import labels
+from brickwork.base.advice import option
 from brickwork.base.notices import warn
 from brickwork.learning.correcting.lookup import ExampleLookup
 from brickwork.storage.past import history
@@ -15,8 +16,14 @@ def with_boxes(transaction: Transaction, ids: Collection[int]) -> set[int]:
     return set(ids) | ExampleLookup(transaction.folder, in_history=True).boxes_cut_from(ids)
 
 
-def adopt(transaction: Transaction, newly_erased: set[int]) -> None:
-    """Erases what another model has erased. Call it once the bricks have been changed.
+def new_in(transaction: Transaction, their_erased: set[int]) -> set[int]:
+    """What another model has erased, and this one has not."""
+    unknown = their_erased - transaction.erased
+    return with_boxes(transaction, unknown) - transaction.erased if unknown else unknown
+
+
+def adopt(transaction: Transaction, newly_erased: set[int], is_allowed: bool) -> None:
+    """Erases what another model has erased, or says that it has not. Call it once the bricks have been changed.
 
     The list names no label. One that is gone, and whose examples are mostly on the list, was erased as a label.
     """
@@ -36,7 +43,16 @@ def adopt(transaction: Transaction, newly_erased: set[int]) -> None:
         and ids <= accounted_for
         and 2 * len(ids & (transaction.erased | newly_erased)) > len(ids)
     }
-    if count := len(newly_erased & set[int]().union(*ever_held.values())):
-        message = f"Erasing {labels.counted(count, 'example')} for good, as the other model has."
-        warn("erased_with_other", message, count=count)
+    count = len(newly_erased & set[int]().union(*ever_held.values()))
+    examples = labels.counted(count, "example")
+    if not is_allowed:
+        message = (
+            f"The other model has erased {examples}. Here they are only taken out, and `undo` can bring them back. To "
+            f"erase them for good, run this again with {option('erase', True)}."
+        )
+        if count:
+            warn("erasure_not_carried_out", message, count=count)
+        return
+    if count:
+        warn("erased_with_other", f"Erasing {examples} for good, as the other model has.", count=count)
     transaction.erase(newly_erased, Traces.of(model, going, set(), staying, transaction.record.step.step))

@@ -9,13 +9,13 @@ import numpy as np
 from brickwork.base import limits
 from brickwork.base.advice import command, option
 from brickwork.base.errors import BrickworkError, Conflict
-from brickwork.bricks.brick import Brick
-from brickwork.bricks.header import Header, Recipe
+from brickwork.bricks.header import Header
+from brickwork.bricks.kinds import kind_of
 from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, store, warn_of_spellings
-from brickwork.learning.correcting import erasing
+from brickwork.learning.correcting import erasing, managing
 from brickwork.learning.correcting.lookup import ExampleLookup
-from brickwork.storage.formats import brickfile
 from brickwork.storage.formats.album import Album
+from brickwork.storage.formats.decisions import Reason
 from brickwork.storage.formats.settings import example_id
 from brickwork.storage.past import history
 from brickwork.storage.past.erasure import ids_in
@@ -37,7 +37,7 @@ def forget(folder: Folder, wanted: Sequence[Any], label: str | None, erase: bool
         else:
             held = folder.holders(names, None if label is None else [label])
             _require_held(folder, names, held, label)
-            changes = _take_out(transaction, held)
+            changes = _take_out(transaction, held, "forgotten")
     return outcome(recording, changes)
 
 
@@ -49,16 +49,16 @@ def _erase(transaction: Transaction, names: dict[int, str], label: str | None) -
     unheld = names.keys() - set[int]().union(*held.values())
     cut_up = {digest for digest in unheld if lookup.boxes_cut_from([digest])}
     _require_held(folder, names, held, label, also=_once_held(transaction) | cut_up)
-    changes = _take_out(transaction, held, is_erasure=True)
+    changes = _take_out(transaction, held, "forgotten", is_erasure=True)
     transaction.erase(ids)
     return changes
 
 
-def move(folder: Folder, wanted: Sequence[Any], label: str, anyway: bool, dry_run: bool) -> Outcome:
+def move(folder: Folder, wanted: Sequence[Any], label: str, dry_run: bool) -> Outcome:
     """Gives examples that the model holds to `label`, by their stored vectors."""
     require_model(folder.path)
     with Recording(folder, "move", dry_run) as recording, recording.changing() as transaction:
-        scan = folder.bricks().sound()
+        scan = folder.summaries().sound()
         names = _names_by_digest(ExampleLookup(folder), wanted)
         held = folder.holders(names)
         _require_held(folder, names, held, None)
@@ -66,19 +66,21 @@ def move(folder: Folder, wanted: Sequence[Any], label: str, anyway: bool, dry_ru
         ids = np.fromiter(names, np.uint64)
         moved = Album.empty(scan.recipe)
         for holder in held:
-            contents = LabelContents.read(folder.path, scan.files[scan.file_of[holder]])
+            contents = _contents(folder, holder)
             moved = moved.joined(contents.known.only(ids))
-        if not (scan.recipe.kind.keeps_vectors and moved.covers(ids)):
+        if not (kind_of(scan.recipe).keeps_vectors and moved.covers(ids)):
             raise Conflict(
                 "vectors_not_kept",
                 f"{folder.path} has not kept the vectors of these examples. Learn their image files with "
                 f"{option('move', True)}.",
             )
         held.pop(label, None)
-        holders = [scan.files[scan.file_of[holder]] for holder in held]
         warn_of_spellings(scan.file_of, [label])
-        changes = [_give(transaction, scan.recipe, label, moved, holders), *_take_out(transaction, held)]
-        require_album_kept(folder, label, changes[0].examples, anyway)
+        before = LabelContents.of_label(folder, label)
+        after = before.with_more(moved) if before else LabelContents.fitted(Header(label, scan.recipe), moved)
+        require_album_kept(folder, label, after.brick.examples)
+        changes = [store(transaction, before.brick if before else None, after, "extended")]
+        changes += _take_out(transaction, held, "moved", to=label)
     return outcome(recording, changes)
 
 
@@ -95,9 +97,9 @@ def require_can_drop(folder: Folder, contents: LabelContents, ids: Collection[in
     relearn = command("learn", folder.path, "PHOTOS", "--label", brick.label)
     whole_label = f" To erase the whole label, run `{command('remove', folder.path, brick.label, '--erase')}`."
     unchanged = f"Nothing was changed.{whole_label if is_erasure else ''}"
-    if not brick.kind.refits:
+    if not contents.kind.refits:
         cause = f"{brick.header.recipe.method.name} bricks cannot give one back"
-    elif brick.examples > (most := min(limits.ALBUM_EXAMPLES, brick.kind.most_refitted)):
+    elif brick.examples > (most := min(limits.ALBUM_EXAMPLES, contents.kind.most_refitted)):
         cause = f"a label of more than {most:,} examples keeps no album"
     else:
         raise Conflict(
@@ -115,15 +117,29 @@ def require_can_drop(folder: Folder, contents: LabelContents, ids: Collection[in
     )
 
 
-def _take_out(transaction: Transaction, held: Mapping[str, set[int]], is_erasure: bool = False) -> list[Change]:
-    folder = transaction.folder
-    file_of = folder.summaries().file_of
+def _take_out(
+    transaction: Transaction,
+    held: Mapping[str, set[int]],
+    reason: Reason,
+    to: str | None = None,
+    is_erasure: bool = False,
+) -> list[Change]:
     changes = []
     for label, ids in held.items():
-        contents = LabelContents.read(folder.path, brickfile.read(folder.path / file_of[label]))
-        require_can_drop(folder, contents, ids, is_erasure)
-        changes.append(store(transaction, file_of[label], contents.brick, contents.without(ids), "reduced"))
-    return changes
+        contents = _contents(transaction.folder, label)
+        require_can_drop(transaction.folder, contents, ids, is_erasure)
+        transaction.decide(reason, label, ids, to)
+        changes.append(store(transaction, contents.brick, contents.without(ids), "reduced"))
+    gone = {change.label for change in changes if change.action == "removed"}
+    scan = transaction.folder.summaries()
+    flaws = [flaw for flaw in managing.flaws_of(gone, scan.files.values(), scan) if flaw not in held]
+    return changes + managing.remove_labels(transaction, flaws)
+
+
+def _contents(folder: Folder, label: str) -> LabelContents:
+    contents = LabelContents.of_label(folder, label)
+    assert contents  # The caller has the lock, and has just seen the label.
+    return contents
 
 
 def _names_by_digest(lookup: ExampleLookup, wanted: Sequence[Any]) -> dict[int, str]:
@@ -159,16 +175,4 @@ def _require_held(
 def _once_held(transaction: Transaction) -> set[int]:
     """What is still in the history, or on a list, can be erased too."""
     in_history = ids_in((file.stem, file) for file in history.old_bricks(transaction.folder.path))
-    return transaction.erased.union(in_history, transaction.decisions.by_example)
-
-
-def _give(transaction: Transaction, recipe: Recipe, label: str, moved: Album, holders: Sequence[Brick]) -> Change:
-    folder = transaction.folder
-    scan = folder.bricks()
-    file, _ = folder.find(label, scan.file_of.get(label))
-    before = scan.files.get(file)
-    if before:
-        after = LabelContents.read(folder.path, before).with_more(moved)
-    else:
-        after = LabelContents(recipe.kind.learn(Header(label, recipe), moved.ids, moved.merged_vectors()), moved)
-    return store(transaction, file, before, after.seen_by(*holders), "extended")
+    return transaction.erased.union(in_history, transaction.decisions.ids)

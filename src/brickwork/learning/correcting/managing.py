@@ -1,20 +1,20 @@
 """`remove` and `rename`."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from brickwork.base import labels
-from brickwork.base.advice import command
+from brickwork.base.advice import command, option
 from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.base.notices import warn
 from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.bricks.header import FLAW, flaw_label, part_of
-from brickwork.learning.changes import Change, Outcome, outcome, warn_of_spellings
-from brickwork.storage.formats import brickfile
+from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, warn_of_spellings
 from brickwork.storage.formats.brickfile import Summary
 from brickwork.storage.journal import View
+from brickwork.storage.past import history
 from brickwork.storage.past.traces import Traces
 from brickwork.storage.reading.folder import (
     Folder,
@@ -51,18 +51,49 @@ def remove(folder: Folder, wanted: Sequence[object], files: Sequence[str], erase
     with Recording(folder, "remove", dry_run) as recording, recording.changing() as transaction:
         scan = folder.summaries()
         present = brick_names(View.of(folder.path))
-        gone_labels = [label for label in wanted_labels if _remove_label(transaction, label, present, erase)]
-        gone_files = [name for name in wanted_files if _remove_file(transaction, name, present)]
-        if erase and (gone_labels or gone_files):
-            _erase(transaction, set(gone_labels), set(gone_files))
+        known = [*scan.files.values(), *(history.old_summaries(folder.path) if erase and wanted_labels else ())]
+        flaws = flaws_of(wanted_labels.keys(), known, scan)
+        going = list(dict.fromkeys([*wanted_labels, *flaws]))
+        changes = remove_labels(transaction, going)
+        removed = {change.label for change in changes}
+        if erase:
+            removed |= _with_traces(transaction, set(going) - removed, set(scan.file_of))
+        for label in wanted_labels.keys() - removed - {part_of(flaw, wanted_labels) for flaw in flaws}:
+            _warn_of_absent(folder, label, present, scan)
+        gone_files = [name for name in wanted_files if _has_file(folder, name, present)]
+        changes += _remove_files(transaction, set(gone_files), scan)
+        if erase and (removed or gone_files):
+            _erase(transaction, removed, set(gone_files))
+    return outcome(recording, changes, Removed, removed=[*filter(removed.__contains__, going), *gone_files])
 
-    changes = []
-    staying = {summary.header.label for file, summary in scan.files.items() if file not in gone_files}
-    for label, file in scan.file_of.items():
-        if label in gone_labels or label not in staying:
-            changes.append(Change(label, "removed", 0, dropped=scan.files[file].examples))
-    common = outcome(recording, changes)
-    return Removed(changes=changes, step=common.step, version=common.version, removed=gone_labels + gone_files)
+
+def flaws_of(parts: Collection[str], among: Iterable[Summary], scan: Scan[Summary]) -> list[str]:
+    """The kinds of flaw of some parts. They go with their part, so that a new one of that name inherits none."""
+    all_parts = {*parts, *(summary.header.label for summary in scan.files.values() if not summary.header.role)}
+    flaws = dict.fromkeys(summary.header.label for summary in among if summary.header.role == FLAW)
+    return [flaw for flaw in flaws if part_of(flaw, all_parts - {flaw}) in parts]
+
+
+def remove_labels(transaction: Transaction, going: Collection[str]) -> list[Change]:
+    """With every file that holds one of them."""
+    scan, wanted = transaction.folder.summaries(), set(going)
+    return _remove_files(transaction, {name for name in scan.files if scan.files[name].header.label in wanted}, scan)
+
+
+def _remove_files(transaction: Transaction, names: set[str], scan: Scan[Summary]) -> list[Change]:
+    staying = {summary.header.label for name, summary in scan.files.items() if name not in names}
+    changes = {}
+    for name in names:
+        transaction.put(name, None)
+    for name, summary in scan.files.items():
+        label = summary.header.label
+        if name in names:
+            transaction.note(label, dropped=summary.examples)
+        if label not in staying:
+            transaction.put(album_name(label), None)
+            transaction.decide("removed", label, summary.ids)
+            changes[label] = Change.between(summary, None, "removed")
+    return list(changes.values())
 
 
 def _brick_name(folder: Folder, file: Path) -> str:
@@ -73,18 +104,7 @@ def _brick_name(folder: Folder, file: Path) -> str:
     return file.name
 
 
-def _remove_label(transaction: Transaction, label: str, present: list[str], erase: bool) -> bool:
-    """Whether there was anything to remove."""
-    folder = transaction.folder
-    scan = folder.summaries()
-    label_files = [name for name, summary in scan.files.items() if summary.header.label == label]
-    for name in label_files:
-        transaction.put(name, None)
-        transaction.note(label, dropped=scan.files[name].examples)
-    if label_files or (erase and _has_traces(transaction, label)):
-        transaction.put(album_name(label), None)
-        return True
-
+def _warn_of_absent(folder: Folder, label: str, present: list[str], scan: Scan[Summary]) -> None:
     if os.path.isfile(label) and not label.lower().endswith(BRICK_SUFFIX):
         message = f"{label} is a file, not a label. To take an example out: {command('forget', folder.path, label)}"
     elif label in present:
@@ -92,25 +112,23 @@ def _remove_label(transaction: Transaction, label: str, present: list[str], eras
     else:
         message = f"{folder.path} has no label {label!r}.{labels.suggestion(label, scan.file_of)}"
     warn("no_such_label", message, label=label)
-    return False
 
 
-def _remove_file(transaction: Transaction, name: str, present: list[str]) -> bool:
-    if name in present:
-        transaction.put(name, None)
-        if summary := transaction.folder.summaries().files.get(name):
-            transaction.note(summary.header.label, dropped=summary.examples)
-    else:
-        message = f"{transaction.folder.path} has no file {name!r}.{labels.suggestion(name, present)}"
-        warn("no_such_file", message, file=name)
+def _has_file(folder: Folder, name: str, present: list[str]) -> bool:
+    if name not in present:
+        warn("no_such_file", f"{folder.path} has no file {name!r}.{labels.suggestion(name, present)}", file=name)
     return name in present
 
 
-def _has_traces(transaction: Transaction, label: str) -> bool:
-    model = transaction.folder.path
-    staying = set(transaction.folder.summaries().file_of)
-    traces = Traces.of(model, {label}, set(), staying, transaction.record.step.step)
-    return (model / album_name(label)).exists() or any(traces.in_history(model))
+def _with_traces(transaction: Transaction, absent: set[str], staying: set[str]) -> set[str]:
+    """Those of some absent labels of which an album, or the history, still has something."""
+    model, step = transaction.folder.path, transaction.record.step.step
+    return {
+        label
+        for label in absent
+        if (model / album_name(label)).exists()
+        or any(Traces.of(model, {label}, set(), staying, step).in_history(model))
+    }
 
 
 def _erase(transaction: Transaction, names: set[str], files: set[str]) -> None:
@@ -133,7 +151,7 @@ def _erase(transaction: Transaction, names: set[str], files: set[str]) -> None:
     transaction.erase(ever_held.difference(*held_by_others), traces)
 
 
-def rename(folder: Folder, old: str, new: str, dry_run: bool) -> Renamed:
+def rename(folder: Folder, old: str, new: str, combine: bool, dry_run: bool) -> Renamed:
     require_model(folder.path)
     changes = []
     with Recording(folder, "rename", dry_run) as recording, recording.changing() as transaction:
@@ -144,14 +162,17 @@ def rename(folder: Folder, old: str, new: str, dry_run: bool) -> Renamed:
         if old not in file_of:
             message = f"{folder.path} has no label {old!r}, but has {new!r}, so it seems renamed already."
             warn("already_renamed", message, label=new)
-        elif new not in file_of:
-            warn_of_spellings(file_of.keys() - {old}, [new])
-            changes = [_rename(transaction, file_of[was], name) for was, name in _new_names(scan, old, new).items()]
         elif old != new:
-            message = f"{folder.path} already has a label {new!r}. Remove it first, or choose another name."
-            raise Conflict("label_taken", message, label=new)
-    common = outcome(recording, changes)
-    return Renamed(changes=changes, step=common.step, version=common.version, label=new)
+            names = _new_names(scan, old, new)
+            for taken in [name for name in names.values() if name in file_of and not combine]:
+                message = (
+                    f"{folder.path} already has a label {taken!r}. Choose another name or, if the two are one label, "
+                    f"add {option('combine', True)} to join them."
+                )
+                raise Conflict("label_taken", message, label=taken)
+            warn_of_spellings(file_of.keys() - {old}, [new])
+            changes = [_rename(transaction, was, name) for was, name in names.items()]
+    return outcome(recording, changes, Renamed, label=new)
 
 
 def _new_names(scan: Scan[Summary], old: str, new: str) -> dict[str, str]:
@@ -164,25 +185,32 @@ def _new_names(scan: Scan[Summary], old: str, new: str) -> dict[str, str]:
     if old == labels.BACKGROUND or new in (labels.BACKGROUND, labels.UNKNOWN):
         message = f"{labels.BACKGROUND!r} and {labels.UNKNOWN!r} are for finding. Rename no label to or from them."
         raise BrickworkError("bad_label", message)
-    flaws = [label for label, role in roles.items() if role == FLAW and part_of(label, parts) == old]
-    names = {label: labels.normalise(new + label.removeprefix(old)) for label in (old, *flaws)}
-    for name in roles.keys() & names.values():
-        message = f"There is already a label {name!r}. Remove it first, or choose another name."
-        raise Conflict("label_taken", message, label=name)
-    return names
+    if roles.get(new, roles[old]) != roles[old]:
+        raise Conflict("label_taken", f"{new!r} is another sort of label than {old!r}. Choose another name.", label=new)
+    renamed = old, *flaws_of([old], scan.files.values(), scan)
+    return {label: labels.normalise(new + label.removeprefix(old)) for label in renamed}
 
 
-def _rename(transaction: Transaction, file: str, new: str) -> Change:
+def _rename(transaction: Transaction, old: str, new: str) -> Change:
     from brickwork.storage.reading.contents import LabelContents
 
     folder = transaction.folder
-    before = LabelContents.read(folder.path, brickfile.read(folder.path / file))
-    renamed = before.brick.renamed(new)
-    new_file, _ = folder.find(new, None)
+    before, namesake = (LabelContents.of_label(folder, label) for label in (old, new))
+    assert before
+    after = LabelContents(before.brick.renamed(new), before.album)
+    if namesake:
+        if reason := namesake.why_not_combine(after):
+            raise Conflict("cannot_combine", f"{old!r} and {new!r} cannot be joined. {reason}", label=new)
+        after = namesake.combined(after)
+        require_album_kept(folder, new, after.brick.examples)
+    file, _ = folder.find(old)
     transaction.put(file, None)
-    transaction.put(album_name(before.label), None)
-    transaction.put_brick(new_file, renamed, like=folder.path / file)
-    transaction.put_album(LabelContents(renamed, before.album), like=folder.path / album_name(before.label))
-    transaction.note(before.label)
+    transaction.put(album_name(old), None)
+    transaction.put_brick(folder.find(new)[0], after.brick, like=folder.path / file)
+    transaction.put_album(after, like=folder.path / album_name(old))
+    transaction.decide("renamed", old, before.ids, to=new)
+    transaction.note(old)
     transaction.note(new)
-    return Change(new, "renamed", renamed.examples)
+    return (
+        Change.between(namesake.brick, after.brick, "combined") if namesake else Change(new, "renamed", len(after.ids))
+    )

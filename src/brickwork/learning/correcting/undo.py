@@ -1,5 +1,6 @@
 """`undo`: putting back the files that later steps replaced. An undo is a step too, so it can be taken back."""
 
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,8 +11,11 @@ from brickwork.base.notices import log, warn
 from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.bricks.brick import Brick
 from brickwork.learning.changes import Change, Outcome, outcome, store
+from brickwork.learning.correcting.managing import flaws_of
 from brickwork.storage.formats import album as albums
-from brickwork.storage.formats import brickfile, settings
+from brickwork.storage.formats import brickfile
+from brickwork.storage.formats.decisions import DECISIONS, Decisions
+from brickwork.storage.formats.settings import SETTINGS, Settings, read_file
 from brickwork.storage.past import history
 from brickwork.storage.reading.contents import LabelContents
 from brickwork.storage.reading.folder import ALBUM_SUFFIX, ALBUMS, Folder, album_name, require_model
@@ -24,17 +28,18 @@ def undo(folder: Folder, to: int | None, dry_run: bool) -> Outcome:
     with Recording(folder, "undo", dry_run) as recording, recording.changing() as transaction:
         latest = transaction.record.step.step - 1
         target = _before_latest_standing(folder.path, latest) if to is None else to
-        files = _files_after(folder.path, target, latest)
+        copies = _copies_since(folder.path, target, latest)
+        files = {name: kept[-1] if kept[-1].suffix == history.OLD else None for name, kept in copies.items()}
         restored = _read_bricks(files)
         changes = _restore_bricks(transaction, files, restored)
-        for name, file in files.items():
-            if name == settings.SETTINGS and file:
-                settings.Settings.read(file)  # A damaged copy refuses the undo.
-            if name == settings.SETTINGS or name.startswith(ALBUMS):
-                transaction.put(name, file.read_bytes() if file else None, like=file)
+        for name in filter(lambda name: name.startswith(ALBUMS), files):
+            _restore_album(transaction, name, copies[name])
+        if SETTINGS in files:
+            transaction.put_settings(Settings.read(files[SETTINGS]))
+        decisions = read_file(files[DECISIONS], Decisions.parse, None) if DECISIONS in files else transaction.decisions
+        transaction.put_decisions(decisions or Decisions())
         if target != latest:
             transaction.record.step.to = target
-            _warn_if_mirror_undone(folder.path, target, latest)
     log.info(f"{'It would return' if dry_run else 'Returned'} to the model as it was after step {target}.")
     record = history.read(folder.path, target)
     if not dry_run and record and record.step.version not in (None, recording.version):
@@ -44,19 +49,25 @@ def undo(folder: Folder, to: int | None, dry_run: bool) -> Outcome:
 
 
 def bring_back(folder: Folder, label: str, dry_run: bool) -> Outcome:
-    """Restores one label as it last was, and leaves all later work as it is, also under the same name."""
+    """Restores one label as it last was, with its flaws. All later work stays, also under the same name."""
     require_model(folder.path)
     with Recording(folder, "restore", dry_run) as recording, recording.changing() as transaction:
         scan = folder.summaries().sound()
-        file, _ = folder.find(label, scan.file_of.get(label))
-        present = folder.brick(label, scan.file_of.get(label))
+        present = folder.brick(label)
         copy, old = _last_removed(transaction, label, present)
         if scan.recipe:
             advice = "Learn it again from its photos."
             scan.recipe.require_same(old.brick.header.recipe, str(folder.path), f"the old {label!r}", advice)
         restored = old if present is None else _joined(LabelContents.read(folder.path, present), old)
-        change = store(transaction, file, present, restored, "restored", like=copy)
-    return outcome(recording, [change])
+        changes = [store(transaction, present, restored, "restored", like=copy)]
+        kept = history.kept(folder.path, int(copy.parent.name))
+        went_too = filter(None, itertools.starmap(history.old_summary, kept.items()))
+        for flaw in flaws_of([label], went_too, scan):
+            if flaw not in scan.file_of:
+                changes.append(
+                    store(transaction, None, _last_removed(transaction, flaw, None)[1], "restored", like=copy)
+                )
+    return outcome(recording, changes)
 
 
 def _last_removed(transaction: Transaction, label: str, present: Brick | None) -> tuple[Path, LabelContents]:
@@ -104,15 +115,6 @@ def _joined(present: LabelContents, old: LabelContents) -> LabelContents:
     return present.combined(old)
 
 
-def _warn_if_mirror_undone(model: Path, target: int, latest: int) -> None:
-    if any(step.action == "mirror" for step in history.steps(model, target)):
-        warn(
-            "undo_travels",
-            "This takes back a mirror, and is a decision against all that it brought. A model that assembles from this "
-            f"one will follow. If that is not meant, return first: {command('undo', model, '--to', latest)}",
-        )
-
-
 def _before_latest_standing(model: Path, number: int) -> int:
     """Steps that an undo has passed over no longer stand."""
     record = history.read(model, number)
@@ -125,12 +127,12 @@ def _before_latest_standing(model: Path, number: int) -> int:
     return number - 1
 
 
-def _files_after(model: Path, target: int, latest: int) -> dict[str, Path | None]:
-    """For each path that has changed since step `target`, what lay there then."""
+def _copies_since(model: Path, target: int, latest: int) -> dict[str, list[Path]]:
+    """For each path that has changed since step `target`, what each later step kept of it, the latest first."""
     if not 0 <= target <= latest or not latest:
         message = f"{model} has no step {target}. See its history: {command('log', model)}"
         raise BrickworkError("no_such_step", message, step=target)
-    files: dict[str, Path | None] = {}
+    copies: dict[str, list[Path]] = {}
     for number in range(latest, target, -1):
         record, kept = history.read(model, number), history.kept(model, number)
         if record is None or record.files != len(kept):
@@ -140,8 +142,19 @@ def _files_after(model: Path, target: int, latest: int) -> dict[str, Path | None
                 f"The earliest that it can return to is: {command('undo', model, '--to', number)}",
                 step=number,
             )
-        files |= {name: file if file.suffix == history.OLD else None for name, file in kept.items()}
-    return files
+        for name, file in kept.items():
+            copies.setdefault(name, []).append(file)
+    return copies
+
+
+def _restore_album(transaction: Transaction, name: str, copies: list[Path]) -> None:
+    album = albums.read_any(transaction.folder.path / name)
+    for copy in copies:
+        album = albums.before_step(copy, album)
+    if album:
+        transaction.put_album_file(name, album, like=copies[-1])
+    else:
+        transaction.put(name, None)
 
 
 def _read_bricks(files: dict[str, Path | None]) -> dict[str, Brick]:

@@ -5,64 +5,65 @@ from collections.abc import Iterable, Sequence
 from brickwork.base import labels
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, Conflict
+from brickwork.base.waivers import refuse
 from brickwork.bricks.brick import Brick
 from brickwork.learning.changes import Change, Outcome, outcome
 from brickwork.learning.correcting import erasing
 from brickwork.learning.sharing.snapshot import Snapshot
+from brickwork.learning.sharing.sync import Meeting
 from brickwork.storage.journal import View
+from brickwork.storage.past import history
 from brickwork.storage.reading.contents import LabelContents
 from brickwork.storage.reading.folder import Folder, album_name, brick_names, file_names
 from brickwork.storage.recording import Recording
 from brickwork.storage.transaction import Transaction
 
 
-def mirror(folder: Folder, other: Snapshot, anyway: bool, dry_run: bool) -> Outcome:
+def mirror(folder: Folder, other: Snapshot, erase: bool, dry_run: bool) -> Outcome:
     if not other.labels:
         message = f"{other.origin} holds no bricks, and its mirror would be empty. Give a model folder."
         raise BrickworkError("no_bricks", message, source=other.origin)
     with Recording(folder, "mirror", dry_run) as recording, recording.changing() as transaction:
-        # Erasure beats the rest: it is never lifted, and the other model's reaches our history too.
-        newly_erased = erasing.with_boxes(transaction, other.erased - transaction.erased) - transaction.erased
-        transaction.adopt(other.decisions)
         for contents in other.labels.values():
             transaction.require_not_erased(contents.brick)
-        if not anyway:
-            _require_nothing_lost(transaction, other, transaction.erased | newly_erased)
+        meeting = Meeting(transaction, other)
+        if not _is_as_mirrored(folder):
+            _require_nothing_lost(meeting, other.origin, folder)
+        transaction.put_decisions(other.decisions)
         transaction.put_settings(other.settings)
         changes = _hold_exactly(transaction, [contents.brick for contents in other.labels.values()])
         for theirs in other.labels.values():
             transaction.put_album(theirs.informed_by(LabelContents.read(folder.path, theirs.brick).album))
-        erasing.adopt(transaction, newly_erased)
-    return outcome(recording, changes, is_routine=not anyway)
+        erasing.adopt(transaction, meeting.newly_erased, is_allowed=erase)
+    return outcome(recording, changes)
 
 
-def _require_nothing_lost(transaction: Transaction, other: Snapshot, erased: set[int]) -> None:
+def _is_as_mirrored(folder: Folder) -> bool:
+    """Then it has nothing of its own."""
+    version = folder.summaries().version
+    return any(step.action == "mirror" and step.version == version for step in history.steps(folder.path))
+
+
+def _require_nothing_lost(meeting: Meeting, origin: str, folder: Folder) -> None:
     """Refuses to drop what only we have, or to reverse a decision that the other model has not heard of."""
-    decisions = transaction.decisions
-    theirs = {label: set(contents.brick.ids) for label, contents in other.labels.items()}
-    anywhere_there = set[int]().union(*theirs.values())
-    only_ours: dict[str, set[int]] = {}
-    for summary in transaction.folder.summaries().files.values():
-        label = summary.header.label
-        leaving = set(summary.ids) - theirs.get(label, set()) - erased
-        undecided = leaving - decisions.against(label, leaving)
-        only_ours[label] = undecided - (anywhere_there - decisions.by_example.keys())
-    reversed_ = {label: decisions.against(label, ids) for label, ids in theirs.items()}
+    anywhere_there = set[int]().union(*meeting.there.values())
+    only_ours = {label: ids - anywhere_there for label, ids in meeting.together.items()}
+    taken_out = {label: ids - meeting.together[label] for label, ids in meeting.there.items()}
+    harms, names, count = [], list[str](), 0
     for ids_by_label, harm in (
         (only_ours, "drop {} that only this model has"),
-        (reversed_, "bring back {} that this model took out"),
+        (taken_out, "bring back {} that this model took out"),
     ):
-        names = [label for label, ids in ids_by_label.items() if ids]
-        if names:
-            count = sum(map(len, ids_by_label.values()))
-            raise Conflict(
-                "mirror_would_lose",
-                f"The mirror would {harm.format(labels.counted(count, 'example'))}, in {labels.listing(names)}. "
-                f"Nothing was changed. First have {other.origin} assemble this model, with {option('combine', True)}, "
-                f"or add {option('anyway', True)}.",
-                labels=names,
-                count=count,
-            )
+        if harmed := [label for label, ids in ids_by_label.items() if ids]:
+            examples = sum(map(len, ids_by_label.values()))
+            harms.append(f"{harm.format(labels.counted(examples, 'example'))}, in {labels.listing(harmed)}")
+            names, count = names + harmed, count + examples
+    if harms:
+        message = (
+            f"The mirror would {', and '.join(harms)}. Nothing was changed. To give that up, add "
+            f"{option('anyway', True)}. To keep it, first have {origin} take it, with `sync` from {folder.path}."
+        )
+        refuse(Conflict("mirror_would_lose", message, labels=list(dict.fromkeys(names)), count=count))
 
 
 def save(folder: Folder, bricks: Sequence[Brick]) -> Outcome:
@@ -70,6 +71,7 @@ def save(folder: Folder, bricks: Sequence[Brick]) -> Outcome:
     with Recording(folder, "save") as recording, recording.changing() as transaction:
         if recipe := folder.summaries().sound().recipe:
             recipe.require_same(bricks[0].header.recipe, str(folder.path), "this classifier", "Give another folder.")
+        transaction.put_decisions(transaction.decisions)
         changes = _hold_exactly(transaction, bricks)
     return outcome(recording, changes)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.base.named import NamedBytes
 from brickwork.base.notices import listening
-from brickwork.learning.sharing.assemble import LoneBrick, Options, assemble
+from brickwork.learning.sharing.assemble import Incoming, Options, assemble
 from brickwork.storage import records
 from brickwork.storage.reading.contents import LabelContents
 from brickwork.storage.reading.folder import Folder
@@ -31,11 +31,12 @@ class Offer:
 def weigh(folder: Folder, file: NamedBytes) -> Offer:
     offer = Offer(file.name)
     try:
-        lone = LoneBrick.of(file.name, file.read())
+        lone = Incoming.of_file(file.name, file.read())
         brick = lone.contents.brick
         offer.label = brick.label
         offer.examples = brick.examples
-        _, ours = folder.find(brick.label, folder.summaries().sound().file_of.get(brick.label))
+        folder.summaries().sound()
+        _, ours = folder.find(brick.label)
         offer.ours = ours.examples if ours else 0
         offer.erased = len(records.erased_from(folder.path).intersection(brick.ids))
         if _actions(folder, lone, replace=True) - {"unchanged"}:
@@ -49,18 +50,17 @@ def weigh(folder: Folder, file: NamedBytes) -> Offer:
     return offer
 
 
-def _stays_correctable(folder: Folder, lone: LoneBrick, choice: str) -> bool:
+def _stays_correctable(folder: Folder, lone: Incoming, choice: str) -> bool:
     """A large brick comes without its examples' vectors, and a label needs them all to give one example up."""
     theirs = lone.contents
-    our_brick = folder.brick(theirs.label, folder.summaries().file_of.get(theirs.label))
-    if our_brick is None:
+    ours = LabelContents.of_label(folder, theirs.label)
+    if ours is None:
         return theirs.refits()
-    ours = LabelContents.read(folder.path, our_brick)
     theirs = theirs.informed_by(ours.album)
     return theirs.refits() and (choice == "replace" or ours.informed_by(theirs.known).refits())
 
 
-def _actions(folder: Folder, lone: LoneBrick, replace: bool = False, combine: bool = False) -> set[str]:
+def _actions(folder: Folder, lone: Incoming, replace: bool = False, combine: bool = False) -> set[str]:
     with listening(hold_back=True):
         foreseen = assemble(folder, [lone], Options(replace=replace, combine=combine, dry_run=True))
     return {change.action for change in foreseen.changes}

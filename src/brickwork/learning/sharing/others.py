@@ -7,18 +7,17 @@ from pathlib import Path
 from brickwork.base.errors import BrickworkError
 from brickwork.base.named import NamedBytes
 from brickwork.base.paths import user_path
-from brickwork.learning.sharing import remote
-from brickwork.learning.sharing.assemble import LoneBrick
+from brickwork.learning.sharing.assemble import Incoming
 from brickwork.learning.sharing.snapshot import Snapshot
 from brickwork.storage.formats import brickfile
 from brickwork.storage.reading.contents import LabelContents
 from brickwork.storage.reading.folder import Folder
 
 
-def read(ours: Folder, other: str | Path | NamedBytes, token: str | None) -> Snapshot | LoneBrick:
+def read(ours: Folder, other: str | Path | NamedBytes, token: str | None) -> Snapshot | Incoming:
     if isinstance(other, NamedBytes):
-        return LoneBrick.of(other.name, other.read())
-    if not remote.is_address(other):
+        return Incoming.of_file(other.name, other.read())
+    if not _is_address(other):
         path = user_path(other)
         if not path.exists():
             message = (
@@ -26,13 +25,19 @@ def read(ours: Folder, other: str | Path | NamedBytes, token: str | None) -> Sna
             )
             raise BrickworkError("source_missing", message, source=path)
         if not path.is_dir():
-            return LoneBrick(str(path), LabelContents.lone(brickfile.read(path)))
+            return Incoming(str(path), LabelContents.lone(brickfile.read(path)))
     return read_model(ours, other, token)
 
 
-def read_model(ours: Folder, other: str | Path, token: str | None, with_albums: bool = True) -> Snapshot:
-    if remote.is_address(other):
+def read_model(ours: Folder, other: str | os.PathLike[str], token: str | None, with_albums: bool = True) -> Snapshot:
+    if _is_address(other):
+        from brickwork.learning.sharing import remote
+
         return remote.Server(str(other), token).snapshot(ours, with_albums)
     if re.fullmatch(r"[\w.-]+:\d+/?", str(other)) and not os.path.exists(other):
         raise BrickworkError("source_missing", f"{other} is no folder. For a server, give http://{other}", source=other)
     return Snapshot.of(Folder(user_path(other)), with_albums)
+
+
+def _is_address(other: object) -> bool:
+    return isinstance(other, str) and re.match("https?://", other, re.IGNORECASE) is not None

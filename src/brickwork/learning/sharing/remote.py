@@ -1,15 +1,14 @@
 """Reading the model of a running server. All that is needed is fetched before anything here changes."""
 
-import gzip
-import http.client
+import contextlib
 import io
 import json
 import os
-import re
-import urllib.error
+import ssl
 import urllib.parse
-import urllib.request
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+
+import httpx
 
 from brickwork.base import limits
 from brickwork.base.advice import option
@@ -18,9 +17,10 @@ from brickwork.bricks.brick import Brick
 from brickwork.learning.sharing import manifests
 from brickwork.learning.sharing.manifests import Manifest
 from brickwork.learning.sharing.snapshot import Snapshot
+from brickwork.storage import records
 from brickwork.storage.formats import album as albums
 from brickwork.storage.formats import brickfile, settings
-from brickwork.storage.formats.decisions import Decisions
+from brickwork.storage.formats.decisions import Decisions, now
 from brickwork.storage.formats.settings import Settings
 from brickwork.storage.reading.contents import LabelContents
 from brickwork.storage.reading.folder import Folder, album_name
@@ -29,13 +29,9 @@ _SECONDS = 120  # Of silence.
 _MOST_TRIES = 5
 
 
-def is_address(other: object) -> bool:
-    return isinstance(other, str) and re.match("https?://", other, re.IGNORECASE) is not None
-
-
 class Server:
     def __init__(self, address: str, token: str | None) -> None:
-        """The token may be in the address, as `serve` prints it."""
+        """The token may be in the address, as `serve` prints it. With None, BRICKWORK_TOKEN is sent."""
         try:
             parts = urllib.parse.urlsplit(address)
         except ValueError as error:
@@ -43,20 +39,30 @@ class Server:
                 "not_a_server", "That is not an address. Give the one that `serve` printed."
             ) from error
         in_address = urllib.parse.parse_qs(parts.query).get("token", [None])[0]
-        self._token = in_address or token or os.environ.get("BRICKWORK_TOKEN")
+        self._token = in_address or (os.environ.get("BRICKWORK_TOKEN") if token is None else token)
         self.origin = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+        self._client = httpx.Client(timeout=_SECONDS, follow_redirects=True, verify=ssl.create_default_context())
 
     def snapshot(self, ours: Folder, with_albums: bool = True) -> Snapshot:
         """What `ours` has already is not fetched."""
         at_hand = {brick.checksum[: manifests.CHECKSUM_DIGITS]: brick for brick in ours.bricks().files.values()}
-        our_decisions, our_erased = manifests.record_texts(ours)
-        for _ in range(_MOST_TRIES):
-            manifest = self._manifest([manifests.digest(our_decisions), manifests.digest(our_erased)])
-            labels = self._labels(manifest, ours, at_hand, with_albums)
-            if labels is not None:
-                decisions = our_decisions if manifest.decisions is None else manifest.decisions
-                erased = our_erased if manifest.erased is None else manifest.erased
-                return self._parsed(manifest, labels, decisions, erased)
+        our_decisions, our_erased = records.shared_decisions(ours), records.erased_from(ours.path)
+        with self._client:
+            for _ in range(_MOST_TRIES):
+                manifest = self._manifest(manifests.digests(our_decisions, our_erased))
+                arrived = now()
+                labels = self._labels(manifest, ours, at_hand, with_albums)
+                if labels is None:
+                    continue
+                with self._expecting_ours():
+                    return Snapshot(
+                        origin=self.origin,
+                        labels=labels,
+                        version=manifest.version,
+                        settings=Settings.parse(manifest.settings) if manifest.settings else Settings(),
+                        decisions=our_decisions if manifest.decisions is None else _by_our_clock(manifest, arrived),
+                        erased=our_erased if manifest.erased is None else settings.parse_erased(manifest.erased),
+                    )
         raise Conflict("changed_meanwhile", f"{self.origin} keeps changing while it is read. Run the command again.")
 
     def _labels(
@@ -67,7 +73,7 @@ class Server:
         for label, (checksum, names, thumbnails) in manifest.labels.items():
             try:
                 if checksum not in at_hand:
-                    brick = brickfile.from_bytes(f"{label!r} of {self.origin}", self._get("bricks", [("label", label)]))
+                    brick = brickfile.from_bytes(f"{label!r} of {self.origin}", self._get("bricks", label=label))
                     at_hand[brick.checksum[: manifests.CHECKSUM_DIGITS]] = brick
                 if checksum not in at_hand or at_hand[checksum].label != label:
                     return None
@@ -85,68 +91,60 @@ class Server:
         our_names = sum(note.name is not None for note in contents.album.notes)
         if names <= our_names and thumbnails <= our_thumbnails:
             return contents
-        data = self._get("albums", [("label", brick.label)])
+        data = self._get("albums", label=brick.label)
         return contents.informed_by(albums.read(io.BytesIO(data), brick.header.recipe))
 
     def _manifest(self, have: Sequence[str]) -> Manifest:
-        try:
-            fields = json.loads(self._get("manifest", [("have", digest) for digest in have]))
+        with self._expecting_ours():
+            fields = json.loads(self._get("manifest", have=have))
             labels = {str(label): (str(row[0]), int(row[1]), int(row[2])) for label, row in fields["labels"].items()}
-            return Manifest(str(fields["version"]), labels, fields["settings"], fields["decisions"], fields["erased"])
+            texts = fields["settings"], fields["decisions"], fields["erased"]
+            return Manifest(str(fields["version"]), labels, *texts, fields.get("clock"))
+
+    @contextlib.contextmanager
+    def _expecting_ours(self) -> Iterator[None]:
+        try:
+            yield
         except (NotFound, *settings.MALFORMED, IndexError) as error:
-            raise self._not_ours() from error
+            message = f"{self.origin} does not answer as Brickwork 0.2 or later does. Check the address, or upgrade it."
+            raise BrickworkError("not_a_server", message, address=self.origin) from error
 
-    def _parsed(self, manifest: Manifest, labels: dict[str, LabelContents], decisions: str, erased: str) -> Snapshot:
+    def _get(self, route: str, **query: str | Sequence[str]) -> bytes:
+        # Fitting an album in between may take longer than a server keeps a connection.
+        headers = {"Connection": "close"} | ({"Authorization": f"Bearer {self._token}"} if self._token else {})
         try:
-            return Snapshot(
-                origin=self.origin,
-                labels=labels,
-                version=manifest.version,
-                settings=Settings.parse(manifest.settings) if manifest.settings else Settings(),
-                decisions=Decisions.parse(decisions) if decisions else Decisions(),
-                erased=settings.parse_erased(erased),
-            )
-        except settings.MALFORMED as error:
-            raise self._not_ours() from error
-
-    def _get(self, route: str, query: Sequence[tuple[str, str]]) -> bytes:
-        try:
-            url = f"{self.origin}/api/{route}?{urllib.parse.urlencode(query)}"
-            request = urllib.request.Request(url, headers={"Accept-Encoding": "gzip"})
-            if self._token:
-                request.add_unredirected_header("Authorization", f"Bearer {self._token}")
-            with urllib.request.urlopen(request, timeout=_SECONDS) as response:
-                data = response.read(limits.FETCHED_BYTES)
-                if response.length:  # It promised more.
-                    raise http.client.IncompleteRead(b"", response.length)
-                is_packed = response.headers.get("Content-Encoding") == "gzip"
-            return gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.FETCHED_BYTES) if is_packed else data
-        except urllib.error.HTTPError as error:
-            raise self._refusal(error) from error
-        except (OSError, EOFError, ValueError, http.client.HTTPException) as error:
-            cause = "the address or the token is malformed" if isinstance(error, ValueError) else first_line(error)
+            with self._client.stream("GET", f"{self.origin}/api/{route}", params=query, headers=headers) as response:
+                data = bytearray()
+                for chunk in response.iter_bytes():
+                    data += chunk
+                    if len(data) > limits.FETCHED_BYTES:
+                        break
+        except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+            is_malformed = isinstance(error, httpx.LocalProtocolError | ValueError)  # These would show the token.
+            cause = "the address or the token is malformed" if is_malformed else first_line(error)
             raise BrickworkError(
                 "connection_failed",
                 f"{self.origin} could not be read ({cause}), so nothing was changed. Check that it is serving, and "
                 "run the command again.",
                 address=self.origin,
             ) from error
+        if not response.is_success:
+            raise self._refusal(response.status_code, data)
+        return bytes(data)
 
-    def _refusal(self, error: urllib.error.HTTPError) -> BrickworkError:
-        if error.code == 401:
+    def _refusal(self, status: int, body: bytearray) -> BrickworkError:
+        if status == 401:
             cause = "refused the token" if self._token else "needs its token"
-            message = (
-                f"{self.origin} {cause}. Give the one that it was started with, or printed: {option('token', 'TEXT')}"
-            )
-            return BrickworkError("wrong_token", message, address=self.origin)
-        try:
-            detail = str(json.loads(error.read(10_000))["detail"])
-        except (OSError, *settings.MALFORMED):
-            detail = "Check the address, and that the server is up."
-        kind = NotFound if error.code == 404 else BrickworkError
-        message = f"{self.origin} answered {error.code}, so nothing was changed. {detail}"
-        return kind("server_refused", message, address=self.origin, status=error.code)
+            advice = f"Give the one that it was started with, or printed: {option('token', 'TEXT')}"
+            return BrickworkError("wrong_token", f"{self.origin} {cause}. {advice}", address=self.origin)
+        detail = "Check the address, and that the server is up."
+        with contextlib.suppress(*settings.MALFORMED):
+            detail = str(json.loads(body[:10_000])["detail"])
+        kind = NotFound if status == 404 else BrickworkError
+        message = f"{self.origin} answered {status}, so nothing was changed. {detail}"
+        return kind("server_refused", message, address=self.origin, status=status)
 
-    def _not_ours(self) -> BrickworkError:
-        message = f"{self.origin} does not answer as Brickwork 0.2 or later does. Check the address, or upgrade it."
-        return BrickworkError("not_a_server", message, address=self.origin)
+
+def _by_our_clock(manifest: Manifest, arrived: int) -> Decisions:
+    decisions = Decisions.parse(manifest.decisions) if manifest.decisions else None
+    return (decisions or Decisions()).no_later_than(arrived, shift=arrived - (manifest.clock or arrived))

@@ -1,4 +1,4 @@
-"""Another model as `assemble` and `diff` see it, whether it lies in a folder or behind a server."""
+"""Another model as `assemble`, `sync` and `diff` see it, whether it lies in a folder or behind a server."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Snapshot:
                 brick.label: LabelContents.read(folder.path, brick) if with_albums else LabelContents.lone(brick)
                 for brick in scan.files.values()
             }
-            decisions, erased = records.decisions_of(folder), records.erased_from(folder.path)
+            decisions, erased = records.shared_decisions(folder), records.erased_from(folder.path)
             return Snapshot(str(folder.path), labels, scan.version, scan.settings, decisions, erased)
 
         require_model(folder.path)

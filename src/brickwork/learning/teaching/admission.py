@@ -1,12 +1,14 @@
 """Where a source's examples may go, given what was decided and what other labels hold."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass
 
 from brickwork.base import labels
 from brickwork.base.advice import option
-from brickwork.base.notices import warn
+from brickwork.base.notices import Notice, warn
+from brickwork.learning.overruling import Case, Naming, Verdicts
 from brickwork.learning.teaching.plan import Offered
+from brickwork.learning.teaching.request import Request
 from brickwork.sources import Example
 from brickwork.storage import records
 from brickwork.storage.formats.decisions import Decision
@@ -14,100 +16,85 @@ from brickwork.storage.reading.contents import LabelContents
 from brickwork.storage.reading.folder import Folder
 
 
-@dataclass(frozen=True, kw_only=True)
-class Intent:
-    """What the user said, beyond giving the source."""
-
-    is_named: bool  # The examples were named, by their label. That overrides a decision; a source in bulk never does.
-    move: bool
-    replace: bool
-    has_prefix: bool
-
-
-@dataclass
-class Placing:
+@dataclass(frozen=True)
+class Admission:
     offered: Offered  # What may be taught.
-    moved_out: dict[str, set[int]] = field(default_factory=dict)  # What is to leave each label.
-    held_back: Counter[str] = field(default_factory=Counter)  # How many of each label of the source stay out.
-
-    def hold_back(self, label: str, ids: set[int]) -> None:
-        for digest in ids:
-            del self.offered[label][digest]
-            self.held_back[label] += 1
+    leaving: list[Decision]  # What is to leave other labels.
+    verdicts: Verdicts
 
 
-def place(folder: Folder, offered: Offered, intent: Intent) -> Placing:
-    placing = Placing({label: dict(examples) for label, examples in offered.items()})
-    decisions = records.decisions_of(folder)
-    overriding: set[int] = set()
-    such_as = ""
-    for label, examples in offered.items():
-        if intent.is_named:
-            overriding |= decisions.moved_away(label, examples)
-            continue
-        against = decisions.against(label, examples)
-        placing.hold_back(label, against)
-        if against and not such_as:
-            such_as = _where_decided(examples[min(against)], decisions.by_example[min(against)])
-        for digest in against if intent.replace else ():  # The source has it, so its right label must not drop it.
-            for right_label in offered.keys() & decisions.by_example[digest].labels:
-                placing.offered[right_label].setdefault(digest, examples[digest])
-    if placing.held_back:
-        warn_of_held_back(placing.held_back, "learn", such_as)
-
-    holders = folder.holders(set[int]().union(*placing.offered.values()))
-    new_somewhere = set[int]().union(*(placing.offered[label].keys() - holders.get(label, ()) for label in offered))
+def admit(folder: Folder, offered: Offered, request: Request) -> Admission:
+    admission = Admission({label: dict(examples) for label, examples in offered.items()}, [], Verdicts(folder.path))
+    holders = folder.holders(set[int]().union(*offered.values()))
+    moving_back = _apply_decisions(folder, admission, holders, request)
+    newcomers = {label: examples.keys() - holders.get(label, ()) for label, examples in admission.offered.items()}
+    new_somewhere = set[int]().union(*newcomers.values()) if holders else set()
     for holder, held in holders.items():
-        offered_elsewhere = held - placing.offered.get(holder, {}).keys()
-        if not offered_elsewhere or (intent.replace and placing.offered.get(holder)):
-            continue
-        if intent.is_named:
-            leaving = offered_elsewhere if intent.move else offered_elsewhere & overriding
-        else:
-            undecided = offered_elsewhere - decisions.by_example.keys()
-            leaving = undecided if intent.move else _dragged(folder, placing, holder, undecided & new_somewhere, intent)
-        if leaving:
-            placing.moved_out[holder] = leaving
-    placing.offered = {label: examples for label, examples in placing.offered.items() if examples}
-    return placing
+        given_to_others = held - admission.offered.get(holder, {}).keys()
+        if not given_to_others or (request.replace and admission.offered.get(holder)):
+            continue  # Replacing drops them in any case.
+        moving = given_to_others if request.move else given_to_others & moving_back
+        _move(admission, holder, moving, None)
+        if not request.names_labels:
+            _follow_source(folder, admission, holder, (given_to_others - moving) & new_somewhere, request)
+    for label in [label for label, examples in admission.offered.items() if not examples]:
+        del admission.offered[label]
+    return admission
 
 
-def warn_of_held_back(counts: Counter[str], verb: str, such_as: str = "") -> None:
-    warn(
-        "held_back",
-        f"Held back {labels.counted(counts.total(), 'example')} of {labels.listing(counts)} that had been taken out or "
-        f"put elsewhere{such_as}. To overrule that and {verb} them, add {option('again', True)}, or "
-        f"{option('only')} with one label.",
-        count=counts.total(),
-        labels=list(counts),
-    )
+def _apply_decisions(folder: Folder, admission: Admission, holders: dict[str, set[int]], request: Request) -> set[int]:
+    """Holds back what is to stay out. Gives the examples whose move is reversed."""
+    decisions = records.decisions_of(folder)
+    moving_back = set()
+    for label, examples in admission.offered.items():
+        for digest, decision in decisions.against(label, examples.keys() - holders.get(label, ())).items():
+            if decision.source == request.names.digest:  # It had only followed its file, which has moved again.
+                continue
+            example = examples[digest]
+            is_named = request.label is not None and request.names.is_named(example)
+            naming = Naming(label=request.names_labels, example=is_named, again=request.again, replacing=True)
+            if not admission.verdicts.allow(Case(label, example.name, decision), naming):
+                del examples[digest]
+                if request.replace:
+                    _keep_where_held(admission.offered, holders, digest, example)
+            elif naming.moves_back(decision):
+                moving_back.add(digest)
+    return moving_back
 
 
-def _where_decided(example: Example, decision: Decision) -> str:
-    return f", such as {example.name} (now in {labels.listing(decision.labels) if decision.labels else 'no label'})"
+def _keep_where_held(offered: Offered, holders: dict[str, set[int]], digest: int, example: Example) -> None:
+    """The source has it under a wrong label, so replacing its right one must not drop it."""
+    for holder, held in holders.items():
+        if digest in held and holder in offered:
+            offered[holder].setdefault(digest, example)
 
 
-def _dragged(folder: Folder, placing: Placing, holder: str, ids: set[int], intent: Intent) -> set[int]:
-    """Of the examples that `holder` has and the source gives to another label, those that are to move.
+def _move(admission: Admission, holder: str, ids: set[int], source: str | None) -> None:
+    by_label = defaultdict(set)
+    for digest in ids:
+        by_label[next((label for label, examples in admission.offered.items() if digest in examples), None)].add(digest)
+    admission.leaving.extend(Decision("moved", holder, frozenset(by_label[to]), to, source) for to in by_label if to)
+
+
+def _follow_source(folder: Folder, admission: Admission, holder: str, ids: set[int], request: Request) -> None:
+    """For examples that `holder` has, and that the source gives to another label.
 
     If the source has both labels, someone moved the file between them. Otherwise it is not clear what is meant.
     """
-    if not ids:
-        return ids
-    brick = folder.brick(holder, folder.summaries().file_of.get(holder))
+    contents = LabelContents.of_label(folder, holder) if ids else None
+    if contents is None:
+        return
     count = labels.counted(len(ids), "example")
-    if holder in placing.offered and brick and LabelContents.read(folder.path, brick).can_drop(ids):
+    if holder in admission.offered and contents.can_drop(ids):
         message = f"The source now has {count} of {holder!r} under another label, so the model follows it."
         warn("moved_with_source", message, label=holder, count=len(ids))
-        return ids
-    if not intent.has_prefix:
-        for label, examples in placing.offered.items():
-            placing.hold_back(label, ids & examples.keys())
-        warn(
-            "held_by_another",
+        _move(admission, holder, ids, request.names.digest)
+    elif not request.prefix:
+        for examples in admission.offered.values():
+            for digest in ids & examples.keys():
+                del examples[digest]
+        message = (
             f"Held back {count} that {holder!r} holds and the source gives to another label. If that is an old "
-            f"name, mend the source. If it is the right label, add {option('move', True)}.",
-            label=holder,
-            count=len(ids),
+            f"name, mend the source. If it is the right label, add {option('move', True)}."
         )
-    return set()
+        admission.verdicts.hold_back(Notice.of("held_by_another", message, label=holder, count=len(ids)))

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from distributed import Client, Future, KilledWorker
 
 from brickwork.base import process
@@ -18,12 +19,13 @@ from brickwork.base.notices import warn
 from brickwork.base.progress import Advance
 from brickwork.base.workers import chunks
 from brickwork.bricks.brick import Brick
+from brickwork.bricks.header import Header
 from brickwork.bricks.kind import Hardware
 from brickwork.encoders import devices, loading
-from brickwork.encoders.encoder import Encoded, Encoder
+from brickwork.encoders.encoder import Encoded, Encoder, Result
 from brickwork.encoders.identity import EncoderIdentity
 from brickwork.learning.teaching.scenes import SceneReader
-from brickwork.learning.teaching.study import Lesson, Studied
+from brickwork.learning.teaching.study import Lesson, Studied, fitted
 from brickwork.sources import Example
 from brickwork.sources.digests import DIGESTS_AT_ONCE, digest_each, digests
 
@@ -63,15 +65,17 @@ class _RemoteEncoder:
     precision: str | None
     caller: int  # Its process id.
 
-    def encode(self, find_detail: int, examples: Sequence[Example]) -> Encoded:
+    def encode(self, find_detail: int, examples: Sequence[Example]) -> list[Result]:
         if os.getpid() != self.caller:  # A worker may be a thread of the caller's own program.
             process.tune()
         sees_folder = os.path.isdir(self.origin) and self.origin != self.identity.name
         name = self.origin if sees_folder else self.identity.name
-        encoder = loading.load_recorded(self.identity, name, None, self.device, self.precision)
+        encoder = loading.load_recorded(
+            self.identity, name, loading.Wanted(device=self.device, precision=self.precision)
+        )
         encoder.prepare()
         reader = SceneReader(encoder, find_detail, self.device, self.precision) if find_detail else encoder
-        return Encoded.join(map(reader.encode_batch, encoder.batches(examples)), len(examples))
+        return [result for batch in encoder.batches(examples) for result in reader.encode_batch(batch)]
 
 
 class DaskExecutor:
@@ -101,7 +105,7 @@ class DaskExecutor:
                     message = f"The worker {worker} cannot see {file}. Mount it at that path."
                     raise BrickworkError("worker_cannot_see", message, worker=worker, path=file)
 
-    def encoded(self, encoder: Encoder, batches: Iterable[Sequence[Example]]) -> Iterator[Encoded]:
+    def encoded(self, encoder: Encoder, batches: Iterable[Sequence[Example]]) -> Iterator[list[Result]]:
         """Keeps a window of batches on the cluster, so that finished vectors cannot pile up."""
         encode = functools.partial(self._remote(encoder).encode, 0)
         running: deque[Future] = deque()
@@ -129,15 +133,17 @@ class DaskExecutor:
                         self._submit(functools.partial(encode, lesson.find_detail), chunk)
                         for chunk in chunks(lesson.examples, size)
                     ]
-                    fitted = self.client.submit(
-                        _fit, replace(lesson, examples=()), self.device, *parts, pure=False, priority=1
+                    brick = self.client.submit(
+                        _fit, lesson.header, lesson.hashes, self.device, *parts, pure=False, priority=1
                     )
-                    running.append((lesson, parts, fitted))
-                lesson, parts, fitted = running.popleft()
-                for part, chunk in zip(parts, chunks(lesson.examples, size), strict=True):
-                    part.exception()  # Waits. A failure is raised below, with the brick.
-                    advance(len(chunk))
-                yield Studied(lesson, *fitted.result())
+                    running.append((lesson, parts, brick))
+                lesson, parts, brick = running.popleft()
+                results: list[Result] = []
+                for part in parts:
+                    batch = part.result()
+                    results += batch
+                    advance(len(batch))
+                yield Studied.of(lesson, results, brick.result())
 
     def _remote(self, encoder: Encoder) -> _RemoteEncoder:
         return _RemoteEncoder(encoder.identity, encoder.origin, self.device, devices.precision(), os.getpid())
@@ -168,6 +174,8 @@ def _explained() -> Iterator[None]:
         ) from error
 
 
-def _fit(lesson: Lesson, device: str | None, *parts: Encoded) -> tuple[Encoded, Brick | None]:
-    studied = Studied(lesson, Encoded.join(parts, len(lesson.hashes)))
-    return studied.encoded, studied.fitted(Hardware(device)) if len(studied.hashes) else None
+def _fit(header: Header, hashes: np.ndarray, device: str | None, *parts: list[Result]) -> Brick | None:
+    results = zip(hashes.tolist(), itertools.chain(*parts), strict=True)
+    return fitted(
+        header, {digest: result for digest, result in results if isinstance(result, Encoded)}, Hardware(device)
+    )

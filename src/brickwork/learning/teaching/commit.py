@@ -1,6 +1,6 @@
 """Saving studied lessons. Their bricks are fitted outside the folder's lock, and swapped in under it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,19 +10,23 @@ from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, Conflict, UnreadableImage
 from brickwork.base.notices import report, warn
 from brickwork.base.workers import map_ahead, small_products
+from brickwork.bricks import kinds
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Recipe
-from brickwork.bricks.kind import Hardware, Offered
+from brickwork.bricks.kind import Hardware, NewExamples
+from brickwork.bricks.kinds import kind_of
+from brickwork.encoders.encoder import stacked
 from brickwork.learning.changes import Action, Change, store
 from brickwork.learning.configure import Keeping
 from brickwork.learning.correcting import forget
 from brickwork.learning.teaching import parts
-from brickwork.learning.teaching.recorded_names import RecordedNames
-from brickwork.learning.teaching.study import Studied
+from brickwork.learning.teaching.request import Request
+from brickwork.learning.teaching.study import Studied, fitted
 from brickwork.sources import Example
 from brickwork.sources.decoding import images
 from brickwork.storage import records
 from brickwork.storage.formats.album import Album, Note
+from brickwork.storage.formats.decisions import Decision, Decisions, now
 from brickwork.storage.past import history
 from brickwork.storage.reading.contents import LabelContents
 from brickwork.storage.reading.folder import album_name
@@ -42,46 +46,37 @@ class _Draft:
 
 
 class Committer:
-    def __init__(
-        self,
-        recording: Recording,
-        recipe: Recipe,
-        keeping: Keeping,
-        names: RecordedNames,
-        device: str | None,
-        is_named: bool,
-        anyway: bool,
-    ) -> None:
-        """Unless the examples are `is_named`, a decision that is made during the run holds against them too."""
-        self._names = names
-        self._is_named = is_named
-        self._anyway = anyway
+    def __init__(self, recording: Recording, recipe: Recipe, request: Request, device: str | None) -> None:
+        self._names = request.names
         self._recording = recording
         self._folder = recording.folder
         self._recipe = recipe
-        self._keeping = keeping
+        self._kind = kind_of(recipe)
+        self._keeping = request.keeping
         self._hardware = Hardware(device, map_ahead)
         scan = self._folder.summaries()
-        self._file_of = scan.file_of
-        self._settings = keeping.applied_to(scan.settings)
+        self._settings = request.keeping.applied_to(scan.settings)
+        self.changes_settings = self._settings != scan.settings
         self._recipe_is_settled = scan.recipe is not None
+        self._weighed = {decision.key for decision in records.decisions_of(self._folder).made}
 
-    def commit(self, lessons: Sequence[Studied], moved_out: Mapping[str, set[int]]) -> list[Change]:
-        """Teaches `lessons`, and takes the examples `moved_out` from their labels, as one change or none."""
+    def commit(self, lessons: Sequence[Studied], leaving: Sequence[Decision]) -> list[Change]:
+        """Teaches `lessons`, and takes out the examples that are `leaving`, as one change or none."""
         while True:  # If another writer changed one of the labels meanwhile, they are fitted again.
-            drafts = self._drafts(lessons, moved_out)
+            drafts = self._drafts(lessons, by_label(leaving))
             with self._recording.changing(self._files_of(drafts)) as transaction:
                 if all(self._is_current(label, draft) for label, draft in drafts.items()):
                     self._settle_recipe()
                     self._keeping.store(transaction)
                     self._keeping = Keeping()  # Once, so that another writer's later choice stands.
-                    return [self._store(transaction, label, draft) for label, draft in drafts.items()]
+                    transaction.add_decisions(replace(decision, time=now()) for decision in leaving)
+                    return [self._store(transaction, draft) for draft in drafts.values()]
 
     def _files_of(self, changed: Collection[str]) -> list[str] | None:
         """The files that a commit will change, unless a new setting may change them all."""
         if self._keeping != Keeping():
             return None
-        bricks = [self._folder.find(label, self._file_of.get(label))[0] for label in changed]
+        bricks = [self._folder.find(label)[0] for label in changed]
         return [*bricks, *map(album_name, changed)]
 
     def _drafts(self, lessons: Sequence[Studied], moved_out: Mapping[str, set[int]]) -> dict[str, _Draft]:
@@ -94,73 +89,64 @@ class Committer:
         for studied in lessons:
             label = studied.lesson.header.label
             draft = drafts.get(label) or self._read(label)
-            against = (
-                set() if self._is_named else records.decisions_of(self._folder).against(label, studied.hashes.tolist())
-            )
-            if against:
-                studied = studied.without(against)
-            if not len(studied.hashes):
+            studied = studied.without(self._decided_meanwhile(label, studied.read))
+            if not studied.read:
                 continue
             drafts[label] = draft
-            earlier = draft.after
-            draft.after = self._taught(earlier, studied, self._album(studied, self._records(studied, drafts)))
-            draft.after = draft.after.seen_by(
-                *filter(None, [draft.before]),
-                new=list(filter(None, studied.encoded.sightings)),
-                detail=studied.lesson.find_detail,
-            )
-            if earlier is None or draft.after.brick is not earlier.brick:
-                draft.action = "replaced" if studied.lesson.afresh else "extended"
+            draft.after = self._taught(draft.after, studied, self._album(studied, self._records(studied, drafts)))
+            draft.action = "replaced" if studied.lesson.afresh else "extended"
         return drafts
 
+    def _decided_meanwhile(self, label: str, ids: Iterable[int]) -> list[int]:
+        against = (records.stored_decisions(self._folder.path) or Decisions()).against(label, ids)
+        return [digest for digest, decision in against.items() if decision.key not in self._weighed]
+
     def _read(self, label: str) -> _Draft:
-        brick = self._folder.brick(label, self._file_of.get(label))
-        return _Draft(brick, LabelContents.read(self._folder.path, brick) if brick else None)
+        contents = LabelContents.of_label(self._folder, label)
+        return _Draft(contents.brick if contents else None, contents)
 
     def _is_current(self, label: str, draft: _Draft) -> bool:
-        _, summary = self._folder.find(label, self._file_of.get(label))
+        _, summary = self._folder.find(label)
         if summary is None or draft.before is None:
             return summary is None and draft.before is None
         return summary.checksum == draft.before.checksum
 
-    def _store(self, transaction: Transaction, label: str, draft: _Draft) -> Change:
+    def _store(self, transaction: Transaction, draft: _Draft) -> Change:
         if draft.after and draft.after.brick is not draft.before:
-            caution = self._recipe.kind.caution(draft.after.brick)
+            caution = self._kind.caution(draft.after.brick)
             if caution:
                 report(caution)
-        file, _ = self._folder.find(label, self._file_of.get(label))
-        return store(transaction, file, draft.before, draft.after, draft.action)
+        return store(transaction, draft.before, draft.after, draft.action)
 
     def _records(self, studied: Studied, drafts: Mapping[str, _Draft]) -> list[bytes]:
-        header, examples = studied.lesson.header, studied.examples
+        header = studied.lesson.header
+        examples = [seen.example for seen in studied.read.values()]
 
         def marked(row: int, grid: tuple[int, ...]) -> np.ndarray | None:
             return parts.marked_patches(examples[row], grid)
 
         held = drafts[header.label].after
         others: dict[str, Brick] = {}
-        if self._recipe.kind.flaws and (held is None or header.role):
+        if self._kind.flaws and (held is None or header.role):
             others = {brick.label: brick for brick in self._folder.bricks().files.values()}
             others |= {label: draft.after.brick for label, draft in drafts.items() if draft.after}
         names = [example.name for example in examples]
-        offered = Offered(names, studied.hashes, studied.encoded, marked, self._anyway, map_ahead)
+        new = NewExamples(names, studied.hashes, list(studied.encoded.values()), marked, map_ahead)
         judge = held.brick if held and not studied.lesson.afresh else None
-        return self._recipe.kind.records(header, offered, judge, list(others.values()))
+        return self._kind.records(header, new, judge, list(others.values()))
 
     def _album(self, studied: Studied, patches: Sequence[bytes]) -> Album:
-        examples = studied.examples
-        notes = [
-            Note(sketch=sketch, patches=record)
-            for sketch, record in zip(studied.encoded.sketches, patches, strict=True)
-        ]
+        examples, encoded = zip(*studied.read.values(), strict=True)
+        notes = [Note(sketch=picture.sketch, patches=record) for picture, record in zip(encoded, patches, strict=True)]
         if self._settings.albums and len(examples) <= limits.ALBUM_EXAMPLES:
             thumbnails = map_ahead(_thumbnail, examples) if self._settings.thumbnails else [b""] * len(examples)
-            now = history.now()
+            taught = history.now()
             notes = [
-                replace(note, name=self._names.of(example.name), taught=now, thumbnail=jpeg)
+                replace(note, name=self._names.of(example.name), taught=taught, thumbnail=jpeg)
                 for example, jpeg, note in zip(examples, thumbnails, notes, strict=True)
             ]
-        return Album.of(self._recipe, studied.hashes, studied.encoded.vectors, notes)
+        vectors = stacked(encoded) if self._kind.keeps_vectors else np.empty((len(encoded), 0), np.float32)
+        return Album(studied.hashes, vectors, notes, tuple(picture.finder for picture in encoded if picture.finder))
 
     def _taught(self, held: LabelContents | None, studied: Studied, album: Album) -> LabelContents:
         """What the label holds once it has been taught this lesson."""
@@ -171,31 +157,26 @@ class Committer:
         drops_some = studied.lesson.afresh and len(studied.hashes) != held.brick.examples
         if not is_new.any() and not drops_some:
             return held.informed_by(album).brought_up_to_date(self._hardware)
-        if studied.lesson.afresh or not self._recipe.kind.extends:
+        if studied.lesson.afresh or not self._kind.extends:
             _require_nothing_lost(held.brick, studied)
             return self._started(studied, held.album.only(studied.hashes).joined(album))
-        if self._recipe.kind.keeps_vectors and not held.brick.header.role:
-            _warn_if_far(held.brick, studied.encoded.vectors[is_new])
+        if self._kind.keeps_vectors and not held.brick.header.role:
+            _warn_if_far(held.brick, album.vectors[is_new])
         return self._extended(held, studied, album, all_new=bool(is_new.all()))
 
     def _started(self, studied: Studied, album: Album) -> LabelContents:
-        brick = studied.brick or studied.fitted(self._hardware)
-        if brick is None:
-            brick = self._recipe.kind.learn(
-                studied.lesson.header, album.ids, album.vectors, self._hardware, album.patches
-            )
-        return LabelContents(brick, album)
+        header = studied.lesson.header
+        brick = studied.brick or fitted(header, studied.encoded, self._hardware)
+        return LabelContents.made(brick, album) if brick else LabelContents.fitted(header, album, self._hardware)
 
     def _extended(self, held: LabelContents, studied: Studied, album: Album, all_new: bool) -> LabelContents:
-        kind = self._recipe.kind
+        kind = self._kind
         fitted_elsewhere = studied.brick
         if fitted_elsewhere and all_new and not held.refits():
             # A cluster has done the work for a large lesson, and pooling the two bricks makes use of it.
             is_large = kind.vectors(fitted_elsewhere) is None and fitted_elsewhere.examples > held.brick.examples / 4
             if is_large:
-                return LabelContents(kind.combine(held.brick, fitted_elsewhere), held.album.joined(album)).seen_by(
-                    held.brick
-                )
+                return LabelContents.made(kind.combine(held.brick, fitted_elsewhere), held.album.joined(album))
         return held.informed_by(album).with_more(album, self._hardware)
 
     def _settle_recipe(self) -> None:
@@ -208,6 +189,13 @@ class Committer:
         found.require_same(self._recipe, str(self._folder.path), "this run", "Learn into a new model folder.")
 
 
+def by_label(leaving: Iterable[Decision]) -> dict[str, set[int]]:
+    ids: dict[str, set[int]] = {}
+    for decision in leaving:
+        ids.setdefault(decision.label, set()).update(decision.ids)
+    return ids
+
+
 def _thumbnail(example: Example) -> bytes:
     try:
         return images.thumbnail(example.picture())
@@ -218,7 +206,7 @@ def _thumbnail(example: Example) -> bytes:
 def _warn_if_far(brick: Brick, new_vectors: np.ndarray) -> None:
     sample = new_vectors[:: max(1, len(new_vectors) // _SAMPLED)]
     with small_products():
-        is_far = brick.remoteness(sample) > 1
+        is_far = kinds.remoteness(brick, sample) > 1
     if is_far.mean() > 0.5:
         warn(
             "unlike_its_label",
@@ -229,8 +217,8 @@ def _warn_if_far(brick: Brick, new_vectors: np.ndarray) -> None:
 
 
 def _require_nothing_lost(before: Brick, studied: Studied) -> None:
-    for index, failure in studied.encoded.failures.items():
-        if before.holds(studied.lesson.hashes[index]):
+    for digest, failure in studied.failures.items():
+        if digest in before.ids:
             message = f"The brick of {before.label!r} is kept, since it would lose {failure}"
             raise BrickworkError("would_lose_example", message, label=before.label, source=failure.source)
     if not studied.lesson.afresh and before.holds(studied.hashes).sum() < before.examples:

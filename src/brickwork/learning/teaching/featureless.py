@@ -8,21 +8,15 @@ from PIL import Image
 
 from brickwork.base import labels, workers
 from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
-from brickwork.base.notices import listening
-from brickwork.encoders.encoder import Encoded, Encoder
+from brickwork.base.errors import BrickworkError, Skipped
+from brickwork.base.waivers import refuse
+from brickwork.encoders.encoder import Encoded, Encoder, stacked
 from brickwork.sources import Example
 from brickwork.sources.decoding import blanks
 
 CODE = "featureless"
 _COMPARED = 6  # Pictures of each label.
 _SAME = 1e-3  # The most by which one value of two vectors may differ.
-
-
-def left_out(examples: Sequence[Example], encoded: Encoded) -> Encoded:
-    """With each blank picture among the failures."""
-    why = f"it is blank, with nothing to learn from. If that is meant, add {option('anyway', True)}."
-    return encoded.failing({index: Skipped(examples[index].name, why, CODE) for index in encoded.blank})
 
 
 def require_something_to_learn(new_labels: Mapping[str, Mapping[int, Example]], encoder: Encoder) -> None:
@@ -34,17 +28,14 @@ def require_something_to_learn(new_labels: Mapping[str, Mapping[int, Example]], 
             by_outline.setdefault(outline, []).append(label)
     for alike in by_outline.values():
         for one, other in itertools.pairwise(alike):
-            if new_labels[one].keys().isdisjoint(new_labels[other]) and _all_the_same(
-                [example for label in (one, other) for example in _first_few(new_labels[label])], encoder
-            ):
-                raise BrickworkError(
-                    "labels_look_the_same",
+            examples = [*_first_few(new_labels[one]), *_first_few(new_labels[other])]
+            if new_labels[one].keys().isdisjoint(new_labels[other]) and _all_the_same(examples, encoder):
+                message = (
                     f"The pictures of {one!r} and {other!r} are all the same to the encoder {encoder.identity.name}. "
                     f"Check what they show, or choose another {option('encoder')}. To learn "
-                    f"them all the same, add {option('anyway', True)}.",
-                    label=one,
-                    other=other,
+                    f"them all the same, add {option('anyway', True)}."
                 )
+                refuse(BrickworkError("labels_look_the_same", message, label=one, other=other))
 
 
 def _first_few(examples: Mapping[int, Example]) -> Iterator[Example]:
@@ -52,30 +43,29 @@ def _first_few(examples: Mapping[int, Example]) -> Iterator[Example]:
 
 
 def _first_outline(label: str, examples: Mapping[int, Example], encoder: Encoder) -> bytes | None:
-    """Where the label's first picture that shows something is light and where dark. None if none can be read."""
+    """Where the label's first picture that shows something is light and where dark. None if it has none."""
     blank = []
     for example in examples.values():
-        try:
-            with listening(hold_back=True):
-                pixels = encoder.pixels(example, Encoded(np.empty(0)))
-        except UnreadableImage:
+        (picture,) = encoder.decode_batch([example])
+        if isinstance(picture, Skipped):
             continue
-        if not blanks.is_blank(pixels):
-            small = np.asarray(Image.fromarray(pixels.mean(2, np.float32)).resize((16, 16), Image.Resampling.BOX))
+        if not blanks.is_blank(picture.pixels):
+            grey = Image.fromarray(picture.pixels.mean(2, np.float32))
+            small = np.asarray(grey.resize((16, 16), Image.Resampling.BOX))
             return np.packbits(small > small.mean()).tobytes()
         blank.append(example)
-    if not blank:
-        return None
-    cause = " The boxes may lie in the wrong place: check their format and orientation." if blank[0].box else ""
-    raise BrickworkError(
-        "label_is_blank",
-        f"{label!r} has {labels.counted(len(blank), 'example')}, such as {blank[0].name}, and nothing shows in any of "
-        f"them.{cause} If blank pictures are what the label is for, add {option('anyway', True)}.",
-        label=label,
-        source=blank[0].name,
-    )
+    # Blank pictures are only skipped. Boxes that all lie on bare ground say that the whole source is misread.
+    if blank and blank[0].box:
+        message = (
+            f"{label!r} has {labels.counted(len(blank), 'example')}, such as {blank[0].name}, and nothing shows in "
+            "any of them. The boxes may lie in the wrong place: check their format and orientation. If blank pictures "
+            f"are what the label is for, add {option('anyway', True)}."
+        )
+        refuse(BrickworkError("label_is_blank", message, label=label, source=blank[0].name))
+    return None
 
 
 def _all_the_same(examples: Sequence[Example], encoder: Encoder) -> bool:
-    vectors = Encoded.join(map(encoder.encode_batch, encoder.batches(examples)), len(examples)).vectors
+    results = itertools.chain.from_iterable(map(encoder.encode_batch, encoder.batches(examples)))
+    vectors = [stacked([result]) for result in results if isinstance(result, Encoded)]
     return all(vector.shape == vectors[0].shape and np.allclose(vector, vectors[0], atol=_SAME) for vector in vectors)

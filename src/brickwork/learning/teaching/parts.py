@@ -12,6 +12,7 @@ from brickwork import sources
 from brickwork.base import labels
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
+from brickwork.base.waivers import refuse
 from brickwork.bricks.header import flaw_label
 from brickwork.sources import Example, names, part_folders
 from brickwork.sources.decoding import opening
@@ -20,9 +21,7 @@ from brickwork.sources.part_folders import GOOD
 _FLAWED_NAMES = ("bad", "abnormal", "anomaly", "anomalous", "defect", "defects", "defective", "flawed", "ng", "nok")
 
 
-def read(
-    source: Any, label: object, flaw: object, only: Iterable[object] | None, prefix: str, anyway: bool
-) -> list[Example]:
+def read(source: Any, label: object, flaw: object, only: Iterable[object] | None, prefix: str) -> list[Example]:
     """Each under the label of its part or, with a `flaw` of its own, under that of its kind of flaw."""
     part = None if label is None else labels.normalise(label)
     kind = None if flaw is None else labels.normalise(flaw)
@@ -30,7 +29,7 @@ def read(
         message = f"A kind of flaw belongs to a part. Add {option('label', 'PART')}."
         raise BrickworkError("bad_option", message, option="flaw")
     pictures = part_folders.read(source, testing=False)
-    if pictures and part and not kind and not anyway:
+    if pictures and part and not kind:
         _require_one_sort(pictures, part)
     if pictures is None or (part is None and not any(picture.kind for picture in pictures)):
         examples = sources.read_labelled(source, part)
@@ -71,14 +70,12 @@ def _require_one_sort(pictures: Sequence[part_folders.PartPicture], part: str) -
     """Pictures that someone has put in separate folders may be the good and the bad, in any language."""
     places = {"/".join(picture.folders) or "." for picture in pictures if not picture.kind and not _kind_of(picture)}
     if len(places) > 1:
-        raise BrickworkError(
-            "good_folder_unclear",
+        message = (
             f"The folders {labels.listing(sorted(places))} would all be taught as good pictures of {part!r}, so "
             f"nothing was changed. If some show flaws, name the good one `{GOOD}`, or give it alone. "
-            f"If all are good, add {option('anyway', True)}.",
-            label=part,
-            folders=sorted(places),
+            f"If all are good, add {option('anyway', True)}."
         )
+        refuse(BrickworkError("good_folder_unclear", message, label=part, folders=sorted(places)))
 
 
 def _kind_of(picture: part_folders.PartPicture) -> str | None:

@@ -17,6 +17,7 @@ from brickwork.base.notices import warn
 from brickwork.base.skipping import SkipLog
 from brickwork.bricks.finder import sightings
 from brickwork.bricks.header import Header
+from brickwork.bricks.kinds import kind_of
 from brickwork.learning.changes import Change
 from brickwork.learning.teaching import scenes
 from brickwork.learning.teaching.study import Lesson
@@ -43,17 +44,25 @@ class Plan:
 
 def as_the_model_knows(folder: Folder, examples: Sequence[Example]) -> Sequence[Example]:
     """A box that release 0.1.0 cut a pixel short is the example that the model holds, or has a decision about."""
-    earlier: dict[int, tuple[int, Example]] = {}
-    for index, example in enumerate(examples) if folder.path.exists() else ():
-        with contextlib.suppress(UnreadableImage):  # It is reported when it is hashed.
-            if isinstance(example.content, Part) and example.content.as_first_read() is not example.content:
-                as_read = dataclasses.replace(example, content=example.content.as_first_read())
-                earlier[index] = as_read.digest(), as_read
-    if not earlier:
+    if not folder.path.exists():
         return examples
-    known = records.erased_from(folder.path) | records.decisions_of(folder).by_example.keys()
-    known = known.union(*folder.holders({digest for digest, _ in earlier.values()}).values())
-    return [earlier[at][1] if at in earlier and earlier[at][0] in known else e for at, e in enumerate(examples)]
+    first_read = {index: found for index, found in enumerate(map(_as_first_read, examples)) if found}
+    if not first_read:
+        return examples
+    ids = {index: example.digest() for index, example in first_read.items()}
+    known = records.erased_from(folder.path).union(
+        records.decisions_of(folder).ids, *folder.holders(ids.values()).values()
+    )
+    return [first_read[index] if ids.get(index) in known else example for index, example in enumerate(examples)]
+
+
+def _as_first_read(example: Example) -> Example | None:
+    with contextlib.suppress(UnreadableImage):  # It is reported when it is hashed.
+        if isinstance(example.content, Part) and example.content.as_first_read() is not example.content:
+            earlier = dataclasses.replace(example, content=example.content.as_first_read())
+            earlier.digest()
+            return earlier
+    return None
 
 
 def gather(examples: Sequence[Example], digests: Iterable[int | Skipped], skips: SkipLog) -> Offered:
@@ -80,7 +89,9 @@ def gather(examples: Sequence[Example], digests: Iterable[int | Skipped], skips:
 def leave_out_erased(folder: Folder, offered: Offered, skips: SkipLog) -> None:
     path = folder.path / settings.ERASED
     erased = records.erased_from(folder.path)
-    for label, examples in list(offered.items()) if erased else ():
+    if not erased:
+        return
+    for label, examples in list(offered.items()):
         for digest, example in list(examples.items()):
             # A box is erased with the picture that it is cut from.
             causes = erased & {digest, example.content.whole_digest() if isinstance(example.content, Part) else digest}
@@ -109,7 +120,7 @@ def for_label(
 ) -> Plan:
     is_placed = np.array([bool(find_detail) and scenes.is_placed(example) for example in offered.values()])
     label, everything = header.label, whole(header, offered, replace, find_detail if is_placed.any() else 0)
-    from_nothing = replace or not header.recipe.kind.extends
+    from_nothing = replace or not kind_of(header.recipe).extends
     if held is None:
         lessons = [everything] if from_nothing else _in_parts(everything, np.ones(len(offered), bool))
         return Plan(lessons, None, Change(label, "created", len(offered), len(offered)))
@@ -161,7 +172,7 @@ def _album_lacks(held: LabelContents, hashes: np.ndarray, examples: int, kept: S
     """Which are held by the brick, and should be in its album but are not."""
     if not kept.albums or examples > limits.ALBUM_EXAMPLES:
         return np.zeros(len(hashes), bool)
-    kind = held.brick.kind
+    kind = held.kind
     needs_patches = kind.refits and not kind.keeps_vectors and examples <= kind.most_refitted
     whole_notes = [
         digest
@@ -173,7 +184,7 @@ def _album_lacks(held: LabelContents, hashes: np.ndarray, examples: int, kept: S
 
 def _in_parts(lesson: Lesson, chosen: np.ndarray) -> list[Lesson]:
     rows = np.flatnonzero(chosen)
-    size = scenes.LESSON_SIZE if lesson.find_detail else lesson.header.recipe.kind.lesson_size
+    size = scenes.LESSON_SIZE if lesson.find_detail else kind_of(lesson.header.recipe).lesson_size
     parts = np.array_split(rows, -(-len(rows) // size)) if len(rows) else []
     return [
         dataclasses.replace(

@@ -1,15 +1,18 @@
 """The name that an album records for an example: its place in the source, and nothing of where the source lies."""
 
+import hashlib
 import os
 from typing import Any
 
 from brickwork.base.paths import last_part, user_path
+from brickwork.sources import Example
 from brickwork.sources.source import Source
 
 
 class RecordedNames:
     def __init__(self, source: Any) -> None:
         self._roots: set[str] = set()
+        self._given: set[str] = set()
         self._add_roots(source)
 
     def of(self, name: str) -> str:
@@ -23,6 +26,15 @@ class RecordedNames:
                 return os.path.relpath(path, folder).replace(os.sep, "/")
         return last_part(name)
 
+    def is_named(self, example: Example) -> bool:
+        """Whether it was given by itself, and not found in a folder, an archive or a table."""
+        return not self._given or not self._given.isdisjoint(map(os.path.abspath, (example.file, example.name)))
+
+    @property
+    def digest(self) -> str:
+        """Tells this source from another, and says nothing of where it lies."""
+        return hashlib.sha256(ascii(sorted(self._given)).encode()).hexdigest()[:8]
+
     def _add_roots(self, source: Any) -> None:
         if isinstance(source, Source):
             self._add_roots([source.source, source.images])
@@ -32,5 +44,6 @@ class RecordedNames:
                     self._add_roots(item)
         elif isinstance(source, str | os.PathLike):
             path = os.path.abspath(user_path(source))
+            self._given.add(path)
             # An archive is the folder of what it holds. A table's images lie around it.
             self._roots |= {path} if os.path.isdir(path) else {path, os.path.dirname(path)}

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from brickwork import sources
-from brickwork.base import labels
+from brickwork.base import labels, waivers
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError
 from brickwork.base.notices import warn
@@ -19,7 +19,7 @@ from brickwork.storage.reading.folder import Folder, require_model
 from brickwork.storage.transaction import Transaction
 
 
-def as_held_by(other: Folder, source: Any, only: Iterable[object] | None, prefix: str, anyway: bool) -> list[Example]:
+def as_held_by(other: Folder, source: Any, only: Iterable[object] | None, prefix: str) -> list[Example]:
     """The examples that `other` holds, under its labels. So whatever it moved, renamed or forgot stays so."""
     require_model(other.path)
     scan = other.bricks().sound()
@@ -39,23 +39,18 @@ def as_held_by(other: Folder, source: Any, only: Iterable[object] | None, prefix
     if absent or not relabelled:
         count = labels.counted(len(absent), "example")
         said = f"{other.path} holds {count} that the source lacks: {labels.listing(absent)}."
-        if not (anyway and relabelled):
+        if not (relabelled and waivers.covers("photos_absent", said)):
             message = f"{said} Give their folders too, or add {option('anyway', True)} to go on without them."
             raise BrickworkError("photos_absent", message, count=len(absent), names=absent[:20])
         warn("photos_absent", f"{said} They are left out.", count=len(absent), names=absent[:20])
     return relabelled
 
 
-def copy_corrections(transaction: Transaction, other: Folder, same_names: bool) -> None:
+def copy_corrections(transaction: Transaction, other: Folder, prefix: str) -> None:
     """What `other` keeps out, the new model keeps out too."""
-    decisions = records.decisions_of(other)
-    if not same_names:
-        decisions = decisions.without({digest for digest, decision in decisions.by_example.items() if decision.labels})
+    known = {decision.key for decision in transaction.decisions.made}
+    theirs = records.decisions_of(other).with_labels(lambda label: prefix + label)
+    transaction.put_decisions(transaction.decisions.then(*(each for each in theirs.made if each.key not in known)))
     held = set[int]().union(*(summary.ids for summary in transaction.bricks_afterwards()))
-    transaction.adopt(
-        decisions.without(
-            {digest for digest in held & decisions.by_example.keys() if not decisions.by_example[digest].labels}
-        )
-    )
     if erased := records.erased_from(other.path) - transaction.erased - held:
         transaction.erase(erased)

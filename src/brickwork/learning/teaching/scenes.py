@@ -4,7 +4,7 @@ import collections
 import threading
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from brickwork.base.labels import BACKGROUND
 from brickwork.base.notices import listening
 from brickwork.bricks import records
 from brickwork.bricks.finder.geometry import overlaps
-from brickwork.bricks.finder.sightings import Sightings
-from brickwork.bricks.methods import USUAL_DETAIL, checked_detail
+from brickwork.bricks.finder.sightings import Finder, Sightings
+from brickwork.bricks.methods import USUAL_DETAIL
 from brickwork.encoders import loading
-from brickwork.encoders.encoder import Encoded, Encoder
+from brickwork.encoders.encoder import Encoder, Result
 from brickwork.sources import Example
 from brickwork.sources.origin import Origin
 from brickwork.storage.reading.contents import LabelContents
@@ -29,15 +29,13 @@ _PATCHES_AT_HAND = 500_000  # A picture is met again for each of its labels.
 Scene = tuple[np.ndarray, tuple[int, int]]  # A picture's packed grid, and its width and height.
 
 
-def detail_for(held: int, find: bool, settings: dict[str, Any]) -> int:
-    """With how many patches a run is to look at whole pictures, or 0. It takes its own setting out of `settings`."""
-    if not (find or held):
-        return 0
-    detail = checked_detail(settings.pop("detail", held or USUAL_DETAIL))
-    if held and detail != held:
-        message = f"This model finds with a detail of {held}. Leave {option('detail')} out, or learn into a new folder."
+def detail_for(held: LabelContents | None, asked: int | None, usual: int) -> int:
+    """With how many patches a label looks at its pictures. One that finds already keeps its own."""
+    own = held.brick.header.find_detail if held else 0
+    if held and own and asked not in (None, own):
+        message = f"{held.label!r} finds with a detail of {own}. Leave {option('detail')} out, or remove it first."
         raise BrickworkError("recipes_differ", message)
-    return detail
+    return own or asked or usual or USUAL_DETAIL
 
 
 def require_boxes(examples: Sequence[Example]) -> None:
@@ -85,16 +83,16 @@ class SceneReader:
         self._most_scenes = _PATCHES_AT_HAND // detail
         self._lock = threading.Lock()
 
-    def encode_batch(self, examples: Sequence[Example]) -> Encoded:
-        encoded = self._encoder.encode_batch(examples)
-        failures = {}
-        for index in encoded.keep_read(range(len(examples))):
-            try:
-                encoded.sightings.append(self._sightings(examples[index]) if is_placed(examples[index]) else None)
-            except UnreadableImage as error:
-                encoded.sightings.append(None)
-                failures[index] = Skipped.of(examples[index].name, error)
-        return encoded.failing(failures) if failures else encoded
+    def encode_batch(self, examples: Sequence[Example]) -> list[Result]:
+        return list(map(self._with_finder, examples, self._encoder.encode_batch(examples)))
+
+    def _with_finder(self, example: Example, result: Result) -> Result:
+        if isinstance(result, Skipped) or not is_placed(example):
+            return result
+        try:
+            return replace(result, finder=Finder(self._patches.identity.detail, self._sightings(example)))
+        except UnreadableImage as error:
+            return Skipped.of(example.name, error)
 
     def _sightings(self, example: Example) -> Sightings:
         picture, picture_id, boxes = example.scene()
@@ -113,10 +111,10 @@ class SceneReader:
                 self._scenes.popitem(last=False)
         if scene is ours:
             try:
-                notes = Encoded(np.empty(0))
                 with listening(hold_back=True):  # What there is to say of the picture was said of its box.
-                    pixels = self._patches.pixels(picture, notes)
-                ours.set_result((records.packed(self._patches.network(pixels[None])[0]), notes.sizes[0]))
+                    pixels, size, _ = self._patches.decode(picture)
+                assert size
+                ours.set_result((records.packed(self._patches.network(pixels[None])[0]), size))
             except Exception as error:
                 ours.set_exception(error)
         return scene.result()

@@ -1,30 +1,27 @@
-"""A lesson is some examples of one label. Studying it gives their vectors, here or on a cluster."""
+"""A lesson is some examples of one label. Studying it encodes them, here or on a cluster."""
 
-import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Protocol
 
 import numpy as np
 
-from brickwork.base import workers
-from brickwork.base.advice import require_extra
+from brickwork.base import waivers, workers
+from brickwork.base.advice import option
 from brickwork.base.errors import Skipped
 from brickwork.base.progress import Advance, Progress, counter
 from brickwork.base.skipping import SkipLog
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import BACKGROUND, Header
 from brickwork.bricks.kind import Hardware
-from brickwork.encoders.encoder import Encoded, Encoder
+from brickwork.bricks.kinds import kind_of
+from brickwork.encoders.encoder import Encoded, Encoder, Result, Seen, stacked
 from brickwork.learning.teaching import featureless
 from brickwork.learning.teaching.scenes import SceneReader
 from brickwork.sources import Example
 from brickwork.sources.digests import digests
 from brickwork.storage.formats.album import Album, Note
-
-if TYPE_CHECKING:
-    from distributed import Client
 
 
 @dataclass(frozen=True)
@@ -38,34 +35,50 @@ class Lesson:
 
 @dataclass(frozen=True)
 class Studied:
+    """A lesson's examples by their ids."""
+
     lesson: Lesson
-    encoded: Encoded
+    read: dict[int, Seen]
+    failures: dict[int, Skipped] = field(default_factory=dict)
     brick: Brick | None = None  # A brick of this lesson alone, if one was fitted on the way.
+
+    @staticmethod
+    def of(lesson: Lesson, results: Iterable[Result], brick: Brick | None = None) -> "Studied":
+        studied = Studied(lesson, {}, {}, brick)
+        for digest, example, result in zip(lesson.hashes.tolist(), lesson.examples, results, strict=True):
+            if isinstance(result, Skipped):
+                studied.failures[digest] = result
+            else:
+                studied.read[digest] = Seen(example, result)
+        return studied
 
     @property
     def hashes(self) -> np.ndarray:
-        """One for each vector."""
-        return np.delete(self.lesson.hashes, list(self.encoded.failures))
+        return np.fromiter(self.read, np.uint64, len(self.read))
 
     @property
-    def examples(self) -> list[Example]:
-        """One for each vector."""
-        return self.encoded.keep_read(self.lesson.examples)
+    def encoded(self) -> dict[int, Encoded]:
+        return {digest: seen.encoded for digest, seen in self.read.items()}
 
-    def fitted(self, hardware: Hardware) -> Brick | None:
-        """A brick of this lesson alone, if its vectors are all that one needs."""
-        header = self.lesson.header
-        if header.recipe.kind.refits and not header.recipe.kind.keeps_vectors:
-            return None
-        album = Album(self.hashes, self.encoded.vectors, [Note(sketch=sketch) for sketch in self.encoded.sketches])
-        vectors = album.merged_vectors() if header.recipe.kind.keeps_vectors else album.vectors
-        return header.recipe.kind.learn(header, self.hashes, vectors, hardware)
+    def without(self, ids: Iterable[int]) -> "Studied":
+        leaving = self.read.keys() & ids
+        rest = {digest: seen for digest, seen in self.read.items() if digest not in leaving}
+        return replace(self, read=rest, brick=None) if leaving else self
 
-    def without(self, ids: set[int]) -> "Studied":
-        kept = ~np.isin(self.hashes, np.fromiter(ids, np.uint64))
-        examples = list(itertools.compress(self.examples, kept))
-        lesson = replace(self.lesson, examples=examples, hashes=self.hashes[kept])
-        return Studied(lesson, self.encoded.only(kept.tolist()))
+
+def bare_album(encoded: dict[int, Encoded]) -> Album:
+    """With no names, and with vectors even for a kind of brick that keeps none."""
+    notes = [Note(sketch=picture.sketch) for picture in encoded.values()]
+    return Album(np.fromiter(encoded, np.uint64), stacked(encoded.values()), notes)
+
+
+def fitted(header: Header, encoded: dict[int, Encoded], hardware: Hardware) -> Brick | None:
+    """A brick of these examples alone, if their vectors are all that one needs."""
+    kind = kind_of(header.recipe)
+    if not encoded or (kind.refits and not kind.keeps_vectors):
+        return None
+    album = bare_album(encoded)
+    return kind.learn(header, album.ids, album.merged_vectors() if kind.keeps_vectors else album.vectors, hardware)
 
 
 class Executor(Protocol):
@@ -78,8 +91,8 @@ class Executor(Protocol):
     def require_visible(self, examples: Sequence[Example]) -> None:
         """Refuses if the workers cannot reach these files."""
 
-    def encoded(self, encoder: Encoder, batches: Iterable[Sequence[Example]]) -> Iterator[Encoded]:
-        """One for each batch, in order."""
+    def encoded(self, encoder: Encoder, batches: Iterable[Sequence[Example]]) -> Iterator[list[Result]]:
+        """The results of each batch, in order."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +105,7 @@ class LocalExecutor:
     def require_visible(self, examples: Sequence[Example]) -> None:
         return None
 
-    def encoded(self, encoder: Encoder, batches: Iterable[Sequence[Example]]) -> Iterator[Encoded]:
+    def encoded(self, encoder: Encoder, batches: Iterable[Sequence[Example]]) -> Iterator[list[Result]]:
         def expected() -> Iterator[Sequence[Example]]:
             for batch in batches:
                 encoder.expect(len(batch))
@@ -104,47 +117,42 @@ class LocalExecutor:
         """One stream of batches runs through all lessons, so that the workers never wait between labels."""
         if lessons:
             encoder.prepare()  # Even for one image, whose vector must not depend on how many came with it.
-        batches = (batch for lesson in lessons for batch in encoder.batches(lesson.examples))
-        detail = max((lesson.find_detail for lesson in lessons), default=0)
-        reader = SceneReader(encoder, detail, self.device) if detail else encoder
-        stream = workers.map_ahead(reader.encode_batch, batches)
+        details = {lesson.find_detail for lesson in lessons}
+        readers = {detail: SceneReader(encoder, detail, self.device) if detail else encoder for detail in details}
+        jobs = (
+            (readers[lesson.find_detail], batch) for lesson in lessons for batch in encoder.batches(lesson.examples)
+        )
+        batches = workers.map_ahead(lambda job: job[0].encode_batch(job[1]), jobs)
 
-        def parts(lesson: Lesson) -> Iterator[Encoded]:
-            for batch in encoder.batches(lesson.examples):
-                yield next(stream)
+        def results() -> Iterator[Result]:
+            for batch in batches:
                 advance(len(batch))
+                yield from batch
 
-        return (Studied(lesson, Encoded.join(parts(lesson), len(lesson.examples))) for lesson in lessons)
+        stream = results()
+        return (Studied.of(lesson, itertools.islice(stream, len(lesson.examples))) for lesson in lessons)
 
 
 def study(
-    lessons: Sequence[Lesson],
-    encoder: Encoder,
-    executor: Executor,
-    skips: SkipLog,
-    progress: Progress | None,
-    keeps_blanks: bool = False,
+    lessons: Sequence[Lesson], encoder: Encoder, executor: Executor, skips: SkipLog, progress: Progress | None
 ) -> Iterator[Studied]:
     """The lessons in which anything could be read. The rest is told to `skips`."""
     advance = counter(progress, sum(len(lesson.examples) for lesson in lessons))
     for studied in executor.study(lessons, encoder, advance):
-        if studied.encoded.blank and not keeps_blanks and studied.lesson.header.role != BACKGROUND:
-            studied = Studied(studied.lesson, featureless.left_out(studied.lesson.examples, studied.encoded))
-        for failure in studied.encoded.failures.values():
+        blank = {} if studied.lesson.header.role == BACKGROUND else _blank_pictures(studied)
+        for failure in (*studied.failures.values(), *blank.values()):
             skips.skip(failure)
-        for index, remarks in studied.encoded.remarks.items():
-            skips.remark(studied.lesson.examples[index].name, remarks)
-        if len(studied.encoded.vectors):
-            yield studied
+        for example, encoded in studied.read.values():
+            if encoded.remarks:
+                skips.remark(example.name, encoded.remarks)
+        if len(studied.read) > len(blank):
+            yield replace(studied.without(blank), failures=studied.failures | blank)
 
 
-@contextlib.contextmanager
-def executor_for(client: "Client | str | None", device: str | None) -> Iterator[Executor]:
-    if client is None:
-        yield LocalExecutor(device)
-        return
-    require_extra("cluster", "Working on a cluster", "distributed")
-    from brickwork.learning.teaching import cluster
-
-    with cluster.connected(client) as connected:
-        yield cluster.DaskExecutor(connected, device)
+def _blank_pictures(studied: Studied) -> dict[int, Skipped]:
+    why = f"it is blank, with nothing to learn from. If that is meant, add {option('anyway', True)}."
+    blank = {}
+    for digest, (example, encoded) in studied.read.items():
+        if encoded.is_blank and not waivers.covers(featureless.CODE, f"{example.name} is blank."):
+            blank[digest] = Skipped(example.name, why, featureless.CODE)
+    return blank

@@ -1,137 +1,187 @@
-"""`learn`: plan, study, and commit."""
+"""`learn`: read, plan, study, and commit."""
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from brickwork.base import labels, limits
+from brickwork import sources
+from brickwork.base import labels, limits, waivers
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, Conflict
 from brickwork.base.notices import log, warn
-from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog
-from brickwork.bricks.header import BACKGROUND, FLAW, Header, Recipe
+from brickwork.bricks.header import BACKGROUND, FLAW, Header, Recipe, choose_method
+from brickwork.bricks.kinds import kind_of
+from brickwork.bricks.methods import Method, checked_detail
 from brickwork.encoders.encoder import Encoder
-from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, warn_of_spellings
-from brickwork.learning.configure import Keeping
-from brickwork.learning.correcting import forget
-from brickwork.learning.teaching import admission, featureless, plan, relabelling, scenes
-from brickwork.learning.teaching.admission import Intent
-from brickwork.learning.teaching.commit import Committer
+from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, warn_of_replaced, warn_of_spellings
+from brickwork.learning.choice import EncoderChoice
+from brickwork.learning.correcting import forget, lookup
+from brickwork.learning.teaching import featureless, parts, plan, relabelling, scenes
+from brickwork.learning.teaching.admission import Admission, admit
+from brickwork.learning.teaching.commit import Committer, by_label
 from brickwork.learning.teaching.plan import Plan
-from brickwork.learning.teaching.recorded_names import RecordedNames
+from brickwork.learning.teaching.request import Request
 from brickwork.learning.teaching.study import Executor, Studied, study
 from brickwork.sources import Example
 from brickwork.sources.files import trees
-from brickwork.storage.formats.settings import SETTINGS, Settings
+from brickwork.storage.formats.decisions import Decision
 from brickwork.storage.reading.contents import LabelContents
 from brickwork.storage.reading.folder import Folder
 from brickwork.storage.recording import Recording
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The arguments of `Model.learn` that bear on the work."""
+def learn(folder: Folder, choice: EncoderChoice, executor: Executor, request: Request) -> Outcome:
+    if request.labels_from and request.label is not None:
+        message = f"{option('label')} and {option('labels_from')} contradict each other. Give one of them."
+        raise BrickworkError("options_clash", message, options=["label", "labels_from"])
+    is_plain_move = request.move and request.label is not None and request.flaw is None
+    if is_plain_move and not (request.prefix or request.replace):
+        recorded = lookup.only_recorded(folder, request.source)
+        if recorded:
+            return forget.move(folder, recorded, labels.normalise(request.label), request.dry_run)
 
-    intent: Intent
-    find_detail: int  # 0 unless the model is to find.
-    anyway: bool
-    names: RecordedNames
-    strict: bool
-    dry_run: bool
-    keeping: Keeping
-    teacher: Folder | None  # The model that the labels were taken from.
-    device: str | None
-    progress: Progress | None
-    step: int | None
-
-
-def teach(
-    folder: Folder, recipe: Recipe, encoder: Encoder, examples: Sequence[Example], executor: Executor, options: Options
-) -> Outcome:
-    skips = SkipLog(options.strict)
-    file_of = folder.summaries().sound().file_of
-    if not file_of and not options.dry_run:
-        log.info(f"Starting a new model, with the encoder {encoder.identity.name}.")
-    intent = options.intent
-    stored_settings = Settings.read(folder.path / SETTINGS)
-    settings = options.keeping.applied_to(stored_settings)
-
-    examples = plan.as_the_model_knows(folder, examples)
-    offered = plan.gather(examples, executor.digests(examples), skips)
-    plan.leave_out_erased(folder, offered, skips)
-    placed = admission.place(folder, offered, intent)
-    offered, moved_out = placed.offered, placed.moved_out
-    if not options.anyway:
-        new_labels = offered.keys() - file_of.keys() - {labels.BACKGROUND}
-        featureless.require_something_to_learn({k: v for k, v in offered.items() if k in new_labels}, encoder)
-    plans = {}
-    for label, label_examples in offered.items():
-        held = _contents(folder, label, file_of)
-        if held and options.find_detail and not intent.replace:
-            _drop_redrawn(folder, held, label_examples, moved_out)
-        header = _header(label, recipe, label_examples.values(), held)
-        plans[label] = plan.for_label(
-            header, label_examples, held, intent.replace, settings, skips, options.find_detail
+    scan = folder.summaries().sound()
+    finds = request.find or scan.task == "finding"
+    settings = dict(request.settings)
+    detail = checked_detail(settings.pop("detail")) if finds and "detail" in settings else None
+    method = choose_method(scan.recipe, request.method, settings, str(folder.path))
+    if finds and not method.can_find:
+        message = f"{method.name} bricks cannot find objects. Learn into a new model, with no {option('method')}."
+        raise BrickworkError("options_clash", message, options=["find", "method"])
+    if request.flaw is not None and scan.task != "inspecting":
+        message = f"Flaws are taught to a part. First learn its good pictures, with {option('method', 'patches')}."
+        raise BrickworkError("bad_option", message, option="flaw")
+    if not scan.files and trees.holds_images(folder.path):  # A slip: the model was left out.
+        message = (
+            f"{folder.path} holds images and no bricks, so it looks like a source. Give the model first, or add "
+            f"{option('anyway', True)} to keep the bricks among the images."
         )
-        most = min(limits.ALBUM_EXAMPLES, recipe.kind.most_refitted if held and held.refits() else sys.maxsize)
-        require_album_kept(folder, label, plans[label].expected.examples, options.anyway or not settings.albums, most)
-    lessons = [lesson for label_plan in plans.values() for lesson in label_plan.lessons]
+        waivers.refuse(BrickworkError("model_among_images", message, model=folder.path))
+    request.keeping.require_albums_kept(folder)
 
-    moving = set[int]().union(*moved_out.values())
-    replaced = folder.holders(set[int]().union(*offered.values()), among=offered) if intent.replace else {}
-    plan.warn_of_other_bricks(folder, replaced | moved_out, lessons, offered)
-    warn_of_spellings(file_of, offered)
-    foreseen_drops = _foresee_drops(folder, moved_out, file_of)
+    examples = _read(request, method, finds)
+    if finds and scan.task != "finding":
+        scenes.require_boxes(examples)
+    encoder = choice.load(scan.recipe, examples, method)
+    if not scan.files and not request.dry_run:
+        log.info(f"Starting a new model, with the encoder {encoder.identity.name}.")
+    run = _Run(folder, Recipe(encoder.identity, method), encoder, executor, request, SkipLog(request.strict))
+    admission = run.admit(examples)
+    return run.teach(admission, run.plan(admission, finds, detail), choice.device)
 
-    changes: dict[str, Change | None] = {
-        label: label_plan.expected if options.dry_run else label_plan.standing for label, label_plan in plans.items()
-    }
 
-    def note(made: Sequence[Change]) -> None:
+def _read(request: Request, method: Method, finds: bool) -> list[Example]:
+    if request.labels_from:
+        return relabelling.as_held_by(request.labels_from, request.source, request.only, request.prefix)
+    if method.task == "inspecting":
+        return parts.read(request.source, request.label, request.flaw, request.only, request.prefix)
+    return sources.read_labelled(request.source, request.label, request.only, request.prefix, finding=finds)
+
+
+@dataclass(frozen=True)
+class _Run:
+    folder: Folder
+    recipe: Recipe
+    encoder: Encoder
+    executor: Executor
+    request: Request
+    skips: SkipLog
+
+    def admit(self, examples: Sequence[Example]) -> Admission:
+        examples = plan.as_the_model_knows(self.folder, examples)
+        offered = plan.gather(examples, self.executor.digests(examples), self.skips)
+        plan.leave_out_erased(self.folder, offered, self.skips)
+        return admit(self.folder, offered, self.request)
+
+    def plan(self, admission: Admission, finds: bool, detail: int | None) -> dict[str, Plan]:
+        """Whatever can be refused is refused here, before anything is encoded."""
+        folder, request, offered = self.folder, self.request, admission.offered
+        scan = folder.summaries()
+        settings, usual_detail = request.keeping.applied_to(scan.settings), scan.find_detail
+        known = {*scan.file_of, labels.BACKGROUND}
+        featureless.require_something_to_learn(
+            {label: offered[label] for label in offered if label not in known}, self.encoder
+        )
+        plans = {}
+        for label, examples in offered.items():
+            held = LabelContents.of_label(folder, label)
+            if held and finds and not request.replace:
+                admission.leaving.extend(_redrawn(held, examples))
+            header = _header(label, self.recipe, examples.values(), held)
+            find_detail = scenes.detail_for(held, detail, usual_detail) if finds else 0
+            plans[label] = plan.for_label(header, examples, held, request.replace, settings, self.skips, find_detail)
+            most = min(limits.ALBUM_EXAMPLES, held.kind.most_refitted if held and held.refits() else sys.maxsize)
+            if settings.albums:
+                require_album_kept(folder, label, plans[label].expected.examples, most)
+        lessons = [lesson for label_plan in plans.values() for lesson in label_plan.lessons]
+        replaced = folder.holders(set[int]().union(*offered.values()), among=offered) if request.replace else {}
+        plan.warn_of_other_bricks(folder, replaced | by_label(admission.leaving), lessons, offered)
+        warn_of_spellings(scan.file_of, offered)
+        return plans
+
+    def teach(self, admission: Admission, plans: Mapping[str, Plan], device: str | None) -> Outcome:
+        request = self.request
+        foreseen_drops = self._foresee_drops(admission)
+        admission.verdicts.announce()
+        changes = {label: each.expected if request.dry_run else each.standing for label, each in plans.items()}
+        with Recording(self.folder, "learn", request.dry_run, request.step) as recording:
+            committer = Committer(recording, self.recipe, request, device)
+            made, waiting = ([], []) if request.dry_run else self._study(plans, admission, committer)
+            any_held = any(change and change.examples > change.not_in_source for change in changes.values())
+            is_held_back = admission.verdicts.count > 0
+            self.skips.finish(anything_read=bool(made or waiting) or any_held or self.skips.left_out or is_held_back)
+            _require_replace_loses_nothing(plans, self.skips)
+            if request.dry_run:
+                made = foreseen_drops
+                self._foresee_dropped(admission, recording)
+            elif waiting or admission.leaving or committer.changes_settings:
+                made += committer.commit(waiting, admission.leaving)
+            if request.labels_from:
+                with recording.changing(files=()) as transaction:
+                    relabelling.copy_corrections(transaction, request.labels_from, request.prefix)
         for change in made:
             changes[change.label] = change.after(changes.get(change.label))
+        would_change = request.dry_run and bool(made or any(each.lessons for each in plans.values()))
+        held_back = admission.verdicts.finish(has_changed=recording.step is not None or would_change)
+        warn_of_replaced(recording, [change for change in made if request.replace and change.action == "replaced"])
+        return outcome(recording, filter(None, changes.values()), skipped=self.skips.skipped, held_back=held_back)
 
-    with Recording(folder, "learn", options.dry_run, options.step) as recording:
-        committer = Committer(
-            recording, recipe, options.keeping, options.names, options.device, intent.is_named, options.anyway
-        )
-        stream = (
-            iter(()) if options.dry_run else study(lessons, encoder, executor, skips, options.progress, options.anyway)
-        )
-        waiting: list[Studied] = []
-        for studied in stream:
-            if (
-                _may_yet_refuse(recipe, options)
-                or studied.lesson.header.label in moved_out
-                or not moving.isdisjoint(studied.hashes.tolist())
-            ):
+    def _study(
+        self, plans: Mapping[str, Plan], admission: Admission, committer: Committer
+    ) -> tuple[list[Change], list[Studied]]:
+        """Each lesson is saved at once, so that an interruption loses little. Gives those that must wait too."""
+        request, kind = self.request, kind_of(self.recipe)
+        # A refusal changes nothing, so if a later lesson can still stop the run, all are saved together.
+        is_vetted = kind.flaws is not None or waivers.is_given()
+        may_yet_refuse = request.strict or request.replace or request.move or is_vetted or not kind.extends
+        leaving = by_label(admission.leaving)
+        moving = set[int]().union(*leaving.values())
+        lessons = [lesson for label_plan in plans.values() for lesson in label_plan.lessons]
+        made, waiting = [], []
+        for studied in study(lessons, self.encoder, self.executor, self.skips, request.progress):
+            if may_yet_refuse or studied.lesson.header.label in leaving or not moving.isdisjoint(studied.read):
                 waiting.append(studied)
-            else:  # Saved at once, so that an interruption loses little.
-                note(committer.commit([studied], {}))
-        any_held = any(change and change.examples > change.not_in_source for change in changes.values())
-        skips.finish(anything_read=bool(waiting) or any_held or skips.left_out or bool(placed.held_back))
-        if not options.anyway:
-            _require_replace_loses_nothing(plans, skips)
-        if options.dry_run:
-            note(foreseen_drops)
-        elif waiting or moved_out or settings != stored_settings:
-            note(committer.commit(waiting, moved_out))
-        if options.teacher:
-            with recording.changing(files=()) as transaction:
-                relabelling.copy_corrections(transaction, options.teacher, same_names=not intent.has_prefix)
-    return outcome(recording, filter(None, changes.values()), skips.skipped, placed.held_back.total())
+            else:
+                made += committer.commit([studied], [])
+        return made, waiting
 
+    def _foresee_drops(self, admission: Admission) -> list[Change]:
+        """What a move will take out of each label. It refuses now if a label cannot give that up."""
+        changes = []
+        for label, ids in by_label(admission.leaving).items():
+            if contents := LabelContents.of_label(self.folder, label):
+                forget.require_can_drop(self.folder, contents, ids)
+                left = contents.brick.examples - len(ids)
+                changes.append(Change(label, "reduced" if left else "removed", left, dropped=len(ids)))
+        return changes
 
-def require_model_folder(folder: Folder, anyway: bool) -> None:
-    """A folder of photos in the model's place is a slip: the model was left out."""
-    if not anyway and not folder.summaries().files and trees.holds_images(folder.path):
-        raise BrickworkError(
-            "model_among_images",
-            f"{folder.path} holds images and no bricks, so it looks like a source. Give the model first, or add "
-            f"{option('anyway', True)} to keep the bricks among the images.",
-            model=folder.path,
-        )
+    def _foresee_dropped(self, admission: Admission, recording: Recording) -> None:
+        leaving = by_label(admission.leaving)
+        for label, held in self.folder.summaries().ids_by_label().items():
+            is_replaced = self.request.replace and label in admission.offered
+            dropped = held - admission.offered[label].keys() if is_replaced else leaving.get(label, set())
+            recording.note_dropped(label, dropped if is_replaced or dropped != held else ())
 
 
 def _require_replace_loses_nothing(plans: Mapping[str, Plan], skips: SkipLog) -> None:
@@ -139,31 +189,20 @@ def _require_replace_loses_nothing(plans: Mapping[str, Plan], skips: SkipLog) ->
     dropping = [label for label in plans if plans[label].expected.dropped]
     failure = next((skipped for skipped in skips.skipped if skipped.code not in ("erased", featureless.CODE)), None)
     if dropping and failure:
-        raise BrickworkError(
-            "would_lose_example",
-            f"Replacing would drop examples of {labels.listing(dropping)}, and they may only be unreadable. {failure} "
-            f"Nothing was changed. To drop them all the same, add {option('anyway', True)}.",
-            label=dropping[0],
-            source=failure.source,
-        )
-
-
-def _drop_redrawn(
-    folder: Folder, held: LabelContents, offered: Mapping[int, Example], moved_out: dict[str, set[int]]
-) -> None:
-    if old := scenes.redrawn(held, offered):
-        forget.require_can_drop(folder, held, old)
-        moved_out.setdefault(held.label, set()).update(old)
         message = (
-            f"The source has redrawn {len(old):,} of the boxes of {held.label!r}, so the new ones take their place."
+            f"Replacing would drop examples of {labels.listing(dropping)}, and they may only be unreadable. {failure} "
+            f"Nothing was changed. To drop them all the same, add {option('anyway', True)}."
         )
-        warn("boxes_redrawn", message, label=held.label, count=len(old))
+        waivers.refuse(BrickworkError("would_lose_example", message, label=dropping[0], source=failure.source))
 
 
-def _may_yet_refuse(recipe: Recipe, options: Options) -> bool:
-    """Whether a later lesson can still stop the run. A refusal changes nothing, so all are then saved together."""
-    is_vetted = recipe.kind.flaws is not None
-    return options.strict or options.intent.replace or options.intent.move or not recipe.kind.extends or is_vetted
+def _redrawn(held: LabelContents, offered: Mapping[int, Example]) -> list[Decision]:
+    old = scenes.redrawn(held, offered)
+    if not old:
+        return []
+    message = f"The source has redrawn {len(old):,} of the boxes of {held.label!r}, so the new ones take their place."
+    warn("boxes_redrawn", message, label=held.label, count=len(old))
+    return [Decision("replaced", held.label, frozenset(old))]
 
 
 def _header(label: str, recipe: Recipe, examples: Iterable[Example], held: LabelContents | None) -> Header:
@@ -174,19 +213,3 @@ def _header(label: str, recipe: Recipe, examples: Iterable[Example], held: Label
         message = f"{label!r} is a part, and cannot be a kind of flaw too. Choose another name, or rename the part."
         raise Conflict("label_taken", message, label=label)
     return Header(label, recipe, role=held.brick.header.role if held else role)
-
-
-def _contents(folder: Folder, label: str, file_of: dict[str, str]) -> LabelContents | None:
-    brick = folder.brick(label, file_of.get(label))
-    return LabelContents.read(folder.path, brick) if brick else None
-
-
-def _foresee_drops(folder: Folder, moved_out: dict[str, set[int]], file_of: dict[str, str]) -> list[Change]:
-    """What a move will take out of each label. It refuses now, before any encoding, if a label cannot give it up."""
-    changes = []
-    for label, ids in moved_out.items():
-        if contents := _contents(folder, label, file_of):
-            forget.require_can_drop(folder, contents, ids)
-            left = contents.brick.examples - len(ids)
-            changes.append(Change(label, "reduced" if left else "removed", left, dropped=len(ids)))
-    return changes

@@ -71,11 +71,15 @@ def routes(model: Model, live: LiveModel, read_only: bool) -> APIRouter:
         return reply(listing.entries, listing.version)
 
     @router.patch("/labels", response_model=Renamed)
-    def rename(label: Label, to: Annotated[str, Query(description="Its new name.")]) -> Response:
+    def rename(
+        label: Label,
+        to: Annotated[str, Query(description="Its new name.")],
+        combine: Annotated[bool, Query(description="Joins it to a label of that name.")] = False,
+    ) -> Response:
         """Renames a label."""
         entry = model.describe(deep=True).entry(label)
         with live.changing("rename", entry.label, to):
-            return changed(model.rename(entry.label, to))
+            return changed(model.rename(entry.label, to, combine=combine))
 
     @router.delete("/labels", response_model=Removed)
     def remove(label: Label, erase: Annotated[bool, Query(description="Also from the history.")] = False) -> Response:

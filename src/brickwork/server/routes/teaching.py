@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Form, Query, Response
 from fastapi.exceptions import RequestValidationError
 
-from brickwork import Boxed, Model, Offer, Outcome, label_paths
+from brickwork import Boxed, BrickworkError, Model, Offer, Outcome, Synced, label_paths
 from brickwork.server.boxes import Boxes, with_boxes
-from brickwork.server.fields import Anyway, Files, uploads
+from brickwork.server.fields import Anyway, Files, Waive, uploads
 from brickwork.server.live import LiveModel
 from brickwork.server.responses import changed
 
@@ -20,6 +20,7 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
     @router.post("/learn", response_model=Outcome)
     def learn(
         files: Files,
+        waive: Waive,
         label: Annotated[str | None, Form(description="The label to add or extend. Boxes may have their own.")] = None,
         boxes: Boxes = None,
         find: Annotated[bool, Query(description="Also teaches where the labels lie, from `boxes`.")] = False,
@@ -48,7 +49,7 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
                 move=move,
                 method=method,
                 step=step,
-                anyway=anyway,
+                anyway=[anyway, *waive],
             )
             return changed(outcome)
 
@@ -65,15 +66,29 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
     @router.post("/bricks", response_model=Outcome)
     def upload_bricks(
         files: Files,
+        waive: Waive,
         replace: Annotated[bool, Query(description="For a label on both sides, take the upload.")] = False,
         combine: Annotated[bool, Query(description="For a label on both sides, pool the two.")] = False,
         anyway: Anyway = False,
     ) -> Response:
         """Assembles brick files into the model. A label on both sides is a 409 unless you say what to do."""
         bricks = uploads(files)
-        foreseen = model.assemble(bricks, replace=replace, combine=combine, anyway=anyway, dry_run=True)
+        foreseen = model.assemble(bricks, replace=replace, combine=combine, anyway=[anyway, *waive], dry_run=True)
         with live.changing("assemble", *(change.label for change in foreseen.changes)):
-            return changed(model.assemble(bricks, replace=replace, combine=combine, anyway=anyway))
+            return changed(model.assemble(bricks, replace=replace, combine=combine, anyway=[anyway, *waive]))
+
+    @router.post("/sync", response_model=Synced)
+    def sync(
+        other: Annotated[str, Body(description="The address of another copy's server.")],
+        token: Annotated[str, Body(description="That server's token, if it is not in its address.")] = "",
+        erase: Annotated[bool, Query(description="Erases for good what the other model has erased.")] = False,
+        dry_run: Annotated[bool, Query(description="Says what would change, and changes nothing.")] = False,
+        anyway: Anyway = False,
+    ) -> Response:
+        """Takes the lessons and the decisions of another copy of the model."""
+        if not other.lower().startswith(("http://", "https://")):  # Anything else would be a path on this machine.
+            raise BrickworkError("not_a_server", "That is not an address. Give the one that `serve` printed.")
+        return changed(model.sync(other, erase=erase, anyway=anyway, token=token, dry_run=dry_run))
 
     @router.post("/offers")
     def try_bricks(files: Files) -> list[Offer]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
+from brickwork.base import waivers
 from brickwork.base.advice import option
 from brickwork.base.errors import UnreadableImage
 from brickwork.sources.boxes import shapes
@@ -63,7 +64,7 @@ def faults(known: Collection[str]) -> dict[str, UnreadableImage]:
             found[label] = NotALabel("label_rewritten", message)
         elif parts := _joined(label, known):
             found[label] = shapes.several_labels(parts, f"Keep one of them. {as_it_is}")
-    return found
+    return {label: fault for label, fault in found.items() if not waivers.covers(fault.code, f"A row: {fault}")}
 
 
 def _joined(label: str, known: Collection[str]) -> list[str]:

@@ -93,7 +93,7 @@ def read_table(table: Table, reading: Reading) -> list[Example]:
     if reading.options.split is not None or not _is_named_by_its_split(title, rows):
         wanted = splits.choose(table, (row.split for row in rows), reading)
         rows = [row for row in rows if row.split in wanted]
-    if not reading.testing and not reading.anyway and not table.is_ours:
+    if not reading.testing and not table.is_ours:
         _check_labels(table, rows)
     pictures = _pictures(table, rows, locator, reading)
     locator.require_any(pictures)

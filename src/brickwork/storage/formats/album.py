@@ -5,13 +5,15 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from brickwork.base.paths import short_name
 from brickwork.base.workers import small_products
+from brickwork.bricks.finder.sightings import Finder
 from brickwork.bricks.header import Recipe
+from brickwork.bricks.kinds import kind_of
 
 _FORMAT = 1
 
@@ -32,11 +34,9 @@ class Album:
     ids: np.ndarray
     vectors: np.ndarray  # Of no width, for a kind of brick that cannot be fitted again from them.
     notes: Sequence[Note]
-
-    @staticmethod
-    def of(recipe: Recipe, ids: np.ndarray, vectors: np.ndarray, notes: Sequence[Note] | None = None) -> "Album":
-        kept = vectors if _width(recipe) else np.empty((len(ids), 0), np.float32)
-        return Album(ids, kept, [Note()] * len(ids) if notes is None else notes)
+    finders: tuple[Finder, ...] = ()  # They travel with the album, and are stored in the brick.
+    # In the history, an album has only the entries that its step changed or took out, and the ids that it added.
+    added: np.ndarray | None = None
 
     @staticmethod
     def empty(recipe: Recipe) -> "Album":
@@ -51,8 +51,13 @@ class Album:
 
     def joined(self, other: "Album") -> "Album":
         """Where both have an example, the entry that says more stays, or else ours."""
+        album = self._with_rows_of(other)
+        finders = tuple(dict.fromkeys((*self.finders, *other.finders)))
+        return album if finders == album.finders else replace(album, finders=finders)
+
+    def _with_rows_of(self, other: "Album") -> "Album":
         if not len(self.ids) or not len(other.ids):
-            return self if len(self.ids) else other
+            return other if len(other.ids) else self
         ids, notes = np.concatenate([self.ids, other.ids]), [*self.notes, *other.notes]
         order = np.argsort(
             [(note.name is None) + (not note.thumbnail) + (not note.sketch) + (not note.patches) for note in notes],
@@ -63,9 +68,22 @@ class Album:
             return self
         return Album(ids, np.concatenate([self.vectors, other.vectors]), notes)._rows(rows)
 
+    def changes_back_from(self, later: "Album") -> "Album":
+        """What the history needs in order to make this album from the `later` one."""
+        _, rows, later_rows = np.intersect1d(self.ids, later.ids, return_indices=True)
+        same = [
+            row
+            for row, later_row in zip(rows.tolist(), later_rows.tolist(), strict=True)
+            if self.notes[row] == later.notes[later_row]
+            and self.vectors[row].tobytes() == later.vectors[later_row].tobytes()
+        ]
+        return replace(
+            self._rows(np.setdiff1d(np.arange(len(self.ids)), same)), added=np.setdiff1d(later.ids, self.ids)
+        )
+
     def without_thumbnails(self) -> "Album":
         notes = [replace(note, thumbnail=b"") if note.thumbnail else note for note in self.notes]
-        return Album(self.ids, self.vectors, notes)
+        return replace(self, notes=notes)
 
     def originals(self) -> np.ndarray:
         """For each example, the row of the first of its near copies. The order of the rows does not matter."""
@@ -93,7 +111,7 @@ class Album:
         return [note.patches for note in self.notes]
 
     def without_patches(self) -> "Album":
-        return Album(self.ids, self.vectors, [replace(note, patches=b"") for note in self.notes])
+        return replace(self, notes=[replace(note, patches=b"") for note in self.notes])
 
     def by_id(self) -> dict[int, Note]:
         return dict(zip(self.ids.tolist(), self.notes, strict=True))
@@ -107,12 +125,15 @@ class Album:
         for name, pieces in (("sketches", [note.sketch for note in album.notes]), ("patches", album.patches)):
             about[name], parts[name] = list(map(len, pieces)), b"".join(pieces)
         parts["about"] = json.dumps(about).encode()
-        texts = {name: np.frombuffer(data, np.uint8) for name, data in parts.items()}
-        np.savez(file := io.BytesIO(), allow_pickle=False, ids=album.ids, vectors=album.vectors, **texts)
+        arrays = {name: np.frombuffer(data, np.uint8) for name, data in parts.items()}
+        if self.added is not None:
+            arrays["added"] = self.added
+        np.savez(file := io.BytesIO(), allow_pickle=False, ids=album.ids, vectors=album.vectors, **arrays)
         return file.getvalue()
 
     def _rows(self, rows: np.ndarray) -> "Album":
-        return Album(self.ids[rows], self.vectors[rows], [self.notes[row] for row in rows.tolist()])
+        notes = [self.notes[row] for row in rows.tolist()]
+        return replace(self, ids=self.ids[rows], vectors=self.vectors[rows], notes=notes)
 
 
 def read(path: Path | IO[bytes], recipe: Recipe) -> Album:
@@ -121,16 +142,36 @@ def read(path: Path | IO[bytes], recipe: Recipe) -> Album:
     if album is None or encoder != recipe.encoder.id or album.vectors.shape[1] != _width(recipe):
         return Album.empty(recipe)
     unit = not recipe.encoder.takes_images or (np.vecdot(album.vectors, album.vectors) < 1.002).all()
-    return album if unit else Album.empty(recipe)
+    return replace(album, added=None) if unit else Album.empty(recipe)
 
 
-def read_any(path: Path | IO[bytes]) -> tuple[str, Album] | None:
-    """The id of an album's encoder, and the album."""
+class Stored(NamedTuple):
+    encoder: str  # Its id.
+    album: Album
+
+    def to_bytes(self) -> bytes:
+        return self.album.to_bytes(self.encoder)
+
+
+def before_step(copy: Path, later: Stored | None) -> Stored | None:
+    """An album as it was before a step of the history, from the step's `copy` and the album that the step left."""
+    kept = read_any(copy)
+    if kept is None or kept.album.added is None:
+        return kept
+    earlier = replace(kept.album, added=None)
+    if later and later.encoder == kept.encoder:
+        unchanged = np.setdiff1d(later.album.ids, np.concatenate([kept.album.added, earlier.ids]))
+        earlier = earlier.joined(later.album.only(unchanged))
+    return Stored(kept.encoder, earlier)
+
+
+def read_any(path: Path | IO[bytes]) -> Stored | None:
     try:
         with path.open("rb") if isinstance(path, Path) else path as file, np.load(file, allow_pickle=False) as arrays:
             about, ids, vectors = json.loads(arrays["about"].tobytes()), arrays["ids"], arrays["vectors"]
             thumbnails = io.BytesIO(arrays["thumbnails"].tobytes())
             sketches, patches = (_pieces(arrays, about, name) for name in ("sketches", "patches"))
+            added = arrays["added"].astype(np.uint64) if "added" in arrays else None
         notes = [
             Note(name and short_name(str(name)), taught and str(taught), thumbnails.read(size), sketch, its_patches)
             for (name, taught, size), sketch, its_patches in zip(about["notes"], sketches, patches, strict=True)
@@ -139,7 +180,7 @@ def read_any(path: Path | IO[bytes]) -> tuple[str, Album] | None:
             return None
         layout = (about["format"], ids.dtype, vectors.dtype, ids.shape, vectors.shape[:-1])
         sound = layout == (_FORMAT, np.uint64, np.float32, (len(notes),), (len(notes),)) and np.isfinite(vectors).all()
-        return (about["encoder"], Album(ids, vectors, notes)) if sound else None
+        return Stored(about["encoder"], Album(ids, vectors, notes, added=added)) if sound else None
     except Exception:  # A damaged archive can fail in any way, and its checksums catch the rest.
         return None
 
@@ -151,21 +192,27 @@ def _pieces(arrays: Mapping[str, np.ndarray], about: dict[str, Any], name: str) 
     return list(map(io.BytesIO(arrays[name].tobytes()).read, about[name]))
 
 
-def fullness(path: Path) -> tuple[int, int]:
-    """How many names, and how many thumbnails, an album has."""
-    notes = peek(path) or []
-    return sum(name is not None for name, _ in notes), sum(size > 0 for _, size in notes)
+class Glance(NamedTuple):
+    """An album's entry, without its vector."""
+
+    name: str | None  # As it is stored.
+    has_thumbnail: bool
 
 
-def peek(path: Path) -> list[tuple[str | None, int]] | None:
-    """Each example's name as it is stored, and the size of its thumbnail. The vectors are not read."""
+def peek(path: Path) -> dict[int, Glance]:
     try:
         with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-            notes = json.loads(arrays["about"].tobytes())["notes"]
-        return [(name and str(name), int(size)) for name, _, size in notes]
+            notes = zip(arrays["ids"].tolist(), json.loads(arrays["about"].tobytes())["notes"], strict=True)
+        return {digest: Glance(name and str(name), size > 0) for digest, (name, _, size) in notes}
     except Exception:  # As in `read_any`.
-        return None
+        return {}
+
+
+def fullness(path: Path) -> tuple[int, int]:
+    """How many names, and how many thumbnails, an album has."""
+    entries = peek(path).values()
+    return sum(entry.name is not None for entry in entries), sum(entry.has_thumbnail for entry in entries)
 
 
 def _width(recipe: Recipe) -> int:
-    return recipe.encoder.dimension if recipe.kind.keeps_vectors else 0
+    return recipe.encoder.dimension if kind_of(recipe).keeps_vectors else 0

@@ -20,7 +20,7 @@ from brickwork.base.errors import BadBrick, BrickworkError, first_line
 from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.bricks.header import Header, Recipe
 from brickwork.bricks.methods import METHODS, checked_detail
-from brickwork.encoders.identity import VECTORS, EncoderIdentity
+from brickwork.encoders.identity import FITS, VECTORS, EncoderIdentity, patch_fit
 
 if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
@@ -80,7 +80,7 @@ def to_bytes(brick: "Brick") -> bytes:
         "label": brick.label,
         "label_type": brick.header.label_type,
         "kind": recipe.method.name,
-        "encoder": asdict(recipe.encoder),
+        "encoder": recipe.encoder.stored(),
         "settings": asdict(recipe.method),
     }
     if brick.header.role:
@@ -127,13 +127,14 @@ def from_bytes(name: str, data: bytes) -> "Brick":
 def _read_brick(name: Path | str, file: IO[bytes]) -> "Brick":
     import numpy as np
 
+    from brickwork.bricks import kinds
     from brickwork.bricks.brick import Brick
 
     summary, metadata, layout = _read_head(name, file)
     parts = _read_parts(file, metadata, layout)
     tensors = {key: np.frombuffer(data, _DTYPES[code]).reshape(shape) for key, (code, shape, data) in parts.items()}
     brick = Brick(summary.header, tensors, summary.checksum)
-    brick.check()
+    kinds.check(brick)
     return brick
 
 
@@ -207,12 +208,14 @@ def _find_detail(metadata: dict[str, Any]) -> int:
 
 
 def _header(metadata: dict[str, Any]) -> Header:
-    encoder = EncoderIdentity(**metadata["encoder"])
     if (kind := metadata["kind"]) not in METHODS:
         raise ValueError(f"its kind {kind!r:.40} is not one that this release knows")
+    method = METHODS[kind](**metadata["settings"])
+    encoder = EncoderIdentity(**metadata["encoder"], detail=method.patch_detail)
+    fits = [patch_fit(method.patch_detail)] if method.patch_detail else [*FITS, VECTORS]
     header = Header(
         metadata["label"],
-        Recipe(encoder, METHODS[kind](**metadata["settings"])),
+        Recipe(encoder, method),
         metadata["label_type"],
         metadata.get("role", ""),
         _find_detail(metadata),
@@ -224,10 +227,10 @@ def _header(metadata: dict[str, Any]) -> Header:
         and labels.normalise(header.label) == header.label
         and labels.normalise(encoder.name) == encoder.name
         and re.fullmatch("[0-9a-f]{32}", encoder.id)
-        and isinstance(encoder.fit, str)
+        and encoder.fit in fits
         and type(encoder.version) is type(encoder.dimension) is int
         and 0 < encoder.dimension <= limits.VECTOR_VALUES
-        and header.recipe.method.suits(encoder.name if encoder.takes_images else VECTORS, encoder.fit)
+        and method.suits(encoder.name if encoder.takes_images else VECTORS)
     ):
         raise ValueError("its label, kind or encoder is not valid")
     return header

@@ -1,85 +1,192 @@
-"""The record of decisions: for each example that a person has put somewhere or taken out, where it belongs.
+"""The record of decisions. Each says that some examples left one label, or were taught to it again.
 
-Two records merge by taking the later decision for each example, so models agree in any order of exchange.
+What counts is their order in the record, and not their times. So a decision beats all that its model knew of, whatever
+the clocks say. Times only order those that two models made without knowing of each other.
 """
 
+import functools
+import hashlib
 import json
+import os
 import time
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, get_args
 
 from brickwork.storage.formats.settings import example_id, parse_ids
 
 DECISIONS = "brickwork-decisions.json"
-_FORMAT = 1
+FORMAT = 2
+ANY_LABEL = ""  # An earlier release did not say which label an example had left. Such a decision stays in its model.
+_HIDDEN = "erased:"
+
+Reason = Literal["forgotten", "moved", "removed", "renamed", "replaced", "taught"]
 
 
-@dataclass(frozen=True, order=True)
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+@dataclass(frozen=True)
 class Decision:
-    time: int  # Microseconds since 1970.
-    labels: tuple[str, ...]  # Those that may hold the example, in plain order. Nearly always one, or none.
-    moved: bool = False  # Whether it came there from another label, and was not only added or taken out.
+    reason: Reason
+    label: str
+    ids: frozenset[int]
+    to: str | None = None  # The label that they went to.
+    source: str | None = None  # If they only followed their files: a digest of where the source lies.
+    time: int = field(default_factory=now)  # Microseconds since 1970.
+    key: str = field(default_factory=lambda: os.urandom(8).hex())  # By which other models know it.
+
+    @property
+    def is_correction(self) -> bool:
+        """Whether it is about the examples themselves."""
+        return self.reason in ("forgotten", "moved")
+
+    @property
+    def is_about_label(self) -> bool:
+        return self.reason in ("removed", "renamed")
+
+    def derived(self) -> "Decision":
+        """With a key that is the same whenever it is worked out again."""
+        content = repr((self.reason, self.label, sorted(self.ids), self.to, self.time))
+        return replace(self, key=hashlib.sha256(content.encode()).hexdigest()[:16])
 
 
 @dataclass(frozen=True)
 class Decisions:
-    by_example: Mapping[int, Decision] = field(default_factory=dict)
+    made: tuple[Decision, ...] = ()
 
-    def against(self, label: str, ids: Iterable[int]) -> set[int]:
-        """Those of `ids` that were decided to be somewhere else than in `label`, or nowhere."""
-        decided = self.by_example.keys() & ids if self.by_example else ()
-        return {digest for digest in decided if label not in self.by_example[digest].labels}
+    def against(self, label: str, ids: Iterable[int]) -> dict[int, Decision]:
+        """Those of `ids` that are to stay out of `label`, each with the decision that says so."""
+        own, of_any = self._rulings.get(hidden(label), {}), self._rulings.get(hidden(ANY_LABEL), {})
+        if not own and not of_any:
+            return {}
+        rulings = {digest: own.get(digest, of_any.get(digest)) for digest in ids}
+        return {digest: decision for digest, decision in rulings.items() if decision}
 
-    def moved_away(self, label: str, ids: Iterable[int]) -> set[int]:
-        """Those of `ids` that were moved to another label. Naming them as `label` moves them again."""
-        return {digest for digest in self.against(label, ids) if self.by_example[digest].moved}
+    @property
+    def ids(self) -> set[int]:
+        return set[int]().union(*(decision.ids for decision in self.made))
+
+    def then(self, *later: Decision) -> "Decisions":
+        new = [decision for decision in later if decision.ids]
+        return Decisions((*self.made, *new)) if new else self
+
+    def unknown_to(self, other: "Decisions") -> list[Decision]:
+        known = {decision.key for decision in other.made}
+        return [decision for decision in self.made if decision.key not in known and decision.label != ANY_LABEL]
 
     def merged(self, other: "Decisions") -> "Decisions":
-        latest = dict(self.by_example)
-        for digest, decision in other.by_example.items():
-            latest[digest] = max(decision, latest.get(digest, decision))
-        return Decisions(latest)
+        """Each record keeps its own order, and the times settle the rest."""
+        ours = deque(self.made)
+        theirs = deque(decision for decision in other.made if decision.label != ANY_LABEL)
+        our_own = {decision.key: decision for decision in ours}
+        shared = our_own.keys() & {decision.key for decision in theirs}
 
-    def with_new(self, labels_by_example: Mapping[int, Iterable[str]], moved: set[int]) -> "Decisions":
-        """A new decision is later than every one that we know of, even if another machine's clock was ahead."""
-        latest = max((decision.time for decision in self.by_example.values()), default=0)
-        now = max(time.time_ns() // 1000, latest + 1)
-        new = {
-            digest: Decision(now, tuple(sorted(labels)), digest in moved)
-            for digest, labels in labels_by_example.items()
-        }
-        return Decisions({**self.by_example, **new})
+        def turn(record: deque[Decision]) -> tuple[bool, int, str]:
+            first = record[0]
+            return (True, 0, first.key) if first.key in shared else (False, first.time, first.key)
 
-    def without(self, ids: set[int]) -> "Decisions":
-        return Decisions({digest: decision for digest, decision in self.by_example.items() if digest not in ids})
+        merged: dict[str, Decision] = {}
+        while ours or theirs:
+            decision = min(filter(None, (ours, theirs)), key=turn).popleft()
+            merged.setdefault(decision.key, our_own.get(decision.key, decision))
+        return Decisions(tuple(merged.values()))
+
+    def allowing(self, held: Mapping[str, Iterable[int]]) -> "Decisions":
+        """What a model holds against a decision, as after a brick was copied in by hand, has been taught again."""
+        latest = self.made[-1].time if self.made else 0
+        taught = (Decision("taught", label, frozenset(self.against(label, held[label])), time=latest) for label in held)
+        return self.then(*(decision.derived() for decision in taught if decision.ids))
+
+    def no_later_than(self, moment: int, shift: int = 0) -> "Decisions":
+        """On another clock, which is `shift` ahead. No decision was made after `moment`, or after the next one."""
+        capped = []
+        for decision in reversed(self.made):
+            moment = min(moment, decision.time + shift)
+            capped.append(decision if moment == decision.time else replace(decision, time=moment))
+        return Decisions(tuple(reversed(capped)))
+
+    def without(self, ids: Collection[int], names: Collection[str] = ()) -> "Decisions":
+        """With nothing of some erased examples, and only a hash of some erased labels' names."""
+        rest = Decisions().then(*(replace(decision, ids=decision.ids.difference(ids)) for decision in self.made))
+        return rest.with_labels(lambda label: hidden(label) if label in names else label)
+
+    def with_labels(self, new_name: Callable[[str], str]) -> "Decisions":
+        renamed = (
+            replace(
+                decision, label=decision.label and new_name(decision.label), to=decision.to and new_name(decision.to)
+            )
+            for decision in self.made
+        )
+        return Decisions(tuple(renamed))
 
     def to_text(self) -> str:
-        """One line for each decision, with all the examples that it was made for. Empty if there is none."""
-        examples_of: dict[Decision, list[str]] = {}
-        for digest, decision in sorted(self.by_example.items()):
-            examples_of.setdefault(decision, []).append(example_id(digest))
-        lines = [
-            json.dumps({**asdict(decision), "ids": ids}, ensure_ascii=False)
-            for decision, ids in sorted(examples_of.items())
-        ]
-        return f'{{"format": {_FORMAT}, "decisions": [\n' + ",\n".join(lines) + "\n]}\n" if lines else ""
+        """One line for each decision. Empty if there is none."""
+        lines = []
+        for decision in self.made:
+            fields = {name: value for name, value in vars(decision).items() if value is not None and name != "ids"}
+            lines.append(json.dumps(fields | {"ids": sorted(map(example_id, decision.ids))}, ensure_ascii=False))
+        return f'{{"format": {FORMAT}, "decisions": [\n' + ",\n".join(lines) + "\n]}\n" if lines else ""
 
     @staticmethod
-    def parse(text: str) -> "Decisions":
+    def parse(text: str) -> "Decisions | None":
+        """None for format 1, which only its model's history can explain."""
         stored = json.loads(text)
-        if stored["format"] != _FORMAT:
+        if stored["format"] not in (1, FORMAT):
             raise ValueError("its format is a newer release's")
-        by_example: dict[int, Decision] = {}
-        for entry in stored["decisions"]:
-            labels = entry["labels"]
-            if (
-                type(entry["time"]) is not int
-                or type(labels) is not list
-                or not all(type(name) is str for name in labels)
-            ):
-                raise ValueError("a decision has no time, or no list of labels")
-            "".join(labels).encode()  # Half of a surrogate pair could not be written back.
-            by_example |= dict.fromkeys(
-                parse_ids(entry["ids"]), Decision(entry["time"], tuple(sorted(labels)), entry["moved"] is True)
-            )
-        return Decisions(by_example)
+        return None if stored["format"] == 1 else Decisions(tuple(map(_parsed, stored["decisions"])))
+
+    @functools.cached_property
+    def _rulings(self) -> "_Rulings":
+        rulings: _Rulings = defaultdict(dict)
+        for decision in self.made:
+            _apply(rulings, decision)
+        return rulings
+
+
+_Rulings = dict[
+    str, dict[int, Decision | None]
+]  # By hidden label and example: what keeps it out, or None if it may stay.
+
+
+@functools.lru_cache(maxsize=2**14)
+def hidden(label: str) -> str:
+    """What stands for a label's name once that is erased."""
+    return label if label.startswith(_HIDDEN) else _HIDDEN + hashlib.sha256(label.encode()).hexdigest()[:16]
+
+
+def _apply(rulings: _Rulings, decision: Decision) -> None:
+    left = rulings[hidden(decision.label)]
+    entered = rulings[hidden(decision.to)] if decision.to else {}
+    if decision.reason == "taught":
+        left.update(dict.fromkeys(decision.ids))
+        return
+    for digest in decision.ids:
+        earlier = left.get(digest)
+        # If it had left that label already, two models decided about it without knowing of each other.
+        if earlier is None or decision.is_correction or (decision.is_about_label and earlier.is_about_label):
+            _take_out(rulings, digest, decision)
+            entered[digest] = None
+    if decision.reason == "renamed":  # A label's corrections follow it.
+        for digest, earlier in left.items():
+            if earlier and not earlier.is_about_label and earlier.to != decision.to:
+                entered.setdefault(digest, earlier)
+
+
+def _take_out(rulings: _Rulings, digest: int, decision: Decision) -> None:
+    """Out of the decision's label, and out of any to which an earlier one had sent it from there."""
+    label: str | None = decision.label
+    while label is not None:
+        earlier = rulings[hidden(label)].get(digest)
+        rulings[hidden(label)][digest] = decision
+        label = earlier.to if earlier and earlier is not decision else None
+
+
+def _parsed(entry: dict[str, Any]) -> Decision:
+    decision = replace(Decision(**entry), ids=frozenset(parse_ids(entry["ids"])))
+    if decision.reason not in get_args(Reason) or type(entry["time"]) is not int:
+        raise ValueError("a decision has no reason, or no time")
+    "".join([decision.label, decision.to or "", decision.source or "", entry["key"]]).encode()  # All must be text.
+    return decision

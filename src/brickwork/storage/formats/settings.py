@@ -32,6 +32,7 @@ class Calibration:
     lines: dict[str, float] = field(default_factory=dict)
     parts: dict[str, list[str]] = field(default_factory=dict)  # Under the same id, those of all the part's pictures.
     min_score: float | None = None  # From which a found object counts.
+    time: int = field(default=0, compare=False)  # Microseconds since 1970. Between copies of a model, the later wins.
 
     def __post_init__(self) -> None:
         numbers = (
@@ -45,6 +46,8 @@ class Calibration:
         )
         if not all(0 < number < math.inf for number in numbers) or None in map(parse_id, [*self.sample, *self.lines]):
             raise ValueError("its calibration holds an impossible number")
+        if type(self.time) is not int:
+            raise ValueError("its calibration's time is no whole number")
         for ids in self.parts.values():
             parse_ids(ids)
 

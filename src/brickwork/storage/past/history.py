@@ -115,10 +115,17 @@ def old_bricks(model: Path) -> list[Path]:
     return list((model / HISTORY).glob(f"*/*{BRICK_SUFFIX}{OLD}"))
 
 
+def old_summary(name: str, file: Path) -> brickfile.Summary | None:
+    """The head of a file that a step kept, if that is a sound brick."""
+    with contextlib.suppress(BadBrick, FileNotFoundError):
+        return brickfile.peek(file) if is_brick(name, file) else None
+    return None
+
+
 def old_summaries(model: Path) -> list[brickfile.Summary]:
-    """The heads of the old bricks, leaving out any that is damaged."""
-    summaries = []
-    for file in old_bricks(model):
-        with contextlib.suppress(BadBrick, FileNotFoundError):
-            summaries.append(brickfile.peek(file))
-    return summaries
+    return list(filter(None, (old_summary(file.stem, file) for file in old_bricks(model))))
+
+
+def is_brick(name: str, file: Path) -> bool:
+    """False for the empty mark with which the history says that there was no such brick."""
+    return file.suffix != NEW and name.lower().endswith(BRICK_SUFFIX)

@@ -3,18 +3,28 @@
 import json
 import sys
 from collections.abc import Collection
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from brickwork.base.paths import short_name
-from brickwork.storage.formats import settings
-from brickwork.storage.formats.decisions import Decision, Decisions
+from brickwork.storage.formats import brickfile, settings
+from brickwork.storage.formats.decisions import ANY_LABEL, DECISIONS, Decision, Decisions, Reason
 from brickwork.storage.journal import PRIVATE, Journal, View
 from brickwork.storage.past import history
 from brickwork.storage.reading.folder import ALBUM_SUFFIX, ALBUMS, Folder
 
 FORGOTTEN = "brickwork-forgotten.json"  # For each label, the ids forgotten from it. The decisions replace it.
 NAMES_CLEANED = f"{PRIVATE}/names-cleaned"  # It exists once no album holds a full path.
+
+
+_REASONS: dict[str, Reason] = {
+    "forget": "forgotten",
+    "move": "moved",
+    "remove": "removed",
+    "rename": "renamed",
+    "learn": "replaced",
+}
 
 
 def Assembly(bricks: list[Any], _device: object) -> object:
@@ -34,26 +44,72 @@ def is_due(model: Path) -> bool:
     return (model / FORGOTTEN).exists() or not (model / NAMES_CLEANED).exists()
 
 
-def earlier_decisions(folder: Folder, view: View) -> Decisions:
-    """What was forgotten, or left its label, belongs where it lies now, if anywhere. Any new decision is later."""
-    ids = set[int]().union(*_read_forgotten(view.file(FORGOTTEN)).values())
-    if not (folder.path / NAMES_CLEANED).exists():
-        ids |= _left_their_labels(folder)
-    labels: dict[int, list[str]] = {digest: [] for digest in ids}
-    for label, held in sorted(folder.holders(ids).items()):
-        for digest in held:
-            labels[digest].append(label)
-    return Decisions({digest: Decision(0, tuple(labels[digest]), moved=bool(labels[digest])) for digest in ids})
+def earlier_decisions(folder: Folder) -> Decisions:
+    """Earlier releases did not record which label an example left, nor why. The history still knows, if it is there.
+
+    What an undo or a mirror took out was no decision. One that came from another model, or that the history does not
+    explain, may have been such, and so it stays in this model.
+    """
+    view = View.of(folder.path)
+    held = folder.summaries().ids_by_label()
+    unexplained = settings.read_file(view.file(DECISIONS), _ids_of_format_1, set[int]())
+    decided = []
+    for label, ids in _read_forgotten(view.file(FORGOTTEN)).items():
+        decided.append(Decision("forgotten", label, frozenset(ids - held.get(label, set())), time=0))
+    for departure in reversed(_departures(folder.path, held)):
+        if departure.action in _REASONS:
+            decided += _decided_by(departure)
+        if departure.action != "assemble":
+            unexplained -= departure.ids
+    local = Decision("removed", ANY_LABEL, frozenset(unexplained), time=0)
+    return Decisions().then(*(decision.derived() for decision in (local, *decided))).allowing(held)
 
 
-def _left_their_labels(folder: Folder) -> set[int]:
-    """Only the history knows what 0.1.0 removed, renamed, replaced or undid."""
-    left: set[int] = set()
-    scan = folder.summaries()
-    for old in history.old_summaries(folder.path):
-        present = scan.files.get(scan.file_of.get(old.header.label, ""))
-        left |= set(old.ids).difference(present.ids if present else ())
-    return left
+class _Departure(NamedTuple):
+    """Some examples that one step took out of a label, and that have not come back."""
+
+    action: str
+    time: str
+    label: str
+    ids: frozenset[int]
+    entered: dict[str, set[int]]  # What the same step put into each label.
+
+
+def _departures(model: Path, held: dict[str, set[int]]) -> list[_Departure]:
+    """The latest first."""
+    departures = []
+    later = dict(held)
+    known = {label: set(ids) for label, ids in held.items()}  # Those whose later fate is known.
+    label_of = {brickfile.file_name(label): label for label in held}
+    for step in reversed(history.steps(model)):
+        before: dict[str, set[int]] = {}
+        for name, file in history.kept(model, step.step).items():
+            if summary := history.old_summary(name, file):
+                label_of[name] = summary.header.label
+                before[summary.header.label] = set(summary.ids)
+            elif file.suffix == history.NEW and name in label_of:
+                before.setdefault(label_of[name], set())
+        entered = {label: later.get(label, set()) - ids for label, ids in before.items()}
+        for label, ids in before.items():
+            left = frozenset(ids - known.setdefault(label, set()))
+            departures.append(_Departure(step.action, step.time, label, left, entered))
+            known[label] |= ids
+        later |= before
+    return departures
+
+
+def _decided_by(departure: _Departure) -> list[Decision]:
+    time = int(datetime.fromisoformat(departure.time).timestamp() * 1e6)
+    decided, rest = [], departure.ids
+    for to, ids in departure.entered.items():
+        reason: Reason = "renamed" if departure.action == "rename" else "moved"
+        decided.append(Decision(reason, departure.label, rest & ids, to, time=time))
+        rest -= ids
+    return [*decided, Decision(_REASONS[departure.action], departure.label, rest, time=time)]
+
+
+def _ids_of_format_1(text: str) -> set[int]:
+    return settings.parse_ids(name for entry in json.loads(text)["decisions"] for name in entry["ids"])
 
 
 def forgotten_without(file: Path, labels: Collection[str]) -> bytes:
@@ -70,10 +126,9 @@ def clean_names(change: Journal) -> None:
     for file in (*(model / ALBUMS).glob(f"*{ALBUM_SUFFIX}"), *old_albums):
         from brickwork.storage.formats import album as albums
 
-        has_whole_paths = any(name and short_name(name) != name for name, _ in albums.peek(file) or ())
+        has_whole_paths = any(name and short_name(name) != name for name, _ in albums.peek(file).values())
         if has_whole_paths and (found := albums.read_any(file)):  # Reading shortens the names.
-            encoder, album = found
-            change.write(file.relative_to(model).as_posix(), album.to_bytes(encoder))
+            change.write(file.relative_to(model).as_posix(), found.to_bytes())
     change.write(NAMES_CLEANED, b"", durable=False)
 
 

@@ -5,8 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from brickwork.base.errors import BadBrick
-from brickwork.base.paths import BRICK_SUFFIX
 from brickwork.storage.formats import brickfile
 from brickwork.storage.past import history
 from brickwork.storage.reading.folder import ALBUM_SUFFIX, ALBUMS, album_name
@@ -45,6 +43,11 @@ class Traces:
     def to_bytes(self) -> bytes:
         return json.dumps({"names": self.names, "files": self.files}).encode()
 
+    @property
+    def latest_names(self) -> list[str]:
+        """Their last names, and all earlier ones that no other label has had."""
+        return self.names[max(self.names)] if self.names else []
+
     def names_at(self, step: int) -> list[str]:
         return self.names.get(step, [])
 
@@ -69,16 +72,9 @@ class Traces:
             yield from self.own_files(step, history.kept(model, step)).items()
 
 
-def is_brick(name: str, file: Path) -> bool:
-    """False for the empty mark with which the history says that there was no such brick."""
-    return file.suffix != history.NEW and name.lower().endswith(BRICK_SUFFIX)
-
-
 def _label_inside(name: str, file: Path) -> str | None:
-    try:
-        return brickfile.peek(file).header.label if is_brick(name, file) else None
-    except BadBrick:
-        return None
+    summary = history.old_summary(name, file)
+    return summary.header.label if summary else None
 
 
 def _names_through_renames(
@@ -87,8 +83,9 @@ def _names_through_renames(
     """Walks back through the history. Gives the going labels' names before each step, and all names of the others."""
     names = {latest: going}
     for step in reversed(history.steps(model)):
-        if step.action == "rename" and len(step.labels) == 2:
-            old, new = step.labels
+        # A rename notes each old name and then its new one: a part's, and then those of its flaws.
+        renames = zip(step.labels[::2], step.labels[1::2], strict=False) if step.action == "rename" else []
+        for old, new in renames:
             if new in going:
                 going = going | {old}
             elif new in staying:  # Before this step, the old name meant a label that stays.

@@ -82,7 +82,7 @@ class Scan(Generic[Content]):
 
     @property
     def find_detail(self) -> int:
-        """With how many patches the model finds objects, or 0 if it cannot."""
+        """With how many patches its finest label finds objects, or 0 if none does."""
         headers = [content.header for content in self.files.values()]
         return max((header.find_detail for header in headers if not header.role), default=0)
 
@@ -95,6 +95,9 @@ class Scan(Generic[Content]):
         if first := [problem for problem in self.problems if problem.code != apart_from][:10]:
             raise Conflict("model_damaged", "\n".join(map(str, first)), problems=list(map(asdict, first)))
         return self
+
+    def ids_by_label(self) -> dict[str, set[int]]:
+        return {content.header.label: set(content.ids) for content in self.files.values()}
 
     @property
     def recipe(self) -> Recipe | None:
@@ -116,7 +119,7 @@ class _Scanner(Generic[Content]):
         self._packed: Callable[[str, Stamp], Content | None] | None = packed
         self._read: Callable[[Path], Content] = read
         self.kept: dict[str, tuple[Stamp, Content]] = {}
-        self._last: Scan[Content] = Scan()
+        self.last: Scan[Content] = Scan()
 
     def scan(self) -> Scan[Content]:
         for _ in range(_MOST_SCANS):
@@ -152,11 +155,11 @@ class _Scanner(Generic[Content]):
         with contextlib.suppress(Conflict):  # Damage to this list stops every change, and no prediction.
             erased = read_erased(view.file(ERASED))
         scan: Scan[Content] = Scan(files, problems, settings, erased, view.is_erasing)
-        if self._last.is_of(scan):
-            return self._last
+        if self.last.is_of(scan):
+            return self.last
         scan.files = dict(sorted(files.items(), key=lambda item: labels.natural_key(item[1].header.label)))
         scan.problems += [*self._clashes(scan.files), *self._erased_examples(scan.files, erased)]
-        self._last = scan
+        self.last = scan
         self.kept = {name: kept for name, kept in self.kept.copy().items() if name in files}
         return scan
 
@@ -226,7 +229,8 @@ class Folder:
                 model=path,
             )
         self.path, self.writer = path, threading.Lock()
-        self.summaries = _Scanner(path, brickfile.peek, lambda name, stamp: self._pack.summary(name, stamp)).scan
+        self._summaries = _Scanner(path, brickfile.peek, lambda name, stamp: self._pack.summary(name, stamp))
+        self.summaries = self._summaries.scan
         self.verified = _Scanner(path, lambda file: brickfile.peek(file, verify=True)).scan
         self._bricks = _Scanner(path, brickfile.read, lambda name, stamp: self._pack.brick(name, stamp))
         self.bricks = self._bricks.scan
@@ -259,8 +263,9 @@ class Folder:
                 found[summary.header.label] = held
         return found
 
-    def find(self, label: str, last_seen: str | None) -> tuple[str, Summary | None]:
-        """The file that holds `label` now, or the free name for it, without scanning the whole folder."""
+    def find(self, label: str) -> tuple[str, Summary | None]:
+        """The file that holds `label` now, or the free name for it. It makes no new scan of the folder."""
+        last_seen = self._summaries.last.file_of.get(label)
         with contextlib.suppress(FileNotFoundError):
             if last_seen and (summary := brickfile.peek(self.path / last_seen)).header.label == label:
                 return last_seen, summary
@@ -272,8 +277,8 @@ class Folder:
                 break
         return name, None
 
-    def brick(self, label: str, last_seen: str | None) -> "Brick | None":
-        name, summary = self.find(label, last_seen)
+    def brick(self, label: str) -> "Brick | None":
+        name, summary = self.find(label)
         with contextlib.suppress(FileNotFoundError):
             return brickfile.read(self.path / name) if summary else None
         return None

@@ -1,15 +1,11 @@
-"""What `list`, `diff` and the server say about models."""
+"""What `list` and the server say about a model."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
 
 from brickwork.base import labels
 from brickwork.base.notices import Notice
 from brickwork.storage.reading.folder import Scan, no_such_label
-
-if TYPE_CHECKING:
-    from brickwork.learning.sharing.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -80,44 +76,3 @@ def describe(scan: Scan, model: Path) -> Listing:
         thumbnails=scan.settings.thumbnails,
         tolerance=calibration.tolerance if calibration else None,
     )
-
-
-@dataclass(frozen=True)
-class LabelDifference:
-    """How one label differs between two models."""
-
-    label: str
-    status: Literal["only here", "only there", "other examples", "other numbers"]
-    examples: int
-    other_examples: int
-    shared: int
-
-
-@dataclass(frozen=True)
-class Difference:
-    """How two models differ."""
-
-    same: bool  # Whether the two give the same answers.
-    version: str
-    other_version: str
-    labels: list[LabelDifference]  # Only those that differ.
-    settings: list[str]  # The names of those that differ, and "encoder" if that does.
-
-
-def diff(ours: "Snapshot", theirs: "Snapshot") -> Difference:
-    here = {label: contents.brick for label, contents in ours.labels.items()}
-    there = {label: contents.brick for label, contents in theirs.labels.items()}
-    rows = []
-    for label in sorted(here.keys() | there.keys(), key=labels.natural_key):
-        one, other = here.get(label), there.get(label)
-        counts = one.examples if one else 0, other.examples if other else 0
-        if one is None or other is None:
-            rows.append(LabelDifference(label, "only here" if one else "only there", *counts, 0))
-        elif one.checksum != other.checksum:
-            same, shared = one.has_same_examples(other), int(one.holds(other.hashes).sum())
-            rows.append(LabelDifference(label, "other numbers" if same else "other examples", *counts, shared))
-    their_settings = asdict(theirs.settings)
-    settings = [name for name, value in asdict(ours.settings).items() if their_settings[name] != value]
-    if len({brick.header.recipe.encoder for brick in (*here.values(), *there.values())}) > 1:
-        settings.append("encoder")
-    return Difference(ours.version == theirs.version, ours.version, theirs.version, rows, settings)

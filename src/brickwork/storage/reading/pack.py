@@ -6,9 +6,9 @@ CRC. A brick is taken from here only while its own file is as it was when it was
 
 import contextlib
 import json
-import mmap
 import os
 import struct
+import weakref
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
@@ -34,26 +34,38 @@ _SMALL = ("hashes", "held_out", "counts", "means")  # What opening a model needs
 _END = struct.Struct("<QI")
 
 
+class _OpenFile:
+    """It is read and never mapped, since a mapped file that someone copies over kills the process."""
+
+    def __init__(self, path: Path) -> None:
+        self._data: bytes | None = None
+        if os.name == "nt":  # Windows could not erase a file that is held open.
+            self._data = path.read_bytes()
+            self.size = len(self._data)
+        else:
+            self._descriptor = os.open(path, os.O_RDONLY)
+            weakref.finalize(self, os.close, self._descriptor)
+            self.size = os.fstat(self._descriptor).st_size
+
+    def read(self, start: int, end: int) -> bytes:
+        if not 0 <= start <= end <= self.size:
+            return b""
+        return os.pread(self._descriptor, end - start, start) if self._data is None else self._data[start:end]
+
+
 class Pack:
     def __init__(self, model: Path) -> None:
         """Empty, if the file is missing or damaged."""
         self._model = model
         self._entries: dict[str, list[Any]] = {}
-        self._data = memoryview(b"")
-        with (
-            contextlib.suppress(OSError, ValueError, struct.error),
-            (model / derived.DERIVED / NAME).open("rb") as file,
-        ):
-            # Windows could not erase a file that is mapped.
-            self._data = memoryview(
-                file.read() if os.name == "nt" else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-            )
-            start, crc = _END.unpack(self._data[-_END.size :])
-            text = self._data[start : -_END.size]
+        with contextlib.suppress(OSError, ValueError, struct.error):
+            self._file = _OpenFile(model / derived.DERIVED / NAME)
+            start, crc = _END.unpack(self._file.read(self._file.size - _END.size, self._file.size))
+            text = self._file.read(start, self._file.size - _END.size)
             if zlib.crc32(text) == crc:
-                index = json.loads(bytes(text))
+                index = json.loads(text)
                 method = METHODS[index["kind"]](**index["settings"])
-                self._recipe = Recipe(EncoderIdentity(**index["encoder"]), method)
+                self._recipe = Recipe(EncoderIdentity(**index["encoder"], detail=method.patch_detail), method)
                 self._entries, self._layouts = index["bricks"], index["layouts"]
 
     def __len__(self) -> int:
@@ -68,25 +80,25 @@ class Pack:
         if not self.holds(name, stamp):
             return None
         _, header, checksum, layout, small, large = self._entries[name]
-        tensors = _PackedTensors(self._data, self._layouts[layout], (small, large), self._model, name, checksum)
+        tensors = _PackedTensors(self._file, self._layouts[layout], (small, large), self._model, name, checksum)
         return Brick(Header(header[0], self._recipe, *header[1:]), tensors, checksum)
 
     def summary(self, name: str, stamp: Stamp) -> Summary | None:
         if not self.holds(name, stamp):
             return None
         _, header, checksum, layout, (start, end, crc), _ = self._entries[name]
-        if zlib.crc32(self._data[start:end]) != crc:
+        data = self._file.read(start, end)
+        if zlib.crc32(data) != crc:
             return None
         _, _, (examples,) = self._layouts[layout][0][0]  # The hashes come first.
-        ids = bytes(self._data[start : start + 8 * examples])
-        return Summary(Header(header[0], self._recipe, *header[1:]), checksum, ids)
+        return Summary(Header(header[0], self._recipe, *header[1:]), checksum, data[: 8 * examples])
 
 
 class _PackedTensors(Mapping[str, "np.ndarray"]):
-    __slots__ = ("_arrays", "_checksum", "_data", "_layout", "_model", "_name", "_places")
+    __slots__ = ("_arrays", "_checksum", "_file", "_layout", "_model", "_name", "_places")
 
-    def __init__(self, data: memoryview, layout: Any, places: Any, model: Path, name: str, checksum: str) -> None:
-        self._data, self._layout, self._places = data, layout, places
+    def __init__(self, file: _OpenFile, layout: Any, places: Any, model: Path, name: str, checksum: str) -> None:
+        self._file, self._layout, self._places = file, layout, places
         self._model, self._name, self._checksum = model, name, checksum
         self._arrays: dict[str, np.ndarray] = {}
 
@@ -111,12 +123,13 @@ class _PackedTensors(Mapping[str, "np.ndarray"]):
         import numpy as np
 
         start, end, crc = self._places[which]
-        if zlib.crc32(self._data[start:end]) != crc:
+        data = self._file.read(start, end)
+        if zlib.crc32(data) != crc:
             return self._from_its_own_file()
-        arrays = {}
+        arrays, offset = {}, 0
         for name, dtype, shape in self._layout[which]:
-            arrays[name] = np.ndarray(shape, dtype, self._data, start)
-            start += _padded(arrays[name].nbytes)
+            arrays[name] = np.ndarray(shape, dtype, data, offset)
+            offset += _padded(arrays[name].nbytes)
         return arrays
 
     def _from_its_own_file(self) -> "dict[str, np.ndarray]":
@@ -149,7 +162,7 @@ def write(file: IO[bytes], bricks: Mapping[str, tuple[Stamp, "Brick"]]) -> None:
         about = header.label, header.label_type, header.role, header.find_detail
         entries[name] = stamp, about, brick.checksum, layouts.setdefault(layout, len(layouts)), *places[name]
     recipe = header.recipe
-    index = {"kind": recipe.method.name, "settings": asdict(recipe.method), "encoder": asdict(recipe.encoder)}
+    index = {"kind": recipe.method.name, "settings": asdict(recipe.method), "encoder": recipe.encoder.stored()}
     text = json.dumps(index | {"layouts": list(layouts), "bricks": entries}, separators=(",", ":")).encode()
     file.write(text + _END.pack(file.tell(), zlib.crc32(text)))
 

@@ -3,20 +3,16 @@
 import colorsys
 import io
 import zlib
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from PIL import ImageDraw, ImageFont
 
 from brickwork.base.labels import printable
-from brickwork.encoders.encoder import Encoded
 from brickwork.sources import Example
 from brickwork.sources.origin import Box
-from brickwork.tasks import pictures
 from brickwork.tasks.finding.search import Found, FoundObject
-from brickwork.tasks.rows import Answer
+from brickwork.tasks.stages import pictures
 
 Colour = tuple[int, int, int]
 _UNKNOWN = 110, 110, 110
@@ -45,15 +41,8 @@ def marked(example: Example, marks: Iterable[Mark], longest: int | None = None) 
     return file.getvalue()
 
 
-def writing_drawings(answer: Answer[Found], folder: Path) -> Answer[Found]:
-    output = pictures.Output(folder, "found")
-
-    def answer_with_drawings(examples: Sequence[Example], encoded: Encoded) -> Iterable[Found]:
-        for example, found in zip(examples, answer(examples, encoded), strict=True):
-            drawing = marked(example, map(_mark, reversed(found.objects)))
-            yield replace(found, drawing=output.write(example, drawing))
-
-    return answer_with_drawings
+def drawn(example: Example, found: Found) -> bytes:
+    return marked(example, map(_mark, reversed(found.objects)))
 
 
 def _mark(found: FoundObject) -> Mark:

@@ -1,25 +1,32 @@
 """`find`: the finder proposes boxes, and the ordinary bricks name each from its crop."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 from brickwork.base import labels, workers
-from brickwork.base.errors import BrickworkError
+from brickwork.base.advice import command
+from brickwork.base.errors import BrickworkError, all_read
 from brickwork.base.image_row import ImageRow
 from brickwork.base.notices import listening
-from brickwork.bricks.assembly import Assembly, Prediction, Question
+from brickwork.bricks.assembly import Prediction, Question
 from brickwork.bricks.finder import proposals
 from brickwork.bricks.finder.proposals import Proposal
 from brickwork.bricks.finder.voting import Voter
-from brickwork.encoders.encoder import Encoded, Encoder
-from brickwork.learning.teaching.study import Executor
+from brickwork.bricks.header import Recipe
+from brickwork.encoders import loading
+from brickwork.encoders.encoder import Encoded, Seen, stacked
+from brickwork.learning.teaching.study import Executor, LocalExecutor
 from brickwork.sources import Example
 from brickwork.sources.boxes.cutting import Cutter
 from brickwork.sources.origin import Box
+from brickwork.tasks.frozen import FrozenModel
+from brickwork.tasks.stages.answering import Answering
 
 _CANDIDATES = 10  # The nearest labels of a crop, among which its patches have a say.
 _DOUBT = 0.02  # Added to each label's share of the patches, so that they alone cannot rule it out.
@@ -47,54 +54,67 @@ class Found(ImageRow):
     drawing: str | None = None  # The file that shows them.
 
 
-class Search:
-    def __init__(
-        self,
-        encoder: Encoder,
-        executor: Executor,
-        assembly: Assembly,
-        voter: Voter,
-        tolerance: float | None,
-        min_score: float,
-    ) -> None:
-        """The crops go to `encoder`, on `executor`. `tolerance` is the calibrated one, if there is one."""
-        if not 0 <= min_score <= 1:
-            message = f"min_score is {min_score}. Give a number from 0 to 1."
-            raise BrickworkError("bad_option", message, option="min_score")
-        self._encoder = encoder
+def finding(model: FrozenModel, min_score: float | None, cluster: Executor | None = None) -> Answering:
+    require_finder(model.folder, model.task, model.assembly.recipe)
+    if min_score is not None and not 0 <= min_score <= 1:
+        raise BrickworkError("bad_option", f"min_score is {min_score}. Give a number from 0 to 1.", option="min_score")
+    model.assembly.prepare()
+    search = _Search(model, cluster or LocalExecutor(), usual_min_score(model) if min_score is None else min_score)
+    encoder = loading.for_finding(max(brick.header.find_detail for brick in model.assembly.bricks), model.device)
+    # Several at once, so that no worker waits while a picture's votes are counted.
+    return Answering(encoder, search, 2 * workers.count(), model.version, model.cautions)
+
+
+def require_finder(folder: Path, task: str | None, recipe: Recipe) -> None:
+    if task != "finding":
+        teach = command("learn", folder if recipe.method.can_find else "NEW-MODEL", "BOXES", "--find")
+        message = f"{folder} has not been taught where objects lie. Teach it from pictures with boxes: {teach}"
+        raise BrickworkError("wrong_task", message, task=recipe.method.task)
+
+
+def usual_min_score(model: FrozenModel) -> float:
+    calibrated = model.calibration.min_score if model.calibration else None
+    return calibrated or proposals.min_score(model.derived(_voter))
+
+
+def _voter(model: FrozenModel) -> Voter:
+    return Voter(model.assembly.all_bricks)
+
+
+class _Search:
+    def __init__(self, model: FrozenModel, executor: Executor, min_score: float) -> None:
+        self._encoder = model.encoder
         self._executor = executor
-        self._assembly = assembly
-        self._voter = voter
-        self._tolerance = tolerance
+        self._assembly = model.assembly
+        self._voter = model.derived(_voter)
+        self._tolerance = model.calibration.tolerance if model.calibration else None
         self._min_score = min_score
 
-    def __call__(self, pictures: Sequence[Example], encoded: Encoded) -> Iterator[Found]:
+    def __call__(self, pictures: Sequence[Seen]) -> Iterator[Found]:
         with workers.small_products():  # The workers have the cores.
-            proposed = list(workers.map_ahead(self._proposed, zip(encoded.vectors, encoded.blank_rows(), strict=True)))
+            proposed = list(workers.map_ahead(self._proposed, [picture.encoded for picture in pictures]))
             cutter = Cutter()
             crops = [
-                cutter.cut(picture, box, box)
-                for picture, size, its_proposals in zip(pictures, encoded.sizes, proposed, strict=True)
-                for box in (_in_pixels(proposal.box, size) for proposal in its_proposals)
+                cutter.cut(example, box, box)
+                for (example, encoded), its_proposals in zip(pictures, proposed, strict=True)
+                for box in (_in_pixels(proposal.box, encoded.size) for proposal in its_proposals)
             ]
             answers = iter(self._named(crops))
-        for picture, size, its_proposals in zip(pictures, encoded.sizes, proposed, strict=True):
-            named = [self._object(_in_pixels(each.box, size), each, next(answers)) for each in its_proposals]
+        for (example, encoded), its_proposals in zip(pictures, proposed, strict=True):
+            named = [self._object(_in_pixels(each.box, encoded.size), each, next(answers)) for each in its_proposals]
             objects = sorted((each for each in named if each.score >= self._min_score), key=lambda each: -each.score)
             counts = dict(sorted(counts_of(objects).items(), key=lambda pair: labels.natural_key(pair[0])))
-            yield Found(picture.name, *size, counts, objects)
+            yield Found(example.name, encoded.size[0], encoded.size[1], counts, objects)
 
-    def _proposed(self, picture: tuple[np.ndarray, bool]) -> list[Proposal]:
-        grid, is_blank = picture
-        every = [] if is_blank else proposals.propose(self._voter, grid)
+    def _proposed(self, picture: Encoded) -> list[Proposal]:
+        every = [] if picture.is_blank else proposals.propose(self._voter, picture.grid)
         return [proposal for proposal in every if proposal.score >= self._min_score]
 
     def _named(self, crops: Sequence[Example]) -> list[Prediction]:
         with listening(hold_back=True):  # What there is to say of a picture has been said.
-            encoded = Encoded.join(self._executor.encoded(self._encoder, self._encoder.batches(crops)), len(crops))
-        for failure in encoded.failures.values():  # The picture has changed since it was read.
-            raise failure.as_error()
-        return self._assembly.predict(encoded.vectors, [""] * len(crops), Question(top=_CANDIDATES))
+            batches = self._executor.encoded(self._encoder, self._encoder.batches(crops))
+            encoded = all_read(itertools.chain.from_iterable(batches))
+        return self._assembly.predict(stacked(encoded), [""] * len(crops), Question(top=_CANDIDATES))
 
     def _object(self, box: Box, proposal: Proposal, answer: Prediction) -> FoundObject:
         """The patches share out again what the crop gave to labels that have patches. Any other keeps its own."""

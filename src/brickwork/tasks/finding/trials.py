@@ -8,13 +8,15 @@ from brickwork.base import labels
 from brickwork.base.advice import option
 from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
 from brickwork.base.notices import warn
-from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog
 from brickwork.sources import Example
 from brickwork.sources.origin import Box
 from brickwork.tasks.finding import evaluation
 from brickwork.tasks.finding.evaluation import FindEvaluation, Trial
-from brickwork.tasks.predictor import Predictor
+from brickwork.tasks.finding.search import finding
+from brickwork.tasks.frozen import FrozenModel, Testing
+from brickwork.tasks.stages import chain
+from brickwork.tasks.stages.feed import ImageFeed
 
 
 @dataclass(frozen=True)
@@ -25,13 +27,13 @@ class Trials:
     left_out_count: int
 
 
-def run(predictor: Predictor, examples: Sequence[Example], strict: bool, progress: Progress | None) -> Trials:
-    skips = SkipLog(strict)
+def run(model: FrozenModel, examples: Sequence[Example], testing: Testing) -> Trials:
+    skips = SkipLog(testing.strict)
     pictures = _by_picture(examples, skips)
     if not any(truth for _, truth in pictures.values()) and not skips.skipped:
         message = f"The source has no boxes to score by. Give annotations, or leave {option('find', True)} out."
         raise BrickworkError("no_boxes", message)
-    taught = {digest for brick in predictor.assembly.all_bricks for digest in brick.tensors.get("find_pictures", ())}
+    taught = {digest for brick in model.assembly.all_bricks for digest in brick.tensors.get("find_pictures", ())}
     learned = pictures.keys() & taught
     left_out = set() if len(learned) == len(pictures) else learned
     if left_out:
@@ -42,7 +44,7 @@ def run(predictor: Predictor, examples: Sequence[Example], strict: bool, progres
         warn("test_images_learned", message, count=len(learned))
 
     tested = [pair for digest, pair in pictures.items() if digest not in left_out]
-    rows = predictor.find_each([picture for picture, _ in tested], min_score=0, progress=progress) if tested else []
+    rows = chain.rows(chain.items(ImageFeed([picture for picture, _ in tested]), finding(model, 0), testing.progress))
     trials = []
     for (picture, truth), row in zip(tested, rows, strict=True):
         if isinstance(row, Skipped):
@@ -53,9 +55,9 @@ def run(predictor: Predictor, examples: Sequence[Example], strict: bool, progres
     return Trials(trials, skips.skipped, len(learned), len(left_out))
 
 
-def summarise(predictor: Predictor, tried: Trials, min_score: float) -> FindEvaluation:
-    known = predictor.assembly.brick_of
-    scores = evaluation.label_scores(tried.trials, predictor.labels, min_score)
+def summarise(model: FrozenModel, tried: Trials, min_score: float) -> FindEvaluation:
+    known = model.assembly.brick_of
+    scores = evaluation.label_scores(tried.trials, model.assembly.labels, min_score)
     counted, right = evaluation.tally(tried.trials, min_score)
     box_count = sum(score.count for score in scores)
     others = [label for trial in tried.trials for _, label in trial.truth if label not in known]
@@ -76,8 +78,8 @@ def summarise(predictor: Predictor, tried: Trials, min_score: float) -> FindEval
         near_copy_count=tried.left_out_count,
         labels=scores,
         skipped=tried.skipped,
-        version=predictor.version,
-        notices=predictor.cautions,
+        version=model.version,
+        notices=model.cautions,
     )
 
 

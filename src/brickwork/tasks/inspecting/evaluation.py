@@ -11,9 +11,9 @@ from brickwork.base.errors import Skipped
 from brickwork.base.notices import Notice, Warned, warn
 from brickwork.sources import Example, part_folders
 from brickwork.tasks.freshness import Fresh
+from brickwork.tasks.frozen import FrozenModel
 from brickwork.tasks.inspecting import ground_truth
 from brickwork.tasks.inspecting.inspection import Inspection
-from brickwork.tasks.predictor import Predictor
 
 # Pixels are counted in so many levels, by the logarithm of their heat.
 _LEVELS = 8192
@@ -60,9 +60,7 @@ class Verdict:
     inspection: Inspection
 
 
-def summarise(
-    predictor: Predictor, verdicts: Sequence[Verdict], skipped: list[Skipped], fresh: Fresh
-) -> FlawEvaluation:
+def summarise(model: FrozenModel, verdicts: Sequence[Verdict], skipped: list[Skipped], fresh: Fresh) -> FlawEvaluation:
     good = [verdict for verdict in verdicts if verdict.is_good]
     flawed = [verdict for verdict in verdicts if not verdict.is_good]
     if not good:
@@ -97,8 +95,8 @@ def summarise(
             for kind, of_kind in by_kind.items()
         ],
         skipped=skipped,
-        version=predictor.version,
-        notices=predictor.cautions,
+        version=model.version,
+        notices=model.cautions,
     )
 
 

@@ -1,18 +1,13 @@
 """A picture with its heat map laid over it, always on one colour scale."""
 
 import io
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from brickwork.encoders.encoder import Encoded
 from brickwork.sources import Example
-from brickwork.tasks import pictures
 from brickwork.tasks.inspecting.inspection import Inspection
-from brickwork.tasks.rows import Answer
+from brickwork.tasks.stages import pictures
 
 # Red, green, blue and opacity at each score. A good part stays below the first, and so looks calm.
 SCALE = {0.7: (255, 220, 0, 0), 1.0: (255, 150, 0, 130), 1.6: (230, 0, 0, 175)}
@@ -30,13 +25,3 @@ def overlaid(example: Example, found: Inspection, longest: int | None = None) ->
         pen.rectangle(corners, outline=(0, 230, 255), width=max(1, min(picture.size) // 150))
     picture.save(file := io.BytesIO(), "JPEG", quality=90)
     return file.getvalue()
-
-
-def writing_maps(answer: Answer[Inspection], folder: Path) -> Answer[Inspection]:
-    output = pictures.Output(folder, "map")
-
-    def answer_with_maps(examples: Sequence[Example], encoded: Encoded) -> Iterator[Inspection]:
-        for example, found in zip(examples, answer(examples, encoded), strict=True):
-            yield replace(found, map=output.write(example, overlaid(example, found)))
-
-    return answer_with_maps

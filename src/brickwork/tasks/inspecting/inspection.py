@@ -2,23 +2,26 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
+from brickwork.base.advice import command
+from brickwork.base.errors import BrickworkError
 from brickwork.base.image_row import ImageRow
 from brickwork.base.notices import Notice, report
 from brickwork.base.workers import small_products
-from brickwork.bricks.assembly import Assembly, Question
+from brickwork.bricks.assembly import Question
 from brickwork.bricks.header import flaw_label, part_of
 from brickwork.bricks.kind import Flaws
-from brickwork.encoders.encoder import Encoded
-from brickwork.encoders.looks import Look
+from brickwork.bricks.kinds import kind_of
+from brickwork.encoders.encoder import Encoded, Seen
 from brickwork.sources import Example
 from brickwork.sources.origin import Box
-from brickwork.tasks.rows import Answer
+from brickwork.tasks.frozen import FrozenModel
+from brickwork.tasks.stages.answering import Answering
 
 Verdict = Literal["good", "flawed", "unknown", "retake"]
 _STILL_THE_PART = 1.6  # Up to this remoteness, a picture is taken to be unknown only because it is poor.
@@ -53,11 +56,10 @@ class Inspection(ImageRow):
 
 
 class Inspector:
-    def __init__(self, assembly: Assembly, lines: Mapping[str, float]) -> None:
-        """`lines` are the calibrated ones, each under the id of one picture of its part."""
-        self._assembly = assembly
-        self._lines = lines
-        self._bricks = {brick.label: brick for brick in assembly.bricks}
+    def __init__(self, model: FrozenModel) -> None:
+        self._assembly = model.assembly
+        self._lines = model.calibration.lines if model.calibration else {}  # Each under the id of one good picture.
+        self._bricks = model.assembly.brick_of
         self._flaws: dict[str, Flaws] = {}
 
     def flaws(self, label: str) -> Flaws:
@@ -77,38 +79,19 @@ class Inspector:
         key = self.calibrated_by(label)
         return self._lines[key] if key else self.flaws(label).line
 
-    def answer(self) -> Answer[Inspection]:
-        """For one run, in which each part's caution is logged once."""
-        cautioned: set[Notice] = set()
-
-        def inspect_batch(examples: Sequence[Example], encoded: Encoded) -> Iterator[Inspection]:
-            is_blank = encoded.blank_rows()
-            for at, (example, remarks) in enumerate(zip(examples, encoded.remarks_of_rows(), strict=True)):
-                with small_products():  # The workers have the cores.
-                    found = self._inspect(
-                        example, encoded.vectors[at : at + 1], encoded.looks[at], encoded.sizes[at], is_blank[at]
-                    )
-                if found.verdict == "good" and any(remark.code == "pages_dropped" for remark in remarks):
-                    found = replace(found, verdict="retake", flawed=True)  # The flaw may be on another page.
-                for caution in set(found.notices) - cautioned:
-                    cautioned.add(caution)
-                    report(caution)
-                yield found
-
-        return inspect_batch
-
-    def _inspect(
-        self, example: Example, grids: np.ndarray, look: Look, size: tuple[int, int], is_blank: bool
-    ) -> Inspection:
+    def inspect(self, example: Example, encoded: Encoded) -> Inspection:
+        grids, size = encoded.grid[None], encoded.size
         (part,) = self._assembly.predict(grids, [example.name], Question())
         assert part.label is not None and part.remoteness is not None
         brick = self._bricks[part.label]
         flaws = self.flaws(part.label)
-        findings = flaws(grids[0][None], look, self.line(part.label))
+        findings = flaws(grids, encoded.look, self.line(part.label))
         score = max(float(findings.score[0]), part.remoteness if part.unknown else 0)
         verdict: Verdict = "unknown" if part.unknown else "flawed" if score > 1 else "good"
-        if (findings.retake[0] and part.remoteness < _STILL_THE_PART) or (is_blank and verdict != "good"):
+        if (findings.retake[0] and part.remoteness < _STILL_THE_PART) or (encoded.is_blank and verdict != "good"):
             verdict = "retake"
+        if verdict == "good" and any(remark.code == "pages_dropped" for remark in encoded.remarks):
+            verdict = "retake"  # The flaw may be on another page.
         left, top = example.box[:2] if example.box else (0, 0)
         width, height = size
         regions = []
@@ -116,7 +99,7 @@ class Inspector:
             whole_picture = Region((left, top, left + width, top + height), score)
             regions = _regions(findings.patches[0], size, left, top) or [whole_picture]
         flaw = flaws.nearest_flaw(grids[0], findings) if verdict == "flawed" else None
-        caution = brick.kind.caution(brick)
+        caution = kind_of(brick).caution(brick)
         if caution and caution.code == "too_few_good_pictures" and self.calibrated_by(part.label):
             caution = None
         return Inspection(
@@ -134,6 +117,29 @@ class Inspector:
             patch_score=float(findings.by_patches[0]),
             notices=[caution] if caution else [],
         )
+
+
+def inspecting(model: FrozenModel) -> Answering:
+    if model.task != "inspecting":
+        raise BrickworkError(
+            "wrong_task",
+            f"{model.folder} names images, and cannot find flaws. Learn good pictures into a new model: "
+            f"{command('learn', 'NEW-MODEL', 'PICTURES', '--label', 'PART', '--method', 'patches')}",
+            task=model.assembly.recipe.method.task,
+        )
+    model.assembly.prepare()
+    cautioned: set[Notice] = set()  # Each part's caution is logged once.
+
+    def answer(pictures: Sequence[Seen]) -> Iterator[Inspection]:
+        for picture in pictures:
+            with small_products():  # The workers have the cores.
+                found = model.derived(Inspector).inspect(*picture)
+            for caution in set(found.notices) - cautioned:
+                cautioned.add(caution)
+                report(caution)
+            yield found
+
+    return Answering(model.encoder, answer, 1, model.version, model.cautions)
 
 
 def _regions(patches: np.ndarray, size: tuple[int, int], left: int, top: int) -> list[Region]:

@@ -18,11 +18,10 @@ from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders import loading
 from brickwork.learning.teaching import plan
-from brickwork.learning.teaching.study import LocalExecutor, study
+from brickwork.learning.teaching.study import LocalExecutor, bare_album, study
 from brickwork.sources.digests import digests
 from brickwork.sources.files import trees
 from brickwork.sources.origin import Box, Origin
-from brickwork.storage.formats.album import Album, Note
 from brickwork.storage.formats.settings import example_id
 from brickwork.storage.reading.contents import LabelContents
 from brickwork.storage.reading.folder import Folder, require_model
@@ -81,15 +80,14 @@ def check(
     if model := _model_among(source):
         return check_albums(Folder(model), only)
     examples = sources.read_labelled(source, only=only)
-    loaded = loading.load_named(os.fspath(encoder or loading.suggest(examples)), fit, device)
+    loaded = loading.load_named(os.fspath(encoder or loading.suggest(examples)), loading.Wanted(fit, device=device))
     skips = SkipLog(strict)
     offered = plan.gather(examples, digests(examples), skips)
     lessons = [plan.whole(Header(label, Recipe(loaded.identity)), offered[label]) for label in offered]
     taught = []
     for studied in study(lessons, loaded, LocalExecutor(), skips, progress):
-        names = [example.name for example in studied.examples]
-        album = Album(studied.hashes, studied.encoded.vectors, [Note(sketch=each) for each in studied.encoded.sketches])
-        taught.append(LabelVectors.of_album(studied.lesson.header, names, album))
+        names = [seen.example.name for seen in studied.read.values()]
+        taught.append(LabelVectors.of_album(studied.lesson.header, names, bare_album(studied.encoded)))
     skips.finish(anything_read=bool(taught))
     return replace(examine(taught), skipped=skips.skipped)
 

@@ -10,6 +10,7 @@ from brickwork.base.workers import chunks, small_products
 from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header
+from brickwork.bricks.kinds import kind_of
 from brickwork.storage.formats.album import Album
 from brickwork.storage.formats.settings import example_id
 from brickwork.storage.reading.contents import LabelContents
@@ -114,7 +115,7 @@ def _round(taught: Sequence[LabelVectors], fixed: Sequence[Brick], trusted: Sequ
             for number, brick in enumerate(bricks):
                 tested = (folds == fold) & (label_numbers == number)
                 if tested.any():
-                    own_distances[tested] = brick.kind.own_distance(brick, vectors[tested])
+                    own_distances[tested] = kind_of(brick).own_distance(brick, vectors[tested])
     ends = np.cumsum(sizes)[:-1]
     return list(map(HeldOut, np.split(ratios, ends), np.split(rivals, ends), np.split(own_distances, ends)))
 
@@ -122,4 +123,4 @@ def _round(taught: Sequence[LabelVectors], fixed: Sequence[Brick], trusted: Sequ
 def _learn_without(fold: int, label: LabelVectors, trusted: np.ndarray) -> Brick:
     rest = label.folds != fold
     kept = rest & trusted if (rest & trusted).any() else rest
-    return label.header.recipe.kind.learn(label.header, label.hashes[kept], label.vectors[kept])
+    return kind_of(label.header.recipe).learn(label.header, label.hashes[kept], label.vectors[kept])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from brickwork.bricks.brick import Brick
+from brickwork.bricks.kinds import kind_of
 from brickwork.learning.correcting.examples import Taught, rows_by_digest
 from brickwork.storage.reading.contents import LabelContents
 from brickwork.storage.reading.folder import Folder, Scan, no_such_label
@@ -47,7 +48,7 @@ class Doubts:
     def _judge(self, scan: Scan[Brick], brick: Brick, own: LabelVectors) -> dict[int, tuple[float, str | None]]:
         """For each example's hash: its doubt, and the label that it is nearer to, if there is one."""
         held_out = self._validation(_neighbourhood(scan, brick)).by_label[brick.label]
-        remoteness = held_out.own_distances / brick.kind.reach(brick)
+        remoteness = held_out.own_distances / kind_of(brick).reach(brick)
         judged: dict[int, tuple[float, str | None]] = {}
         for row, digest in enumerate(own.hashes.tolist()):
             ratio = float(held_out.ratios[row])

@@ -10,6 +10,7 @@ import numpy as np
 
 from brickwork.base.image_row import ImageRow
 from brickwork.bricks.assembly import Assembly, Prediction
+from brickwork.bricks.kinds import kind_of
 from brickwork.sources import Example
 
 Status = Literal["sure", "unsure", "unknown", "empty"]
@@ -49,8 +50,8 @@ def by_model(found: Prediction, vector: np.ndarray, assembly: Assembly, toleranc
     if row.status != "sure":
         return row
     brick = assembly.brick_of[found.label]
-    limit = brick.kind.usual_distance(brick) * tolerance * (1 + len(assembly.labels) / _MANY_LABELS)
-    return row if brick.kind.own_distance(brick, vector[None])[0] <= limit else replace(row, status="unsure")
+    limit = kind_of(brick).usual_distance(brick) * tolerance * (1 + len(assembly.labels) / _MANY_LABELS)
+    return row if kind_of(brick).own_distance(brick, vector[None])[0] <= limit else replace(row, status="unsure")
 
 
 def judged(source: str, label: str, probability: float, remoteness: float, tolerance: float) -> Sorted:

@@ -17,6 +17,7 @@ from brickwork.base.errors import BrickworkError, UnreadableImage, first_line
 from brickwork.base.labels import counted
 from brickwork.base.notices import log
 from brickwork.base.paths import last_part
+from brickwork.base.waivers import refuse
 from brickwork.sources import Example, names
 from brickwork.sources.decoding import images
 from brickwork.sources.files import trees
@@ -29,12 +30,11 @@ _UNFINISHED = ".copying-"  # The start of a file's name until it is whole.
 def require_own_folder(root: Path) -> None:
     """Guesses that were copied among a person's own labelled photos would be learned as truth."""
     if not (root / sorted_folders.MARK).exists() and trees.holds_images(root):
-        raise BrickworkError(
-            "would_mix_with_photos",
+        message = (
             f"{root} holds images that `sort` did not put there, and its guesses would be mixed with them. Give a new "
-            f"folder, or add {option('anyway', True)}.",
-            path=root,
+            f"folder, or add {option('anyway', True)}."
         )
+        refuse(BrickworkError("would_mix_with_photos", message, path=root))
 
 
 def copy_into(root: Path, wanted: Sequence[tuple[Example, Sorted]]) -> list[Path]:

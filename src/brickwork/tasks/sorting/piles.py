@@ -2,27 +2,29 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from brickwork.base import labels
-from brickwork.base.advice import option
+from brickwork.base.advice import command, option
 from brickwork.base.errors import BrickworkError, Skipped
-from brickwork.base.notices import Notice
 from brickwork.base.paths import user_path
 from brickwork.base.progress import Progress
 from brickwork.base.skipping import SkipLog, nothing_readable
+from brickwork.base.waivers import Anyway, waiving
 from brickwork.bricks.assembly import Assembly, Question
 from brickwork.encoders import loading, table
-from brickwork.encoders.encoder import Encoded, Encoder
+from brickwork.encoders.encoder import Encoder, Seen, stacked
 from brickwork.sources import Example
-from brickwork.tasks.feed import ImageFeed
-from brickwork.tasks.rows import Answering, rows
+from brickwork.tasks.frozen import FrozenModel
 from brickwork.tasks.sorting import answers, copies, grouping
 from brickwork.tasks.sorting.answers import Sorted
+from brickwork.tasks.stages import chain
+from brickwork.tasks.stages.answering import Answering
+from brickwork.tasks.stages.feed import ImageFeed
 
 _TOGETHER = 2048
 
@@ -33,6 +35,7 @@ class Pile:
 
     rows: list[Sorted | Skipped]
     unknown_vectors: np.ndarray  # One for each unknown image, in order.
+    _files: list[Example] = field(default_factory=list, repr=False)  # The whole file of each row that is answered.
 
     def grouped(self, count: int | None = None) -> list[Sorted | Skipped]:
         """The rows, with a group for each unknown image. `count` is how many groups; the default is to choose."""
@@ -54,7 +57,7 @@ def sort(
     encoder: str | os.PathLike[str] | None = None,
     fit: str | None = None,
     device: str | None = None,
-    anyway: bool = False,
+    anyway: Anyway = False,
     strict: bool = False,
     client: Any = None,
     progress: Progress | None = None,
@@ -77,25 +80,25 @@ def sort(
         progress: Called with the number of images done, and their total.
     """
     words = list(dict.fromkeys(map(labels.normalise, [words] if isinstance(words, str) else words)))
-    feed = read(source, into, groups, anyway, every)
+    with waiving(anyway):
+        feed = read(source, into, groups, every)
     if tolerance is not None and not words:
         message = f"With no model and no words, every image is unknown. Leave {option('tolerance')} out."
         raise BrickworkError("bad_option", message, option="tolerance")
     name = os.fspath(encoder or (table.FOR_WORDS if words else loading.suggest(feed.first_pictures())))
-    loaded = loading.load_named(name, fit, device)
+    loaded = loading.load_named(name, loading.Wanted(fit, device=device))
     with feed.on_cluster(client, device) as feed:
         if words:
             pile = _by_words(feed, loaded, words, Question(tolerance=1 if tolerance is None else tolerance), progress)
         else:
             pile = all_unknown(feed, loaded, progress)
-    return finish(feed, pile, into, groups, strict)
+    return finish(pile, into, groups, strict)
 
 
 def read(
     source: Any,
     into: str | os.PathLike[str] | None = None,
     groups: int | None = None,
-    anyway: bool = False,
     every: float | None = None,
 ) -> ImageFeed:
     """Reads the source, and refuses whatever can be refused before any long work."""
@@ -108,39 +111,34 @@ def read(
     if into is None:
         return feed
     feed = feed.outside(into)
-    if not anyway:
-        copies.require_own_folder(user_path(into))
+    copies.require_own_folder(user_path(into))
     return feed
 
 
-def by_model(
-    feed: ImageFeed,
-    encoder: Encoder,
-    assembly: Assembly,
-    question: Question,
-    version: str,
-    cautions: Sequence[Notice],
-    progress: Progress | None,
-) -> Pile:
-    def answer(examples: Sequence[Example], encoded: Encoded) -> Iterator[Sorted]:
-        found = assembly.predict(encoded.vectors, [example.name for example in examples], question)
-        for prediction, vector in zip(found, encoded.vectors, strict=True):
+def by_model(feed: ImageFeed, model: FrozenModel, tolerance: float | None, progress: Progress | None) -> Pile:
+    if model.task == "inspecting":
+        message = f"This model finds flaws, and cannot sort. Use: {command('inspect', model.folder, 'SOURCE')}"
+        raise BrickworkError("wrong_task", message, task=model.task)
+    assembly, question = model.assembly, model.question(tolerance=tolerance)
+
+    def answer(pictures: Sequence[Seen]) -> Iterator[Sorted]:
+        vectors = stacked(picture.encoded for picture in pictures)
+        found = assembly.predict(vectors, [picture.example.name for picture in pictures], question)
+        for prediction, vector in zip(found, vectors, strict=True):
             yield answers.by_model(prediction, vector, assembly, question.tolerance)
 
     assembly.prepare()
-    return _pile(feed, encoder, Answering(answer, _TOGETHER, version, cautions), assembly, progress)
+    return _pile(feed, Answering(model.encoder, answer, _TOGETHER, model.version, model.cautions), assembly, progress)
 
 
 def all_unknown(feed: ImageFeed, encoder: Encoder, progress: Progress | None = None) -> Pile:
-    def answer(examples: Sequence[Example], _: Encoded) -> Iterator[Sorted]:
-        return (Sorted(example.name, "unknown", None) for example in examples)
+    def answer(pictures: Sequence[Seen]) -> Iterator[Sorted]:
+        return (Sorted(picture.example.name, "unknown", None) for picture in pictures)
 
-    return _pile(feed, encoder, Answering(answer, _TOGETHER), None, progress)
+    return _pile(feed, Answering(encoder, answer, _TOGETHER), None, progress)
 
 
-def finish(
-    feed: ImageFeed, pile: Pile, into: str | os.PathLike[str] | None, groups: int | None, strict: bool
-) -> list[Sorted | Skipped]:
+def finish(pile: Pile, into: str | os.PathLike[str] | None, groups: int | None, strict: bool) -> list[Sorted | Skipped]:
     """Reports the unreadable images, groups the unknown ones, and makes the copies."""
     skips = SkipLog(strict)
     for row in pile.rows:
@@ -148,30 +146,18 @@ def finish(
             skips.skip(row)
     skips.finish(anything_read=len(skips.skipped) < len(pile.rows))
     grouped = pile.grouped(groups)
-    return grouped if into is None else _copied(feed.examples, grouped, user_path(into))
+    return grouped if into is None else _copied(pile._files, grouped, user_path(into))
 
 
-def _copied(examples: Sequence[Example], grouped: list[Sorted | Skipped], into: Path) -> list[Sorted | Skipped]:
+def _copied(files: Sequence[Example], grouped: list[Sorted | Skipped], into: Path) -> list[Sorted | Skipped]:
     """Each row's whole file is copied. A clip goes once, where its frames that show something go."""
-    in_order = iter(examples)
-    originals: dict[str, Example] = {}
     clip_rows: dict[str | None, Sorted] = {}
     answered = [row for row in grouped if isinstance(row, Sorted)]
     for row in answered:
-        if (
-            row.time is not None
-            and row.box is None
-            and (row.file not in clip_rows or row.sureness < clip_rows[row.file].sureness)
-        ):
+        is_frame = row.time is not None and row.box is None
+        if is_frame and (row.file not in clip_rows or row.sureness < clip_rows[row.file].sureness):
             clip_rows[row.file] = row
-    wanted = []
-    example = None
-    for row in answered:
-        if example is None or example.file != row.file or (row.time is None and row.box is None):
-            example = next(each for each in in_order if each.file == row.file)
-            if row.box is None or example.file not in originals:
-                originals[example.file] = example.whole()
-        wanted.append((originals[example.file], clip_rows.get(row.file, row)))
+    wanted = [(file, clip_rows.get(row.file, row)) for file, row in zip(files, answered, strict=True)]
     paths = iter(copies.copy_into(into, wanted))
     return [replace(row, copy=str(next(paths))) if isinstance(row, Sorted) else row for row in grouped]
 
@@ -183,45 +169,41 @@ def _by_words(
 
     match = Words(encoder, words)
 
-    def answer(examples: Sequence[Example], encoded: Encoded) -> Iterator[Sorted]:
-        for example, shares, remoteness in zip(examples, *match(encoded.vectors), strict=True):
+    def answer(pictures: Sequence[Seen]) -> Iterator[Sorted]:
+        matches = match(stacked(picture.encoded for picture in pictures))
+        for (example, _), shares, remoteness in zip(pictures, *matches, strict=True):
             best = words[shares.argmax()]
             yield answers.judged(example.name, best, float(shares.max()), float(remoteness), question.tolerance)
 
-    return _pile(feed, encoder, Answering(answer, _TOGETHER), None, progress)
+    return _pile(feed, Answering(encoder, answer, _TOGETHER), None, progress)
 
 
-def _pile(
-    feed: ImageFeed,
-    encoder: Encoder,
-    answering: Answering[Sorted],
-    assembly: Assembly | None,
-    progress: Progress | None,
-) -> Pile:
+def _pile(feed: ImageFeed, answering: Answering, assembly: Assembly | None, progress: Progress | None) -> Pile:
     """Answers each image, and keeps the vectors of the unknown ones for grouping."""
-    unknown_vectors: list[np.ndarray] = []
+    rows, unknown = [], {}
+    files: list[Example] = []
+    whole_files: dict[str, Example] = {}  # The boxes and frames of one file share its copy.
+    for item in chain.items(feed, replace(answering, by_detector=answers.by_detector), progress):
+        if item.encoded and item.encoded.is_blank:
+            item.row = replace(item.row, status="unknown", label=None, probability=None, remoteness=None)
+        if item.encoded and item.row.status == "unknown":
+            unknown[len(files)] = item.encoded
+        if item.is_answered:
+            example = item.example
+            if example.name == example.file or example.file not in whole_files:
+                whole_files[example.file] = example.whole()
+            files.append(whole_files[example.file])
+        rows.append(item.row)
 
-    def answer_and_keep(examples: Sequence[Example], encoded: Encoded) -> list[Sorted]:
-        found = list(answering.answer(examples, encoded))
-        is_blank = np.array(encoded.blank_rows())
-        for at in np.flatnonzero(is_blank):
-            found[at] = Sorted(found[at].source, "unknown", None)
-        is_unknown = np.array([row.status == "unknown" for row in found])
-        vectors = grouping.scaled(encoded.vectors[is_unknown], encoder.identity, assembly).astype(np.float32)
-        vectors[is_blank[is_unknown]] = 0  # Far from every other, so that blank pictures make a group of their own.
-        unknown_vectors.extend(vectors)
-        return found
-
-    keeping = replace(answering, answer=answer_and_keep, by_detector=answers.by_detector)
-    all_rows = list(rows(feed, encoder, lambda: keeping, progress))
-    answered = [row for row in all_rows if isinstance(row, Sorted)]
-    in_order = iter(unknown_vectors)
-    vectors = [next(in_order) if row.status == "unknown" else None for row in answered]
+    identity = answering.encoder.identity
+    scaled = grouping.scaled(stacked(unknown.values()).reshape(-1, identity.dimension), identity, assembly)
+    scaled[[picture.is_blank for picture in unknown.values()]] = 0  # Far from all, so that they form their own group.
+    by_position = dict(zip(unknown, scaled, strict=True))
+    vectors = list(map(by_position.get, range(len(files))))
+    answered = [row for row in rows if isinstance(row, Sorted)]
     answers.answer_together(answered, vectors)
+
     joined = iter(answered)
-    return Pile(
-        [next(joined) if isinstance(row, Sorted) else row for row in all_rows],
-        np.array([vector for vector in vectors if vector is not None], np.float32).reshape(
-            -1, encoder.identity.dimension
-        ),
-    )
+    unknown_vectors = np.array([vector for vector in vectors if vector is not None], np.float32)
+    rows = [next(joined) if isinstance(row, Sorted) else row for row in rows]
+    return Pile(rows, unknown_vectors.reshape(-1, identity.dimension), files)

@@ -1,0 +1,40 @@
+"""The arguments of `Model.learn`, which describes them."""
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from brickwork.base.progress import Progress
+from brickwork.learning.configure import Keeping
+from brickwork.learning.teaching.recorded_names import RecordedNames
+from brickwork.storage.reading.folder import Folder
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    source: Any
+    label: object
+    find: bool
+    flaw: object
+    only: Iterable[object] | None
+    prefix: str
+    labels_from: Folder | None
+    replace: bool
+    move: bool
+    again: bool
+    keeping: Keeping
+    dry_run: bool
+    step: int | None
+    method: str | None
+    settings: dict[str, Any]
+    strict: bool
+    progress: Progress | None
+
+    @functools.cached_property
+    def names(self) -> RecordedNames:
+        return RecordedNames(self.source)
+
+    @property
+    def names_labels(self) -> bool:
+        return self.again or self.label is not None or self.only is not None
