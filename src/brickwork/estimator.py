@@ -11,9 +11,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from brickwork.base import labels, limits
-from brickwork.base.errors import BrickworkError, InvalidValue
-from brickwork.base.paths import user_path
+from brickwork.base import bad_source, labels, limits, user_path
+from brickwork.base.errors import InvalidValue
 from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
@@ -97,8 +96,8 @@ class BrickClassifier(ClassifierMixin, BaseEstimator):
         require_model(folder.path)
         scan = folder.bricks().sound()
         if scan.recipe is None or not kind_of(scan.recipe).refits:
-            message = f"{path} holds no closed-form bricks. Give a folder that `save` or `learn` wrote."
-            raise BrickworkError("no_bricks", message, source=path)
+            problem = "holds no closed-form bricks. Give a folder that `save` or `learn` wrote."
+            raise bad_source("no_bricks", path, problem)
         classifier = cls(scan.recipe.encoder.name)
         classifier.n_features_in_ = scan.recipe.encoder.dimension
         return classifier._adopt(

@@ -12,13 +12,24 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from brickwork.base import labels, outputs
-from brickwork.base.advice import command, option, require_extra
-from brickwork.base.errors import BrickworkError, Conflict, Skipped, all_read
-from brickwork.base.named import NamedBytes
-from brickwork.base.notices import report, with_warnings
-from brickwork.base.paths import user_path
-from brickwork.base.skipping import SkipLog
+from brickwork.base import (
+    BrickworkError,
+    Conflict,
+    NamedBytes,
+    SkipLog,
+    Skipped,
+    all_read,
+    bad_option,
+    command,
+    contradiction,
+    labels,
+    option,
+    outputs,
+    report,
+    require_extra,
+    user_path,
+)
+from brickwork.base.notices import with_warnings
 from brickwork.base.waivers import Anyway, waiving
 from brickwork.learning.choice import EncoderChoice
 from brickwork.learning.correcting import managing
@@ -322,12 +333,12 @@ class Model(Asking):
                 message = (
                     "A mirror is a whole copy of one model. Give one folder or address, and no other choice of labels."
                 )
-                raise BrickworkError("bad_option", message, option="mirror")
+                raise bad_option("mirror", message)
             with waiving(anyway):
                 return mirroring.mirror(self._folder, reading.read_model(self._folder, given[0], token), erase, dry_run)
         if erase:
             message = f"Assembling takes nothing away. Leave {option('erase', True)} out, or use `sync` or a mirror."
-            raise BrickworkError("bad_option", message, option="erase")
+            raise bad_option("erase", message)
         options = assemble.Options(
             only=only, prefix=prefix, replace=replace, combine=combine, again=again, dry_run=dry_run
         )
@@ -404,8 +415,7 @@ class Model(Asking):
             progress: Called with the number of images done, and their total.
         """
         if not 0 < keep < 1:
-            message = f"keep is {keep}. Give a share between 0 and 1, such as 0.95."
-            raise BrickworkError("bad_option", message, option="keep")
+            raise bad_option("keep", f"keep is {keep}. Give a share between 0 and 1, such as 0.95.")
         from brickwork.learning import calibration
         from brickwork.tasks.frozen import Testing
 
@@ -430,8 +440,7 @@ class Model(Asking):
         if label is None:
             return undo.undo(self._folder, to, dry_run)
         if to is not None:
-            message = f"{option('to')} and {option('label')} contradict each other. Give one of them."
-            raise BrickworkError("options_clash", message, options=["to", "label"])
+            raise contradiction("to", "label")
         return undo.bring_back(self._folder, labels.normalise(label), dry_run)
 
     # Asking

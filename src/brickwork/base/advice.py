@@ -55,6 +55,11 @@ def install_advice(extra: str) -> str:
     return f'In Brickwork\'s checkout, run: pip install ".[{extra}]"'
 
 
+def contradiction(one: str, other: str) -> BrickworkError:
+    message = f"{option(one)} and {option(other)} contradict each other. Give one of them."
+    return BrickworkError("options_clash", message, options=[one, other])
+
+
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     if not all(importlib.util.find_spec(module) for module in modules):
         message = f"{purpose} needs the {extra} extra. {install_advice(extra)}"

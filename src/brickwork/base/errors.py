@@ -1,7 +1,8 @@
 """Errors that a user can mend. Each has a stable code and fields, and a message that ends with what to do."""
 
+import contextlib
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -83,3 +84,21 @@ def first_line(error: BaseException) -> str:
         error = cause
     text = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
     return textwrap.shorten(text.splitlines()[0], 200, placeholder="…").rstrip(".")
+
+
+def bad_option(name: str, message: str) -> BrickworkError:
+    return BrickworkError("bad_option", message, option=name)
+
+
+def bad_source(code: str, source: object, problem: str, **fields: object) -> BrickworkError:
+    """The message begins with the source's name."""
+    return BrickworkError(code, f"{source} {problem}", source=source, **fields)
+
+
+@contextlib.contextmanager
+def on_os_error(code: str, problem: str, advice: str, **fields: object) -> Iterator[None]:
+    """Turns the system's error into one of ours, with the cause between the `problem` and the `advice`."""
+    try:
+        yield
+    except OSError as error:
+        raise BrickworkError(code, f"{problem} ({first_line(error)}). {advice}", **fields) from error

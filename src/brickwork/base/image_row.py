@@ -1,8 +1,8 @@
 """What every answer about one image has, whatever was asked."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass
 
-from brickwork.base.notices import Notice, Warned
+from brickwork.base.notices import Warned
 
 
 @dataclass(frozen=True)
@@ -18,5 +18,3 @@ class ImageRow(Warned):
     detector_confidence: float | None = None
     detector_category: str | None = None
     version: str | None = None  # Of the model that answered.
-    notices: list[Notice] = field(default_factory=list)
-    warnings: list[str] = field(init=False)

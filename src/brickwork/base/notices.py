@@ -33,11 +33,12 @@ class Notice:
         return self.message
 
 
+@dataclass(frozen=True, kw_only=True)
 class Warned:
-    """The base of a result whose dataclass has `notices`. It derives `warnings`, which are their messages."""
+    """The base of every result. Its `warnings` are the messages of its `notices`."""
 
-    notices: list[Notice]
-    warnings: list[str]
+    notices: list[Notice] = field(default_factory=list)
+    warnings: list[str] = field(init=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "warnings", [notice.message for notice in self.notices])

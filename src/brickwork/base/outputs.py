@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base.errors import BrickworkError, on_os_error
 from brickwork.base.paths import user_path
 
 
@@ -22,21 +22,16 @@ def checked(file: str | os.PathLike[str], *suffixes: str) -> Path:
 
 
 def make_folder(folder: Path) -> None:
-    try:
+    with on_os_error("cannot_write", f"{folder} cannot be made", "Give another place.", path=folder):
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        message = f"{folder} cannot be made ({first_line(error)}). Give another place."
-        raise BrickworkError("cannot_write", message, path=folder) from error
 
 
 def write(path: Path, data: bytes) -> None:
     """Leaves the old file or the new one, never a part."""
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        temporary.write_bytes(data)
-        temporary.replace(path)
-    except OSError as error:
-        temporary.unlink(missing_ok=True)
-        raise BrickworkError(
-            "cannot_write", f"{path} cannot be written ({first_line(error)}). Give another place.", path=path
-        ) from error
+    with on_os_error("cannot_write", f"{path} cannot be written", "Give another place.", path=path):
+        try:
+            temporary.write_bytes(data)
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)

@@ -1,7 +1,9 @@
-"""Paths as users give them."""
+"""Files as users give them: by a path, or as bytes with a name."""
 
 import os
 import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from brickwork.base.errors import BrickworkError
@@ -31,3 +33,17 @@ def last_part(name: str) -> str:
 def short_name(name: str) -> str:
     """A path that starts at a root, a home or a parent folder is cut down to its file, since it may name a person."""
     return last_part(name) if re.match(r"[/\\]|~[^/\\]*[/\\]|\.\.[/\\]|[A-Za-z]:[/\\]", name) else name
+
+
+@dataclass(frozen=True)
+class NamedBytes:
+    """An image or a brick, with the name to show and record for it.
+
+    `data` is its bytes, or a function that gives them each time they are needed.
+    """
+
+    name: str
+    data: bytes | Callable[[], bytes] = field(repr=False)
+
+    def read(self) -> bytes:
+        return self.data() if callable(self.data) else self.data

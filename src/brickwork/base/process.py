@@ -1,9 +1,14 @@
-"""Tuning for a process that is ours: the command line and Dask workers. The library never calls it."""
+"""Tuning of the process. Only the command line and Dask workers, whose process is ours, make it last."""
 
+import contextlib
 import ctypes
 import functools
+import gc
 import os
 import sys
+from collections.abc import Iterator
+
+_MANY_OBJECTS = 1000
 
 
 @functools.cache
@@ -22,3 +27,16 @@ def heed_core_limit() -> None:
     cores = workers.count()
     if cores < (os.cpu_count() or 1):
         os.environ.setdefault("OMP_NUM_THREADS", str(cores))
+
+
+@contextlib.contextmanager
+def collector_paused_for(items: int) -> Iterator[None]:
+    """While objects are made for many `items`. It would otherwise search them all, again and again."""
+    if items < _MANY_OBJECTS or not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()

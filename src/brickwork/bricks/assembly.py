@@ -8,8 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from brickwork.base import collector, labels
-from brickwork.base.errors import BrickworkError
+from brickwork.base import bad_option, labels, process
 from brickwork.base.image_row import ImageRow
 from brickwork.bricks import confidence, kinds
 from brickwork.bricks.brick import Brick
@@ -55,13 +54,10 @@ class Question:
 
     def __post_init__(self) -> None:
         if self.top < 1:
-            raise BrickworkError("bad_option", f"top is {self.top}. Ask for at least 1 label.", option="top")
+            raise bad_option("top", f"top is {self.top}. Ask for at least 1 label.")
         if not 0 < self.tolerance < math.inf:
-            raise BrickworkError(
-                "bad_option",
-                f"tolerance is {self.tolerance}. Give a number above 0; below 1 is stricter, above 1 looser.",
-                option="tolerance",
-            )
+            message = f"tolerance is {self.tolerance}. Give a number above 0; below 1 is stricter, above 1 looser."
+            raise bad_option("tolerance", message)
 
 
 class _Scorers:
@@ -92,7 +88,7 @@ class Assembly:
         A `memory` is only for bricks that were read from files.
         """
         self.all_bricks = list(bricks)
-        with collector.paused_for(len(self.all_bricks)):
+        with process.collector_paused_for(len(self.all_bricks)):
             self.all_bricks.sort(key=lambda brick: labels.natural_key(brick.label))
         self.bricks = [brick for brick in self.all_bricks if not brick.header.role]  # Those that can be an answer.
         self.labels = [brick.label for brick in self.bricks]

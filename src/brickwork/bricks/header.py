@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError, bad_option, option
 from brickwork.bricks.methods import METHODS, ClosedForm, Method
 from brickwork.encoders.identity import EncoderIdentity
 
@@ -61,9 +60,7 @@ def part_of(flaw: str, parts: Iterable[str]) -> str | None:
 def choose_method(recipe: Recipe | None, name: str | None, settings: Mapping[str, Any], model: str) -> Method:
     """What was asked for, with the gaps filled from the `recipe` of the model's own bricks."""
     if name is not None and name not in METHODS:
-        raise BrickworkError(
-            "bad_option", f"There is no method {name!r}. Give {', or '.join(METHODS)}.", option="method"
-        )
+        raise bad_option("method", f"There is no method {name!r}. Give {', or '.join(METHODS)}.")
     start = recipe.method if recipe else METHODS[name or ClosedForm.name]()
     advice = "learn into a new model folder."
     if name not in (None, start.name):
@@ -75,15 +72,10 @@ def choose_method(recipe: Recipe | None, name: str | None, settings: Mapping[str
         )
     for setting in sorted(settings.keys() - asdict(start).keys()):
         if owner := next((other for other, method in METHODS.items() if setting in asdict(method())), None):
-            raise BrickworkError(
-                "bad_option",
-                f"Only {owner} bricks have the setting {setting!r}. Add {option('method', owner)}.",
-                option=setting,
-            )
-        raise BrickworkError(
-            "bad_option",
-            f"There is no setting {setting!r}. Choose from: {', '.join(asdict(start)) or 'none'}.",
-            option=setting,
+            message = f"Only {owner} bricks have the setting {setting!r}. Add {option('method', owner)}."
+            raise bad_option(setting, message)
+        raise bad_option(
+            setting, f"There is no setting {setting!r}. Choose from: {', '.join(asdict(start)) or 'none'}."
         )
     method = type(start)(**{**asdict(start), **settings})
     if recipe:

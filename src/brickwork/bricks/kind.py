@@ -1,5 +1,6 @@
 """What every kind of brick provides. Other code asks a kind what it can do, and never which kind it is."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from brickwork.base.notices import Notice
+from brickwork.base import Notice
 from brickwork.bricks.brick import Brick, Layout
 from brickwork.bricks.confidence import contest
 from brickwork.bricks.header import Header
@@ -89,29 +90,35 @@ class NewExamples:
 
 
 class Kind(Protocol):
-    extends: bool  # Whether a brick can be taught more without its old examples.
-    refits: bool  # Whether it may be fitted again from its album.
-    keeps_vectors: bool  # Whether that album has a vector for each example. Otherwise it has its patches.
-    most_refitted: int  # The most examples for which it does.
-    has_mortar: bool
+    """What has a body here is the usual answer. A kind gives all the rest, or never needs it."""
+
+    extends: bool = True  # Whether a brick can be taught more without its old examples.
+    refits: bool = True  # Whether it may be fitted again from its album.
+    keeps_vectors: bool = False  # Whether that album has a vector for each example, or else its patches.
+    most_refitted: int = sys.maxsize  # The most examples for which it does.
+    has_mortar: bool = False
     rows_at_once: int  # How many vectors a scorer should be given.
     lesson_size: int  # A larger label is saved in parts, which bounds both memory and what an interruption loses.
-    flaws: Callable[[Brick, Sequence[Brick]], Flaws] | None  # Of a part and its known flaws. None if it cannot inspect.
+    flaws: Callable[[Brick, Sequence[Brick]], Flaws] | None = None  # Of a part and its known flaws, if it inspects.
 
     def layout(self, brick: Brick) -> Layout:
         """The tensors that `brick` should have. Raises ValueError if they contradict one another."""
 
     def check(self, brick: Brick) -> None:
         """Raises ValueError unless the tensors, which fit the layout, could together have come from learning."""
+        return
 
     def vectors(self, brick: Brick) -> np.ndarray | None:
         """Its examples' vectors in the order of their hashes, if the brick itself still holds them."""
+        return None
 
     def records(self, header: Header, new: NewExamples, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
         """What the album is to keep of each example's patches. It may refuse what would spoil the model."""
+        return [b""] * len(new.hashes)
 
     def is_outdated(self, brick: Brick) -> bool:
         """Whether it lacks something that fitting it again from a whole album would add."""
+        return False
 
     def learn(
         self,
@@ -125,11 +132,13 @@ class Kind(Protocol):
 
     def extend(self, brick: Brick, hashes: np.ndarray, vectors: np.ndarray, patches: Sequence[bytes] = ()) -> Brick:
         """Adds the examples that the brick does not yet hold."""
+        raise TypeError("this kind of brick cannot be extended")
 
     def why_not_combine(self, one: Brick, other: Brick) -> str | None:
         """The reason and the way round, or None if `combine` will work."""
 
-    def combine(self, *bricks: Brick) -> Brick: ...
+    def combine(self, *bricks: Brick) -> Brick:
+        raise TypeError("this kind of brick cannot be combined")
 
     def scorer(self, bricks: Sequence[Brick], with_mortar: bool, memory: Memory) -> Scorer: ...
 
@@ -138,9 +147,11 @@ class Kind(Protocol):
 
     def caution(self, brick: Brick) -> Notice | None:
         """What its user should be told, if it has learned too little to be relied on."""
+        return None
 
     def usual_distance(self, brick: Brick) -> float:
         """The `own_distance` within which nearly all of its label's images lie."""
+        return self.reach(brick)
 
     def reach(self, brick: Brick) -> float:
         """The `own_distance` beyond which an image is unknown to this brick."""

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar
 
-from brickwork.base.errors import BrickworkError
+from brickwork.base import bad_option
 from brickwork.encoders.identity import MOST_PATCHES
 
 USUAL_DETAIL = 1024
@@ -12,8 +12,7 @@ USUAL_DETAIL = 1024
 
 def checked_detail(detail: object) -> int:
     if type(detail) is not int or not 64 <= detail <= MOST_PATCHES:
-        message = f"The setting detail is {detail!r}. Give a whole number from 64 to {MOST_PATCHES}."
-        raise BrickworkError("bad_option", message, option="detail")
+        raise bad_option("detail", f"The setting detail is {detail!r}. Give a whole number from 64 to {MOST_PATCHES}.")
     return detail
 
 
@@ -65,23 +64,15 @@ class Gradient(Method):
         for name, low, high in (("nodes", 2, 4096), ("epochs", 1, 10_000), ("seed", 0, 2**32 - 1)):
             value = getattr(self, name)
             if type(value) is not int or not low <= value <= high:
-                raise BrickworkError(
-                    "bad_option",
-                    f"The setting {name} is {value!r}. Give a whole number from {low} to {high}.",
-                    option=name,
-                )
+                raise bad_option(name, f"The setting {name} is {value!r}. Give a whole number from {low} to {high}.")
         for name in ("epsilon", "learning_rate"):
             value = getattr(self, name)
             if not isinstance(value, int | float) or not 0 < value < math.inf:
-                raise BrickworkError(
-                    "bad_option", f"The setting {name} is {value!r}. Give a number above 0.", option=name
-                )
+                raise bad_option(name, f"The setting {name} is {value!r}. Give a number above 0.")
             object.__setattr__(self, name, float(value))
         for name in ("parametric", "activation", "train_convolution", "uniform_start"):
             if not isinstance(getattr(self, name), bool):
-                raise BrickworkError(
-                    "bad_option", f"The setting {name} is {getattr(self, name)!r}. Give True or False.", option=name
-                )
+                raise bad_option(name, f"The setting {name} is {getattr(self, name)!r}. Give True or False.")
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,8 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from brickwork import __version__
-from brickwork.base import process
-from brickwork.base.errors import BrickworkError, first_line
-from brickwork.cli import console
+from brickwork.base import BrickworkError, first_line, process
+from brickwork.cli import console, groups
 from brickwork.cli.commands import asking, correcting, finding, managing, measuring, running, teaching
 
 JOBS: dict[str, list[Callable[..., None]]] = {
@@ -73,7 +72,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _command in itertools.chain(*JOBS.values()):
-    app.command(_name(_command), cls=_Command)(_command)
+    app.command(_name(_command), cls=_Command)(groups.spread(_command))
 
 
 def _show_version(asked: bool) -> None:

@@ -12,9 +12,9 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from brickwork.base import log
 from brickwork.base.advice import on_command_line
 from brickwork.base.labels import printable
-from brickwork.base.notices import log
 
 _CORNERS = "left", "top", "right", "bottom"
 _ROWS_SEEN_FIRST = 32  # To tell whether there are boxes. A box's name holds its place in any case.

@@ -4,8 +4,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from brickwork.base.errors import BrickworkError
-
 ModelFolder = Annotated[str, Argument(metavar="MODEL", help="A folder of bricks.")]
 LabelledSources = Annotated[
     list[str],
@@ -42,17 +40,8 @@ Anyway = Annotated[bool, Option("--anyway", help="Waive the refusal that the com
 Waive = Annotated[list[str] | None, Option(metavar="CODE", help="Waive this refusal. Give it once for each.")]
 Every = Annotated[float | None, Option(metavar="SECONDS", help="How often to look at a clip or a camera. 1 at first.")]
 Watch = Annotated[bool, Option("--watch", help="Answer each file that arrives in the folder, until stopped.")]
-Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler whose workers see the same files.")]
+Cluster = Annotated[
+    str | None, Option("--cluster", metavar="ADDRESS", help="A Dask scheduler that sees the same files.")
+]
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-
-
-def one_format(as_json: bool, as_csv: bool) -> None:
-    if as_json and as_csv:
-        raise BrickworkError(
-            "options_clash", "--json and --csv contradict each other. Give one of them.", options=["json", "csv"]
-        )
-
-
-def waiver(anyway: bool, waive: list[str] | None) -> list[bool | str]:
-    return [anyway, *(waive or ())]

@@ -6,9 +6,7 @@ import platform
 import sys
 from importlib.util import find_spec
 
-from brickwork.base.advice import option, require_extra
-from brickwork.base.errors import BrickworkError, first_line
-from brickwork.base.notices import warn
+from brickwork.base import BrickworkError, bad_option, first_line, option, require_extra, warn
 
 CPU = "cpu"
 # What the drivers of NVIDIA, AMD, WSL, Jetson and Windows leave on disk.
@@ -33,11 +31,8 @@ def choose(name: str | None) -> str:
 def precision() -> str | None:
     """What the user asked for. Otherwise each runtime takes bfloat16 where the hardware multiplies it natively."""
     if (asked := os.environ.get("BRICKWORK_PRECISION") or None) not in (None, "float32", "bfloat16", "int8"):
-        raise BrickworkError(
-            "bad_option",
-            f"BRICKWORK_PRECISION is {asked!r}. Set it to float32, bfloat16 or int8.",
-            option="BRICKWORK_PRECISION",
-        )
+        message = f"BRICKWORK_PRECISION is {asked!r}. Set it to float32, bfloat16 or int8."
+        raise bad_option("BRICKWORK_PRECISION", message)
     return asked
 
 

@@ -7,9 +7,7 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
-from brickwork.base import workers
-from brickwork.base.errors import Skipped, UnreadableImage
-from brickwork.base.notices import Notice, listening
+from brickwork.base import Notice, Skipped, UnreadableImage, listening, workers
 from brickwork.encoders.identity import EncoderIdentity
 from brickwork.sources import Example
 from brickwork.sources.decoding import blanks, images

@@ -8,10 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
-from brickwork.base.notices import warn
-from brickwork.base.paths import user_path
+from brickwork.base import BrickworkError, Skipped, UnreadableImage, bad_option, option, user_path, warn
 from brickwork.base.skipping import nothing_readable
 from brickwork.encoders import devices, glyphs, pretrained, table
 from brickwork.encoders.encoder import Encoder
@@ -54,7 +51,7 @@ def suggest(examples: Sequence[Example]) -> str:
 
 def load_named(name: str, wanted: Wanted) -> Encoder:
     if wanted.fit not in (None, *FITS):
-        raise BrickworkError("bad_option", f"There is no fit {wanted.fit!r}. Give crop, pad or stretch.", option="fit")
+        raise bad_option("fit", f"There is no fit {wanted.fit!r}. Give crop, pad or stretch.")
     if not _holds_model(name):
         if name in _BUILT_IN:
             return _built_in(name, wanted)
@@ -112,7 +109,7 @@ def load_recorded(identity: EncoderIdentity, name: str | None, wanted: Wanted) -
 
 
 def no_fit_for_patches() -> BrickworkError:
-    return BrickworkError("bad_option", f"Patch bricks see the whole picture. Leave {option('fit')} out.", option="fit")
+    return bad_option("fit", f"Patch bricks see the whole picture. Leave {option('fit')} out.")
 
 
 def _spread_out(examples: Sequence[Example]) -> Iterator[Example]:

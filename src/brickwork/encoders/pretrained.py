@@ -9,9 +9,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from brickwork.base import limits, workers
-from brickwork.base.advice import option, require_extra
-from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base import BrickworkError, first_line, limits, option, require_extra, workers
 from brickwork.encoders import devices, table, tiles
 from brickwork.encoders.encoder import Encoder
 from brickwork.encoders.fetching import cache, checkpoints, weights

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError, option
 from brickwork.base.tracing import softmax
 from brickwork.encoders import table
 from brickwork.encoders.encoder import Encoder

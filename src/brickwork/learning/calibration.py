@@ -7,9 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, Conflict
-from brickwork.base.notices import warn
+from brickwork.base import BrickworkError, Conflict, labels, warn
 from brickwork.learning.changes import Outcome
 from brickwork.storage.formats.settings import Calibration
 from brickwork.storage.reading.folder import Folder

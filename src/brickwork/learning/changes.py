@@ -5,11 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from brickwork.base import labels, limits
-from brickwork.base.advice import command, option
-from brickwork.base.errors import Conflict, Skipped
-from brickwork.base.notices import Notice, Warned, warn
-from brickwork.base.waivers import refuse
+from brickwork.base import Conflict, Skipped, Warned, command, labels, limits, option, refuse, warn
 from brickwork.storage.past import retention
 from brickwork.storage.reading.folder import Folder, album_name
 from brickwork.storage.recording import Dropped, Recording
@@ -72,8 +68,6 @@ class Outcome(Warned):
     held_back: int = 0  # Examples of the source that stayed out, since a decision was against them.
     step: int | None = None  # Its number in the history. None if nothing changed.
     version: str | None = None  # Of the model afterwards.
-    notices: list[Notice] = field(default_factory=list)
-    warnings: list[str] = field(init=False)
 
 
 Result = TypeVar("Result", bound=Outcome)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError, option
 from brickwork.bricks.header import Recipe
 from brickwork.bricks.methods import Method
 from brickwork.encoders import table

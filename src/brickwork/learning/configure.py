@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, Conflict
-from brickwork.base.waivers import refuse
+from brickwork.base import Conflict, bad_option, option, refuse
 from brickwork.learning.changes import Outcome, outcome
 from brickwork.storage.formats.settings import Settings
 from brickwork.storage.reading.contents import LabelContents
@@ -23,7 +21,7 @@ class Keeping:
     def __post_init__(self) -> None:
         for name, value in (("album", self.albums), ("thumbnails", self.thumbnails)):
             if value not in (True, False, None):
-                raise BrickworkError("bad_option", f"{name} is {value!r}. Give True, False or None.", option=name)
+                raise bad_option(name, f"{name} is {value!r}. Give True, False or None.")
 
     def applied_to(self, settings: Settings) -> Settings:
         if self.thumbnails is not None:

@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from brickwork.base.advice import command, option
-from brickwork.base.errors import Conflict
+from brickwork.base import Conflict, Notice, command, option, report, warn
 from brickwork.base.labels import counted, listing
-from brickwork.base.notices import Notice, report, warn
 from brickwork.storage.formats.decisions import Decision
 
 _MOST_NAMED = 20

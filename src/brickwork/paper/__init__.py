@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError
 from brickwork.bricks.methods import Gradient
 from brickwork.encoders import devices
 from brickwork.paper import datasets, methods, readings, report, series

@@ -10,8 +10,7 @@ import pooch
 import torch
 from torch import Tensor
 
-from brickwork.base.errors import BrickworkError, first_line
-from brickwork.base.notices import log
+from brickwork.base import bad_source, first_line, log
 from brickwork.sources.tables.arrays import open_idx, read_idx_array
 
 TITLES = {"mnist": "MNIST", "fashion-mnist": "Fashion-MNIST", "kmnist": "KMNIST"}
@@ -66,11 +65,7 @@ def _fetch(folder: Path, name: str, file: str, mirror: str | None) -> Path:
     path = next((path for path in (packed, packed.with_suffix("")) if path.is_file()), None)
     if path:
         if not _is_whole(path, f"{name}/{file}"):
-            raise BrickworkError(
-                "wrong_checksum",
-                f"{path} is not the published file. Delete it, and it will be downloaded.",
-                source=path,
-            )
+            raise bad_source("wrong_checksum", path, "is not the published file. Delete it, and it will be downloaded.")
         return path
     url = f"{mirror.rstrip('/')}/{name}/{packed.name}" if mirror else f"{_PUBLISHERS[name]}/{packed.name}"
     log.info(f"Downloading {url}")
@@ -78,18 +73,12 @@ def _fetch(folder: Path, name: str, file: str, mirror: str | None) -> Path:
     try:
         pooch.retrieve(url, known_hash=None, fname=packed.name, path=packed.parent)
     except (OSError, ValueError) as error:
-        raise BrickworkError(
-            "download_failed",
-            f"{url} could not be downloaded ({first_line(error)}). Put the file at {packed}, or give a --mirror.",
-            source=url,
-        ) from error
+        problem = f"could not be downloaded ({first_line(error)}). Put the file at {packed}, or give a --mirror."
+        raise bad_source("download_failed", url, problem) from error
     if not _is_whole(packed, f"{name}/{file}"):
         packed.unlink()
-        raise BrickworkError(
-            "wrong_checksum",
-            f"{url} is not the published file: its checksum is wrong. Try another --mirror.",
-            source=url,
-        )
+        problem = "is not the published file: its checksum is wrong. Try another --mirror."
+        raise bad_source("wrong_checksum", url, problem)
     return packed
 
 

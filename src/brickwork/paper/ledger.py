@@ -10,9 +10,7 @@ from typing import Any
 
 import torch
 
-from brickwork.base import outputs
-from brickwork.base.errors import BrickworkError
-from brickwork.base.notices import log
+from brickwork.base import BrickworkError, log, outputs
 
 
 @dataclass(frozen=True)

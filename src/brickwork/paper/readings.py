@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError
 from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.header import Header, Recipe
 from brickwork.bricks.kind import Hardware

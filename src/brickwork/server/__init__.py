@@ -7,6 +7,7 @@ import socket
 import uvicorn
 
 from brickwork import BrickworkError, Model
+from brickwork.base import bad_option, on_os_error
 from brickwork.server.app import create_app
 from brickwork.server.guard import is_loopback
 from brickwork.server.tokens import lasting_token
@@ -23,13 +24,10 @@ def serve(model: Model, host: str, port: int, token: str | None, no_token: bool,
     is_given = bool(token)  # A secret that the user chose is not printed, since logs would keep it.
     token = None if no_token else token or lasting_token(model.path)
     if token and not (token.isascii() and token.isprintable() and token == token.strip()):
-        message = "The token cannot travel in an HTTP header. Use ASCII letters, digits and signs."
-        raise BrickworkError("bad_option", message, option="token")
-    try:
+        raise bad_option("token", "The token cannot travel in an HTTP header. Use ASCII letters, digits and signs.")
+    advice = "Give another --host or --port."
+    with on_os_error("cannot_listen", f"Cannot listen on {host}, port {port}", advice, host=host, port=port):
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        message = f"Cannot listen on {host}, port {port} ({error.strerror}). Give another --host or --port."
-        raise BrickworkError("cannot_listen", message, host=host, port=port) from error
     with listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         _warm_up(model, must_exist=read_only)

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from brickwork.base import workers
-from brickwork.base.errors import Skipped, UnreadableImage
+from brickwork.base import Skipped, UnreadableImage, workers
 from brickwork.sources.example import Example
 
 DIGESTS_AT_ONCE = 256

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from brickwork.base.errors import BrickworkError
-from brickwork.base.named import NamedBytes
-from brickwork.base.notices import listening
+from brickwork.base import BrickworkError, NamedBytes, bad_option, listening
 from brickwork.sources.example import Example
 from brickwork.sources.files import texts, trees
 from brickwork.sources.files.places import Member
@@ -48,7 +46,7 @@ def clip_frames(clip: NamedBytes, every: float | None = None) -> Iterator[tuple[
         every: The seconds between frames. The default is the sharp, differing frames that `learn` would pick.
     """
     if every is not None and not every > 0:
-        raise BrickworkError("bad_option", f"every is {every}. Give a number of seconds above 0.", option="every")
+        raise bad_option("every", f"every is {every}. Give a number of seconds above 0.")
     whole = Example(clip.name, None, clip.read)
     if not clips.is_clip(whole):
         return

@@ -15,8 +15,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from PIL import Image
 
-from brickwork.base import limits
-from brickwork.base.errors import UnreadableImage, first_line
+from brickwork.base import UnreadableImage, first_line, limits
 from brickwork.sources import names
 from brickwork.sources.decoding import images, opening
 from brickwork.sources.decoding.opening import Picture

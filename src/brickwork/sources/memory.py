@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from brickwork.base.errors import UnreadableImage
-from brickwork.base.named import NamedBytes
-from brickwork.base.paths import user_path
+from brickwork.base import NamedBytes, UnreadableImage, user_path
 from brickwork.sources.decoding import images
 from brickwork.sources.example import Example
 from brickwork.sources.spool import Spool

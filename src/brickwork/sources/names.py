@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from brickwork.base.paths import BRICK_SUFFIX
+from brickwork.base import BRICK_SUFFIX
 
 MARK = "brickwork-sorted.txt"
 IMAGE_SUFFIX = r"\.(?:jpe?g|jfif|png|webp|avif|hei[cf]|tiff?|bmp|gif|mpo|p[bgp]m|jp2)"

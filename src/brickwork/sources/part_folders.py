@@ -11,10 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
-from brickwork.base.notices import listening, warn
-from brickwork.base.paths import user_path
+from brickwork.base import BrickworkError, Skipped, UnreadableImage, bad_source, labels, listening, user_path, warn
 from brickwork.sources import names
 from brickwork.sources.decoding import images
 from brickwork.sources.example import Example
@@ -140,8 +137,8 @@ def _of_split(
     else:
         chosen = training or [split for split in available if not split]
     if not chosen:
-        message = f"{root} has only the splits {labels.listing(available)}. Give the folder of the one that you mean."
-        raise BrickworkError("no_such_split", message, source=root)
+        problem = f"has only the splits {labels.listing(available)}. Give the folder of the one that you mean."
+        raise bad_source("no_such_split", root, problem)
     if left := [split or "(blank)" for split in available if split not in chosen]:
         message = f"{root} has splits, so {labels.listing(chosen)} is used, and not {labels.listing(left)}."
         warn("split_chosen", message, source=root, splits=chosen)

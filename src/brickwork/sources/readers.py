@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NoReturn
 
-from brickwork.base.errors import BrickworkError
+from brickwork.base import bad_source
 from brickwork.sources import names
 from brickwork.sources.boxes import annotations, coco, cvat, detectors, label_studio, labelme, voc, yolo
 from brickwork.sources.boxes.annotations import Annotated
@@ -88,15 +88,13 @@ def read_document(file: Place, reading: Reading) -> list[Example] | None:
             reading.note(f"as {candidate.name}")
             return candidate.read(document, reading)
     if document.suffix in names.WORKBOOKS:
-        message = f"{file} is a workbook. Save its sheet as CSV, and give that."
-        raise BrickworkError("unsupported_format", message, source=file)
+        raise bad_source("unsupported_format", file, "is a workbook. Save its sheet as CSV, and give that.")
     if document.suffix not in (".json", ".xml", *names.YAML):
         return None
     causes.refuse_stand_in(file, places.start_of(file))
     if document.has_rows("image_id", "bbox"):
         advice = "Put it as `annotations` in a COCO file that has their `images`."
-        message = f"{file} is a list of COCO results, which names no files. {advice}"
-        raise BrickworkError("unsupported_format", message, source=file)
+        raise bad_source("unsupported_format", file, f"is a list of COCO results, which names no files. {advice}")
     if is_other_annotations(document):
         refuse_annotations(file)
     raise Unrecognised("unsupported_format", f"{document.suffix[1:].upper()}, in no format that we know. {_WE_READ}")
@@ -109,5 +107,4 @@ def is_other_annotations(document: Document) -> bool:
 
 
 def refuse_annotations(file: Place) -> NoReturn:
-    message = f"{file} holds annotations in a format that we do not read. {_WE_READ}"
-    raise BrickworkError("unsupported_format", message, source=file)
+    raise bad_source("unsupported_format", file, f"holds annotations in a format that we do not read. {_WE_READ}")

@@ -11,12 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, UnreadableImage
-from brickwork.base.named import NamedBytes
-from brickwork.base.notices import log, warn
-from brickwork.base.paths import BRICK_SUFFIX, is_live_address, user_path
+from brickwork.base import (
+    BRICK_SUFFIX,
+    BrickworkError,
+    NamedBytes,
+    UnreadableImage,
+    bad_source,
+    labels,
+    log,
+    option,
+    user_path,
+    warn,
+)
+from brickwork.base.paths import is_live_address
 from brickwork.sources import names
 from brickwork.sources.boxes import annotations, boxed
 from brickwork.sources.boxes.boxed import Boxed
@@ -237,17 +244,14 @@ def _read_path(path: Path, reading: Reading) -> list[Example]:
             )
     if places.is_folder(place):
         if not (tree := trees.read_tree(place)).has_images and any(path.glob(f"*{BRICK_SUFFIX}")):
-            raise BrickworkError(
-                "source_is_a_model",
-                f"{path} is a model, and holds no images. Give the model first, and then the images.",
-                source=path,
-            )
+            problem = "is a model, and holds no images. Give the model first, and then the images."
+            raise bad_source("source_is_a_model", path, problem)
         examples = layouts.read_layout(tree, reading, packed=path == archive)
         _note_companions(tree, examples, reading)
     else:
         examples = _read_file(place, reading)
     if not examples:
-        raise BrickworkError("no_images", f"{path} holds no images. Give a source with at least one.", source=path)
+        raise bad_source("no_images", path, "holds no images. Give a source with at least one.")
     if reading.labelled or reading.understood:
         _say_understood(path, examples, reading)
     return examples
@@ -264,7 +268,7 @@ def _read_file(file: Place, reading: Reading) -> list[Example]:
         examples = read_document(file, reading) if places.is_file(file) else None
     except Unrecognised as error:
         if reading.labelled:
-            raise BrickworkError("unsupported_format", f"{file} is {error}", source=file) from error
+            raise bad_source("unsupported_format", file, f"is {error}") from error
         return [Example(str(file), None, UnreadableImage(error.code, f"it is {error}"))]  # A stray stops nothing.
     if examples is not None:
         return examples
@@ -272,14 +276,13 @@ def _read_file(file: Place, reading: Reading) -> list[Example]:
         return [places.example(file)]
     shows_pictures = names.is_image(file.name) or names.is_video(file.name)
     if not shows_pictures and (cause := causes.what_it_is(places.start_of(file), file.name)):
-        raise BrickworkError("unsupported_format", f"{file} is {cause}", source=file)
+        raise bad_source("unsupported_format", file, f"is {cause}")
     unknown = "has no labels" if shows_pictures else "is in no format that we read labels from"
-    raise BrickworkError(
-        "no_labels_given",
-        f"{file} {unknown}. Give a folder of label folders, an archive, a table, annotations, or an IDX or NPZ "
-        f"file. To give single images a label, add {option('label', 'NAME')}.",
-        source=file,
+    problem = (
+        f"{unknown}. Give a folder of label folders, an archive, a table, annotations, or an IDX or NPZ "
+        f"file. To give single images a label, add {option('label', 'NAME')}."
     )
+    raise bad_source("no_labels_given", file, problem)
 
 
 def _read_absent(path: Path, reading: Reading) -> list[Example]:
@@ -305,5 +308,5 @@ def _read_absent(path: Path, reading: Reading) -> list[Example]:
     if os.path.isfile(path.parent / f".{path.name}.icloud"):
         return [Example(str(path), None, NotDownloaded("not_downloaded", trees.NOT_DOWNLOADED))]
     if reading.must_exist:
-        raise BrickworkError("source_missing", f"{path} does not exist. Check the path.", source=path)
+        raise bad_source("source_missing", path, "does not exist. Check the path.")
     return [Example(str(path), None, path)]

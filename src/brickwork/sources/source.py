@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from brickwork.base.errors import BrickworkError
+from brickwork.base import bad_option
 
 Made = TypeVar("Made")
 UPRIGHT, STORED = "upright", "stored"
@@ -71,8 +71,7 @@ class Reading:
     def orientation(self) -> str | None:
         chosen = self.ask("orientation")
         if chosen not in (None, UPRIGHT, STORED):
-            message = f"There is no orientation {chosen!r}. Give {UPRIGHT} or {STORED}."
-            raise BrickworkError("bad_option", message, option="orientation")
+            raise bad_option("orientation", f"There is no orientation {chosen!r}. Give {UPRIGHT} or {STORED}.")
         return chosen
 
     def once(self, key: object, make: Callable[[], Made]) -> Made:

@@ -5,28 +5,19 @@ import math
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, Any
 
 import numpy as np
 
-from brickwork.base import limits
-from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base import BrickworkError, bad_source, limits, on_os_error
 
 _BLOCK = 2**22
 
 
-@contextlib.contextmanager
-def _needing_room() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise BrickworkError(
-            "no_temporary_space",
-            f"The temporary folder {tempfile.tempdir or ''} cannot take the unpacked images ({first_line(error)}). "
-            "Free some space there, or set TMPDIR to a folder that has room.",
-        ) from error
+def _needing_room() -> contextlib.AbstractContextManager[None]:
+    problem = f"The temporary folder {tempfile.tempdir or ''} cannot take the unpacked images"
+    return on_os_error("no_temporary_space", problem, "Free some space there, or set TMPDIR to a folder that has room.")
 
 
 def _temporary_file() -> IO[bytes]:
@@ -47,26 +38,22 @@ def map_array(
     """The rest of `stream`, which must be exactly the array that its header promised."""
     promised = math.prod(shape) * dtype.itemsize
     if promised > limits.UNPACKED_BYTES or (shape and shape[0] > limits.ARRAY_EXAMPLES):
-        raise BrickworkError(
-            "past_limit",
-            f"{name} claims an array of shape {shape} and {promised:,} bytes; the limits are "
-            f"{limits.ARRAY_EXAMPLES:,} examples and {limits.UNPACKED_BYTES:,} bytes. Split it, or get a whole copy.",
-            source=name,
+        problem = (
+            f"claims an array of shape {shape} and {promised:,} bytes; the limits are "
+            f"{limits.ARRAY_EXAMPLES:,} examples and {limits.UNPACKED_BYTES:,} bytes. Split it, or get a whole copy."
         )
+        raise bad_source("past_limit", name, problem)
     if promised <= 0:
-        raise BrickworkError(
-            "no_images", f"{name} holds an empty array, of shape {shape}. Give a source with images in it.", source=name
-        )
+        raise bad_source("no_images", name, f"holds an empty array, of shape {shape}. Give a source with images in it.")
     with _temporary_file() as file:
         while file.tell() < promised + _BLOCK and (block := stream.read(_BLOCK)):
             _write(file, block)
         if (found := file.tell()) != promised:
-            raise BrickworkError(
-                "damaged_source",
-                f"{name} should hold {promised:,} bytes of data for its shape {shape}, but holds "
-                f"{'at least ' if found >= promised + _BLOCK else ''}{found:,}. Get a whole copy.",
-                source=name,
+            problem = (
+                f"should hold {promised:,} bytes of data for its shape {shape}, but holds "
+                f"{'at least ' if found >= promised + _BLOCK else ''}{found:,}. Get a whole copy."
             )
+            raise bad_source("damaged_source", name, problem)
         return np.asarray(np.memmap(file, dtype, "r", shape=shape, order="F" if fortran else "C"))
 
 

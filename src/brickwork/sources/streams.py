@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
-from brickwork.base.paths import is_live_address, user_path
+from brickwork.base import bad_option, option, user_path
+from brickwork.base.paths import is_live_address
 from brickwork.sources.example import Example
 from brickwork.sources.moving import live, watching
 from brickwork.sources.reading import read_unlabelled, unwrapped
@@ -26,7 +25,7 @@ def stream_of(source: Any, every: float, watch: bool) -> Iterator[list[Example]]
     items = options.source if isinstance(options.source, list | tuple) else [options.source]
     if watch:
         if not all(isinstance(item, str | os.PathLike) for item in items):
-            raise BrickworkError("bad_option", f"{option('watch')} is for folders. Give one.", option="watch")
+            raise bad_option("watch", f"{option('watch')} is for folders. Give one.")
         return watching.arrivals([user_path(item) for item in items])
     if len(items) == 1 and is_live_address(items[0]):
         return ([frame] for frame in live.frames(items[0], every))

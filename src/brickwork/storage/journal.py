@@ -16,7 +16,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from brickwork.base.paths import BRICK_SUFFIX
+from brickwork.base import BRICK_SUFFIX
 
 PRIVATE = ".brickwork"
 HISTORY = f"{PRIVATE}/history"

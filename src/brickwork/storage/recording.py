@@ -6,7 +6,7 @@ import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base import BrickworkError, first_line
 from brickwork.storage import journal
 from brickwork.storage.formats.settings import example_id
 from brickwork.storage.past import history, migrations, retention

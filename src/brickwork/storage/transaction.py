@@ -7,10 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from brickwork.base import limits
-from brickwork.base.advice import command
-from brickwork.base.errors import Conflict
-from brickwork.base.paths import BRICK_SUFFIX
+from brickwork.base import BRICK_SUFFIX, Conflict, command, limits
 from brickwork.storage import journal, records
 from brickwork.storage.formats import brickfile, settings
 from brickwork.storage.formats.brickfile import Summary

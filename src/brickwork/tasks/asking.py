@@ -8,8 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from brickwork.base.errors import BrickworkError, Skipped, all_read
-from brickwork.base.paths import user_path
+from brickwork.base import BrickworkError, Skipped, all_read, user_path
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -6,8 +6,7 @@ import numpy as np
 import onnx
 from PIL import Image
 
-from brickwork.base.errors import BrickworkError
-from brickwork.base.notices import warn
+from brickwork.base import BrickworkError, warn
 from brickwork.base.tracing import Graph
 from brickwork.bricks.assembly import Question
 from brickwork.encoders.identity import FITS

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brickwork.base import labels
-from brickwork.base.notices import warn
+from brickwork.base import labels, warn
 from brickwork.sources import Example
 from brickwork.sources.decoding import sketches
 from brickwork.sources.digests import digests

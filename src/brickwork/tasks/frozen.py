@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from brickwork.base.notices import Notice
-from brickwork.base.progress import Progress
+from brickwork.base import Notice, Progress
 from brickwork.bricks.assembly import Assembly, Question
 from brickwork.encoders.encoder import Encoder
 from brickwork.storage.formats.settings import Calibration

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import httpx
 import numpy as np
 import pytest
-from samples import digit_pairs, counts, digits, encoded, everything_in, files_of, lacking, serving, state, write
+from samples import counts, digit_pairs, digits, encoded, everything_in, files_of, lacking, serving, state, write
 from starlette.testclient import TestClient
 
 from brickwork import BrickClassifier, BrickworkError, Model

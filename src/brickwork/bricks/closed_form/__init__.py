@@ -1,25 +1,20 @@
 """Closed-form bricks, the default kind. docs/method.md has their equations."""
 
-import sys
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.closed_form import fitting, mortar, packing, quadratics, ranges
 from brickwork.bricks.closed_form.shortlist import ShortlistedMortar
-from brickwork.bricks.header import Header
-from brickwork.bricks.kind import Kind, NewExamples, Scorer
+from brickwork.bricks.kind import Kind, Scorer
 from brickwork.bricks.memory import MANY_LABELS, Memory
 
 
-class _ClosedForm:
-    extends = refits = keeps_vectors = has_mortar = True
-    most_refitted = sys.maxsize
+class _ClosedForm(Kind):
+    keeps_vectors = has_mortar = True
     rows_at_once = 2048
     lesson_size = 32_768
-    flaws: Any = None
 
     layout = staticmethod(packing.layout)
     check = staticmethod(packing.check)
@@ -32,19 +27,10 @@ class _ClosedForm:
     usual_distance = staticmethod(ranges.usual_distance)
     sharpness = staticmethod(ranges.sharpness)
 
-    def records(self, header: Header, new: NewExamples, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
-        return [b""] * len(new.hashes)
-
-    def is_outdated(self, brick: Brick) -> bool:
-        return False
-
     def scorer(self, bricks: Sequence[Brick], with_mortar: bool, memory: Memory) -> Scorer:
         if not with_mortar:
             return mortar.strict_distances(bricks)
         return mortar.MortarDistances(bricks) if len(bricks) < MANY_LABELS else ShortlistedMortar(bricks, memory)
-
-    def caution(self, brick: Brick) -> None:
-        return None
 
     def own_distance(self, brick: Brick, vectors: np.ndarray) -> np.ndarray:
         return quadratics.strict_distance(packing.unpack(brick), vectors)

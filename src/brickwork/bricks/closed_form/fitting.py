@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from brickwork.base.advice import option
+from brickwork.base import option
 from brickwork.base.workers import chunks, small_products
 from brickwork.bricks.brick import COPIES, Brick, largest_first, mixed_quantiles, pooled_quantiles, quantiles
 from brickwork.bricks.closed_form.cells import RANK, absorb, merge, pool, regroup

@@ -1,29 +1,24 @@
 """Gradient bricks: the sub-networks of Ho and Kang, "Brick Assembly Networks" (2020). Only training needs PyTorch."""
 
 import math
-import sys
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from brickwork.base.advice import option, require_extra
+from brickwork.base import option, require_extra
 from brickwork.bricks.brick import HIGH, Brick, Layout, held_out_shape
 from brickwork.bricks.gradient.network import FILTERS, KERNEL, POOLED, GradientDistances, settings_of
 from brickwork.bricks.header import Header
-from brickwork.bricks.kind import THIS_THREAD, Hardware, Kind, NewExamples, Scorer
+from brickwork.bricks.kind import THIS_THREAD, Hardware, Kind, Scorer
 from brickwork.bricks.memory import Memory
 
 _LARGEST = 1e12
 
 
-class _Gradient:
-    extends = refits = has_mortar = False
-    keeps_vectors = False
-    most_refitted = sys.maxsize
+class _Gradient(Kind):
+    extends = refits = False
     rows_at_once = 64
     lesson_size = 2**31  # It cannot be learned in parts.
-    flaws: Any = None
 
     def layout(self, brick: Brick) -> Layout:
         nodes = settings_of(brick.header).nodes
@@ -35,12 +30,6 @@ class _Gradient:
         }
         layout = {name: ("float32", shape, _LARGEST) for name, shape in shapes.items()}
         return layout | {"held_out": ("float64", held_out_shape(brick.examples), _LARGEST)}
-
-    def check(self, brick: Brick) -> None:
-        """Any weights within the layout's bounds could have been trained."""
-
-    def vectors(self, brick: Brick) -> None:
-        return None
 
     def learn(
         self,
@@ -55,20 +44,8 @@ class _Gradient:
 
         return training.learn(header, hashes, vectors, hardware.device)
 
-    def extend(self, brick: Brick, hashes: np.ndarray, vectors: np.ndarray, patches: Sequence[bytes] = ()) -> Brick:
-        raise NotImplementedError
-
     def why_not_combine(self, one: Brick, other: Brick) -> str | None:
         return f"Gradient bricks cannot be combined. Add {option('replace', True)}, or {option('prefix')} to keep both."
-
-    def combine(self, *bricks: Brick) -> Brick:
-        raise NotImplementedError
-
-    def records(self, header: Header, new: NewExamples, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
-        return [b""] * len(new.hashes)
-
-    def is_outdated(self, brick: Brick) -> bool:
-        return False
 
     def scorer(self, bricks: Sequence[Brick], with_mortar: bool, memory: Memory) -> Scorer:
         return GradientDistances(bricks)
@@ -76,12 +53,6 @@ class _Gradient:
     def own_distance(self, brick: Brick, vectors: np.ndarray) -> np.ndarray:
         parts = np.array_split(vectors, 1 + len(vectors) // self.rows_at_once)
         return np.concatenate([GradientDistances([brick])(part)[:, 0] for part in parts])
-
-    def caution(self, brick: Brick) -> None:
-        return None
-
-    def usual_distance(self, brick: Brick) -> float:
-        return self.reach(brick)
 
     def reach(self, brick: Brick) -> float:
         if brick.examples == 1:

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError, option
 from brickwork.bricks.brick import Brick, held_out_shape, quantiles
 from brickwork.bricks.gradient.network import FILTERS, KERNEL, POOLED, SLOPE, Parameters, distance, settings_of
 from brickwork.bricks.header import Header

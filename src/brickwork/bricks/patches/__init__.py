@@ -16,9 +16,7 @@ from brickwork.bricks.memory import Memory
 from brickwork.bricks.patches import fitting, flaws, parts, vetting, whole
 
 
-class _Patches:
-    extends = refits = True
-    keeps_vectors = has_mortar = False
+class _Patches(Kind):
     most_refitted = 128
     rows_at_once = 1
     lesson_size = 128
@@ -30,7 +28,7 @@ class _Patches:
     why_not_combine = staticmethod(fitting.why_not_combine)
     combine = staticmethod(fitting.combine)
     caution = staticmethod(flaws.caution)
-    reach = usual_distance = staticmethod(parts.reach)
+    reach = staticmethod(parts.reach)
     flaws: Any = flaws.PatchFlaws
 
     def check(self, brick: Brick) -> None:
@@ -39,9 +37,6 @@ class _Patches:
 
     def is_outdated(self, brick: Brick) -> bool:
         return not brick.header.role and not whole.is_in(brick)
-
-    def vectors(self, brick: Brick) -> None:
-        return None
 
     def scorer(self, bricks: Sequence[Brick], with_mortar: bool, memory: Memory) -> Scorer:
         return parts.PartDistances([packing.unpack(brick) for brick in bricks])

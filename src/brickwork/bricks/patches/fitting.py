@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brickwork.base.advice import option
-from brickwork.base.errors import Conflict
+from brickwork.base import Conflict, option
 from brickwork.base.workers import small_products
 from brickwork.bricks import records
 from brickwork.bricks.brick import (

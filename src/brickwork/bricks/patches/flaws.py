@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from brickwork.base.advice import command
+from brickwork.base import Notice, command
 from brickwork.base.labels import counted
-from brickwork.base.notices import Notice
 from brickwork.bricks import records
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.closed_form import packing

@@ -5,11 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from brickwork.base.advice import command, option
-from brickwork.base.errors import Conflict, NotFound
+from brickwork.base import Conflict, NotFound, command, option, refuse, warn
 from brickwork.base.labels import listing
-from brickwork.base.notices import warn
-from brickwork.base.waivers import refuse
 from brickwork.base.workers import small_products
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, part_of

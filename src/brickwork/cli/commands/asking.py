@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 from typer import Exit, Option
 
 from brickwork import Model
-from brickwork.base.advice import command
-from brickwork.base.errors import BrickworkError, Skipped
+from brickwork.base import BrickworkError, SkipLog, Skipped, command
 from brickwork.base.labels import counted, percent
-from brickwork.base.skipping import SkipLog
+from brickwork.base.paths import is_live_address
 from brickwork.cli import console, options
-from brickwork.cli.reading import is_endless, reads_sources
+from brickwork.cli.groups import Opening, Rows, Streaming, Waiver
 
 if TYPE_CHECKING:
     from brickwork import Inspection, Prediction, Sorted
@@ -24,22 +23,15 @@ _NOT_ALL_GOOD = 3
 ORIGIN_COLUMNS = ["file", "time", "taken", "burst", "empty", "detector_confidence", "detector_category"]
 
 
-@reads_sources
 def predict(
-    model: options.ModelFolder,
+    opening: Opening,
     sources: options.Images,
+    streaming: Streaming,
+    shown: Rows,
     top: Annotated[int, Option(metavar="K", help="How many of the nearest labels to give.")] = 3,
     no_mortar: options.NoMortar = False,
     tolerance: options.Tolerance = None,
-    as_json: options.JsonLines = False,
-    as_csv: options.Csv = False,
     explain: Annotated[bool, Option("--explain", help="Add the nearest taught examples of each label.")] = False,
-    every: options.Every = None,
-    watch: options.Watch = False,
-    strict: options.Strict = False,
-    encoder: options.Encoder = None,
-    device: options.Device = None,
-    cluster: options.Cluster = None,
 ) -> None:
     """Name the nearest label of each image, or flag it as unknown.
 
@@ -51,26 +43,23 @@ def predict(
       brickwork predict shop clip.mp4 --every 0.5
       brickwork predict shop inbox --watch
     """
-    options.one_format(as_json, as_csv)
-    endless = is_endless(sources, watch)
+    endless = is_endless(sources, streaming)
     with console.progress_bar("Predicting") as progress:
-        opened = Model(model, encoder=encoder, device=device)
+        opened = opening.open()
         stream = opened.predict_each(
             sources,
             top=top,
             mortar=not no_mortar,
             tolerance=tolerance,
             explain=explain,
-            every=every,
-            watch=watch,
-            client=cluster,
             progress=progress,
+            **vars(streaming),
         )
-        answers: Iterable[Answer] = noting_failures(stream, strict)
-        if as_json:
+        answers: Iterable[Answer] = noting_failures(stream, shown.strict)
+        if shown.as_json:
             for answer in answers:
                 console.show_json(asdict(answer))
-        elif as_csv:
+        elif shown.as_csv:
             _show_csv(answers, min(top, len(opened.labels)), explain, endless)
         else:
             header = ["Image", "Label", ">Probability", ">Distance", "Unknown", "Next nearest"]
@@ -82,9 +71,10 @@ def predict(
                 console.show_table(["Image", "Label", "Nearest example", ">Apart (0 to 2)"], _neighbour_rows(answers))
 
 
-@reads_sources
 def sort(
     sources: options.Images,
+    shown: Rows,
+    waiver: Waiver,
     model: Annotated[
         str | None, Option("--model", metavar="MODEL", help="Without one, every image is grouped.")
     ] = None,
@@ -95,11 +85,6 @@ def sort(
         list[str] | None, Option(metavar="TEXT", help="Sort by these words. Give it once for each.")
     ] = None,
     every: options.Every = None,
-    anyway: options.Anyway = False,
-    waive: options.Waive = None,
-    as_json: options.JsonLines = False,
-    as_csv: options.Csv = False,
-    strict: options.Strict = False,
     encoder: options.Encoder = None,
     fit: options.Fit = None,
     device: options.Device = None,
@@ -115,7 +100,6 @@ def sort(
     """
     import brickwork
 
-    options.one_format(as_json, as_csv)
     if model and words:
         raise BrickworkError(
             "options_clash",
@@ -128,8 +112,8 @@ def sort(
             "groups": groups,
             "tolerance": tolerance,
             "every": every,
-            "anyway": options.waiver(anyway, waive),
-            "strict": strict,
+            "anyway": waiver.given,
+            "strict": shown.strict,
             "client": cluster,
             "progress": progress,
         }
@@ -138,10 +122,10 @@ def sort(
         else:
             found = brickwork.sort(sources, words=words or (), encoder=encoder, fit=fit, device=device, **how)
     ranked = sorted((row for row in found if not isinstance(row, Skipped)), key=lambda row: row.sureness)
-    if as_json:
+    if shown.as_json:
         for row in found:
             console.show_json(asdict(row))
-    elif as_csv:
+    elif shown.as_csv:
         columns = [
             "source",
             "status",
@@ -163,19 +147,12 @@ def sort(
         console.say(f"The copies are in {into}. Rename the groups that you want as labels, and then: {learn}")
 
 
-@reads_sources
 def inspect(
-    model: options.ModelFolder,
+    opening: Opening,
     sources: options.Images,
+    streaming: Streaming,
+    shown: Rows,
     maps: Annotated[str | None, Option(metavar="DIR", help="Write each picture with its heat map.")] = None,
-    every: options.Every = None,
-    watch: options.Watch = False,
-    as_json: options.JsonLines = False,
-    as_csv: options.Csv = False,
-    strict: options.Strict = False,
-    encoder: options.Encoder = None,
-    device: options.Device = None,
-    cluster: options.Cluster = None,
 ) -> None:
     """Say which part each picture shows, whether it is flawed, and where.
 
@@ -186,17 +163,16 @@ def inspect(
       brickwork inspect line todays-pictures --maps maps
       brickwork inspect line picture.png --json
     """
-    options.one_format(as_json, as_csv)
     with console.progress_bar("Inspecting") as progress:
-        opened = Model(model, encoder=encoder, device=device)
-        stream = opened.inspect_each(sources, maps=maps, every=every, watch=watch, client=cluster, progress=progress)
+        opened = opening.open()
+        stream = opened.inspect_each(sources, maps=maps, progress=progress, **vars(streaming))
         verdicts: set[str] = set()
-        found = _noting_verdicts(noting_failures(stream, strict), verdicts)
+        found = _noting_verdicts(noting_failures(stream, shown.strict), verdicts)
         rows = (asdict(row if isinstance(row, Skipped) else replace(row, heat=[])) for row in found)
-        if as_json:
+        if shown.as_json:
             for row in rows:
                 console.show_json({key: value for key, value in row.items() if key != "heat"})
-        elif as_csv:
+        elif shown.as_csv:
             columns = [
                 "source",
                 "label",
@@ -210,12 +186,12 @@ def inspect(
                 "flaw",
                 *ORIGIN_COLUMNS,
             ]
-            console.show_csv(columns, (row | {"regions": _boxes(row)} for row in rows), is_endless(sources, watch))
+            console.show_csv(columns, (row | {"regions": _boxes(row)} for row in rows), is_endless(sources, streaming))
         else:
             console.show_table(
                 ["Picture", "Part", ">Score", "Verdict", "Regions (left top right bottom)"],
                 map(_inspection_row, rows),
-                is_endless(sources, watch),
+                is_endless(sources, streaming),
             )
     if verdicts != {"good"}:
         raise Exit(_NOT_ALL_GOOD)
@@ -225,6 +201,11 @@ def _noting_verdicts(rows: "Iterable[Inspection | Skipped]", verdicts: set[str])
     for row in rows:
         verdicts.add("unreadable" if isinstance(row, Skipped) else row.verdict)
         yield row
+
+
+def is_endless(sources: Any, streaming: Streaming) -> bool:
+    """Whether each row must be shown as it comes."""
+    return streaming.watch or any(map(is_live_address, getattr(sources, "source", sources)))
 
 
 def noting_failures(answers: Iterable[Row | Skipped], strict: bool) -> Iterator[Row | Skipped]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from brickwork import Model
-from brickwork.base.advice import command
+from brickwork.base import command, contradiction
 from brickwork.base.labels import counted, listing
 from brickwork.cli import console, options
 from brickwork.cli.outcomes import show_outcome
@@ -30,7 +30,8 @@ def examples(
       brickwork examples shop Lime
       brickwork examples shop lemon-7.jpg
     """
-    options.one_format(as_json, as_csv)
+    if as_json and as_csv:
+        raise contradiction("json", "csv")
     rows = Model(model).examples(*wanted or ())
     if as_json:
         console.show_json(list(map(asdict, rows)))

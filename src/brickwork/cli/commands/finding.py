@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from brickwork import Model
-from brickwork.base.errors import Skipped
+from brickwork.base import Skipped
 from brickwork.cli import console, options
-from brickwork.cli.commands.asking import noting_failures
-from brickwork.cli.reading import is_endless, reads_sources
+from brickwork.cli.commands.asking import is_endless, noting_failures
+from brickwork.cli.groups import Opening, Rows, Streaming
 
 if TYPE_CHECKING:
     from brickwork import Found
@@ -18,10 +17,11 @@ if TYPE_CHECKING:
 _PLACE = ["file", "time", "taken", "burst"]
 
 
-@reads_sources
 def find(
-    model: options.ModelFolder,
+    opening: Opening,
     sources: options.Images,
+    streaming: Streaming,
+    shown: Rows,
     min_score: Annotated[
         float | None, Option(metavar="X", help="The score from which an object counts. The default is the model's.")
     ] = None,
@@ -30,14 +30,6 @@ def find(
     ] = False,
     draw: Annotated[str | None, Option(metavar="DIR", help="Write each picture with its boxes.")] = None,
     coco: Annotated[str | None, Option(metavar="FILE", help="Write the boxes as COCO JSON, to be corrected.")] = None,
-    every: options.Every = None,
-    watch: options.Watch = False,
-    as_json: options.JsonLines = False,
-    as_csv: options.Csv = False,
-    strict: options.Strict = False,
-    encoder: options.Encoder = None,
-    device: options.Device = None,
-    cluster: options.Cluster = None,
 ) -> None:
     """Find and count the objects in each picture.
 
@@ -47,26 +39,18 @@ def find(
       brickwork find till todays-photos --counts --csv > counts.csv
       brickwork find till todays-photos --draw drawn --coco found.json
     """
-    options.one_format(as_json, as_csv)
     with console.progress_bar("Finding") as progress:
-        opened = Model(model, encoder=encoder, device=device)
+        opened = opening.open()
         stream = opened.find_each(
-            sources,
-            min_score=min_score,
-            draw=draw,
-            coco=coco,
-            every=every,
-            watch=watch,
-            client=cluster,
-            progress=progress,
+            sources, min_score=min_score, draw=draw, coco=coco, progress=progress, **vars(streaming)
         )
-        rows, endless = noting_failures(stream, strict), is_endless(sources, watch)
-        if as_json:
+        rows, endless = noting_failures(stream, shown.strict), is_endless(sources, streaming)
+        if shown.as_json:
             for row in rows:
                 console.show_json(asdict(row))
         elif counts:
-            _show_counts(rows, opened.labels, as_csv, endless)
-        elif as_csv:
+            _show_counts(rows, opened.labels, shown.as_csv, endless)
+        elif shown.as_csv:
             columns = ["source", "label", "score", "unknown", "left", "top", "right", "bottom", "error", *_PLACE]
             console.show_rows(
                 [*columns, "predicted"], (line for row in rows for line in _object_lines(row, columns)), endless

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from brickwork import Model
-from brickwork.base.errors import BrickworkError
+from brickwork.base import bad_option
 from brickwork.base.labels import counted
 from brickwork.cli import console, options
 
@@ -55,9 +55,7 @@ def remove(
       brickwork remove shop --file Kiwi-copy.brick
     """
     if not labels and not file and not erase:  # With --erase alone, it finishes an erasure that was cut short.
-        raise BrickworkError(
-            "bad_option", "There is nothing to remove. Name a label, or a brick with --file.", option="labels"
-        )
+        raise bad_option("labels", "There is nothing to remove. Name a label, or a brick with --file.")
     outcome = Model(model).remove(*labels or (), files=file or (), erase=erase, dry_run=dry_run)
     if as_json:
         console.show_json(asdict(outcome))

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from brickwork import Model
 from brickwork.base.labels import counted, percent
 from brickwork.cli import console, options
-from brickwork.cli.reading import reads_sources
+from brickwork.cli.groups import Opening, Waiver
 
 if TYPE_CHECKING:
     from brickwork import Evaluation, FindEvaluation, FlawEvaluation
@@ -16,9 +15,8 @@ if TYPE_CHECKING:
 _MOST_ROWS = 20
 
 
-@reads_sources
 def evaluate(
-    model: options.ModelFolder,
+    opening: Opening,
     sources: options.LabelledSources,
     find: Annotated[bool, Option("--find", help="Score `find` on the whole pictures of a source of boxes.")] = False,
     only: options.Only = None,
@@ -28,8 +26,6 @@ def evaluate(
     as_json: options.Json = False,
     report: Annotated[str | None, Option(metavar="FILE", help="Also write one HTML page.")] = None,
     strict: options.Strict = False,
-    encoder: options.Encoder = None,
-    device: options.Device = None,
 ) -> None:
     """Score a model on labelled images, and show where it goes wrong.
 
@@ -41,7 +37,7 @@ def evaluate(
     from brickwork import Evaluation, FindEvaluation
 
     with console.progress_bar("Evaluating") as progress:
-        result = Model(model, encoder=encoder, device=device).evaluate(
+        result = opening.open().evaluate(
             sources,
             find=find,
             only=only,
@@ -64,19 +60,15 @@ def evaluate(
         console.say(f"Wrote {report}.")
 
 
-@reads_sources
 def calibrate(
-    model: options.ModelFolder,
+    opening: Opening,
     sources: Annotated[list[str], Argument(metavar="SOURCE", help="Labelled images that it has not learned from.")],
+    waiver: Waiver,
     keep: Annotated[float, Option(metavar="SHARE", help="The share of known images, or good parts, to pass.")] = 0.95,
     only: options.Only = None,
     prefix: options.Prefix = "",
-    anyway: options.Anyway = False,
-    waive: options.Waive = None,
     as_json: options.Json = False,
     strict: options.Strict = False,
-    encoder: options.Encoder = None,
-    device: options.Device = None,
 ) -> None:
     """Set and store how readily images are called unknown, or parts flawed.
 
@@ -86,14 +78,14 @@ def calibrate(
       brickwork calibrate line fresh-good-pictures --keep 0.99
     """
     with console.progress_bar("Calibrating") as progress:
-        opened = Model(model, encoder=encoder, device=device)
+        opened = opening.open()
         result = opened.calibrate(
             sources,
             keep,
             only=only,
             prefix=prefix,
             strict=strict,
-            anyway=options.waiver(anyway, waive),
+            anyway=waiver.given,
             progress=progress,
         )
     if as_json:
@@ -112,7 +104,6 @@ def calibrate(
         console.show(f"It catches {percent(result.no_brick_unknown_rate)} of the {result.no_brick_count:,} {others}.")
 
 
-@reads_sources
 def check(
     sources: Annotated[list[str], Argument(metavar="SOURCE", help="Any labelled source, or a model with albums.")],
     only: options.Only = None,

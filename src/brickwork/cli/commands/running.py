@@ -6,14 +6,14 @@ from typing import Annotated
 from typer import Argument, Option
 
 from brickwork import Model
-from brickwork.base.advice import require_extra
+from brickwork.base import require_extra, user_path
 from brickwork.base.labels import percent
-from brickwork.base.paths import user_path
 from brickwork.cli import console, options
+from brickwork.cli.groups import Opening
 
 
 def serve(
-    model: options.ModelFolder,
+    opening: Opening,
     host: Annotated[str, Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks a free port.")] = 8000,
     token: Annotated[
@@ -22,9 +22,7 @@ def serve(
     ] = None,
     no_token: Annotated[bool, Option("--no-token", help="Let any program on this machine in.")] = False,
     read_only: Annotated[bool, Option("--read-only", help="Refuse all changes.")] = False,
-    encoder: options.Encoder = None,
     fit: options.Fit = None,
-    device: options.Device = None,
 ) -> None:
     """Teach and use a model in a browser, or over HTTP.
 
@@ -35,7 +33,7 @@ def serve(
     """
     from brickwork import server
 
-    server.serve(Model(model, encoder=encoder, fit=fit, device=device), host, port, token, no_token, read_only)
+    server.serve(opening.open(fit), host, port, token, no_token, read_only)
 
 
 def export(

@@ -6,17 +6,17 @@ from typer import Argument, Option
 
 from brickwork import Model
 from brickwork.cli import console, options
+from brickwork.cli.groups import Opening, Waiver
 from brickwork.cli.outcomes import show_outcome
-from brickwork.cli.reading import reads_sources
 
 _CarryOutErasures = Annotated[bool, Option("--erase", help="Erase for good what OTHER has erased.")]
 _PAPER = "The paper's bricks (--method gradient)"
 
 
-@reads_sources
 def learn(
-    model: options.ModelFolder,
+    opening: Opening,
     sources: options.LabelledSources,
+    waiver: Waiver,
     label: Annotated[str | None, Option(metavar="NAME", help="Learn every image given as this label.")] = None,
     find: Annotated[bool, Option("--find", help="Also teach where each label lies, from boxes.")] = False,
     flaw: Annotated[str | None, Option(metavar="KIND", help="Learn them as this kind of flaw of the part.")] = None,
@@ -26,14 +26,11 @@ def learn(
         str | None, Option(metavar="MODEL", help="Learn the images that this model holds, under its labels.")
     ] = None,
     again: options.Again = False,
-    anyway: options.Anyway = False,
-    waive: options.Waive = None,
     replace: Annotated[bool, Option("--replace", help="Make each label hold exactly the source's examples.")] = False,
     move: Annotated[bool, Option("--move", help="Take these images out of any other label.")] = False,
     album: Annotated[bool | None, Option(help="Keep names and vectors, to forget and move by. On at first.")] = None,
     thumbnails: Annotated[bool | None, Option(help="Keep a small picture of each example. Off at first.")] = None,
     dry_run: options.DryRun = False,
-    encoder: options.Encoder = None,
     fit: options.Fit = None,
     method: Annotated[
         str | None, Option(metavar="KIND", help="closed-form (the default), patches or gradient.")
@@ -43,7 +40,6 @@ def learn(
         Option(metavar="PATCHES", help="To find objects or flaws: how many patches to a picture. 1024 at first."),
     ] = None,
     strict: options.Strict = False,
-    device: options.Device = None,
     cluster: options.Cluster = None,
     as_json: options.Json = False,
     epsilon: Annotated[float | None, Option(help="C is drawn from ±epsilon.", rich_help_panel=_PAPER)] = None,
@@ -91,7 +87,7 @@ def learn(
         "uniform_start": uniform_start,
     }
     with console.progress_bar("Learning") as progress:
-        outcome = Model(model, encoder=encoder, fit=fit, device=device).learn(
+        outcome = opening.open(fit).learn(
             sources,
             label,
             find=find,
@@ -100,7 +96,7 @@ def learn(
             prefix=prefix,
             labels_from=labels_from,
             again=again,
-            anyway=options.waiver(anyway, waive),
+            anyway=waiver.given,
             replace=replace,
             move=move,
             album=album,
@@ -120,6 +116,7 @@ def assemble(
     others: Annotated[
         list[str], Argument(metavar="OTHER", help="A model folder, a brick file, or a server's address.")
     ],
+    waiver: Waiver,
     only: options.Only = None,
     prefix: options.Prefix = "",
     replace: Annotated[bool, Option("--replace", help="For a label on both sides, take theirs.")] = False,
@@ -127,8 +124,6 @@ def assemble(
     mirror: Annotated[bool, Option("--mirror", help="Make MODEL equal OTHER, removals and settings included.")] = False,
     erase: _CarryOutErasures = False,
     again: options.Again = False,
-    anyway: options.Anyway = False,
-    waive: options.Waive = None,
     token: options.Token = None,
     dry_run: options.DryRun = False,
     as_json: options.Json = False,
@@ -150,7 +145,7 @@ def assemble(
         mirror=mirror,
         erase=erase,
         again=again,
-        anyway=options.waiver(anyway, waive),
+        anyway=waiver.given,
         token=token,
         dry_run=dry_run,
     )

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import platformdirs
 
-from brickwork.base import outputs
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError, outputs
 from brickwork.encoders.table import Row
 
 

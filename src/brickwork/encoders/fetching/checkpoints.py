@@ -6,10 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
-from brickwork.base.notices import log
-from brickwork.base.paths import user_path
+from brickwork.base import BrickworkError, log, option, user_path
 from brickwork.encoders import table
 from brickwork.encoders.fetching import cache, downloading, weights
 from brickwork.encoders.identity import EncoderIdentity

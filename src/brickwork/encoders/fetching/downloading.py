@@ -7,9 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from brickwork.base.advice import command, option
-from brickwork.base.errors import BrickworkError, first_line
-from brickwork.base.notices import log
+from brickwork.base import BrickworkError, command, first_line, log, option
 from brickwork.encoders import table
 from brickwork.encoders.fetching import cache, weights
 from brickwork.encoders.table import File, Row

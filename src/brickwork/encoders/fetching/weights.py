@@ -8,8 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from brickwork.base import workers
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError, workers
 from brickwork.encoders.fetching import cache
 from brickwork.encoders.identity import fingerprint
 

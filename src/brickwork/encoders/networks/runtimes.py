@@ -14,9 +14,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from brickwork.base import workers
-from brickwork.base.errors import first_line
-from brickwork.base.notices import warn
+from brickwork.base import first_line, warn, workers
 from brickwork.base.tracing import Graph, Traced
 from brickwork.encoders.devices import precision_unavailable
 

@@ -13,9 +13,7 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from brickwork.base import labels
-from brickwork.base.advice import option, require_extra
-from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base import BrickworkError, first_line, labels, option, require_extra
 from brickwork.base.tracing import OPSET, Traced
 from brickwork.encoders import devices
 from brickwork.encoders.networks.pooling import Pooling

@@ -2,9 +2,7 @@
 
 from collections.abc import Collection
 
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.notices import warn
+from brickwork.base import labels, option, warn
 from brickwork.learning.correcting.lookup import ExampleLookup
 from brickwork.storage.past import history
 from brickwork.storage.past.traces import Traces

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from brickwork.base import labels
-from brickwork.base.errors import NotFound
+from brickwork.base import NotFound, labels
 from brickwork.bricks.brick import Brick
 from brickwork.learning.correcting.lookup import ExampleLookup
 from brickwork.sources.origin import Box, Origin

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from brickwork.base import limits
-from brickwork.base.advice import command, option
-from brickwork.base.errors import BrickworkError, Conflict
+from brickwork.base import BrickworkError, Conflict, command, limits, option
 from brickwork.bricks.header import Header
 from brickwork.bricks.kinds import kind_of
 from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, store, warn_of_spellings

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from brickwork import sources
-from brickwork.base.advice import command, option
-from brickwork.base.errors import BrickworkError, Conflict, Skipped
+from brickwork.base import BrickworkError, Conflict, Skipped, command, option
 from brickwork.base.paths import last_part
 from brickwork.sources.digests import digests
 from brickwork.sources.example import part_digest

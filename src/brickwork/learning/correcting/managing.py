@@ -5,11 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from brickwork.base import labels
-from brickwork.base.advice import command, option
-from brickwork.base.errors import BrickworkError, Conflict
-from brickwork.base.notices import warn
-from brickwork.base.paths import BRICK_SUFFIX
+from brickwork.base import BRICK_SUFFIX, BrickworkError, Conflict, command, labels, option, warn
 from brickwork.bricks.header import FLAW, flaw_label, part_of
 from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, warn_of_spellings
 from brickwork.storage.formats.brickfile import Summary

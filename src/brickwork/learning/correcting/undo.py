@@ -4,11 +4,7 @@ import itertools
 from collections.abc import Iterator
 from pathlib import Path
 
-from brickwork.base import labels
-from brickwork.base.advice import command
-from brickwork.base.errors import BadBrick, BrickworkError, Conflict, NotFound
-from brickwork.base.notices import log, warn
-from brickwork.base.paths import BRICK_SUFFIX
+from brickwork.base import BRICK_SUFFIX, BadBrick, BrickworkError, Conflict, NotFound, command, labels, log, warn
 from brickwork.bricks.brick import Brick
 from brickwork.learning.changes import Change, Outcome, outcome, store
 from brickwork.learning.correcting.managing import flaws_of

@@ -4,11 +4,17 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from brickwork.base import labels
-from brickwork.base.advice import command, option
-from brickwork.base.errors import BrickworkError, Conflict
-from brickwork.base.notices import log, warn
-from brickwork.base.waivers import refuse
+from brickwork.base import (
+    Conflict,
+    bad_source,
+    command,
+    contradiction,
+    labels,
+    log,
+    option,
+    refuse,
+    warn,
+)
 from brickwork.learning.changes import Action, Change, Outcome, outcome, require_album_kept, store, warn_of_replaced
 from brickwork.learning.overruling import Case, Naming, Verdicts
 from brickwork.learning.sharing import pooling
@@ -48,8 +54,7 @@ class Incoming:
 
 def assemble(folder: Folder, others: Sequence[Snapshot | Incoming], options: Options) -> Outcome:
     if options.replace and options.combine:
-        message = f"{option('replace', True)} and {option('combine', True)} contradict each other. Give one of them."
-        raise BrickworkError("options_clash", message, options=["replace", "combine"])
+        raise contradiction("replace", "combine")
     incoming = _chosen(others, options)
     with Recording(folder, "assemble", options.dry_run) as recording, recording.changing() as transaction:
         is_new = not folder.summaries().sound().files
@@ -190,8 +195,7 @@ def _chosen(others: Sequence[Snapshot | Incoming], options: Options) -> list[Inc
         elif other.labels or other.decisions.made or other.erased:
             offered += [Incoming(other.origin, each, options.only is not None) for each in other.labels.values()]
         else:
-            message = f"{other.origin} holds no bricks. Give a model folder or a brick file."
-            raise BrickworkError("no_bricks", message, source=other.origin)
+            raise bad_source("no_bricks", other.origin, "holds no bricks. Give a model folder or a brick file.")
     names = labels.renaming((brick.contents.label for brick in offered), options.only, options.prefix)
     chosen = []
     for brick in offered:

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, Conflict
-from brickwork.base.waivers import refuse
+from brickwork.base import Conflict, bad_source, labels, option, refuse
 from brickwork.bricks.brick import Brick
 from brickwork.learning.changes import Change, Outcome, outcome
 from brickwork.learning.correcting import erasing
@@ -21,8 +18,8 @@ from brickwork.storage.transaction import Transaction
 
 def mirror(folder: Folder, other: Snapshot, erase: bool, dry_run: bool) -> Outcome:
     if not other.labels:
-        message = f"{other.origin} holds no bricks, and its mirror would be empty. Give a model folder."
-        raise BrickworkError("no_bricks", message, source=other.origin)
+        problem = "holds no bricks, and its mirror would be empty. Give a model folder."
+        raise bad_source("no_bricks", other.origin, problem)
     with Recording(folder, "mirror", dry_run) as recording, recording.changing() as transaction:
         for contents in other.labels.values():
             transaction.require_not_erased(contents.brick)

@@ -3,9 +3,7 @@
 import contextlib
 from dataclasses import dataclass, field
 
-from brickwork.base.errors import BrickworkError, Conflict
-from brickwork.base.named import NamedBytes
-from brickwork.base.notices import listening
+from brickwork.base import BrickworkError, Conflict, NamedBytes, listening
 from brickwork.learning.sharing.assemble import Incoming, Options, assemble
 from brickwork.storage import records
 from brickwork.storage.reading.contents import LabelContents

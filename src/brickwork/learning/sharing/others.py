@@ -4,9 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from brickwork.base.errors import BrickworkError
-from brickwork.base.named import NamedBytes
-from brickwork.base.paths import user_path
+from brickwork.base import NamedBytes, bad_source, user_path
 from brickwork.learning.sharing.assemble import Incoming
 from brickwork.learning.sharing.snapshot import Snapshot
 from brickwork.storage.formats import brickfile
@@ -20,10 +18,8 @@ def read(ours: Folder, other: str | Path | NamedBytes, token: str | None) -> Sna
     if not _is_address(other):
         path = user_path(other)
         if not path.exists():
-            message = (
-                f"{path} does not exist. Give a model folder, a brick file, or a server's address with its http://."
-            )
-            raise BrickworkError("source_missing", message, source=path)
+            problem = "does not exist. Give a model folder, a brick file, or a server's address with its http://."
+            raise bad_source("source_missing", path, problem)
         if not path.is_dir():
             return Incoming(str(path), LabelContents.lone(brickfile.read(path)))
     return read_model(ours, other, token)
@@ -35,7 +31,7 @@ def read_model(ours: Folder, other: str | os.PathLike[str], token: str | None, w
 
         return remote.Server(str(other), token).snapshot(ours, with_albums)
     if re.fullmatch(r"[\w.-]+:\d+/?", str(other)) and not os.path.exists(other):
-        raise BrickworkError("source_missing", f"{other} is no folder. For a server, give http://{other}", source=other)
+        raise bad_source("source_missing", other, f"is no folder. For a server, give http://{other}")
     return Snapshot.of(Folder(user_path(other)), with_albums)
 
 

@@ -3,9 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from brickwork.base import labels
-from brickwork.base.advice import command
-from brickwork.base.errors import Conflict
+from brickwork.base import Conflict, command, labels
 from brickwork.bricks.header import Recipe
 from brickwork.learning.correcting import forget
 from brickwork.storage.formats.settings import example_id

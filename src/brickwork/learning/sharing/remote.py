@@ -10,9 +10,7 @@ from collections.abc import Iterator, Sequence
 
 import httpx
 
-from brickwork.base import limits
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, Conflict, NotFound, first_line
+from brickwork.base import BrickworkError, Conflict, NotFound, first_line, limits, option
 from brickwork.bricks.brick import Brick
 from brickwork.learning.sharing import manifests
 from brickwork.learning.sharing.manifests import Manifest

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from brickwork.base.errors import Conflict
+from brickwork.base import Conflict
 from brickwork.storage import records
 from brickwork.storage.formats.decisions import Decisions
 from brickwork.storage.formats.settings import Settings

@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from brickwork.base import labels
-from brickwork.base.advice import command, option
-from brickwork.base.notices import log, warn
+from brickwork.base import command, labels, log, option, warn
 from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, store
 from brickwork.learning.correcting import erasing
 from brickwork.learning.sharing import pooling

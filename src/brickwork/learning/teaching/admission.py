@@ -3,9 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.notices import Notice, warn
+from brickwork.base import Notice, labels, option, warn
 from brickwork.learning.overruling import Case, Naming, Verdicts
 from brickwork.learning.teaching.plan import Offered
 from brickwork.learning.teaching.request import Request

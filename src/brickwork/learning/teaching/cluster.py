@@ -13,9 +13,7 @@ from typing import Any
 import numpy as np
 from distributed import Client, Future, KilledWorker
 
-from brickwork.base import process
-from brickwork.base.errors import BrickworkError, Skipped, first_line
-from brickwork.base.notices import warn
+from brickwork.base import BrickworkError, Skipped, first_line, process, warn
 from brickwork.base.progress import Advance
 from brickwork.base.workers import chunks
 from brickwork.bricks.brick import Brick

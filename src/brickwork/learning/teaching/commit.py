@@ -5,10 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from brickwork.base import limits
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, Conflict, UnreadableImage
-from brickwork.base.notices import report, warn
+from brickwork.base import BrickworkError, Conflict, UnreadableImage, limits, option, report, warn
 from brickwork.base.workers import map_ahead, small_products
 from brickwork.bricks import kinds
 from brickwork.bricks.brick import Brick

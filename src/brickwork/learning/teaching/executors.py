@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from brickwork.base.advice import require_extra
+from brickwork.base import require_extra
 from brickwork.learning.teaching.study import Executor, LocalExecutor
 
 

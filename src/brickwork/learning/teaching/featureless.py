@@ -6,10 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 from PIL import Image
 
-from brickwork.base import labels, workers
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, Skipped
-from brickwork.base.waivers import refuse
+from brickwork.base import BrickworkError, Skipped, labels, option, refuse, workers
 from brickwork.encoders.encoder import Encoded, Encoder, stacked
 from brickwork.sources import Example
 from brickwork.sources.decoding import blanks

@@ -9,10 +9,7 @@ from typing import Any
 import numpy as np
 
 from brickwork import sources
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
-from brickwork.base.waivers import refuse
+from brickwork.base import BrickworkError, bad_option, labels, option, refuse
 from brickwork.bricks.header import flaw_label
 from brickwork.sources import Example, names, part_folders
 from brickwork.sources.decoding import opening
@@ -26,8 +23,7 @@ def read(source: Any, label: object, flaw: object, only: Iterable[object] | None
     part = None if label is None else labels.normalise(label)
     kind = None if flaw is None else labels.normalise(flaw)
     if kind and not part:
-        message = f"A kind of flaw belongs to a part. Add {option('label', 'PART')}."
-        raise BrickworkError("bad_option", message, option="flaw")
+        raise bad_option("flaw", f"A kind of flaw belongs to a part. Add {option('label', 'PART')}.")
     pictures = part_folders.read(source, testing=False)
     if pictures and part and not kind:
         _require_one_sort(pictures, part)

@@ -10,11 +10,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from brickwork.base import labels, limits
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
-from brickwork.base.notices import warn
-from brickwork.base.skipping import SkipLog
+from brickwork.base import BrickworkError, SkipLog, Skipped, UnreadableImage, labels, limits, option, warn
 from brickwork.bricks.finder import sightings
 from brickwork.bricks.header import Header
 from brickwork.bricks.kinds import kind_of

@@ -4,7 +4,8 @@ import hashlib
 import os
 from typing import Any
 
-from brickwork.base.paths import last_part, user_path
+from brickwork.base import user_path
+from brickwork.base.paths import last_part
 from brickwork.sources import Example
 from brickwork.sources.source import Source
 

@@ -5,10 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from brickwork import sources
-from brickwork.base import labels, waivers
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
-from brickwork.base.notices import warn
+from brickwork.base import BrickworkError, labels, option, waivers, warn
 from brickwork.bricks.header import FLAW
 from brickwork.sources import Example
 from brickwork.sources.digests import digests

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from brickwork.base.progress import Progress
+from brickwork.base import Progress
 from brickwork.learning.configure import Keeping
 from brickwork.learning.teaching.recorded_names import RecordedNames
 from brickwork.storage.reading.folder import Folder

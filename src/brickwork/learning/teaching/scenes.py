@@ -8,10 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
+from brickwork.base import BrickworkError, Skipped, UnreadableImage, listening, option
 from brickwork.base.labels import BACKGROUND
-from brickwork.base.notices import listening
 from brickwork.bricks import records
 from brickwork.bricks.finder.geometry import overlaps
 from brickwork.bricks.finder.sightings import Finder, Sightings

@@ -7,11 +7,8 @@ from typing import Protocol
 
 import numpy as np
 
-from brickwork.base import waivers, workers
-from brickwork.base.advice import option
-from brickwork.base.errors import Skipped
-from brickwork.base.progress import Advance, Progress, counter
-from brickwork.base.skipping import SkipLog
+from brickwork.base import Progress, SkipLog, Skipped, option, waivers, workers
+from brickwork.base.progress import Advance, counter
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import BACKGROUND, Header
 from brickwork.bricks.kind import Hardware

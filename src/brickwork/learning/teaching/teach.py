@@ -5,11 +5,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from brickwork import sources
-from brickwork.base import labels, limits, waivers
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, Conflict
-from brickwork.base.notices import log, warn
-from brickwork.base.skipping import SkipLog
+from brickwork.base import (
+    BrickworkError,
+    Conflict,
+    SkipLog,
+    bad_option,
+    contradiction,
+    labels,
+    limits,
+    log,
+    option,
+    waivers,
+    warn,
+)
 from brickwork.bricks.header import BACKGROUND, FLAW, Header, Recipe, choose_method
 from brickwork.bricks.kinds import kind_of
 from brickwork.bricks.methods import Method, checked_detail
@@ -33,8 +41,7 @@ from brickwork.storage.recording import Recording
 
 def learn(folder: Folder, choice: EncoderChoice, executor: Executor, request: Request) -> Outcome:
     if request.labels_from and request.label is not None:
-        message = f"{option('label')} and {option('labels_from')} contradict each other. Give one of them."
-        raise BrickworkError("options_clash", message, options=["label", "labels_from"])
+        raise contradiction("label", "labels_from")
     is_plain_move = request.move and request.label is not None and request.flaw is None
     if is_plain_move and not (request.prefix or request.replace):
         recorded = lookup.only_recorded(folder, request.source)
@@ -51,7 +58,7 @@ def learn(folder: Folder, choice: EncoderChoice, executor: Executor, request: Re
         raise BrickworkError("options_clash", message, options=["find", "method"])
     if request.flaw is not None and scan.task != "inspecting":
         message = f"Flaws are taught to a part. First learn its good pictures, with {option('method', 'patches')}."
-        raise BrickworkError("bad_option", message, option="flaw")
+        raise bad_option("flaw", message)
     if not scan.files and trees.holds_images(folder.path):  # A slip: the model was left out.
         message = (
             f"{folder.path} holds images and no bricks, so it looks like a source. Give the model first, or add "

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
-from brickwork.base import labels, workers
-from brickwork.base.errors import BrickworkError, UnreadableImage
-from brickwork.base.notices import warn
+from brickwork.base import BrickworkError, UnreadableImage, bad_source, labels, warn, workers
 from brickwork.base.paths import last_part
 from brickwork.sources import names
 from brickwork.sources.boxes import cutting, placing
@@ -84,8 +82,7 @@ def located(annotated: Sequence[Annotated], locator: FileLocator, reading: Readi
 def examples_of(where: object, pairs: Sequence[Pair], reading: Reading) -> list[Example]:
     """An example for each box, in order. Only the pictures' headers are read."""
     if not pairs:
-        message = f"{where} holds no boxes. To use whole pictures, give their folder."
-        raise BrickworkError("no_boxes", message, source=where)
+        raise bad_source("no_boxes", where, "holds no boxes. To use whole pictures, give their folder.")
     if reading.predicting and reading.finding:
         return list({picture.name: picture for picture, _ in pairs}.values())
     pairs = [(picture, _doubted_if_unknown(drawn)) for picture, drawn in pairs]

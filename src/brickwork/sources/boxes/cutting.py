@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from brickwork.base import limits
-from brickwork.base.errors import UnreadableImage
+from brickwork.base import UnreadableImage, limits
 from brickwork.sources.decoding import images, opening
 from brickwork.sources.example import Content, Example, Part, part_digest
 from brickwork.sources.origin import Box, Origin

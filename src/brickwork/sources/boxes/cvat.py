@@ -3,7 +3,7 @@
 import re
 from xml.etree.ElementTree import Element
 
-from brickwork.base.errors import BrickworkError
+from brickwork.base import bad_source
 from brickwork.sources.boxes import annotations, shapes
 from brickwork.sources.boxes.annotations import Annotated
 from brickwork.sources.boxes.shapes import Drawn
@@ -21,8 +21,8 @@ def read(document: Document, reading: Reading) -> list[Example]:
     with expecting(document, "CVAT XML"):
         root = document.xml()
         if root.find("track") is not None:
-            message = f"{document} holds tracks in a video. Export it as `CVAT for images`, with its images."
-            raise BrickworkError("unsupported_format", message, source=document)
+            problem = "holds tracks in a video. Export it as `CVAT for images`, with its images."
+            raise bad_source("unsupported_format", document, problem)
         pictures = root.findall("image")
         wanted = splits.choose(document, (picture.get("subset", "") for picture in pictures), reading)
         has_shapes = any(element.tag != "tag" for picture in pictures for element in picture)

@@ -8,7 +8,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from brickwork.base.errors import UnreadableImage
+from brickwork.base import UnreadableImage
 from brickwork.sources.boxes import shapes
 from brickwork.sources.boxes.annotations import Annotated
 from brickwork.sources.boxes.shapes import Drawn

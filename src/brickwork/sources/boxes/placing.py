@@ -4,9 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError, labels, option
 from brickwork.sources.boxes import shapes
 from brickwork.sources.boxes.shapes import Corners, Drawn
 from brickwork.sources.decoding.opening import Frame

@@ -7,9 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, UnreadableImage
+from brickwork.base import BrickworkError, UnreadableImage, bad_option, bad_source, labels, option
 from brickwork.sources.example import Example, Recurring
 from brickwork.sources.files.document import MISSHAPEN, problem_of
 from brickwork.sources.source import Reading
@@ -162,7 +160,7 @@ def chosen_format(reading: Reading) -> str | None:
     name = reading.ask("box_format")
     if name not in (None, NO_BOXES, *LAYOUTS):
         message = f"There is no box format {name!r}. Give one of {', '.join(LAYOUTS)} or {NO_BOXES}."
-        raise BrickworkError("bad_option", message, option="box_format")
+        raise bad_option("box_format", message)
     return name
 
 
@@ -175,5 +173,4 @@ def format_needed(where: object, problem: str, *offered: str) -> BrickworkError:
         NO_BOXES: "whole pictures",
     }
     choices = "; ".join(f"{option('box_format', name)} for {meanings[name]}" for name in offered)
-    message = f"{where} {problem}. Say which it is: {choices}."
-    return BrickworkError("box_format_needed", message, source=where, formats=list(offered))
+    return bad_source("box_format_needed", where, f"{problem}. Say which it is: {choices}.", formats=list(offered))

@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element
 
-from brickwork.base.errors import first_line
+from brickwork.base import first_line
 from brickwork.sources.boxes import shapes
 from brickwork.sources.boxes.annotations import Annotated
 from brickwork.sources.boxes.shapes import Doubt, Drawn

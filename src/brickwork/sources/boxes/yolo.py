@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from brickwork.base.errors import BrickworkError, first_line
-from brickwork.base.notices import warn
+from brickwork.base import bad_source, first_line, warn
 from brickwork.sources import names
 from brickwork.sources.boxes import annotations, shapes
 from brickwork.sources.boxes.annotations import Annotated
@@ -54,8 +53,8 @@ def read_description(document: Document, reading: Reading) -> list[Example]:
         for written in entries[split]:
             place = located[written]
             if place is None:
-                message = f"{document} names {written!r}, which is not in {root}. Correct its `{split}` line."
-                raise BrickworkError("source_missing", message, source=document, path=written)
+                problem = f"names {written!r}, which is not in {root}. Correct its `{split}` line."
+                raise bad_source("source_missing", document, problem, path=written)
             found |= {str(file): file for file in _label_files(place, reading)}
     return read_files(document.place, list(found.values()), reading, described)
 
@@ -82,8 +81,7 @@ def read_files(
         locator = FileLocator(folder, _swapped(folder, "labels", "images") or folder, reading)
         pairs += annotations.located(annotated, locator, reading)
     if not pairs:
-        message = f"{where} leads to no YOLO boxes. Put them in a folder `labels` beside `images`."
-        raise BrickworkError("no_boxes", message, source=where)
+        raise bad_source("no_boxes", where, "leads to no YOLO boxes. Put them in a folder `labels` beside `images`.")
     return annotations.examples_of(where, pairs, reading)
 
 
@@ -111,8 +109,7 @@ def _description(document: Document) -> dict[str, Any]:
     try:
         found = dict(yaml.load(document.text(), yaml.BaseLoader))  # All text, so a class `no` stays a name.
     except (yaml.YAMLError, RecursionError, ValueError, TypeError) as error:
-        message = f"{document} is not sound YAML ({first_line(error)}). Correct it."
-        raise BrickworkError("bad_annotation", message, source=document) from error
+        raise bad_source("bad_annotation", document, f"is not sound YAML ({first_line(error)}). Correct it.") from error
     return {key: value for key, value in found.items() if value not in ("null", "~")}
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from brickwork.base.errors import UnreadableImage
+from brickwork.base import UnreadableImage
 from brickwork.sources.boxes import shapes
 from brickwork.sources.boxes.shapes import BadBox, Drawn
 from brickwork.sources.files import texts

@@ -2,7 +2,7 @@
 
 import re
 
-from brickwork.base.errors import BrickworkError
+from brickwork.base import bad_source
 
 _LFS = rb"version https://git-lfs"
 _LFS_CAUSE = "a Git LFS pointer, not the file itself. Run `git lfs pull` in its repository."
@@ -53,4 +53,4 @@ def what_it_is(start: bytes, name: str = "") -> str | None:
 
 def refuse_stand_in(where: object, start: bytes) -> None:
     if re.match(_LFS, start):
-        raise BrickworkError("lfs_pointer", f"{where} is {_LFS_CAUSE}", source=where)
+        raise bad_source("lfs_pointer", where, f"is {_LFS_CAUSE}")

@@ -9,9 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image, ImageOps
 
-from brickwork.base.advice import option
-from brickwork.base.errors import UnreadableImage
-from brickwork.base.notices import report, warn
+from brickwork.base import UnreadableImage, option, report, warn
 from brickwork.sources.decoding import opening, pixels, profiles, tiffs
 from brickwork.sources.decoding.opening import Picture
 

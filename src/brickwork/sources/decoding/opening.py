@@ -14,9 +14,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from PIL import Image
 
-from brickwork.base import limits
+from brickwork.base import UnreadableImage, first_line, limits
 from brickwork.base.advice import install_advice
-from brickwork.base.errors import UnreadableImage, first_line
 from brickwork.sources.decoding import causes, pixels, tiffs
 
 Picture: TypeAlias = Path | bytes | np.ndarray | Image.Image

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from brickwork.base.errors import UnreadableImage
-from brickwork.base.notices import Notice
+from brickwork.base import Notice, UnreadableImage
 from brickwork.sources.decoding import tiffs
 
 # Mid-grey, so that neither a black nor a white drawing on a clear ground vanishes.

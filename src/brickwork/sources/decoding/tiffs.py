@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from brickwork.base.errors import UnreadableImage
-from brickwork.base.notices import Notice
+from brickwork.base import Notice, UnreadableImage
 
 _KIND, _WIDTH, _HEIGHT, _BITS, _PHOTOMETRIC, _BANDS, _SUB_IMAGES = 254, 256, 257, 258, 262, 277, 330
 _DESCRIPTION, _NO_DATA, _DNG = 270, 42113, 50706

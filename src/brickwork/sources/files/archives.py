@@ -10,8 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TypeAlias
 
-from brickwork.base import labels, limits
-from brickwork.base.errors import BrickworkError, UnreadableImage, first_line
+from brickwork.base import BrickworkError, UnreadableImage, bad_source, first_line, labels, limits
 from brickwork.sources import names
 from brickwork.sources.decoding import causes
 from brickwork.sources.example import Content, Missing, check_file_size
@@ -45,25 +44,15 @@ def _read(path: Path, reading: Reading) -> Member:
 
 def _check_size(path: Path, size: int, count: int = 0) -> None:
     if size > limits.UNPACKED_BYTES:
-        raise BrickworkError(
-            "past_limit",
-            f"{path} unpacks to {size:,} bytes, past the limit of {limits.UNPACKED_BYTES:,}. Unpack it first.",
-            source=path,
-            limit=limits.UNPACKED_BYTES,
-        )
+        problem = f"unpacks to {size:,} bytes, past the limit of {limits.UNPACKED_BYTES:,}. Unpack it first."
+        raise bad_source("past_limit", path, problem, limit=limits.UNPACKED_BYTES)
     if count > limits.ARRAY_EXAMPLES:
-        raise BrickworkError(
-            "past_limit",
-            f"{path} holds more files than the limit of {limits.ARRAY_EXAMPLES:,}. Split it.",
-            source=path,
-            limit=limits.ARRAY_EXAMPLES,
-        )
+        problem = f"holds more files than the limit of {limits.ARRAY_EXAMPLES:,}. Split it."
+        raise bad_source("past_limit", path, problem, limit=limits.ARRAY_EXAMPLES)
 
 
 def _damaged(path: Path, error: Exception) -> BrickworkError:
-    return BrickworkError(
-        "damaged_source", f"{path} is a damaged archive ({first_line(error)}). Export it again.", source=path
-    )
+    return bad_source("damaged_source", path, f"is a damaged archive ({first_line(error)}). Export it again.")
 
 
 def _zip_entries(path: Path, encoding: str | None) -> list[_Entry]:

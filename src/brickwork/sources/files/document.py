@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 from xml.etree import ElementTree
 
-from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base import BrickworkError, bad_source, first_line
 from brickwork.sources import names
 from brickwork.sources.files import places, texts
 from brickwork.sources.files.places import Place
@@ -85,5 +85,5 @@ def expecting(where: object, form: str) -> Iterator[None]:
     try:
         yield
     except MISSHAPEN as error:
-        message = f"{where} is not sound {form} ({problem_of(error)}). Correct it, or export it again."
-        raise BrickworkError("bad_annotation", message, source=where) from error
+        problem = f"is not sound {form} ({problem_of(error)}). Correct it, or export it again."
+        raise bad_source("bad_annotation", where, problem) from error

@@ -10,10 +10,7 @@ from typing import NamedTuple, TypeAlias
 from unicodedata import normalize
 from urllib.parse import unquote
 
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
-from brickwork.base.paths import user_path
+from brickwork.base import BrickworkError, bad_source, labels, option, user_path
 from brickwork.sources import names
 from brickwork.sources.example import Example, Missing, NotDownloaded, Recurring
 from brickwork.sources.files import archives, places, trees
@@ -50,21 +47,20 @@ class FileLocator:
         elif names.is_about_images(places.name_of(parent := places.above(folder))):
             self._roots.append(places.above(parent))
             self._title = title if names.split_kind(title) else places.name_of(folder)
-        self._other_bases: list[Place] = [] if given is not None else [Path(), places.above(folder)]
+        self._may_start_here = given is None
         self._entries = reading.once(_entries, lambda: functools.cache(_entries))
         self._indexes = reading.once(_index, lambda: functools.cache(_index))
 
     def find(self, wanted: Sequence[Wanted], here_first: bool = False) -> list[Place | None]:
         """`here_first` is for paths that we wrote ourselves, which start at the working folder."""
-        first = [*self._other_bases[:1]] if here_first else []
+        first = [Path()] if here_first and self._may_start_here else []
         found: list[Place | None] = [None] * len(wanted)
         for base in (*first, self._roots[0]):
             found = [file or self._at(base, each.written) for file, each in zip(found, wanted, strict=True)]
         for root in self._roots:
             self._search(root, wanted, found)
-        for base in self._other_bases:
-            if not any(found):
-                found = [self._at(base, each.written) for each in wanted]
+        if self._may_start_here and not any(found):  # As `find . > list.txt` writes them.
+            found = [self._at(Path(), each.written) for each in wanted]
         lost = {i: plain for i, each in enumerate(wanted) if not found[i] and (plain := _unwrapped(each)) != each}
         if lost:
             for index, file in zip(lost, self.find(list(lost.values())), strict=True):
@@ -172,22 +168,15 @@ class FileLocator:
         split = _split_of((self._title, *wanted.hints[1:]))
         if split == "train":  # Rows for validation often lie in `train`, but never those for training in `test`.
             files = [file for file in files if _split_of(file.parts[:-1]) != "test"]
-        preferences = (
-            lambda file: split and _split_of(file.parts[:-1]) == split,
-            lambda file: any(map(names.is_holder, file.parts[:-1])),
-        )
-        for preferred in preferences if files[1:] else ():
-            files = list(filter(preferred, files)) or files
+        if split and len(files) > 1:
+            files = [file for file in files if _split_of(file.parts[:-1]) == split] or files
         if len(files) > 1:
             one, other = files[:2]
             cure = "Write its whole name." if one.folder == other.folder else f"Add {option('images', one.folder)}"
-            raise BrickworkError(
-                "path_unclear",
-                f"{self._document} names {wanted.written!r}, which may be {one.folder / one.name} or "
-                f"{other.folder / other.name}. {cure}",
-                source=self._document,
-                path=wanted.written,
+            problem = (
+                f"names {wanted.written!r}, which may be {one.folder / one.name} or {other.folder / other.name}. {cure}"
             )
+            raise bad_source("path_unclear", self._document, problem, path=wanted.written)
         return files[0] if files else None
 
     def _index(self, root: Place, rows: int) -> dict[Parts, list[_File]]:

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import IO, TypeAlias
 
-from brickwork.base import limits
-from brickwork.base.errors import BrickworkError, UnreadableImage, first_line
+from brickwork.base import BrickworkError, UnreadableImage, bad_source, limits, on_os_error
 from brickwork.sources.example import Content, Example
 
 
@@ -59,12 +58,8 @@ Place: TypeAlias = Path | Member
 
 def check_depth(root: Place, depth: int) -> None:
     if depth > limits.FOLDER_DEPTH:
-        raise BrickworkError(
-            "past_limit",
-            f"{root} has folders nested past the limit of {limits.FOLDER_DEPTH} deep. Move the images nearer the top.",
-            source=root,
-            limit=limits.FOLDER_DEPTH,
-        )
+        problem = f"has folders nested past the limit of {limits.FOLDER_DEPTH} deep. Move the images nearer the top."
+        raise bad_source("past_limit", root, problem, limit=limits.FOLDER_DEPTH)
 
 
 def is_file(place: Place) -> bool:
@@ -108,15 +103,12 @@ def example(place: Place, label: str | None = None) -> Example:
 
 
 def opened(place: Place) -> IO[bytes]:
-    try:
-        picture = place if isinstance(place, Path) and is_file(place) else example(place).picture()
+    with on_os_error("cannot_open", f"{place} cannot be read", "Check its permissions.", source=place):
+        try:
+            picture = place if isinstance(place, Path) and is_file(place) else example(place).picture()
+        except UnreadableImage as error:
+            raise BrickworkError("cannot_open", f"{place}: {error}", source=place) from error
         return picture.open("rb") if isinstance(picture, Path) else io.BytesIO(picture)  # type: ignore[arg-type]
-    except UnreadableImage as error:
-        raise BrickworkError("cannot_open", f"{place}: {error}", source=place) from error
-    except OSError as error:
-        raise BrickworkError(
-            "cannot_open", f"{place} cannot be read ({first_line(error)}). Check its permissions.", source=place
-        ) from error
 
 
 def start_of(place: Place, size: int = 2**16) -> bytes:

@@ -2,10 +2,7 @@
 
 from collections.abc import Iterable
 
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
-from brickwork.base.notices import warn
+from brickwork.base import BrickworkError, bad_source, labels, option, warn
 from brickwork.sources import names
 from brickwork.sources.source import Reading
 
@@ -29,8 +26,8 @@ def asked_for(where: object, available: Iterable[str], reading: Reading) -> list
     chosen = matching(available, wanted)
     if not chosen:
         advice = f"Give one of them, or {option('split', ALL)}."
-        message = f"{where} has no split {wanted!r}, only {labels.listing(available, 12)}. {advice}"
-        raise BrickworkError("no_such_split", message, source=where, split=wanted)
+        problem = f"has no split {wanted!r}, only {labels.listing(available, 12)}. {advice}"
+        raise bad_source("no_such_split", where, problem, split=wanted)
     reading.note(f"the split {labels.listing(chosen)}")
     return chosen
 
@@ -64,11 +61,11 @@ def choose(where: object, declared: Iterable[str], reading: Reading) -> set[str]
 
 
 def only_training(where: object, split: str) -> BrickworkError:
-    message = (
-        f"{where} has a training split and none to test on, and scores on training images are too kind. "
+    problem = (
+        f"has a training split and none to test on, and scores on training images are too kind. "
         f"Give other images. If the model has not learned from these, add {option('split', split)}."
     )
-    return BrickworkError("no_such_split", message, source=where, split="test")
+    return bad_source("no_such_split", where, problem, split="test")
 
 
 def of_path(relative: str) -> str:

@@ -3,9 +3,7 @@
 import codecs
 import re
 
-from brickwork.base import labels, limits
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError, bad_source, labels, limits, option
 from brickwork.sources.decoding import causes
 from brickwork.sources.files import places
 from brickwork.sources.files.places import Place
@@ -75,8 +73,8 @@ def _code_pages() -> str:
 def _read_bytes(place: Place) -> bytes:
     with places.opened(place) as file:
         if file.seek(0, 2) > limits.MANIFEST_BYTES:
-            message = f"{place} is larger than {limits.MANIFEST_BYTES:,} bytes. Split it."
-            raise BrickworkError("past_limit", message, source=place, limit=limits.MANIFEST_BYTES)
+            problem = f"is larger than {limits.MANIFEST_BYTES:,} bytes. Split it."
+            raise bad_source("past_limit", place, problem, limit=limits.MANIFEST_BYTES)
         file.seek(0)
         data = file.read()
     causes.refuse_stand_in(place, data)

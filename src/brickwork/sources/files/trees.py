@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from brickwork.base import labels
-from brickwork.base.errors import BrickworkError, first_line
-from brickwork.base.notices import warn
+from brickwork.base import labels, on_os_error, warn
 from brickwork.sources import names
 from brickwork.sources.example import NotDownloaded
 from brickwork.sources.files import places
@@ -125,14 +123,8 @@ def _read_folder(folder: Path, trail: tuple[Path, ...], seen: set[Path], absent:
     """`trail` holds the real paths from the root down. `seen` holds those met under this top folder."""
     places.check_depth(trail[0], len(trail) - 1)
     tree = Tree(folder)
-    try:
+    with on_os_error("cannot_open", f"{folder} cannot be read", "Check the path and its permissions.", source=folder):
         entries = sorted(os.scandir(folder), key=lambda entry: labels.natural_key(entry.name))
-    except OSError as error:
-        raise BrickworkError(
-            "cannot_open",
-            f"{folder} cannot be read ({first_line(error)}). Check the path and its permissions.",
-            source=folder,
-        ) from error
     for entry in entries:
         if _is_hidden(tree, entry.name, absent):
             continue

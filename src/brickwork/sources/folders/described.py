@@ -4,8 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 
-from brickwork.base import labels
-from brickwork.base.errors import BrickworkError
+from brickwork.base import bad_source, labels
 from brickwork.sources import names, readers
 from brickwork.sources.boxes import cvat, voc, yolo
 from brickwork.sources.example import Example
@@ -24,7 +23,7 @@ def read_file(file: Place, reading: Reading) -> list[Example]:
     try:
         return readers.read_document(file, reading) or []
     except Unrecognised as error:
-        raise BrickworkError("unsupported_format", f"{file} is {error}", source=file) from error
+        raise bad_source("unsupported_format", file, f"is {error}") from error
 
 
 def descriptions_in(tree: Tree, reading: Reading) -> list[Place]:
@@ -130,6 +129,6 @@ def _speaks_of_images(document: Document, stems: set[str]) -> bool:
 def _only(tree: Tree, files: Sequence[Place]) -> Place:
     if len(files) > 1:
         listed = labels.listing(file.name for file in files)
-        message = f"{tree} has several files that describe images ({listed}). Give one of them, such as {files[0]}"
-        raise BrickworkError("several_documents", message, source=tree)
+        problem = f"has several files that describe images ({listed}). Give one of them, such as {files[0]}"
+        raise bad_source("several_documents", tree, problem)
     return files[0]

@@ -3,10 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
-from brickwork.base.notices import warn
+from brickwork.base import BrickworkError, bad_source, labels, option, warn
 from brickwork.sources import names
 from brickwork.sources.example import Example
 from brickwork.sources.files import places, splits, texts
@@ -42,8 +39,8 @@ def at_level(tree: Tree, level: int) -> list[Example]:
         loose += [file for folder in folders for file in folder.own_pictures()]
         folders = [inner for folder in folders for inner in folder.folders.values()]
     if level < 1 or not any(folder.has_images for folder in folders):
-        message = f"{tree} has no folders of images at level {level}. Correct {option('label_column')}."
-        raise BrickworkError("no_such_column", message, source=tree, column=level)
+        problem = f"has no folders of images at level {level}. Correct {option('label_column')}."
+        raise bad_source("no_such_column", tree, problem, column=level)
     _report_loose(loose)
     return [example for folder in folders for example in examples_of(folder.pictures(), texts.label_of(folder.name))]
 
@@ -120,8 +117,8 @@ def _two_readings(tree: Tree) -> BrickworkError:
         more = f" and {len(counts) - 5:,} more" if len(counts) > 5 else ""
         readings.append({"level": level, "labels": dict(counts)})
         offers.append(f"For {shown}{more}, add {option('label_column', level)}.")
-    message = f"{tree} has folders inside folders, and either could be the labels. {' '.join(offers)}"
-    return BrickworkError("folders_unclear", message, source=tree, readings=readings)
+    problem = f"has folders inside folders, and either could be the labels. {' '.join(offers)}"
+    return bad_source("folders_unclear", tree, problem, readings=readings)
 
 
 def _require_label_names(tree: Tree) -> None:
@@ -134,13 +131,13 @@ def _require_label_names(tree: Tree) -> None:
         advice = f"Put each label's images in a folder of its own, or {one_label}"
         if folders:
             advice = f"If {flat.name!r} is their label, add {option('label_column', 1)}. Otherwise p{advice[1:]}"
-        raise BrickworkError("no_labels_given", f"{flat} holds files but no label folders. {advice}", source=flat)
+        raise bad_source("no_labels_given", flat, f"holds files but no label folders. {advice}")
     if holders and all(name in holders or names.is_masks(name) or names.is_about_images(name) for name in folders):
-        message = (
-            f"{tree} holds {labels.listing(folders)}, which say what kind of files they are and not what they show. "
+        problem = (
+            f"holds {labels.listing(folders)}, which say what kind of files they are and not what they show. "
             f"(If they really are labels, add {option('label_column', 1)}.) Give label folders, a table or boxes."
         )
-        raise BrickworkError("no_labels_given", message, source=tree)
+        raise bad_source("no_labels_given", tree, problem)
 
 
 def _report_loose(files: list[Place]) -> None:

@@ -4,10 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
-from brickwork.base.notices import listening, report, warn
+from brickwork.base import BrickworkError, bad_source, labels, listening, option, report, warn
 from brickwork.sources import names
 from brickwork.sources.boxes import shapes
 from brickwork.sources.example import Example, NoLabel
@@ -176,12 +173,12 @@ def _require_tables_to_agree(tree: Tree, examples: Sequence[Example], reading: R
         pairs = {(folder_of[row.origin.file], row.label) for row in rows if row.label and row.origin.file in folder_of}
         by_folder, by_table = {pair[0] for pair in pairs}, {pair[1] for pair in pairs}
         if by_folder.isdisjoint(by_table) and len(pairs) > min(len(by_folder), len(by_table)):
-            message = (
-                f"{tree} has folders ({labels.listing(tree.image_folders, 3)}), and {file} gives their images other "
+            problem = (
+                f"has folders ({labels.listing(tree.image_folders, 3)}), and {file} gives their images other "
                 f"labels ({labels.listing(sorted(by_table), 3)}). For the folders' names, add "
                 f"{option('label_column', 1)}. For the others, give {file}"
             )
-            raise BrickworkError("several_documents", message, source=tree)
+            raise bad_source("several_documents", tree, problem)
 
 
 def _splits(tree: Tree) -> list[str]:
@@ -241,28 +238,24 @@ def _holds_splits(tree: Tree, parts: list[str], reading: Reading) -> BrickworkEr
         cure = f"Give the file that has the labels: {table}"
     else:
         cure = f"Put the images of {folder} in a folder for each label, or list them in a CSV of path and label."
-    return BrickworkError(
-        "split_needed",
-        f"{tree} holds splits of a data set ({labels.listing(parts)}), not labels. "
-        f"(If they really are labels, add {option('label_column', 1)}.) {cure}",
-        source=tree,
-        splits=list(parts),
+    problem = (
+        f"holds splits of a data set ({labels.listing(parts)}), not labels. "
+        f"(If they really are labels, add {option('label_column', 1)}.) {cure}"
     )
+    return bad_source("split_needed", tree, problem, splits=list(parts))
 
 
 def _refuse_other_sources(tree: Tree) -> None:
     files = list(tree.walk())
     if packed := [file for file in files if names.is_archive(file.name)]:
-        raise BrickworkError(
-            "holds_archives",
-            f"{tree} holds archives, such as {packed[0]}, and no images. Give the archives themselves, "
-            f"each with {option('label', 'NAME')} if it holds one label, or unpack them.",
-            source=tree,
+        problem = (
+            f"holds archives, such as {packed[0]}, and no images. Give the archives themselves, "
+            f"each with {option('label', 'NAME')} if it holds one label, or unpack them."
         )
+        raise bad_source("holds_archives", tree, problem)
     if found := [f for f in files if f.name.endswith(".npz") or (names.is_idx(f.name) and "label" not in f.name)]:
         first = min(found, key=lambda file: names.split_kind(file.name) != "train")
-        message = f"{tree} holds arrays, and no image files. Give one of them, such as {first}"
-        raise BrickworkError("holds_arrays", message, source=tree)
+        raise bad_source("holds_arrays", tree, f"holds arrays, and no image files. Give one of them, such as {first}")
 
 
 def _named_by_files(tree: Tree, reading: Reading) -> list[Example]:

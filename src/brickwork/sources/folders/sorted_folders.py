@@ -8,8 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from urllib.parse import unquote
 
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError, bad_source, option
 from brickwork.sources import names
 from brickwork.sources.names import MARK
 
@@ -52,9 +51,8 @@ def labels_of(folders: Iterable[str], mark: str, where: str) -> dict[str, str]:
     try:
         listed = dict(json.loads(line) for line in mark.splitlines() if line.startswith("["))
     except (ValueError, TypeError) as error:
-        raise BrickworkError(
-            "damaged_source", f"{where} has a damaged {MARK}. Delete the lines that were changed in it.", source=where
-        ) from error
+        problem = f"has a damaged {MARK}. Delete the lines that were changed in it."
+        raise bad_source("damaged_source", where, problem) from error
     found = {}
     for folder in folders:
         name = unicodedata.normalize("NFC", folder)

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from brickwork.base.errors import UnreadableImage
-from brickwork.base.notices import warn
+from brickwork.base import UnreadableImage, warn
 from brickwork.sources import names
 from brickwork.sources.example import Content, Example, Part, part_digest
 from brickwork.sources.moving import video

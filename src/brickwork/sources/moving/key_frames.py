@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from brickwork.base import limits
-from brickwork.base.errors import UnreadableImage
+from brickwork.base import UnreadableImage, limits
 from brickwork.sources.decoding import blanks, sketches
 from brickwork.sources.example import Example
 from brickwork.sources.moving import clips

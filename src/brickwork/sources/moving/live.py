@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from brickwork.base import advice
-from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base import advice, bad_source, first_line
 from brickwork.sources.example import Content, Example, Part, array_digest
 from brickwork.sources.moving import video
 
@@ -74,11 +73,11 @@ class _Camera:
         with self._changed:
             self._changed.wait_for(lambda: self.is_stopped or (self._latest and self._latest[1] >= time))
             if self._failure:
-                message = (
-                    f"{self.name} cannot be read ({first_line(self._failure)}). Check that the camera is on, that its "
+                problem = (
+                    f"cannot be read ({first_line(self._failure)}). Check that the camera is on, that its "
                     "address and password are right, and that no other program holds it."
                 )
-                raise BrickworkError("camera_failed", message, source=self.name)
+                raise bad_source("camera_failed", self.name, problem)
             return self._latest if self._latest and self._latest[1] >= time else None
 
     def _read(self, address: str) -> None:

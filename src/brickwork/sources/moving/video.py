@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from brickwork.base import UnreadableImage, first_line
 from brickwork.base.advice import install_advice
-from brickwork.base.errors import UnreadableImage, first_line
 from brickwork.sources.decoding import causes, images, opening
 
 # A playlist is no clip: it could name other files, or addresses.

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from brickwork.base.errors import BrickworkError, UnreadableImage
-from brickwork.base.notices import listening
+from brickwork.base import BrickworkError, UnreadableImage, bad_source, listening
 from brickwork.sources import names
 from brickwork.sources.decoding import images
 from brickwork.sources.example import Example
@@ -30,7 +29,7 @@ def arrivals(folders: Sequence[Path]) -> Iterator[list[Example]]:
     """Those that are there already, and then each new or changed one. An empty list says that nothing came."""
     for folder in folders:
         if not folder.is_dir():
-            raise BrickworkError("source_missing", f"{folder} is not a folder. Give one to watch.", source=folder)
+            raise bad_source("source_missing", folder, "is not a folder. Give one to watch.")
     return _arrivals(folders)
 
 

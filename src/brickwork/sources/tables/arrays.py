@@ -12,8 +12,7 @@ from typing import IO, cast
 
 import numpy as np
 
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base import bad_source, first_line, option
 from brickwork.sources.decoding import causes
 from brickwork.sources.example import Example
 from brickwork.sources.files import places, splits, texts
@@ -54,26 +53,20 @@ def read_idx_array(path: Path) -> np.ndarray:
         with open_idx(path) as stream:
             zeros, code, rank = struct.unpack(">HBB", stream.read(4))
             if zeros or code not in _IDX_TYPES or not 1 <= rank <= 4:
-                raise BrickworkError(
-                    "damaged_source", f"{path} does not start as an IDX file does. Get a whole copy.", source=path
-                )
+                raise bad_source("damaged_source", path, "does not start as an IDX file does. Get a whole copy.")
             shape = struct.unpack(f">{rank}I", stream.read(4 * rank))
             return map_array(str(path), stream, shape, np.dtype(_IDX_TYPES[code]))
     except (struct.error, EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise BrickworkError(
-            "damaged_source", f"{path} is damaged or cut off ({first_line(error)}). Get a whole copy.", source=path
-        ) from error
+        problem = f"is damaged or cut off ({first_line(error)}). Get a whole copy."
+        raise bad_source("damaged_source", path, problem) from error
 
 
 def read_idx(document: Document, reading: Reading) -> list[Example]:
     path = _on_disk(document)
     pictures = read_idx_array(path)
     if pictures.ndim < 3:
-        raise BrickworkError(
-            "bad_array",
-            f"{path} holds an array of shape {pictures.shape}, not images. Give the images file.",
-            source=path,
-        )
+        problem = f"holds an array of shape {pictures.shape}, not images. Give the images file."
+        raise bad_source("bad_array", path, problem)
     if "emnist" in path.name.lower():
         pictures = _emnist(path, pictures, reading)
     if not reading.labelled:
@@ -82,31 +75,27 @@ def read_idx(document: Document, reading: Reading) -> list[Example]:
     for beside in (path.with_name(stem + ".gz"), path.with_name(stem)):
         if beside != path and beside.is_file():
             return _examples(path, pictures, read_idx_array(beside))
-    raise BrickworkError(
-        "no_labels_given",
-        f"{path} has no label file beside it. Put {stem} there, or learn its images as one label with "
-        f"{option('label')}.",
-        source=path,
-    )
+    problem = f"has no label file beside it. Put {stem} there, or learn its images as one label with {option('label')}."
+    raise bad_source("no_labels_given", path, problem)
 
 
 def _emnist(path: Path, pictures: np.ndarray, reading: Reading) -> np.ndarray:
     """Only the user knows which way the model was taught, or whether these files have been mended already."""
     orientation = reading.orientation()
     if orientation is None:
-        message = (
-            f"{path} is named as EMNIST's files are, which store each image transposed. To read them as people write, "
+        problem = (
+            f"is named as EMNIST's files are, which store each image transposed. To read them as people write, "
             f"add {option('orientation', UPRIGHT)}. For a model that learned them transposed, or for files that have "
             f"been mended, add {option('orientation', STORED)}."
         )
-        raise BrickworkError("orientation_needed", message, source=path)
+        raise bad_source("orientation_needed", path, problem)
     return pictures.swapaxes(1, 2) if orientation == UPRIGHT else pictures
 
 
 def _on_disk(document: Document) -> Path:
     if not isinstance(document.place, Path):
-        message = f"{document} holds arrays, which we do not read inside an archive. Unpack it first."
-        raise BrickworkError("unsupported_format", message, source=document)
+        problem = "holds arrays, which we do not read inside an archive. Unpack it first."
+        raise bad_source("unsupported_format", document, problem)
     return document.place
 
 
@@ -124,16 +113,15 @@ def read_npz(document: Document, reading: Reading) -> list[Example]:
                 found = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
                 flat = max(map(len, shapes.values()), default=0) == 2
                 cure = _VECTORS if flat else "Save the arrays as `images` and `labels`, or as `x_train` and `y_train`."
-                raise BrickworkError("bad_array", f"{path} holds {found or 'no arrays'}. {cure}", source=path)
+                raise bad_source("bad_array", path, f"holds {found or 'no arrays'}. {cure}")
             for keys in _chosen(path, pairs, reading):
                 pictures = _read_npy(path, archive, members[keys[0]])
                 _check_shape(path, keys[0], pictures)
                 targets = _read_npy(path, archive, members[keys[1]]) if reading.labelled else None
                 examples += _examples(path, pictures, targets, len(examples))
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, tokenize.TokenError) as error:
-        raise BrickworkError(
-            "damaged_source", f"{path} is not a whole NPZ file ({first_line(error)}). Save it again.", source=path
-        ) from error
+        problem = f"is not a whole NPZ file ({first_line(error)}). Save it again."
+        raise bad_source("damaged_source", path, problem) from error
     return examples
 
 
@@ -153,11 +141,8 @@ def _chosen(path: Path, pairs: list[tuple[str, str]], reading: Reading) -> list[
 def _check_shape(path: Path, key: str, pictures: np.ndarray) -> None:
     if pictures.ndim not in (3, 4) or (pictures.ndim == 4 and not {1, 3, 4} & set(pictures.shape[1::2])):
         reshape = "Reshape it to count × height × width, with any channels first or last."
-        raise BrickworkError(
-            "bad_array",
-            f"{path} holds {key} of shape {pictures.shape}. {_VECTORS if pictures.ndim == 2 else reshape}",
-            source=path,
-        )
+        problem = f"holds {key} of shape {pictures.shape}. {_VECTORS if pictures.ndim == 2 else reshape}"
+        raise bad_source("bad_array", path, problem)
 
 
 def _header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
@@ -170,12 +155,11 @@ def _read_npy(path: Path, archive: zipfile.ZipFile, member: str) -> np.ndarray:
     with archive.open(member) as stream:
         shape, fortran, dtype = _header(stream)
         if dtype.kind not in "buifSU":
-            raise BrickworkError(
-                "bad_array",
-                f"{path} holds {member} of shape {shape} as Python objects or records, which we never unpickle. "
-                "Save numbers or text, as with `array.astype(str)`.",
-                source=path,
+            problem = (
+                f"holds {member} of shape {shape} as Python objects or records, which we never unpickle. "
+                "Save numbers or text, as with `array.astype(str)`."
             )
+            raise bad_source("bad_array", path, problem)
         return map_array(f"{path}/{member}", stream, shape, dtype, fortran)
 
 
@@ -183,17 +167,11 @@ def _examples(path: Path, pictures: np.ndarray, targets: np.ndarray | None, firs
     names: list[str | None] = [None] * len(pictures)
     if targets is not None:
         if targets.ndim == 0 or targets.size != len(targets):
-            raise BrickworkError(
-                "bad_array",
-                f"{path} has labels of shape {targets.shape}. Give one for each image, as with `argmax(1)`.",
-                source=path,
-            )
+            problem = f"has labels of shape {targets.shape}. Give one for each image, as with `argmax(1)`."
+            raise bad_source("bad_array", path, problem)
         if len(targets) != len(pictures):
-            raise BrickworkError(
-                "bad_array",
-                f"{path} has {len(pictures)} images but {len(targets)} labels. Give files that belong together.",
-                source=path,
-            )
+            problem = f"has {len(pictures)} images but {len(targets)} labels. Give files that belong together."
+            raise bad_source("bad_array", path, problem)
         distinct, which = np.unique(targets.ravel(), return_inverse=True)
         found = [texts.label_of(v.decode(errors="surrogateescape") if isinstance(v, bytes) else v) for v in distinct]
         names = [found[index] for index in which.tolist()]

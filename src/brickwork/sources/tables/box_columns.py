@@ -5,9 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
+from brickwork.base import bad_source, labels, option
 from brickwork.sources.boxes import label_studio, shapes
 from brickwork.sources.boxes.shapes import BadBox, Drawn
 from brickwork.sources.files import texts
@@ -85,17 +83,17 @@ def choose(
         if _PACKED.fullmatch(names[index]) and any(re.search(r"\d\D+\d+\D+\d+\D+\d", str(cell)) for cell in filled):
             return _of_one_cell(index, layout(problem))
         if isinstance(first, list | Mapping) and holds_shapes(str(first)):
-            message = (
-                f"{where} has annotations in the column {name!r}, in a format that we do not read. Export COCO, YOLO, "
+            problem = (
+                f"has annotations in the column {name!r}, in a format that we do not read. Export COCO, YOLO, "
                 f"Pascal VOC or a table of boxes. To use whole pictures, add {option('box_format', shapes.NO_BOXES)}."
             )
-            raise BrickworkError("unsupported_format", message, source=where)
+            raise bad_source("unsupported_format", where, problem)
     if header[0] == "1" and (indexes := _four_numbers(sample)):
         listed = labels.listing(header[index] for index in indexes)
         return _of_numbers(indexes, layout(f"has no header, and its columns {listed} look like a box"))
     if asked:
         advice = f"Call them left, top, right and bottom, or leave {option('box_format')} out."
-        raise BrickworkError("no_boxes", f"{where} has no columns that we know for a box. {advice}", source=where)
+        raise bad_source("no_boxes", where, f"has no columns that we know for a box. {advice}")
     return None
 
 

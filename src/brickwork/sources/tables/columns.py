@@ -5,9 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError, bad_source, labels, option
 from brickwork.sources import names
 from brickwork.sources.files.locating import FileLocator
 from brickwork.sources.source import Reading
@@ -113,12 +111,8 @@ class Chooser:
         problem = f"several columns that may be the {role}" if candidates else f"no {role} column that we can tell"
         listed = self._shown(candidates or range(len(self._header)), 12)
         lead = ":" if candidates else f"; its {labels.counted(len(self._header), 'column')} are"
-        return BrickworkError(
-            "column_unclear",
-            f"{self._where} has {problem}{lead} {listed}. Name it, as in {option(f'{role}_column', name)}",
-            source=self._where,
-            role=role,
-        )
+        problem = f"has {problem}{lead} {listed}. Name it, as in {option(f'{role}_column', name)}"
+        return bad_source("column_unclear", self._where, problem, role=role)
 
     def _asked(self, name: str) -> int | None:
         if (wanted := self._reading.ask(name)) is None:
@@ -130,23 +124,17 @@ class Chooser:
                 return self._names.index(plain(wanted))
         if str(wanted).isdecimal() and 1 <= int(wanted) <= len(self._header):
             return int(wanted) - 1
-        raise BrickworkError(
-            "no_such_column",
-            f"{self._where} has no column {wanted!r}, only {labels.listing(self._header, 12)}. Correct {option(name)}.",
-            source=self._where,
-            column=wanted,
-        )
+        problem = f"has no column {wanted!r}, only {labels.listing(self._header, 12)}. Correct {option(name)}."
+        raise bad_source("no_such_column", self._where, problem, column=wanted)
 
     def _named(self, accepted: Iterable[str], role: str) -> int | None:
         for name in accepted:
             if self._names.count(name) > 1:
-                raise BrickworkError(
-                    "column_unclear",
-                    f"{self._where} has two columns called {name!r}. Rename one of them, or give its number, "
-                    f"as in {option(f'{role}_column', self._names.index(name) + 1)}",
-                    source=self._where,
-                    role=role,
+                problem = (
+                    f"has two columns called {name!r}. Rename one of them, or give its number, "
+                    f"as in {option(f'{role}_column', self._names.index(name) + 1)}"
                 )
+                raise bad_source("column_unclear", self._where, problem, role=role)
             if name in self._names:
                 return self._names.index(name)
         return None
@@ -163,13 +151,12 @@ class Chooser:
             return named
         found = found or [index for index in every if any(map(names.mentions_image, self._cells(index)))]
         if not found and len(every) > _MOST_SEARCHED:
-            raise BrickworkError(
-                "no_path_column",
-                f"{self._where} has {len(every):,} columns, and none that names images. If they hold pixels, save them "
+            problem = (
+                f"has {len(every):,} columns, and none that names images. If they hold pixels, save them "
                 "as an NPZ of count × height × width; if feature vectors, give them to `BrickClassifier` in Python. "
-                f"Otherwise add {option('path_column', 'NAME')}.",
-                source=self._where,
+                f"Otherwise add {option('path_column', 'NAME')}."
             )
+            raise bad_source("no_path_column", self._where, problem)
         if not found:
             others = [i for i in every if self._names[i] and not _LIKELY_LABEL.fullmatch(self._names[i])]
             present = {i: locator.count_present(list(set(map(str, self._cells(i))))) for i in others}
@@ -237,8 +224,7 @@ class Chooser:
             raise self._refusal("label", likely, next(iter(rest), None))
         else:
             advice = f"Add one, or give them all one label: {option('label', 'NAME')}."
-            message = f"{self._where} lists images, but has no label column. {advice}"
-            raise BrickworkError("no_labels_given", message, source=self._where)
+            raise bad_source("no_labels_given", self._where, f"lists images, but has no label column. {advice}")
 
     def _may_be_labels(self, index: int) -> bool:
         """Values that never repeat are more likely captions or measurements."""

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
-from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base import BrickworkError, bad_source, first_line
 from brickwork.sources import names
 from brickwork.sources.boxes import label_studio
 from brickwork.sources.example import Example
@@ -150,9 +150,7 @@ def _find_header(place: Place, text: str) -> tuple[str, int, list[str]]:
     candidates = [(delimiter, line, row) for delimiter, rows in samples.items() for line, row in rows]
     if not candidates:
         problem = "has no rows that we can read" if text.strip(_DELIMITERS + " \r\n") else "is empty"
-        raise BrickworkError(
-            "bad_table", f"{place} {problem}. Give it a header `path,label` and one row for each image.", source=place
-        )
+        raise bad_source("bad_table", place, f"{problem}. Give it a header `path,label` and one row for each image.")
     best = max(candidates, key=lambda each: (_likeness(each[2]), len(set(map(cells.plain, each[2])) - {""})))
     has_data_above = any(any(map(names.mentions_image, row)) for line, row in samples[best[0]] if line < best[1])
     if _likeness(best[2]) == 2 or (_likeness(best[2]) and not has_data_above and _heads_paths(best[2])):

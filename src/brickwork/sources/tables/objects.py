@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError
 from brickwork.sources.tables import parquet
 from brickwork.sources.tables.tables import Table
 

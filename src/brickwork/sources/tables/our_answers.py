@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from brickwork.base import labels
-from brickwork.base.notices import warn
+from brickwork.base import labels, warn
 from brickwork.sources.boxes import shapes
 from brickwork.sources.tables import cells
 

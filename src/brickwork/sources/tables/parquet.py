@@ -4,9 +4,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from brickwork.base import limits
-from brickwork.base.advice import require_extra
-from brickwork.base.errors import BrickworkError, first_line
+from brickwork.base import bad_source, first_line, limits, require_extra
 from brickwork.sources.decoding import causes
 from brickwork.sources.example import Example
 from brickwork.sources.files import places
@@ -30,8 +28,8 @@ def read(document: Document, reading: Reading) -> list[Example]:
             _check_size(place, file)
             return tables.read_table(table_of(place, file.schema_arrow, file.iter_batches(BATCH_ROWS)), reading)
     except (pyarrow.ArrowException, json.JSONDecodeError) as error:
-        message = f"{place} is not a whole Parquet file ({first_line(error)}). Get a whole copy."
-        raise BrickworkError("damaged_source", message, source=place) from error
+        problem = f"is not a whole Parquet file ({first_line(error)}). Get a whole copy."
+        raise bad_source("damaged_source", place, problem) from error
 
 
 def table_of(place: Place | None, schema: Any, batches: Iterable[Any]) -> tables.Table:
@@ -57,9 +55,8 @@ def class_names(feature: Any, path: str = "") -> Iterator[tuple[str, list[str]]]
 def _check_size(place: Place, file: Any) -> None:
     size = sum(file.metadata.row_group(index).total_byte_size for index in range(file.num_row_groups))
     if size > limits.UNPACKED_BYTES or file.metadata.num_rows > limits.ARRAY_EXAMPLES:
-        raise BrickworkError(
-            "past_limit",
-            f"{place} unpacks to {file.metadata.num_rows:,} rows and {size:,} bytes; the limits are "
-            f"{limits.ARRAY_EXAMPLES:,} and {limits.UNPACKED_BYTES:,}. Split it.",
-            source=place,
+        problem = (
+            f"unpacks to {file.metadata.num_rows:,} rows and {size:,} bytes; the limits are "
+            f"{limits.ARRAY_EXAMPLES:,} and {limits.UNPACKED_BYTES:,}. Split it."
         )
+        raise bad_source("past_limit", place, problem)

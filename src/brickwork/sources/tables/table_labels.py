@@ -4,9 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from brickwork.base import waivers
-from brickwork.base.advice import option
-from brickwork.base.errors import UnreadableImage
+from brickwork.base import UnreadableImage, option, waivers
 from brickwork.sources.boxes import shapes
 from brickwork.sources.example import NoLabel, Recurring
 from brickwork.sources.files import texts

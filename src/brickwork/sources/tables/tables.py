@@ -7,10 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, UnreadableImage
-from brickwork.base.notices import warn
+from brickwork.base import BrickworkError, UnreadableImage, labels, option, warn
 from brickwork.sources import names
 from brickwork.sources.boxes import annotations, shapes
 from brickwork.sources.boxes.shapes import BadBox, Drawn

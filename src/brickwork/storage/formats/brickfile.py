@@ -15,9 +15,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from brickwork.base import labels, limits
-from brickwork.base.errors import BadBrick, BrickworkError, first_line
-from brickwork.base.paths import BRICK_SUFFIX
+from brickwork.base import BRICK_SUFFIX, BadBrick, BrickworkError, first_line, labels, limits
 from brickwork.bricks.header import Header, Recipe
 from brickwork.bricks.methods import METHODS, checked_detail
 from brickwork.encoders.identity import FITS, VECTORS, EncoderIdentity, patch_fit

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from brickwork.base.errors import Conflict, first_line
+from brickwork.base import Conflict, first_line
 
 Value = TypeVar("Value")
 

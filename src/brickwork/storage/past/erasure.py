@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError, warn
 from brickwork.base.labels import counted
-from brickwork.base.notices import warn
 from brickwork.bricks.brick import Brick
 from brickwork.storage import journal
 from brickwork.storage.formats import album as albums

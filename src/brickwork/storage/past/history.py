@@ -8,8 +8,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 
-from brickwork.base.errors import BadBrick
-from brickwork.base.paths import BRICK_SUFFIX
+from brickwork.base import BRICK_SUFFIX, BadBrick
 from brickwork.storage.formats import brickfile
 from brickwork.storage.journal import HISTORY, Journal
 from brickwork.storage.reading.folder import ALBUM_SUFFIX, ALBUMS

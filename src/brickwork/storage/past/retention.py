@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from brickwork.base import limits
+from brickwork.base import limits, warn
 from brickwork.base.labels import counted
-from brickwork.base.notices import warn
 from brickwork.storage.past import history
 from brickwork.storage.past.history import Record
 

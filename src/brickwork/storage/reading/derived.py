@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
-from brickwork.base.errors import Conflict
+from brickwork.base import Conflict
 from brickwork.storage import journal
 from brickwork.storage.formats.settings import ERASED, read_erased
 

@@ -11,11 +11,19 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from brickwork.base import collector, labels
-from brickwork.base.advice import command
-from brickwork.base.errors import BadBrick, BrickworkError, Conflict, NotFound, first_line
-from brickwork.base.notices import Notice
-from brickwork.base.paths import BRICK_SUFFIX
+from brickwork.base import (
+    BRICK_SUFFIX,
+    BadBrick,
+    BrickworkError,
+    Conflict,
+    NotFound,
+    Notice,
+    bad_source,
+    command,
+    first_line,
+    labels,
+    process,
+)
 from brickwork.bricks.header import Recipe
 from brickwork.storage.formats import brickfile
 from brickwork.storage.formats.brickfile import Summary
@@ -127,7 +135,7 @@ class _Scanner(Generic[Content]):
             with contextlib.suppress(FileNotFoundError):
                 view = View.of(self._model)
                 names = _names(view)
-                with collector.paused_for(len(names)):
+                with process.collector_paused_for(len(names)):
                     scan = self._scan_once(view, names)
                 if view.agrees_with(View.of(self._model)):
                     return scan
@@ -318,9 +326,7 @@ def _names(view: View) -> set[str]:
     except FileNotFoundError:
         return set()
     except OSError as error:
-        raise BrickworkError(
-            "cannot_open", f"{view.model} cannot be read ({first_line(error)}). Check the path.", source=view.model
-        ) from error
+        raise bad_source("cannot_open", view.model, f"cannot be read ({first_line(error)}). Check the path.") from error
 
 
 def _bricks_among(names: set[str]) -> list[str]:

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from brickwork.base import labels
-from brickwork.base.notices import Notice
+from brickwork.base import Notice, labels
 from brickwork.storage.reading.folder import Scan, no_such_label
 
 

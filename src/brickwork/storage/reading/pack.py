@@ -15,7 +15,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
-from brickwork.base.errors import BadBrick, Conflict
+from brickwork.base import BadBrick, Conflict
 from brickwork.bricks.header import Header, Recipe
 from brickwork.bricks.methods import METHODS
 from brickwork.encoders.identity import EncoderIdentity

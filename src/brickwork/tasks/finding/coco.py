@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from brickwork.base import outputs
-from brickwork.base.errors import BrickworkError, Skipped
+from brickwork.base import BrickworkError, Skipped, outputs
 from brickwork.base.labels import UNKNOWN
 from brickwork.sources.origin import Origin
 from brickwork.storage.formats.settings import MALFORMED

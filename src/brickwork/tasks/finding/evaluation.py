@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from brickwork.base.errors import Skipped
-from brickwork.base.notices import Notice, Warned
+from brickwork.base import Skipped, Warned
 from brickwork.bricks.finder.geometry import overlaps
 from brickwork.sources import Example
 from brickwork.sources.origin import Box
@@ -49,8 +48,6 @@ class FindEvaluation(Warned):
     labels: list[FindScore]
     skipped: list[Skipped]
     version: str
-    notices: list[Notice] = field(default_factory=list)
-    warnings: list[str] = field(init=False)
 
 
 @dataclass(frozen=True)

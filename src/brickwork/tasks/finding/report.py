@@ -4,7 +4,7 @@ import base64
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from brickwork.base.errors import UnreadableImage
+from brickwork.base import UnreadableImage
 from brickwork.tasks import pages
 from brickwork.tasks.finding.drawing import Mark, marked
 from brickwork.tasks.finding.evaluation import FindEvaluation, Trial

@@ -9,11 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from brickwork.base import labels, workers
-from brickwork.base.advice import command
-from brickwork.base.errors import BrickworkError, all_read
+from brickwork.base import BrickworkError, all_read, bad_option, command, labels, listening, workers
 from brickwork.base.image_row import ImageRow
-from brickwork.base.notices import listening
 from brickwork.bricks.assembly import Prediction, Question
 from brickwork.bricks.finder import proposals
 from brickwork.bricks.finder.proposals import Proposal
@@ -57,7 +54,7 @@ class Found(ImageRow):
 def finding(model: FrozenModel, min_score: float | None, cluster: Executor | None = None) -> Answering:
     require_finder(model.folder, model.task, model.assembly.recipe)
     if min_score is not None and not 0 <= min_score <= 1:
-        raise BrickworkError("bad_option", f"min_score is {min_score}. Give a number from 0 to 1.", option="min_score")
+        raise bad_option("min_score", f"min_score is {min_score}. Give a number from 0 to 1.")
     model.assembly.prepare()
     search = _Search(model, cluster or LocalExecutor(), usual_min_score(model) if min_score is None else min_score)
     encoder = loading.for_finding(max(brick.header.find_detail for brick in model.assembly.bricks), model.device)

@@ -5,9 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from brickwork import sources
-from brickwork.base import outputs
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError, option, outputs
 from brickwork.learning.calibration import Calibrated
 from brickwork.sources import Example
 from brickwork.storage.formats.settings import Calibration

@@ -4,11 +4,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from brickwork.base import labels
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
-from brickwork.base.notices import warn
-from brickwork.base.skipping import SkipLog
+from brickwork.base import BrickworkError, SkipLog, Skipped, UnreadableImage, labels, option, warn
 from brickwork.sources import Example
 from brickwork.sources.origin import Box
 from brickwork.tasks.finding import evaluation

@@ -1,14 +1,13 @@
 """How well a model tells flawed pictures from good ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from brickwork.base.errors import Skipped
-from brickwork.base.notices import Notice, Warned, warn
+from brickwork.base import Skipped, Warned, warn
 from brickwork.sources import Example, part_folders
 from brickwork.tasks.freshness import Fresh
 from brickwork.tasks.frozen import FrozenModel
@@ -49,8 +48,6 @@ class FlawEvaluation(Warned):
     flaws: list[FlawScore]
     skipped: list[Skipped]
     version: str
-    notices: list[Notice] = field(default_factory=list)
-    warnings: list[str] = field(init=False)
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from brickwork.base import labels
-from brickwork.base.notices import warn
+from brickwork.base import labels, warn
 from brickwork.encoders.looks import look_of
 from brickwork.tasks.frozen import FrozenModel
 from brickwork.tasks.inspecting.inspection import Inspector

@@ -8,10 +8,8 @@ from typing import Literal
 
 import numpy as np
 
-from brickwork.base.advice import command
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError, Notice, command, report
 from brickwork.base.image_row import ImageRow
-from brickwork.base.notices import Notice, report
 from brickwork.base.workers import small_products
 from brickwork.bricks.assembly import Question
 from brickwork.bricks.header import flaw_label, part_of

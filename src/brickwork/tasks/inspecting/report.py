@@ -4,7 +4,7 @@ import base64
 import math
 from collections.abc import Sequence
 
-from brickwork.base.errors import UnreadableImage
+from brickwork.base import UnreadableImage
 from brickwork.tasks import pages
 from brickwork.tasks.inspecting import heat
 from brickwork.tasks.inspecting.evaluation import FlawEvaluation, Verdict

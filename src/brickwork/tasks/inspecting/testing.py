@@ -5,12 +5,7 @@ import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from brickwork.base import labels, outputs
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, Conflict, Skipped
-from brickwork.base.notices import warn
-from brickwork.base.skipping import SkipLog
-from brickwork.base.waivers import refuse
+from brickwork.base import BrickworkError, Conflict, SkipLog, Skipped, bad_option, labels, option, outputs, refuse, warn
 from brickwork.learning import calibration
 from brickwork.learning.calibration import Calibrated, Line
 from brickwork.sources import Example
@@ -35,7 +30,7 @@ def read_tests(source: Any, only: Iterable[object] | None, prefix: str, calibrat
 def evaluate(model: FrozenModel, examples: Sequence[Example], testing: Testing) -> FlawEvaluation:
     if testing.tolerance is not None:
         message = "A model that inspects has a line for each part, and no tolerance. Use `calibrate`."
-        raise BrickworkError("bad_option", message, option="tolerance")
+        raise bad_option("tolerance", message)
     tested = _fresh_on_each_side(model, examples)
     verdicts, skipped = _judge(model, tested.examples, testing)
     result = evaluation.summarise(model, verdicts, skipped, tested)

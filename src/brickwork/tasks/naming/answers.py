@@ -5,9 +5,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from brickwork.base import workers
-from brickwork.base.advice import command
-from brickwork.base.notices import Notice, report
+from brickwork.base import Notice, command, report, workers
 from brickwork.bricks.assembly import Prediction, Question
 from brickwork.encoders.encoder import Seen, stacked
 from brickwork.sources import Example

@@ -7,13 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from brickwork import sources
-from brickwork.base import labels
-from brickwork.base.advice import command
-from brickwork.base.errors import BrickworkError, Skipped
-from brickwork.base.notices import Notice, Warned, warn, with_warnings
-from brickwork.base.paths import BRICK_SUFFIX, user_path
-from brickwork.base.progress import Progress
-from brickwork.base.skipping import SkipLog
+from brickwork.base import (
+    BRICK_SUFFIX,
+    BrickworkError,
+    Progress,
+    SkipLog,
+    Skipped,
+    Warned,
+    command,
+    labels,
+    user_path,
+    warn,
+)
+from brickwork.base.notices import with_warnings
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders import loading
@@ -51,8 +57,6 @@ class Check(Warned):
     suspects: list[Suspect]  # The most suspect first.
     skipped: list[Skipped] = field(default_factory=list)
     version: str | None = None  # Of the model, if one was checked.
-    notices: list[Notice] = field(default_factory=list)
-    warnings: list[str] = field(init=False)
 
 
 @with_warnings

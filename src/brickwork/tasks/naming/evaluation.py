@@ -2,15 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
 
-from brickwork.base import labels
-from brickwork.base.errors import Skipped
-from brickwork.base.notices import Notice, Warned, warn
-from brickwork.base.skipping import SkipLog
+from brickwork.base import SkipLog, Skipped, Warned, labels, warn
 from brickwork.bricks.assembly import Assembly, Candidate, Prediction
 from brickwork.sources import Example
 from brickwork.tasks.freshness import Fresh
@@ -54,8 +51,6 @@ class Evaluation(Warned):
     labels: list[LabelScore]
     confusions: list[Confusion]  # Every confused pair, the commonest first.
     version: str  # The model's.
-    notices: list[Notice] = field(default_factory=list)
-    warnings: list[str] = field(init=False)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from PIL import ImageOps
 
-from brickwork.base.errors import UnreadableImage
+from brickwork.base import UnreadableImage
 from brickwork.sources.decoding import images
 from brickwork.tasks import pages
 from brickwork.tasks.naming import evaluation

@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 
 from brickwork import sources
-from brickwork.base import labels, outputs
-from brickwork.base.errors import BrickworkError, Skipped
-from brickwork.base.notices import warn
-from brickwork.base.skipping import SkipLog
+from brickwork.base import BrickworkError, SkipLog, Skipped, labels, outputs, warn
 from brickwork.bricks.assembly import Prediction, Question
 from brickwork.learning import calibration
 from brickwork.learning.calibration import Calibrated

@@ -11,13 +11,18 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from brickwork.base import outputs
-from brickwork.base.advice import option
-from brickwork.base.errors import BrickworkError, UnreadableImage, first_line
+from brickwork.base import (
+    BrickworkError,
+    UnreadableImage,
+    bad_source,
+    log,
+    on_os_error,
+    option,
+    outputs,
+    refuse,
+)
 from brickwork.base.labels import counted
-from brickwork.base.notices import log
 from brickwork.base.paths import last_part
-from brickwork.base.waivers import refuse
 from brickwork.sources import Example, names
 from brickwork.sources.decoding import images
 from brickwork.sources.files import trees
@@ -39,7 +44,8 @@ def require_own_folder(root: Path) -> None:
 
 def copy_into(root: Path, wanted: Sequence[tuple[Example, Sorted]]) -> list[Path]:
     """Where each whole file lies afterwards. One that is in `root` already stays where a person may have moved it."""
-    try:
+    advice = "Check the path, its permissions and the free space, and run the command again."
+    with on_os_error("cannot_write", f"{root} cannot be written to", advice, path=root):
         root.mkdir(parents=True, exist_ok=True)
         for left_by_a_kill in root.glob(f"{_UNFINISHED}*"):
             left_by_a_kill.unlink()
@@ -60,13 +66,6 @@ def copy_into(root: Path, wanted: Sequence[tuple[Example, Sorted]]) -> list[Path
 
         copier = _Copier(root)
         return [path or copier.copy(each, folder_of(row)) for (each, row), path in zip(wanted, earlier, strict=True)]
-    except OSError as error:
-        raise BrickworkError(
-            "cannot_write",
-            f"{error.filename or root} cannot be written ({first_line(error)}). Check the path, its permissions "
-            "and the free space, and run the command again.",
-            path=root,
-        ) from error
 
 
 class _Held:
@@ -174,8 +173,8 @@ def _content(example: Example) -> tuple[Path | bytes, str]:
         with images.upright(picture) as image:
             image.save(file := io.BytesIO(), "PNG")
     except UnreadableImage as error:
-        message = f"{example.name} changed while it was being sorted. Run the command again."
-        raise BrickworkError("file_changed", message, source=example.name) from error
+        problem = "changed while it was being sorted. Run the command again."
+        raise bad_source("file_changed", example.name, problem) from error
     return file.getvalue(), ".png"
 
 

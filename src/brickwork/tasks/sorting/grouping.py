@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from brickwork.base import limits
-from brickwork.base.errors import BrickworkError
+from brickwork.base import BrickworkError, bad_option, limits
 from brickwork.base.tracing import squared_length
 from brickwork.bricks.assembly import Assembly
 from brickwork.encoders import table
@@ -55,7 +54,7 @@ def group(vectors: np.ndarray, count: int | None = None) -> np.ndarray:
 
 def require_count(count: int | None) -> None:
     if count is not None and count < 1:
-        raise BrickworkError("bad_option", f"groups is {count}. Ask for at least 1, or leave it out.", option="groups")
+        raise bad_option("groups", f"groups is {count}. Ask for at least 1, or leave it out.")
 
 
 def _joined_to_nearest(vectors: np.ndarray, sample: np.ndarray, groups: np.ndarray, may_stay_alone: bool) -> np.ndarray:

@@ -8,12 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from brickwork.base import labels
-from brickwork.base.advice import command, option
-from brickwork.base.errors import BrickworkError, Skipped
-from brickwork.base.paths import user_path
-from brickwork.base.progress import Progress
-from brickwork.base.skipping import SkipLog, nothing_readable
+from brickwork.base import BrickworkError, Progress, SkipLog, Skipped, bad_option, command, labels, option, user_path
+from brickwork.base.skipping import nothing_readable
 from brickwork.base.waivers import Anyway, waiving
 from brickwork.bricks.assembly import Assembly, Question
 from brickwork.encoders import loading, table
@@ -84,7 +80,7 @@ def sort(
         feed = read(source, into, groups, every)
     if tolerance is not None and not words:
         message = f"With no model and no words, every image is unknown. Leave {option('tolerance')} out."
-        raise BrickworkError("bad_option", message, option="tolerance")
+        raise bad_option("tolerance", message)
     name = os.fspath(encoder or (table.FOR_WORDS if words else loading.suggest(feed.first_pictures())))
     loaded = loading.load_named(name, loading.Wanted(fit, device=device))
     with feed.on_cluster(client, device) as feed:

@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from brickwork.base.errors import BrickworkError, Conflict
+from brickwork.base import BrickworkError, Conflict, Notice, warn
 from brickwork.base.image_row import ImageRow
-from brickwork.base.notices import Notice, warn
 from brickwork.encoders.encoder import Encoder, Seen
 from brickwork.sources import Example
 from brickwork.tasks.stages.item import Batch, Item

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from brickwork.base.progress import Progress
+from brickwork.base import Progress
 from brickwork.tasks.stages import bursts, encoding, remarks
 from brickwork.tasks.stages.answering import Answering, Following, answered
 from brickwork.tasks.stages.feed import ImageFeed

@@ -3,10 +3,8 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from brickwork.base import workers
-from brickwork.base.errors import Skipped, UnreadableImage
+from brickwork.base import Notice, Skipped, UnreadableImage, listening, workers
 from brickwork.base.image_row import ImageRow
-from brickwork.base.notices import Notice, listening
 from brickwork.encoders.encoder import Encoder, Result
 from brickwork.sources import Example
 from brickwork.sources.moving import clips

@@ -10,9 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from brickwork import sources
-from brickwork.base.errors import BrickworkError, Skipped, UnreadableImage
-from brickwork.base.notices import Notice, listening, log
-from brickwork.base.paths import user_path
+from brickwork.base import BrickworkError, Notice, Skipped, UnreadableImage, bad_option, listening, log, user_path
 from brickwork.learning.teaching.executors import executor_for
 from brickwork.learning.teaching.study import Executor
 from brickwork.sources import Example, streams
@@ -41,8 +39,7 @@ class ImageFeed:
             return source
         every = clips.EVERY if every is None else every
         if not 0 < every < math.inf:
-            message = f"every is {every}. Give the seconds between frames, such as 0.5."
-            raise BrickworkError("bad_option", message, option="every")
+            raise bad_option("every", f"every is {every}. Give the seconds between frames, such as 0.5.")
         if not whole and (stream := streams.stream_of(source, every, watch)):
             return ImageFeed([], stream, every, is_endless=streams.is_endless(source, watch))
         with listening() as heard:

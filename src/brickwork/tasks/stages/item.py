@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from brickwork.base.errors import Skipped
-from brickwork.base.notices import Notice
+from brickwork.base import Notice, Skipped
 from brickwork.encoders.encoder import Encoded
 from brickwork.sources import Example
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from brickwork.base.notices import Notice
-from brickwork.base.skipping import SkipLog
+from brickwork.base import Notice, SkipLog
 from brickwork.tasks.stages.item import Item
 
 
