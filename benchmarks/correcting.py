@@ -11,14 +11,17 @@ from pathlib import Path
 from statistics import median
 from unittest import mock
 
+import numpy as np
+
 from benchmarks import data
 from benchmarks.measuring import seconds, table
-from brickwork import Model
+from brickwork import BrickClassifier, Model
 from brickwork.base import limits
 from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.kinds import kind_of
 from brickwork.encoders.encoder import Encoded, Encoder
 from brickwork.sources.digests import digest_each
+from brickwork.sources.tables.arrays import read_idx_array
 
 _POOLED_LABEL, _SITES, _EACH = "2", 18, 49
 
@@ -38,6 +41,43 @@ def one_change(model: Model, steps: int) -> float:
     while len(model.log()) < steps:
         model.rename(model.labels[0], f"{len(model.log())}")
     return median(seconds(model.rename, model.labels[0], f"name {steps} {n}") for n in range(5))
+
+
+def removing(folder: Path, count: int) -> float:
+    vectors = np.random.RandomState(0).normal(size=(2 * count + 2, 16))
+    BrickClassifier().fit(vectors, np.arange(count + 1).repeat(2)).save(folder / f"{count} labels")
+    return seconds(Model(folder / f"{count} labels").remove, *range(count))
+
+
+def erasing(folder: Path, glyphs: np.ndarray, steps: int) -> float:
+    """Each step has taught the label one more example, so the erased one is in every copy of its brick."""
+    model = Model(folder / f"{steps} steps")
+    for glyph in glyphs[:steps]:
+        model.learn([glyph], "glyph")
+    return seconds(lambda: model.forget([glyphs[0]], erase=True))
+
+
+def history_of_a_forget(folder: Path, glyphs: np.ndarray) -> int:
+    """In bytes."""
+    model = Model(folder / "large")
+    model.learn(glyphs, "glyph")
+    step = model.forget([glyphs[0]]).step
+    (kept,) = (model.path / ".brickwork" / "history").glob(f"*{step}")
+    return sum(file.stat().st_size for file in kept.iterdir())
+
+
+def growth(folder: Path) -> Iterator[str]:
+    glyphs = read_idx_array(folder / "mnist" / "train-images-idx3-ubyte.gz")[: limits.ALBUM_EXAMPLES]
+    with tempfile.TemporaryDirectory() as scratch:
+        place = Path(scratch)
+        _, few, many = (removing(place, count) for count in (2, 100, 1000))
+        _, short, long = (erasing(place, glyphs, steps) for steps in (2, 10, 100))
+        kept = history_of_a_forget(place, glyphs)
+    yield (
+        f"Removing 1,000 labels takes {many / few:.1f}× the time of 100. An erasure takes {long / short:.1f}× as long "
+        f"with 100 steps of history as with 10. One `forget` in a label of {len(glyphs):,} glyphs adds "
+        f"{kept / 1e6:.1f} MB to the history."
+    )
 
 
 def pooled_recalls(train: data.Split, test: data.Split) -> list[float]:
@@ -68,6 +108,7 @@ def run(folder: Path) -> Iterator[str]:
     yield table(
         ["", "Measured", "Ratio"], ([k, f"{a:.3g} s / {b:.3g} s", f"{a / b:.2f}×"] for k, (a, b) in pairs.items())
     )
+    yield from growth(folder)
     at_once, together, singly = pooled_recalls(*(data.load(folder, "kmnist", split) for split in ("train", "test")))
     yield (
         f"Without albums, pooling costs accuracy. From {_SITES} sites of {_EACH} examples, KMNIST's label "

@@ -7,8 +7,8 @@ from .base.errors import InvalidValue as InvalidValue
 from .base.errors import NotFound as NotFound
 from .base.errors import Skipped as Skipped
 from .base.errors import UnreadableImage as UnreadableImage
-from .base.named import NamedBytes as NamedBytes
 from .base.notices import Notice as Notice
+from .base.paths import NamedBytes as NamedBytes
 from .bricks.assembly import Candidate as Candidate
 from .bricks.assembly import Prediction as Prediction
 from .encoders.fetching.downloading import download as download

@@ -68,9 +68,7 @@ class Waiver:
 def spread(command: Callable[..., None]) -> Callable[..., None]:
     """Shows Typer each group's fields in its place. A command that has `sources` also gets the options of reading."""
     own = inspect.signature(command, eval_str=True).parameters
-    groups: dict[str, Any] = {
-        name: parameter.annotation for name, parameter in own.items() if is_dataclass(parameter.annotation)
-    }
+    groups: dict[str, Any] = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     reading = _READING if "sources" in own else {}
 

@@ -2,6 +2,8 @@
 
 import gc
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -99,3 +101,22 @@ def test_a_later_opening_builds_no_mortar_and_leaves_the_collector_as_it_was(sav
     monkeypatch.delattr(Whitening, "of")
     assert np.array_equal(BrickClassifier.open("model").predict_proba(queries), expected)
     assert gc.isenabled()
+
+
+def test_copying_a_smaller_model_over_an_open_one_kills_nothing(saved):
+    """Reading a mapped file that has been cut short would end the process, so this runs in one of its own."""
+    folder, queries, _ = saved
+    shutil.copytree(folder, "model")
+    np.save("queries.npy", queries)
+    program = """
+import pathlib, numpy
+from brickwork import BrickClassifier
+queries = numpy.load("queries.npy")
+expected = BrickClassifier.open("model").predict(queries)
+opened = BrickClassifier.open("model")
+derived = list(pathlib.Path("model/.brickwork/derived").iterdir())
+for file in derived:
+    file.write_bytes(b"cp cuts a file short before it writes")
+assert derived and (opened.predict(queries) == expected).all()
+"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
