@@ -35,7 +35,7 @@ def test_every_type_in_a_result_can_be_imported():
     results = [function.__annotations__["return"] for function in FUNCTIONS]
     for value in PUBLIC.values():
         if dataclasses.is_dataclass(value) and value is not brickwork.Predictor:
-            results += [field.type for field in dataclasses.fields(value)]
+            results += [field.type for field in dataclasses.fields(value) if not field.name.startswith("_")]
     names = {name for result in results for name in re.findall(r"\b[A-Z]\w+", str(result))}
     assert names - set(PUBLIC) <= {"None", "Any", "Self", "Iterator", "Literal", "Callable", "PathLike", "Sequence"}
 

@@ -196,7 +196,7 @@ def test_threads_that_all_make_the_first_call_of_the_runtime_do_not_deadlock():
     program = """
 import faulthandler, threading, numpy
 from concurrent.futures import ThreadPoolExecutor
-from brickwork.encoders.runtimes import Tuned
+from brickwork.encoders.networks.runtimes import Tuned
 (tuned := Tuned(lambda tokens: [tokens * 2], (None, 4), "float32")).compile()
 faulthandler.dump_traceback_later(20, exit=True)
 together = threading.Barrier(8)
@@ -208,17 +208,16 @@ print(sum(ThreadPoolExecutor(8).map(call, range(8))))
     assert {float(run_python(program)) for _ in range(6)} == {192}  # The race is lost about every second time.
 
 
-def test_a_runtime_that_does_not_load_gives_way_to_the_next(tiny_encoder):
-    pytest.importorskip("onnxruntime")
+def test_a_runtime_that_does_not_load_gives_way_to_numpy(tiny_encoder):
     write("broken/openvino/__init__.py", b"raise ImportError('libtbb.so.12: cannot open shared object file')")
     program = """
 import platform, sys, numpy, brickwork
 sys.path.insert(0, "broken")
 platform.machine = lambda: "x86_64"
 outcome = brickwork.Model("model", encoder=sys.argv[1]).learn([numpy.eye(50)], "a")
-print(outcome.changes[0].added, outcome.notices[0].code, "onnxruntime" in sys.modules)
+print(outcome.changes[0].added, outcome.notices[0].code)
 """
-    assert run_python(program, tiny_encoder).split() == ["1", "runtime_unusable", "True"]
+    assert run_python(program, tiny_encoder).split() == ["1", "runtime_unusable"]
 
 
 @pytest.mark.parametrize(

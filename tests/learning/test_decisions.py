@@ -170,7 +170,7 @@ def test_the_forgotten_list_becomes_decisions_and_albums_lose_their_paths():
     before = counts(model)
     assert before == {"0": 1, "1": 4}  # One was forgotten, and one was moved.
     assert sorted(row.name for row in model.examples()) == [f"{number}.png" for number in range(1, 6)]
-    assert refusal_of(model.learn, source, dry_run=True) == "held_back"
+    assert model.learn(source, dry_run=True).held_back == 2  # It would fill in the albums.
     Model("till").sync(model)
     assert traces(model, b"/home/someone") != []
     model.rename(1, "one")
@@ -359,7 +359,7 @@ def test_what_only_the_history_knows_was_removed_stays_out(shop):
     assert refusal_of(shop.learn, "photos") == "held_back"
     shop.configure(thumbnails=True)
     shutil.rmtree(shop.path / history.HISTORY)
-    assert (refusal_of(shop.learn, "photos"), shop.labels) == ("held_back", ["0", "1"])
+    assert (shop.learn("photos").held_back, shop.labels) == (5, ["0", "1"])
 
 
 def test_examples_can_be_named_by_their_rows_and_in_lists(shop):

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from samples import colours, counts, digit_pairs, digits, encoded, found, write, write_folder, write_text
+from samples import colours, counts, digit_pairs, digits, encoded, found, refusal_of, write, write_folder, write_text
 
 from brickwork import BrickworkError, Model
 from brickwork.sources import Source, read_labelled, read_unlabelled
@@ -121,7 +121,7 @@ def test_a_voc_box_that_a_stored_model_knows_a_pixel_short_is_not_new():
     source = voc("a.xml", (51, 21, 78, 48))
     assert model.learn(source).changes[0].action == "unchanged"
     model.forget("a.png#51,21,78,48")
-    assert (model.learn(source).held_back, counts(model)) == (1, {"cat": 1})
+    assert (refusal_of(model.learn, source), counts(model)) == ("held_back", {"cat": 1})
 
 
 def test_a_picture_that_was_stretched_or_turned_after_it_was_annotated():
@@ -320,11 +320,10 @@ def test_a_blank_example_is_named_and_left_out():
     assert counts(Model("model")) == {"0": 3, "1": 3}
 
 
-def test_a_label_of_blanks_is_refused_before_anything_is_saved(model):
+def test_a_label_of_blanks_is_left_out_unless_it_is_meant(model):
     write_folder("set", [*digit_pairs([7], 0, 3), (np.full((28, 28), 90, np.uint8), "wall")])
-    with pytest.raises(BrickworkError, match=r"'wall'.*nothing shows.*--anyway"):
-        model.learn("set")
-    assert len(model.log()) == 1
+    assert [row.code for row in model.learn("set").skipped] == ["featureless"]
+    assert "wall" not in model.labels
     model.learn("set", anyway=True)
     assert counts(model)["wall"] == 1
 

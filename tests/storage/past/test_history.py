@@ -13,6 +13,7 @@ from samples import (
     distances,
     everything_in,
     files_of,
+    refusal_of,
     state,
     traces,
     write,
@@ -238,7 +239,7 @@ def test_an_erased_label_stays_out_and_takes_the_history_of_its_moved_photos_wit
     model.remove("Suspect", erase=True)
     assert traces(model, b"secret-face") == []
     assert [row.label for row in model.examples(face, shared)] == [None, "1"]
-    model.assemble(till, combine=True)
+    assert refusal_of(model.assemble, till, combine=True) == "held_back"
     assert model.examples(face)[0].label is None
     till.assemble(model, mirror=True, erase=True)
     assert traces(till, b"secret-face") == []

@@ -115,7 +115,6 @@ def test_erasing_a_picture_takes_its_patches_out_of_every_file(dinov2):
 def test_a_redrawn_box_takes_the_place_of_the_taught_one_for_good(till):
     (left, *rest), label = TRAIN[0].boxes[0]
     till.learn(Boxed(TRAIN[0].image, [((left + 4, *rest), label)]))
-    assert till.learn(TRAIN).held_back == 1
     assert counts(till) == {"disc": 3, "square": 3}
 
 

@@ -40,7 +40,6 @@ const WORDS = {
   part_lacks_checks: ({ label }) => `${label} was taught by an earlier Brickwork, and misses wrong colours and poor pictures. Teach it all of its pictures again.`,
   too_few_good_pictures: ({ label, count }) => `With ${counted(count, "good picture")}, the verdicts on ${label} are rough. Teach it eight or more.`,
   version_differs: () => "What was erased since, or changed by hand, stays as it is now.",
-  undo_travels: () => "This takes back a copy of another model. Models that sync from this one will follow.",
   calibration_stale: () => "The line for unknown photos was set for an earlier model, and no longer applies. Ask whoever runs the server to set it again.",
 
   // Refusals.

@@ -91,7 +91,10 @@ class Decisions:
         merged: dict[str, Decision] = {}
         while ours or theirs:
             decision = min(filter(None, (ours, theirs)), key=turn).popleft()
-            merged.setdefault(decision.key, our_own.get(decision.key, decision))
+            merged[decision.key] = our_own.get(decision.key, decision)
+            for record in (ours, theirs):
+                while record and record[0].key in merged:
+                    record.popleft()
         return Decisions(tuple(merged.values()))
 
     def allowing(self, held: Mapping[str, Iterable[int]]) -> "Decisions":
