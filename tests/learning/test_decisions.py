@@ -178,7 +178,7 @@ def test_the_forgotten_list_becomes_decisions_and_albums_lose_their_paths():
     assert not (model.path / "brickwork-forgotten.json").exists()
     model.undo()
     for migrated in (model, Model("till")):
-        assert (refusal_of(migrated.learn, source), counts(migrated)) == ("held_back", before)
+        assert (migrated.learn(source).held_back, counts(migrated)) == (2, before)
     model.undo(1)
     assert counts(model) == {"0": 3, "1": 3}
 
