@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from brickwork.learning.sharing.manifests import Manifest
     from brickwork.learning.sharing.offers import Offer
     from brickwork.learning.sharing.sync import Synced
+    from brickwork.sources import Example
     from brickwork.storage.past.history import Step
     from brickwork.storage.reading.listing import Listing
     from brickwork.tasks.finding.evaluation import FindEvaluation
@@ -237,6 +238,7 @@ class Model(Asking):
             settings=dict(settings or {}),
             strict=strict,
             progress=progress,
+            review=self._recount,
         )
         with waiving(anyway), executor_for(client, self._choice.device) as executor:
             return teach.learn(self._folder, self._choice, executor, request)
@@ -609,6 +611,12 @@ class Model(Asking):
         from brickwork.tasks.naming.doubts import Doubts
 
         return Doubts(self._folder)
+
+    def _recount(self, taught: list[Example]) -> None:
+        from brickwork.tasks.finding import recounting
+
+        if self._folder.summaries().task == "finding":
+            recounting.recount(self._frozen(), taught)
 
     def _frozen(self) -> FrozenModel:
         return self.predictor()._frozen()

@@ -12,7 +12,7 @@ def counter(progress: Progress | None, total: int, done: int = 0) -> Advance:
         nonlocal done
         done += count
         if progress:
-            progress(done, total)
+            progress(min(done, total), total)
 
     advance(0)
     return advance

@@ -87,6 +87,7 @@ class Assembly:
 
         A `memory` is only for bricks that were read from files.
         """
+        self.memory = memory or NoMemory()
         self.all_bricks = list(bricks)
         with process.collector_paused_for(len(self.all_bricks)):
             self.all_bricks.sort(key=lambda brick: labels.natural_key(brick.label))
@@ -100,9 +101,7 @@ class Assembly:
         self._columns = self._order.argsort()
         by_size = [self.bricks[position] for position in self._order]
         is_as_before = earlier is not None and earlier._scorers.suit(by_size)
-        self._scorers: _Scorers = (
-            earlier._scorers if earlier and is_as_before else _Scorers(by_size, memory or NoMemory())
-        )
+        self._scorers: _Scorers = earlier._scorers if earlier and is_as_before else _Scorers(by_size, self.memory)
         self._sharpness = functools.cache(functools.partial(self.kind.sharpness, self.bricks))
         self.rows_at_once = max(1, min(self.kind.rows_at_once, _DISTANCES_AT_ONCE // len(self.bricks)))
 

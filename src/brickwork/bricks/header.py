@@ -45,7 +45,7 @@ class Header:
     recipe: Recipe
     label_type: str = "str"  # Lets BrickClassifier hand back the integers that it was given.
     role: str = ""  # FLAW or BACKGROUND. A brick with a role helps the others, and is never an answer itself.
-    find_detail: int = 0  # If it has patches to find its label by, about how many their pictures were cut into.
+    find_detail: int = 0  # If it finds its label, with about how many patches it searches a picture.
 
 
 def flaw_label(part: str, kind: str) -> str:

@@ -5,7 +5,6 @@ import functools
 import numpy as np
 
 from brickwork.bricks.brick import Brick
-from brickwork.bricks.finder import sightings
 from brickwork.bricks.header import Recipe
 from brickwork.bricks.kind import Kind
 from brickwork.bricks.methods import Gradient, Patches
@@ -24,7 +23,11 @@ def remoteness(brick: Brick, vectors: np.ndarray) -> np.ndarray:
 
 def check(brick: Brick) -> None:
     """Raises ValueError unless every shape and number could have come from learning."""
-    layout = kind_of(brick).layout(brick) | (sightings.layout(brick) if brick.header.find_detail else {})
+    layout = kind_of(brick).layout(brick)
+    if brick.header.find_detail:
+        from brickwork.bricks.detector import finder
+
+        layout |= finder.layout(brick)
     expected = {name: entry[:2] for name, entry in layout.items()} | {"hashes": ("uint64", (brick.examples,))}
     found = {name: (tensor.dtype.name, tensor.shape) for name, tensor in brick.tensors.items()}
     for name in sorted(expected.keys() | found.keys()):

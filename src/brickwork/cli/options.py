@@ -45,3 +45,6 @@ Cluster = Annotated[
 ]
 Csv = Annotated[bool, Option("--csv", help="Print CSV.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Zones = Annotated[
+    list[str] | None, Option(metavar="NAME=X1,Y1,X2,Y2", help="Count in this rectangle or polygon. Once for each.")
+]

@@ -43,5 +43,10 @@ def show_outcome(outcome: Outcome, as_json: bool, dry_run: bool) -> None:
     if outcome.held_back:
         summary += f"; {outcome.held_back:,} held back"
     console.show(f"{summary}.")
+    for label, error in list(outcome.count_errors.items())[:_MOST_ROWS]:
+        if error is None:
+            console.show(f"{label} has too few pictures to know how well it counts. Teach it another.")
+        else:
+            console.show(f"Expect counts of {label} to be off by about {error:.0%}, as on the pictures held out.")
     if dry_run:
         console.show(DRY_RUN)

@@ -27,7 +27,6 @@ class Encoded:
     grid: Any = None  # Rows × columns × values.
     size: Any = None  # The width and height of the picture that has the grid.
     look: Any = None  # What the grid is blind to.
-    finder: Any = None  # While a model is taught to find: what it keeps of the picture around this box.
 
 
 Result: TypeAlias = Encoded | Skipped
@@ -65,6 +64,7 @@ class Encoder:
     in_srgb: bool = False  # Whether it takes pictures with their colour profile converted.
     _expected: int = 0
     cost: ClassVar[int] = 1  # Of one image, in photos.
+    is_worth_sending: ClassVar[bool] = True  # To a cluster.
 
     def expect(self, count: int) -> None:
         """Prepares once enough images have come to repay it, so that a first answer does not wait."""

@@ -20,7 +20,6 @@ from brickwork.sources.decoding import images
 
 _BUILT_IN = {"edges": (glyphs.edges, glyphs.EDGE_VALUES), "pixels": (glyphs.pixels, glyphs.SIDE**2)}
 _BUILT_IN_VERSION = 1
-_FINDING_VERSION = 1
 _GLYPH_FIT = "pad"
 _GLYPH_SIDE, _SMALL_SIDE = 32, 64
 _SAMPLED = 16
@@ -62,13 +61,6 @@ def load_named(name: str, wanted: Wanted) -> Encoder:
     encoder = _pretrained(folder, name, wanted)
     checkpoints.remember(encoder.identity, folder)
     return encoder
-
-
-def for_finding(detail: int, device: str | None, precision: str | None = None) -> Encoder:
-    """The patches that bricks keep for finding are all of this one encoder, whichever names the crops."""
-    return load_named(
-        table.FOR_PATCHES, Wanted(detail=detail, version=_FINDING_VERSION, device=device, precision=precision)
-    )
 
 
 def load_recorded(identity: EncoderIdentity, name: str | None, wanted: Wanted) -> Encoder:

@@ -65,6 +65,7 @@ class Wanted:
     version: int | None = None
     device: str | None = None
     precision: str | None = None
+    pooling: Pooling | None = None  # In place of the version's own.
 
 
 def load(folder: Path, name: str, wanted: Wanted) -> Encoder:
@@ -100,7 +101,7 @@ def _load(folder: Path, name: str, version: int, wanted: Wanted) -> Encoder:
         raise BrickworkError("weights_damaged", message, file=file)
     rules = versions.VERSIONS[version]
     normalise = Normalising.read(folder, rules)
-    pooling = versions.pooling_of(rules, config["model_type"], for_patches)
+    pooling = wanted.pooling or versions.pooling_of(rules, config["model_type"], for_patches)
     side = _side(config)
 
     backbone: Backbone
@@ -126,6 +127,9 @@ def _load(folder: Path, name: str, version: int, wanted: Wanted) -> Encoder:
         version, config["model_type"], weights_id, normalise.mean, normalise.deviation, side, fit, *flip
     )
     identity = EncoderIdentity(name, digest, version, fit, dimension, wanted.detail)
+    if wanted.pooling:  # Its caller cuts the tiles.
+        grid = functools.partial(tiles.as_grid, network, config["patch_size"])
+        return Encoder(identity, grid, config["patch_size"], False, str(folder), 1, backbone.prepare)
     if for_patches:
         return tiles.encoder(identity, network, config["patch_size"], str(folder), backbone.prepare)
     return Encoder(identity, network, side, False, str(folder), backbone.batch_size, backbone.prepare, rules.in_srgb)

@@ -56,6 +56,13 @@ def encoder(
     return PatchEncoder(identity, functools.partial(_grid, tokens_of, patch), patch, False, origin, 1, prepare)
 
 
+def as_grid(tokens_of: Callable[[np.ndarray], np.ndarray], patch: int, pixels: np.ndarray) -> np.ndarray:
+    """Of pictures that are each one tile."""
+    rows, columns = (length // patch for length in pixels.shape[1:3])
+    tokens = tokens_of(pixels)
+    return tokens[:, -rows * columns :].reshape(-1, rows, columns, tokens.shape[2])
+
+
 def _grid(tokens_of: Callable[[np.ndarray], np.ndarray], patch: int, pixels: np.ndarray) -> np.ndarray:
     """Tiles overlap, and each patch is taken from the one that it lies deepest in, so there are no blind seams."""
     rows, columns = (length // patch for length in pixels.shape[1:3])

@@ -66,6 +66,8 @@ class Outcome(Warned):
     skipped: list[Skipped] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)  # A label that went whole is only among the `changes`.
     held_back: int = 0  # Examples of the source that stayed out, since a decision was against them.
+    # For each label that was taught to find: its count error on held-out pictures, or None if it has too few.
+    count_errors: dict[str, float | None] = field(default_factory=dict)
     step: int | None = None  # Its number in the history. None if nothing changed.
     version: str | None = None  # Of the model afterwards.
 
@@ -139,6 +141,8 @@ def store(
     brick = after.brick if after else before
     assert brick
     name, _ = transaction.folder.find(brick.label)
+    if after and not transaction.dry_run:
+        after = after.finished()
     unchanged = after is not None and before is not None and after.brick.is_same_as(before)
     change = Change.between(before, after.brick if after else None, "unchanged" if unchanged else action)
     if after is None:

@@ -7,7 +7,7 @@ import hashlib
 import stat
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -64,9 +64,9 @@ class Part(ABC):
     @abstractmethod
     def taken(self) -> datetime.datetime | None: ...
 
-    def scene(self) -> "tuple[Content, Sequence[Box]]":
-        """The picture that it shows or is cut from, and every box that its source has on that."""
-        return self, ()
+    def scene(self) -> Content:
+        """The picture that it shows or is cut from."""
+        return self
 
     def as_first_read(self) -> "Part":
         """The same, as release 0.1.0 cut it. Models that it stored know it only in that form."""
@@ -89,6 +89,8 @@ class Example:
     content: Content
     detection: Detection | None = None
     flaw: Path | Box | bool = False  # For a known flaw: its mask, its box, or only that it is one.
+    listed: frozenset[str] | None = None  # The labels of which its source has every box on its picture.
+    is_dot: bool = False  # Whether only its middle was marked.
 
     @property
     def origin(self) -> Origin:
@@ -107,12 +109,13 @@ class Example:
     def whole(self) -> "Example":
         return Example(self.file, self.label, self.content.whole() if isinstance(self.content, Part) else self.content)
 
-    def scene(self) -> "tuple[Example, int, Sequence[Box]]":
-        """The picture that it shows or is cut from, that picture's id, and every box that its source has on it."""
+    def scene(self) -> "tuple[Example, int]":
+        """The picture that it shows or is cut from, and that picture's id."""
         if not isinstance(self.content, Part):
-            return self, self.digest(), ()
-        content, boxes = self.content.scene()
-        return Example(self.file, None, content), self.content.whole_digest() if self.box else self.digest(), boxes
+            return self, self.digest()
+        return Example(
+            self.file, None, self.content.scene()
+        ), self.content.whole_digest() if self.box else self.digest()
 
     def taken(self) -> datetime.datetime | None:
         """By the camera's clock."""

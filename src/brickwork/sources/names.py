@@ -168,7 +168,7 @@ def _words(name: str) -> list[str]:
 def mentions_image(cell: object) -> bool:
     """Whether a cell holds an image's path, its address, or the name of a box in it."""
     text = str(cell)
-    return bool(re.search(IMAGE_SUFFIX + r"($|[#?])", text, re.IGNORECASE)) or is_video(text.partition("#")[0])
+    return bool(re.search(IMAGE_SUFFIX + r"($|[#?:])", text, re.IGNORECASE)) or is_video(text.partition("#")[0])
 
 
 def file_stem(name: str) -> str:

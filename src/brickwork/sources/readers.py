@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from brickwork.base import bad_source
 from brickwork.sources import names
-from brickwork.sources.boxes import annotations, coco, cvat, detectors, label_studio, labelme, voc, yolo
+from brickwork.sources.boxes import annotations, cell_counter, coco, cvat, detectors, label_studio, labelme, voc, yolo
 from brickwork.sources.boxes.annotations import Annotated
 from brickwork.sources.decoding import causes
 from brickwork.sources.example import Example
@@ -61,6 +61,7 @@ FORMATS: list[Format | SidecarFormat] = [
     SidecarFormat("YOLO", yolo.is_boxes, yolo.read_files),
     SidecarFormat("Pascal VOC", voc.is_mine, functools.partial(_read_each, voc.read)),
     SidecarFormat("LabelMe", labelme.is_mine, functools.partial(_read_each, labelme.read)),
+    SidecarFormat("Cell Counter", cell_counter.is_mine, functools.partial(_read_each, cell_counter.read)),
     Format("YOLO", yolo.is_description, yolo.read_description),
     Format("CVAT", cvat.is_mine, cvat.read),
     Format("MegaDetector", detectors.is_megadetector, detectors.read_megadetector),

@@ -85,6 +85,7 @@ def read_labelled(
         name = labels.normalise(label)
         for example in examples:
             example.label = example.label if finding and example.label == labels.BACKGROUND else name
+            example.listed = example.listed and frozenset([name])
     if not examples:
         raise BrickworkError("no_images", "The source holds no images. Give at least one.")
     if only is not None or prefix:
@@ -92,7 +93,9 @@ def read_labelled(
         if finding and (only is None or testing):
             new[labels.BACKGROUND] = labels.BACKGROUND
         examples = [
-            dataclasses.replace(e, label=new.get(e.label or "")) for e in examples if e.label in new or not e.label
+            dataclasses.replace(e, label=new.get(e.label or ""), listed=e.listed and frozenset(new.values()))
+            for e in examples
+            if e.label in new or not e.label
         ]
     _warn_of_spellings(examples)
     return _with_faults_summed(list(key_frames.in_place_of_clips(examples)))
@@ -291,7 +294,7 @@ def _read_absent(path: Path, reading: Reading) -> list[Example]:
     if origin.file != str(path) and os.path.isfile(origin.file) and not reading.labelled:
         picture = clips.frame_at(places.example(Path(origin.file)), origin.time)
         pair = picture, Drawn(None, origin.box, is_upright=True)
-        return annotations.examples_of(origin.file, [pair], reading)
+        return annotations.examples_of(origin.file, [pair], reading, declared=None)
     if "*" in str(path) or "?" in str(path):
         if matches := glob.glob(str(path).replace("[", "[[]"), recursive=True):
             matches.sort(key=labels.natural_key)

@@ -87,7 +87,7 @@ class Transaction:
         if not (self.settings.albums and len(album.ids) and brick.examples <= limits.ALBUM_EXAMPLES):
             return self.put(album_name(brick.label), None)
         album = album if self.settings.thumbnails else album.without_thumbnails()
-        album = album if brick.examples <= contents.kind.most_refitted else album.without_patches()
+        album = album if brick.examples <= contents.kind.most_refitted else album.with_patches([b""] * len(album.ids))
         self.put_album_file(album_name(brick.label), Stored(brick.header.recipe.encoder.id, album), like)
 
     def put_album_file(self, name: str, new: "Stored", like: Path | None = None) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from brickwork.base import BrickworkError, Skipped, all_read, user_path
@@ -96,6 +96,7 @@ class Asking(ABC):
         min_score: float | None = None,
         draw: StrPath | None = None,
         coco: StrPath | None = None,
+        zones: Mapping[str, Sequence[float]] | None = None,
         every: float | None = None,
     ) -> list[Found]:
         """For each picture, its objects and how many there are of each label. An unreadable picture raises.
@@ -105,10 +106,11 @@ class Asking(ABC):
             min_score: The score from which an object counts. The default is the model's. 0 gives every candidate.
             draw: A folder that gets each picture with its boxes.
             coco: A COCO JSON file to write the boxes to.
+            zones: Regions to count in, by name: two corners of a rectangle, or a polygon's, as x, y, x, y in pixels.
             every: The seconds between the frames of a clip that are looked at. The default is 1.
         """
         feed = _feed(source, every, whole=True, finding=True)
-        return all_read(self.find_each(feed, min_score=min_score, draw=draw, coco=coco))
+        return all_read(self.find_each(feed, min_score=min_score, draw=draw, coco=coco, zones=zones))
 
     def find_each(
         self,
@@ -117,6 +119,7 @@ class Asking(ABC):
         min_score: float | None = None,
         draw: StrPath | None = None,
         coco: StrPath | None = None,
+        zones: Mapping[str, Sequence[float]] | None = None,
         every: float | None = None,
         watch: bool = False,
         client: Client | str | None = None,
@@ -124,18 +127,21 @@ class Asking(ABC):
     ) -> Iterator[Found | Skipped]:
         """Like `find`, as a stream, with a `Skipped` in an unreadable picture's place.
 
-        `source`, `min_score`, `draw`, `coco` and `every` are as for `find`, and `watch`, `client` and `progress` as for
-        `predict_each`.
+        `source`, `min_score`, `draw`, `coco`, `zones` and `every` are as for `find`, and `watch`, `client` and
+        `progress` as for `predict_each`.
         """
         from brickwork.tasks.finding import coco as annotations
+        from brickwork.tasks.finding import zones as zoning
         from brickwork.tasks.finding.drawing import drawn
         from brickwork.tasks.finding.search import finding
         from brickwork.tasks.stages.pictures import drawing
 
         file = None if coco is None else annotations.checked(coco)
-        feed, further = _feed(source, every, watch=watch, finding=True), []
+        further: list[Stage] = [functools.partial(zoning.zoned, zoning.checked(zones))] if zones else []
+        feed = _feed(source, every, watch=watch, finding=True)
         if draw is not None:
-            feed, further = feed.outside(draw), [drawing(user_path(draw), "found", "drawing", drawn)]
+            feed = feed.outside(draw)
+            further.append(drawing(user_path(draw), "found", "drawing", drawn))
         rows = self._rows(feed, lambda model, cluster: finding(model, min_score, cluster), further, client, progress)
         return annotations.writing(rows, file, self.labels) if file else rows
 

@@ -189,6 +189,7 @@ def _show_finds(result: "FindEvaluation") -> None:
         f"From a score of {result.min_score:g}: precision {percent(result.precision)}, recall "
         f"{percent(result.recall)}, and every count right in {percent(result.exact_counts)} of the pictures."
     )
+    console.show(f"The count error is {percent(result.count_error)}, with a bias of {percent(result.count_bias)}.")
     console.show(f"The model is version {result.version}.")
 
 

@@ -37,7 +37,7 @@ def learn(
     ] = None,
     detail: Annotated[
         int | None,
-        Option(metavar="PATCHES", help="To find objects or flaws: how many patches to a picture. 1024 at first."),
+        Option(metavar="PATCHES", help="Patches to a picture: 1024 for flaws, and by the boxes for objects."),
     ] = None,
     strict: options.Strict = False,
     cluster: options.Cluster = None,

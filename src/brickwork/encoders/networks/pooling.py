@@ -45,6 +45,11 @@ def _each_token(layers: Sequence[np.ndarray]) -> np.ndarray:
     return unit(sum(map(unit, layers[1:]), unit(layers[0])))
 
 
+def _with_texture(layers: Sequence[np.ndarray]) -> np.ndarray:
+    """An early block still knows where edges lie."""
+    return np.concatenate([_each_token(layers[1:]), unit(layers[0])], axis=2)
+
+
 def unit(vectors: np.ndarray) -> np.ndarray:
     lengths = np.maximum(np.sqrt(squared_length(vectors)), 1e-12)
     return vectors / lengths.reshape(-1, *lengths.shape[1:], 1)
@@ -59,6 +64,7 @@ def _centre_mean(tokens: np.ndarray) -> np.ndarray:
 
 CENTRED = Pooling((8, 12), _centred)
 EACH_PATCH = Pooling((7, 9, 12), _each_token)
+WITH_TEXTURE = Pooling((4, 7, 9, 12), _with_texture)
 # SigLIP has no class token, and was trained through a pooling head.
 HEAD_AND_MEAN = Pooling((8,), _head_and_mean, with_head=True)
 HEAD_AND_LAYERS = Pooling((8, 10), _head_and_layers, with_head=True)

@@ -197,7 +197,7 @@ def _rename(transaction: Transaction, old: str, new: str) -> Change:
     if namesake:
         if reason := namesake.why_not_combine(after):
             raise Conflict("cannot_combine", f"{old!r} and {new!r} cannot be joined. {reason}", label=new)
-        after = namesake.combined(after)
+        after = namesake.combined(after).finished()
         require_album_kept(folder, new, after.brick.examples)
     file, _ = folder.find(old)
     transaction.put(file, None)

@@ -90,7 +90,7 @@ def _settle(transaction: Transaction, other: Snapshot, label: str, wanted: set[i
     ours, theirs = LabelContents.of_label(folder, label), other.labels.get(label)
     if ours and theirs and ours.ids == theirs.ids == wanted:
         # Two machines' arithmetic may differ, and both must choose the same brick. One that had to change comes last.
-        sides = ours.informed_by(theirs.album), theirs.informed_by(ours.album)
+        sides = ours.informed_by(theirs.album).finished(), theirs.informed_by(ours.album).finished()
         after: LabelContents | None = min(sides, key=lambda side: (not side.brick.checksum, side.brick.checksum))
     else:
         after = pooling.holding(wanted, folder, ours, theirs, other.origin)

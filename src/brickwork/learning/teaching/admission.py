@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from brickwork.base import Notice, labels, option, warn
 from brickwork.learning.overruling import Case, Naming, Verdicts
+from brickwork.learning.teaching import redrawing
 from brickwork.learning.teaching.plan import Offered
 from brickwork.learning.teaching.request import Request
 from brickwork.sources import Example
@@ -21,14 +22,19 @@ class Admission:
     verdicts: Verdicts
 
 
-def admit(folder: Folder, offered: Offered, request: Request) -> Admission:
+def admit(folder: Folder, offered: Offered, request: Request, finds: bool) -> Admission:
     admission = Admission({label: dict(examples) for label, examples in offered.items()}, [], Verdicts(folder.path))
     holders = folder.holders(set[int]().union(*offered.values()))
     moving_back = _apply_decisions(folder, admission, holders, request)
+    outdated = redrawing.outdated(folder, offered, admission.offered) if finds else {}
+    for label, ids in outdated.items():
+        message = f"The source has moved, renamed or deleted {labels.counted(len(ids), 'box')} of {label!r}."
+        warn("boxes_redrawn", f"{message} The model follows it.", label=label, count=len(ids))
+        admission.leaving.append(Decision("replaced", label, frozenset(ids)))
     newcomers = {label: examples.keys() - holders.get(label, ()) for label, examples in admission.offered.items()}
     new_somewhere = set[int]().union(*newcomers.values()) if holders else set()
     for holder, held in holders.items():
-        given_to_others = held - admission.offered.get(holder, {}).keys()
+        given_to_others = held - admission.offered.get(holder, {}).keys() - outdated.get(holder, set())
         if not given_to_others or (request.replace and admission.offered.get(holder)):
             continue  # Replacing drops them in any case.
         moving = given_to_others if request.move else given_to_others & moving_back

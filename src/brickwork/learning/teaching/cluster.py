@@ -5,7 +5,7 @@ import functools
 import itertools
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -22,8 +22,7 @@ from brickwork.bricks.kind import Hardware
 from brickwork.encoders import devices, loading
 from brickwork.encoders.encoder import Encoded, Encoder, Result
 from brickwork.encoders.identity import EncoderIdentity
-from brickwork.learning.teaching.scenes import SceneReader
-from brickwork.learning.teaching.study import Lesson, Studied, fitted
+from brickwork.learning.teaching.study import Done, Lesson, Studied, fitted
 from brickwork.sources import Example
 from brickwork.sources.digests import DIGESTS_AT_ONCE, digest_each, digests
 
@@ -63,7 +62,7 @@ class _RemoteEncoder:
     precision: str | None
     caller: int  # Its process id.
 
-    def encode(self, find_detail: int, examples: Sequence[Example]) -> list[Result]:
+    def encode(self, examples: Sequence[Example]) -> list[Result]:
         if os.getpid() != self.caller:  # A worker may be a thread of the caller's own program.
             process.tune()
         sees_folder = os.path.isdir(self.origin) and self.origin != self.identity.name
@@ -72,8 +71,7 @@ class _RemoteEncoder:
             self.identity, name, loading.Wanted(device=self.device, precision=self.precision)
         )
         encoder.prepare()
-        reader = SceneReader(encoder, find_detail, self.device, self.precision) if find_detail else encoder
-        return [result for batch in encoder.batches(examples) for result in reader.encode_batch(batch)]
+        return [result for batch in encoder.batches(examples) for result in encoder.encode_batch(batch)]
 
 
 class DaskExecutor:
@@ -105,7 +103,7 @@ class DaskExecutor:
 
     def encoded(self, encoder: Encoder, batches: Iterable[Sequence[Example]]) -> Iterator[list[Result]]:
         """Keeps a window of batches on the cluster, so that finished vectors cannot pile up."""
-        encode = functools.partial(self._remote(encoder).encode, 0)
+        encode = self._remote(encoder).encode
         running: deque[Future] = deque()
         with _explained():
             for number, batch in enumerate(batches):
@@ -117,6 +115,11 @@ class DaskExecutor:
             while running:
                 yield running.popleft().result()
 
+    def each(self, job: Callable[[Sequence[Example]], list[Done]], examples: Sequence[Example]) -> Iterator[Done]:
+        with _explained():
+            for future in [self._submit(job, [example]) for example in examples]:
+                yield from future.result()
+
     def study(self, plan: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]:
         """Keeps a window of lessons on the cluster, so that finished vectors cannot pile up."""
         encode = self._remote(encoder).encode
@@ -127,10 +130,7 @@ class DaskExecutor:
                 window = _TASKS_AHEAD_OF_EACH_THREAD * max(1, sum(self.client.nthreads().values()))
                 while waiting and sum(len(parts) for _, parts, _ in list(running)[1:]) < window:
                     lesson = waiting.popleft()
-                    parts = [
-                        self._submit(functools.partial(encode, lesson.find_detail), chunk)
-                        for chunk in chunks(lesson.examples, size)
-                    ]
+                    parts = [self._submit(encode, chunk) for chunk in chunks(lesson.examples, size)]
                     brick = self.client.submit(
                         _fit, lesson.header, lesson.hashes, self.device, *parts, pure=False, priority=1
                     )

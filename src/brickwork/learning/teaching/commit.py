@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from brickwork.base import BrickworkError, Conflict, UnreadableImage, limits, option, report, warn
+from brickwork.base.progress import Advance
 from brickwork.base.workers import map_ahead, small_products
 from brickwork.bricks import kinds
 from brickwork.bricks.brick import Brick
@@ -57,10 +58,12 @@ class Committer:
         self._recipe_is_settled = scan.recipe is not None
         self._weighed = {decision.key for decision in records.decisions_of(self._folder).made}
 
-    def commit(self, lessons: Sequence[Studied], leaving: Sequence[Decision]) -> list[Change]:
+    def commit(self, lessons: Sequence[Studied], leaving: Sequence[Decision], advance: Advance) -> list[Change]:
         """Teaches `lessons`, and takes out the examples that are `leaving`, as one change or none."""
         while True:  # If another writer changed one of the labels meanwhile, they are fitted again.
             drafts = self._drafts(lessons, by_label(leaving))
+            for draft in drafts.values():  # Not under the lock, since training takes seconds.
+                draft.after = draft.after.finished(advance) if draft.after else None
             with self._recording.changing(self._files_of(drafts)) as transaction:
                 if all(self._is_current(label, draft) for label, draft in drafts.items()):
                     self._settle_recipe()
@@ -143,7 +146,7 @@ class Committer:
                 for example, jpeg, note in zip(examples, thumbnails, notes, strict=True)
             ]
         vectors = stacked(encoded) if self._kind.keeps_vectors else np.empty((len(encoded), 0), np.float32)
-        return Album(studied.hashes, vectors, notes, tuple(picture.finder for picture in encoded if picture.finder))
+        return Album(studied.hashes, vectors, notes, studied.finders)
 
     def _taught(self, held: LabelContents | None, studied: Studied, album: Album) -> LabelContents:
         """What the label holds once it has been taught this lesson."""
@@ -164,7 +167,7 @@ class Committer:
     def _started(self, studied: Studied, album: Album) -> LabelContents:
         header = studied.lesson.header
         brick = studied.brick or fitted(header, studied.encoded, self._hardware)
-        return LabelContents.made(brick, album) if brick else LabelContents.fitted(header, album, self._hardware)
+        return LabelContents(brick, album) if brick else LabelContents.fitted(header, album, self._hardware)
 
     def _extended(self, held: LabelContents, studied: Studied, album: Album, all_new: bool) -> LabelContents:
         kind = self._kind
@@ -173,7 +176,7 @@ class Committer:
             # A cluster has done the work for a large lesson, and pooling the two bricks makes use of it.
             is_large = kind.vectors(fitted_elsewhere) is None and fitted_elsewhere.examples > held.brick.examples / 4
             if is_large:
-                return LabelContents.made(kind.combine(held.brick, fitted_elsewhere), held.album.joined(album))
+                return LabelContents(kind.combine(held.brick, fitted_elsewhere), held.album.joined(album))
         return held.informed_by(album).with_more(album, self._hardware)
 
     def _settle_recipe(self) -> None:

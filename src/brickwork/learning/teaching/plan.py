@@ -11,11 +11,11 @@ from typing import TypeAlias
 import numpy as np
 
 from brickwork.base import BrickworkError, SkipLog, Skipped, UnreadableImage, labels, limits, option, warn
-from brickwork.bricks.finder import sightings
+from brickwork.bricks.detector.finder import places_in
 from brickwork.bricks.header import Header
 from brickwork.bricks.kinds import kind_of
 from brickwork.learning.changes import Change
-from brickwork.learning.teaching import scenes
+from brickwork.learning.teaching.scenes import Scenes
 from brickwork.learning.teaching.study import Lesson
 from brickwork.sources import Example
 from brickwork.sources.decoding import images
@@ -100,9 +100,9 @@ def leave_out_erased(folder: Folder, offered: Offered, skips: SkipLog) -> None:
             del offered[label]
 
 
-def whole(header: Header, offered: dict[int, Example], afresh: bool = True, find_detail: int = 0) -> Lesson:
+def whole(header: Header, offered: dict[int, Example], afresh: bool = True, scenes: Scenes | None = None) -> Lesson:
     examples = [example.pinned(digest) for digest, example in offered.items()]
-    return Lesson(header, examples, np.fromiter(offered, np.uint64, len(offered)), afresh, find_detail)
+    return Lesson(header, examples, np.fromiter(offered, np.uint64, len(offered)), afresh, scenes)
 
 
 def for_label(
@@ -112,10 +112,9 @@ def for_label(
     replace: bool,
     kept: Settings,
     skips: SkipLog,
-    find_detail: int,
+    scenes: Scenes | None,
 ) -> Plan:
-    is_placed = np.array([bool(find_detail) and scenes.is_placed(example) for example in offered.values()])
-    label, everything = header.label, whole(header, offered, replace, find_detail if is_placed.any() else 0)
+    label, everything = header.label, whole(header, offered, replace, scenes)
     from_nothing = replace or not kind_of(header.recipe).extends
     if held is None:
         lessons = [everything] if from_nothing else _in_parts(everything, np.ones(len(offered), bool))
@@ -134,7 +133,12 @@ def for_label(
     standing = Change(label, "unchanged", held.brick.examples, not_in_source=lacking)
     if replace and (added or lacking):
         return Plan([everything], standing, Change(label, "replaced", len(offered), added, lacking))
-    unseen = is_placed & ~sightings.has_seen(held.brick, everything.hashes)
+    unseen = np.zeros(len(offered), bool)
+    if scenes:
+        is_placed = np.isin(everything.hashes, scenes.finder.places.examples)
+        unseen = is_placed & ~np.isin(everything.hashes, places_in(held.brick).examples)
+        if scenes.missing and kept.albums:  # Any one of them carries the views.
+            unseen[is_placed.argmax()] = True
     grown = (
         Change(label, "extended", held.brick.examples + added, added, 0, lacking) if added or unseen.any() else standing
     )
@@ -180,7 +184,7 @@ def _album_lacks(held: LabelContents, hashes: np.ndarray, examples: int, kept: S
 
 def _in_parts(lesson: Lesson, chosen: np.ndarray) -> list[Lesson]:
     rows = np.flatnonzero(chosen)
-    size = scenes.LESSON_SIZE if lesson.find_detail else kind_of(lesson.header.recipe).lesson_size
+    size = kind_of(lesson.header.recipe).lesson_size
     parts = np.array_split(rows, -(-len(rows) // size)) if len(rows) else []
     return [
         dataclasses.replace(

@@ -1,13 +1,14 @@
 """The arguments of `Model.learn`, which describes them."""
 
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from brickwork.base import Progress
 from brickwork.learning.configure import Keeping
 from brickwork.learning.teaching.recorded_names import RecordedNames
+from brickwork.sources import Example
 from brickwork.storage.reading.folder import Folder
 
 
@@ -30,6 +31,7 @@ class Request:
     settings: dict[str, Any]
     strict: bool
     progress: Progress | None
+    review: Callable[[list[Example]], None]  # Is given the boxes and empty pictures of the labels that have changed.
 
     @functools.cached_property
     def names(self) -> RecordedNames:

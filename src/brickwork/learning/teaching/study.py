@@ -1,24 +1,30 @@
 """A lesson is some examples of one label. Studying it encodes them, here or on a cluster."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from brickwork.base import Progress, SkipLog, Skipped, option, waivers, workers
-from brickwork.base.progress import Advance, counter
+from brickwork.base import SkipLog, Skipped, option, waivers, workers
+from brickwork.base.progress import Advance
 from brickwork.bricks.brick import Brick
+from brickwork.bricks.detector import fitting
+from brickwork.bricks.detector.finder import Finder
 from brickwork.bricks.header import BACKGROUND, Header
 from brickwork.bricks.kind import Hardware
 from brickwork.bricks.kinds import kind_of
+from brickwork.encoders import devices
 from brickwork.encoders.encoder import Encoded, Encoder, Result, Seen, stacked
+from brickwork.encoders.search import SearchEncoder
 from brickwork.learning.teaching import featureless
-from brickwork.learning.teaching.scenes import SceneReader
+from brickwork.learning.teaching.scenes import Scenes, Viewer
 from brickwork.sources import Example
 from brickwork.sources.digests import digests
 from brickwork.storage.formats.album import Album, Note
+
+Done = TypeVar("Done")
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class Lesson:
     examples: Sequence[Example]
     hashes: np.ndarray
     afresh: bool  # The brick is to hold these examples and no others.
-    find_detail: int = 0  # If its boxes are also to be seen in their pictures, with about how many patches.
+    scenes: Scenes | None = None  # If its label is also to be found.
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,7 @@ class Studied:
     read: dict[int, Seen]
     failures: dict[int, Skipped] = field(default_factory=dict)
     brick: Brick | None = None  # A brick of this lesson alone, if one was fitted on the way.
+    finders: tuple[Finder, ...] = ()
 
     @staticmethod
     def of(lesson: Lesson, results: Iterable[Result], brick: Brick | None = None) -> "Studied":
@@ -81,6 +88,9 @@ def fitted(header: Header, encoded: dict[int, Encoded], hardware: Hardware) -> B
 class Executor(Protocol):
     """Where images are hashed and encoded."""
 
+    @property
+    def device(self) -> str | None: ...
+
     def digests(self, examples: Sequence[Example]) -> Iterable[int | Skipped]: ...
 
     def study(self, lessons: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]: ...
@@ -90,6 +100,9 @@ class Executor(Protocol):
 
     def encoded(self, encoder: Encoder, batches: Iterable[Sequence[Example]]) -> Iterator[list[Result]]:
         """The results of each batch, in order."""
+
+    def each(self, job: Callable[[Sequence[Example]], list[Done]], examples: Sequence[Example]) -> Iterator[Done]:
+        """For work that takes long on each one. `job` gives a result for each example that it is given."""
 
 
 @dataclass(frozen=True)
@@ -110,16 +123,17 @@ class LocalExecutor:
 
         return workers.map_ahead(encoder.encode_batch, expected())
 
+    def each(self, job: Callable[[Sequence[Example]], list[Done]], examples: Sequence[Example]) -> Iterator[Done]:
+        if len(examples) == 1:  # The job can then spread its own parts over the workers.
+            return iter(job(examples))
+        return itertools.chain.from_iterable(workers.map_ahead(job, workers.chunks(examples, 1)))
+
     def study(self, lessons: Sequence[Lesson], encoder: Encoder, advance: Advance) -> Iterator[Studied]:
         """One stream of batches runs through all lessons, so that the workers never wait between labels."""
         if lessons:
             encoder.prepare()  # Even for one image, whose vector must not depend on how many came with it.
-        details = {lesson.find_detail for lesson in lessons}
-        readers = {detail: SceneReader(encoder, detail, self.device) if detail else encoder for detail in details}
-        jobs = (
-            (readers[lesson.find_detail], batch) for lesson in lessons for batch in encoder.batches(lesson.examples)
-        )
-        batches = workers.map_ahead(lambda job: job[0].encode_batch(job[1]), jobs)
+        jobs = (batch for lesson in lessons for batch in encoder.batches(lesson.examples))
+        batches = workers.map_ahead(encoder.encode_batch, jobs)
 
         def results() -> Iterator[Result]:
             for batch in batches:
@@ -130,11 +144,17 @@ class LocalExecutor:
         return (Studied.of(lesson, itertools.islice(stream, len(lesson.examples))) for lesson in lessons)
 
 
+def work_in(lessons: Sequence[Lesson]) -> int:
+    """In images to encode, and as many more as the views and the training are worth."""
+    scenes = [lesson.scenes for lesson in lessons if lesson.scenes]
+    return sum(len(lesson.examples) for lesson in lessons) + sum(len(each.missing) + fitting.WORK for each in scenes)
+
+
 def study(
-    lessons: Sequence[Lesson], encoder: Encoder, executor: Executor, skips: SkipLog, progress: Progress | None
+    lessons: Sequence[Lesson], encoder: Encoder, executor: Executor, skips: SkipLog, advance: Advance
 ) -> Iterator[Studied]:
     """The lessons in which anything could be read. The rest is told to `skips`."""
-    advance = counter(progress, sum(len(lesson.examples) for lesson in lessons))
+    viewer = Viewer(SearchEncoder(executor.device, devices.precision()), executor.each)
     for studied in executor.study(lessons, encoder, advance):
         blank = {} if studied.lesson.header.role == BACKGROUND else _blank_pictures(studied)
         for failure in (*studied.failures.values(), *blank.values()):
@@ -143,7 +163,8 @@ def study(
             if encoded.remarks:
                 skips.remark(example.name, encoded.remarks)
         if len(studied.read) > len(blank):
-            yield replace(studied.without(blank), failures=studied.failures | blank)
+            finders = (viewer.finder_of(studied.lesson.scenes, advance),) if studied.lesson.scenes else ()
+            yield replace(studied.without(blank), failures=studied.failures | blank, finders=finders)
 
 
 def _blank_pictures(studied: Studied) -> dict[int, Skipped]:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from brickwork import sources
 from brickwork.base import (
@@ -16,8 +16,9 @@ from brickwork.base import (
     log,
     option,
     waivers,
-    warn,
 )
+from brickwork.base.progress import Advance, counter
+from brickwork.bricks.detector.finder import count_error_of
 from brickwork.bricks.header import BACKGROUND, FLAW, Header, Recipe, choose_method
 from brickwork.bricks.kinds import kind_of
 from brickwork.bricks.methods import Method, checked_detail
@@ -30,10 +31,9 @@ from brickwork.learning.teaching.admission import Admission, admit
 from brickwork.learning.teaching.commit import Committer, by_label
 from brickwork.learning.teaching.plan import Plan
 from brickwork.learning.teaching.request import Request
-from brickwork.learning.teaching.study import Executor, Studied, study
+from brickwork.learning.teaching.study import Executor, Lesson, Studied, study, work_in
 from brickwork.sources import Example
 from brickwork.sources.files import trees
-from brickwork.storage.formats.decisions import Decision
 from brickwork.storage.reading.contents import LabelContents
 from brickwork.storage.reading.folder import Folder
 from brickwork.storage.recording import Recording
@@ -51,7 +51,7 @@ def learn(folder: Folder, choice: EncoderChoice, executor: Executor, request: Re
     scan = folder.summaries().sound()
     finds = request.find or scan.task == "finding"
     settings = dict(request.settings)
-    detail = checked_detail(settings.pop("detail")) if finds and "detail" in settings else None
+    detail = checked_detail(settings.pop("detail")) if finds and "detail" in settings else 0
     method = choose_method(scan.recipe, request.method, settings, str(folder.path))
     if finds and not method.can_find:
         message = f"{method.name} bricks cannot find objects. Learn into a new model, with no {option('method')}."
@@ -74,8 +74,18 @@ def learn(folder: Folder, choice: EncoderChoice, executor: Executor, request: Re
     if not scan.files and not request.dry_run:
         log.info(f"Starting a new model, with the encoder {encoder.identity.name}.")
     run = _Run(folder, Recipe(encoder.identity, method), encoder, executor, request, SkipLog(request.strict))
-    admission = run.admit(examples)
-    return run.teach(admission, run.plan(admission, finds, detail), choice.device)
+    admission = run.admit(examples, finds)
+    result = run.teach(admission, run.plan(admission, finds, detail), choice.device)
+    if not finds or result.step is None:
+        return result
+    changed = {change.label for change in result.changes if change.action != "unchanged"}
+    bricks = [brick for brick in folder.bricks().files.values() if brick.label in changed and brick.header.find_detail]
+    request.review(
+        [example for label in changed & admission.offered.keys() for example in admission.offered[label].values()]
+    )
+    return replace(
+        result, count_errors={brick.label: count_error_of(brick) for brick in bricks if not brick.header.role}
+    )
 
 
 def _read(request: Request, method: Method, finds: bool) -> list[Example]:
@@ -95,17 +105,17 @@ class _Run:
     request: Request
     skips: SkipLog
 
-    def admit(self, examples: Sequence[Example]) -> Admission:
+    def admit(self, examples: Sequence[Example], finds: bool) -> Admission:
         examples = plan.as_the_model_knows(self.folder, examples)
         offered = plan.gather(examples, self.executor.digests(examples), self.skips)
         plan.leave_out_erased(self.folder, offered, self.skips)
-        return admit(self.folder, offered, self.request)
+        return admit(self.folder, offered, self.request, finds)
 
-    def plan(self, admission: Admission, finds: bool, detail: int | None) -> dict[str, Plan]:
+    def plan(self, admission: Admission, finds: bool, detail: int) -> dict[str, Plan]:
         """Whatever can be refused is refused here, before anything is encoded."""
         folder, request, offered = self.folder, self.request, admission.offered
         scan = folder.summaries()
-        settings, usual_detail = request.keeping.applied_to(scan.settings), scan.find_detail
+        settings, leaving = request.keeping.applied_to(scan.settings), by_label(admission.leaving)
         known = {*scan.file_of, labels.BACKGROUND}
         featureless.require_something_to_learn(
             {label: offered[label] for label in offered if label not in known}, self.encoder
@@ -113,17 +123,17 @@ class _Run:
         plans = {}
         for label, examples in offered.items():
             held = LabelContents.of_label(folder, label)
-            if held and finds and not request.replace:
-                admission.leaving.extend(_redrawn(held, examples))
             header = _header(label, self.recipe, examples.values(), held)
-            find_detail = scenes.detail_for(held, detail, usual_detail) if finds else 0
-            plans[label] = plan.for_label(header, examples, held, request.replace, settings, self.skips, find_detail)
+            staying = held.ids - leaving.get(label, set()) if held and not request.replace else set()
+            its_scenes = scenes.planned(examples, held, staying, detail) if finds else None
+            its_scenes = its_scenes if its_scenes and its_scenes.pictures else None
+            plans[label] = plan.for_label(header, examples, held, request.replace, settings, self.skips, its_scenes)
             most = min(limits.ALBUM_EXAMPLES, held.kind.most_refitted if held and held.refits() else sys.maxsize)
             if settings.albums:
                 require_album_kept(folder, label, plans[label].expected.examples, most)
         lessons = [lesson for label_plan in plans.values() for lesson in label_plan.lessons]
         replaced = folder.holders(set[int]().union(*offered.values()), among=offered) if request.replace else {}
-        plan.warn_of_other_bricks(folder, replaced | by_label(admission.leaving), lessons, offered)
+        plan.warn_of_other_bricks(folder, replaced | leaving, lessons, offered)
         warn_of_spellings(scan.file_of, offered)
         return plans
 
@@ -134,7 +144,9 @@ class _Run:
         changes = {label: each.expected if request.dry_run else each.standing for label, each in plans.items()}
         with Recording(self.folder, "learn", request.dry_run, request.step) as recording:
             committer = Committer(recording, self.recipe, request, device)
-            made, waiting = ([], []) if request.dry_run else self._study(plans, admission, committer)
+            lessons = [] if request.dry_run else [lesson for each in plans.values() for lesson in each.lessons]
+            advance = counter(None if request.dry_run else request.progress, work_in(lessons))
+            made, waiting = self._study(lessons, admission, committer, advance)
             any_held = any(change and change.examples > change.not_in_source for change in changes.values())
             is_held_back = admission.verdicts.count > 0
             self.skips.finish(anything_read=bool(made or waiting) or any_held or self.skips.left_out or is_held_back)
@@ -143,7 +155,7 @@ class _Run:
                 made = foreseen_drops
                 self._foresee_dropped(admission, recording)
             elif waiting or admission.leaving or committer.changes_settings:
-                made += committer.commit(waiting, admission.leaving)
+                made += committer.commit(waiting, admission.leaving, advance)
             if request.labels_from:
                 with recording.changing(files=()) as transaction:
                     relabelling.copy_corrections(transaction, request.labels_from, request.prefix)
@@ -155,7 +167,7 @@ class _Run:
         return outcome(recording, filter(None, changes.values()), skipped=self.skips.skipped, held_back=held_back)
 
     def _study(
-        self, plans: Mapping[str, Plan], admission: Admission, committer: Committer
+        self, lessons: Sequence[Lesson], admission: Admission, committer: Committer, advance: Advance
     ) -> tuple[list[Change], list[Studied]]:
         """Each lesson is saved at once, so that an interruption loses little. Gives those that must wait too."""
         request, kind = self.request, kind_of(self.recipe)
@@ -164,13 +176,12 @@ class _Run:
         may_yet_refuse = request.strict or request.replace or request.move or is_vetted or not kind.extends
         leaving = by_label(admission.leaving)
         moving = set[int]().union(*leaving.values())
-        lessons = [lesson for label_plan in plans.values() for lesson in label_plan.lessons]
         made, waiting = [], []
-        for studied in study(lessons, self.encoder, self.executor, self.skips, request.progress):
+        for studied in study(lessons, self.encoder, self.executor, self.skips, advance):
             if may_yet_refuse or studied.lesson.header.label in leaving or not moving.isdisjoint(studied.read):
                 waiting.append(studied)
             else:
-                made += committer.commit([studied], [])
+                made += committer.commit([studied], [], advance)
         return made, waiting
 
     def _foresee_drops(self, admission: Admission) -> list[Change]:
@@ -201,15 +212,6 @@ def _require_replace_loses_nothing(plans: Mapping[str, Plan], skips: SkipLog) ->
             f"Nothing was changed. To drop them all the same, add {option('anyway', True)}."
         )
         waivers.refuse(BrickworkError("would_lose_example", message, label=dropping[0], source=failure.source))
-
-
-def _redrawn(held: LabelContents, offered: Mapping[int, Example]) -> list[Decision]:
-    old = scenes.redrawn(held, offered)
-    if not old:
-        return []
-    message = f"The source has redrawn {len(old):,} of the boxes of {held.label!r}, so the new ones take their place."
-    warn("boxes_redrawn", message, label=held.label, count=len(old))
-    return [Decision("replaced", held.label, frozenset(old))]
 
 
 def _header(label: str, recipe: Recipe, examples: Iterable[Example], held: LabelContents | None) -> Header:

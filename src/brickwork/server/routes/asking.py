@@ -21,12 +21,14 @@ from brickwork import (
     group,
     thumbnail,
 )
+from brickwork.base.regions import zones_of
 from brickwork.server.boxes import Boxes, with_boxes
 from brickwork.server.fields import Files, Tolerance, uploads
 from brickwork.server.live import LiveModel
 from brickwork.server.responses import reply
 
 Row = TypeVar("Row")
+Zones = Annotated[list[str], Query(default_factory=list, description="NAME=X1,Y1,X2,Y2, once for each.")]
 Groups = Annotated[int | None, Query(ge=1, description="How many groups. The default is to choose.")]
 _PREVIEW = 1024
 
@@ -64,11 +66,13 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
     @router.post("/find", response_model=list[Found | Skipped])
     def find(
         files: Files,
+        zone: Zones,
         min_score: Annotated[float | None, Query(description="From which an object counts. 0 gives all.")] = None,
     ) -> Response:
         """One answer for each picture or frame, with the keys of `find --json`."""
         with live.answering() as predictor:
-            return reply(_some_read(predictor.find_each(uploads(files), min_score=min_score)), predictor.version)
+            found = predictor.find_each(uploads(files), min_score=min_score, zones=zones_of(zone))
+            return reply(_some_read(found), predictor.version)
 
     @router.post("/inspect", response_model=list[Inspection | Skipped])
     def inspect(files: Files) -> Response:

@@ -1,14 +1,15 @@
 """What every reader of annotations ends with: pictures are found, doubtful boxes left out, and the rest cut."""
 
-from collections import Counter
-from collections.abc import Sequence
+import contextlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from brickwork.base import BrickworkError, UnreadableImage, bad_source, labels, warn, workers
 from brickwork.base.paths import last_part
 from brickwork.sources import names
-from brickwork.sources.boxes import cutting, placing
+from brickwork.sources.boxes import cutting, dots, placing
 from brickwork.sources.boxes.shapes import BadBox, Doubt, Drawn
 from brickwork.sources.decoding import opening
 from brickwork.sources.decoding.opening import Frame
@@ -20,6 +21,7 @@ from brickwork.sources.moving import clips
 from brickwork.sources.origin import Box, Origin
 from brickwork.sources.source import Reading
 
+Declared: TypeAlias = Iterable[str | None] | None  # A source's own list of labels. None if it may lack some boxes.
 Pair: TypeAlias = tuple[Example, Drawn]  # A picture, and one thing in it.
 
 
@@ -44,10 +46,10 @@ class Annotated:
         return self
 
 
-def beside(document: Place, annotated: Sequence[Annotated], reading: Reading) -> list[Example]:
+def beside(document: Place, annotated: Sequence[Annotated], reading: Reading, declared: Declared = ()) -> list[Example]:
     """For one file that speaks of many pictures."""
     locator = FileLocator(document, document.parent, reading, document.name)
-    return examples_of(document, located(annotated, locator, reading), reading)
+    return examples_of(document, located(annotated, locator, reading), reading, declared)
 
 
 def if_empty(reading: Reading) -> list[Drawn]:
@@ -79,7 +81,7 @@ def located(annotated: Sequence[Annotated], locator: FileLocator, reading: Readi
     return pairs
 
 
-def examples_of(where: object, pairs: Sequence[Pair], reading: Reading) -> list[Example]:
+def examples_of(where: object, pairs: Sequence[Pair], reading: Reading, declared: Declared = ()) -> list[Example]:
     """An example for each box, in order. Only the pictures' headers are read."""
     if not pairs:
         raise bad_source("no_boxes", where, "holds no boxes. To use whole pictures, give their folder.")
@@ -93,17 +95,39 @@ def examples_of(where: object, pairs: Sequence[Pair], reading: Reading) -> list[
         frame = frames[picture.name] if drawn.corners else None
         if isinstance(frame, Frame):
             framed.append((picture.name, drawn, frame))
-    placed = iter(placing.place_all(where, framed, reading))
+    pictures = {picture.name: picture for picture, _ in pairs}
+    placed = iter(_with_dots_sized(framed, placing.place_all(where, framed, reading), pictures))
+    named = {*(drawn.label for _, drawn in pairs), *(declared or ())} - {labels.BACKGROUND}
+    listed = None if declared is None else frozenset(filter(None, named))
     cutter = reading.once(cutting.Cutter, cutting.Cutter)
     examples = []
     for picture, drawn in pairs:
         frame = frames[picture.name] if drawn.corners else None
         if isinstance(frame, Frame):
-            example = _cut(cutter, picture, next(placed), frame, drawn.counts_from)
+            example = _cut(cutter, picture, next(placed), frame, drawn)
         else:
             example = drawn.fault or replace(picture, content=frame or picture.content)
+        example.listed, example.is_dot = listed, drawn.is_dot
         examples.append(_described(example, drawn, reading))
     return examples
+
+
+def _with_dots_sized(
+    framed: Sequence[tuple[str, Drawn, Frame]], boxes: list[Box], pictures: dict[str, Example]
+) -> list[Box]:
+    rows_of = defaultdict(list)
+    for row, (name, drawn, _) in enumerate(framed):
+        if drawn.is_dot:
+            rows_of[name].append(row)
+
+    def size_dots(name: str) -> None:
+        marked = [(framed[row][1].label, boxes[row][:2]) for row in rows_of[name]]
+        with contextlib.suppress(UnreadableImage):
+            for row, box in zip(rows_of[name], dots.boxes_around(pictures[name], marked), strict=True):
+                boxes[row] = box
+
+    list(workers.map_ahead(size_dots, rows_of))
+    return boxes
 
 
 def _doubted_if_unknown(drawn: Drawn) -> Drawn:
@@ -155,17 +179,18 @@ def _frame(picture: Example) -> Frame | UnreadableImage:
         return error.with_traceback(None)
 
 
-def _cut(cutter: cutting.Cutter, picture: Example, box: Box, frame: Frame, counts_from: int) -> Example:
+def _cut(cutter: cutting.Cutter, picture: Example, box: Box, frame: Frame, drawn: Drawn) -> Example:
     left, top, right, bottom = box
+    counts_from = drawn.counts_from
     as_written = left + counts_from, top + counts_from, right, bottom
     if min(right - left, bottom - top) <= counts_from:
         fault = "has no area"
-    elif placing.lies_outside(box, frame):
+    elif placing.lies_outside(box, frame, drawn.is_dot):
         fault = f"lies outside its {frame.width}×{frame.height} picture, or most of it does"
     else:
         return cutter.cut(picture, placing.inside(box, frame), placing.inside(as_written, frame))
-    error = BadBox("bad_box", f"the box {fault}. Correct it, or delete it.")
-    return Example(str(Origin(picture.name, box)), None, error)
+    error = BadBox("bad_box", f"the {'dot' if drawn.is_dot else 'box'} {fault}. Correct it, or delete it.")
+    return Example(drawn.where or str(Origin(picture.name, box)), None, error)
 
 
 def _described(example: Example, drawn: Drawn, reading: Reading) -> Example:

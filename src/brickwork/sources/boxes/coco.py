@@ -30,7 +30,8 @@ def read(document: Document, reading: Reading) -> list[Example]:
                 continue
             where = f"{document}, annotation {annotation.get('id', number)} of {found[key].names[0]}"
             found[key].drawn.append(shapes.read_one(where, _drawn, annotation, pictures[key], classes, layout))
-    return annotations.beside(document.place, list(found.values()), reading)
+    declared = [texts.label_or_none(category.get("name")) for category in classes.values()]
+    return annotations.beside(document.place, list(found.values()), reading, declared)
 
 
 def _by_id(rows: list[dict[str, Any]], name: str) -> dict[str, dict[str, Any]]:

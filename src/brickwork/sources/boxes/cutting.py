@@ -114,8 +114,8 @@ class _Cut(Part):
     def taken(self) -> datetime.datetime | None:
         return self.source.taken
 
-    def scene(self) -> tuple[Content, Sequence[Box]]:
-        return self.source.picture.content, self.source.boxes
+    def scene(self) -> Content:
+        return self.source.picture.content
 
     def as_first_read(self) -> Part:
         if self.first_read == self.box:

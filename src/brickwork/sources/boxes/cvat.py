@@ -27,7 +27,8 @@ def read(document: Document, reading: Reading) -> list[Example]:
         wanted = splits.choose(document, (picture.get("subset", "") for picture in pictures), reading)
         has_shapes = any(element.tag != "tag" for picture in pictures for element in picture)
         found = [_annotated(document, each, has_shapes) for each in pictures if each.get("subset", "") in wanted]
-    return annotations.beside(document.place, found, reading)
+    declared = [texts.label_or_none(name.text) for name in root.findall("meta//labels/label/name")]
+    return annotations.beside(document.place, found, reading, declared)
 
 
 def _annotated(document: Document, picture: Element, has_shapes: bool) -> Annotated:
@@ -36,12 +37,21 @@ def _annotated(document: Document, picture: Element, has_shapes: bool) -> Annota
     found = Annotated(f"{document}, {name}", [f"{subset}/{name}", name] if subset else [name])
     size = shapes.size_of(picture.get("width"), picture.get("height"))
     for number, element in enumerate(picture, 1):
-        if element.tag != "tag":
-            found.drawn.append(shapes.read_one(f"{found.where}, shape {number}", _drawn, element, size))
+        where = f"{found.where}, shape {number}"
+        if element.tag == "points":  # One shape may hold many.
+            points = element.get("points", "").split(";")
+            found.drawn += [shapes.read_one(where, _dot, element, point, size) for point in points]
+        elif element.tag != "tag":
+            found.drawn.append(shapes.read_one(where, _drawn, element, size))
     if len(picture) and not has_shapes:
         tags = [texts.label_of(tag.attrib["label"]) for tag in picture]
         found.drawn.append(shapes.read_one(found.where, shapes.whole_picture, tags))
     return found
+
+
+def _dot(element: Element, point: str, size: tuple[float, float] | None) -> Drawn:
+    corners = shapes.one_dot(shapes.numbers(point.split(",")))
+    return Drawn(texts.label_or_none(element.get("label")), corners, size=size, is_upright=True, is_dot=True)
 
 
 def _drawn(element: Element, size: tuple[float, float] | None) -> Drawn:
@@ -59,5 +69,5 @@ def _drawn(element: Element, size: tuple[float, float] | None) -> Drawn:
     elif element.tag == "mask":
         corners = shapes.from_size(*values("left top width height"))
     else:
-        raise ValueError(f"<{element.tag}> is no box, polygon, ellipse or mask")
+        raise ValueError(f"<{element.tag}> is no box, polygon, ellipse, mask or point")
     return Drawn(texts.label_or_none(element.get("label")), corners, size=size, is_upright=True)

@@ -51,7 +51,10 @@ def drawn(region: Mapping[str, Any]) -> Drawn:
         return [value * side / 100 for value, side in zip(shapes.numbers(values), itertools.cycle((width, height)))]
 
     (degrees,) = shapes.numbers([region.get("rotation") or 0])
-    if "points" in region:
+    is_dot = "x" in region and not region.keys() & {"height", "radiusX"}
+    if is_dot:
+        corners = shapes.at_point(*in_pixels([region["x"], region["y"]]))
+    elif "points" in region:
         corners = shapes.around(*in_pixels(itertools.chain.from_iterable(region["points"])))
     elif "radiusX" in region:
         x, y, across, down = in_pixels(region[key] for key in ("x", "y", "radiusX", "radiusY"))
@@ -64,4 +67,4 @@ def drawn(region: Mapping[str, Any]) -> Drawn:
         raise shapes.several_labels(named)
     left, top, right, bottom = corners
     in_shares = left / width, top / height, right / width, bottom / height
-    return Drawn(texts.label_or_none(named[0]), in_shares, shares=True, is_upright=True)
+    return Drawn(texts.label_or_none(named[0]), in_shares, shares=True, is_upright=True, is_dot=is_dot)

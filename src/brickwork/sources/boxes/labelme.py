@@ -36,7 +36,8 @@ def read(document: Document, reading: Reading) -> Annotated:
         for number, shape in enumerate(data["shapes"], 1):
             drawn = shapes.read_one(f"{document}, shape {number}", _drawn, shape, size)
             # The shapes of one label in one group are the visible parts of one object.
-            key = (drawn.label, shape["group_id"]) if drawn.corners and shape.get("group_id") is not None else number
+            is_part = drawn.corners and not drawn.is_dot and shape.get("group_id") is not None
+            key = (drawn.label, shape["group_id"]) if is_part else number
             if key in objects:
                 drawn = replace(drawn, corners=shapes.around(*drawn.corners or (), *objects[key].corners or ()))
             objects[key] = drawn
@@ -66,10 +67,13 @@ def _drawn(shape: dict[str, Any], size: tuple[float, float] | None) -> Drawn:
     if kind == "circle":
         radius = math.dist(points[:2], points[2:])
         corners = shapes.around_ellipse(points[0], points[1], radius, radius)
+    elif kind == "point":
+        corners = shapes.one_dot(points)
     elif kind in _OUTLINES:
         corners = shapes.around(*points)
     else:
         raise ValueError(f"a {kind} has no area")
     score = shape.get("score")
     label = texts.label_or_none(shape["label"])
-    return Drawn(label, corners, size=size, is_upright=True, confidence=score, doubt=shapes.doubt_of(score))
+    doubt = shapes.doubt_of(score)
+    return Drawn(label, corners, size=size, is_upright=True, confidence=score, is_dot=kind == "point", doubt=doubt)

@@ -49,7 +49,9 @@ def area(box: Box) -> int:
     return (box[2] - box[0]) * (box[3] - box[1])
 
 
-def lies_outside(box: Box, frame: Frame) -> bool:
+def lies_outside(box: Box, frame: Frame, is_dot: bool = False) -> bool:
+    if is_dot:
+        return not (0 <= box[0] + box[2] <= 2 * frame.width and 0 <= box[1] + box[3] <= 2 * frame.height)
     return area(inside(box, frame)) < area(box) / 2
 
 

@@ -4,7 +4,7 @@ import enum
 import math
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from brickwork.base import BrickworkError, UnreadableImage, bad_option, bad_source, labels, option
@@ -52,19 +52,28 @@ class Drawn:
     confidence: float | None = None
     category: str | None = None  # What a detector took it for.
     is_settled: bool = False  # Whether that is the last word, as a camera trap's `person` is.
+    is_dot: bool = False  # Then its corners are one point.
     doubt: Doubt | None = None
+    where: str = ""  # Its row or shape in the annotation.
     fault: Example | None = None  # Takes its place, if it could not be read.
 
 
 def read_one(where: str, read: Callable[..., Drawn], *arguments: Any) -> Drawn:
     """One bad box is named and skipped, and does not take its file with it."""
     try:
-        return read(*arguments)
+        drawn = read(*arguments)
+        return replace(drawn, where=where) if drawn.is_dot else drawn
     except UnreadableImage as error:
         fault = error.with_traceback(None)
     except MISSHAPEN as error:
         fault = BadBox("bad_box", f"its box cannot be read ({problem_of(error)}). Correct it, or delete it.")
     return Drawn(None, None, fault=Example(where, None, fault))
+
+
+def one_dot(points: Sequence[float]) -> Corners:
+    if len(points) != 2:
+        raise ValueError("it is not one point")
+    return at_point(*points)
 
 
 def whole_picture(names: Sequence[str]) -> Drawn:
@@ -92,6 +101,10 @@ def from_size(left: float, top: float, width: float, height: float) -> Corners:
 
 def from_centre(x: float, y: float, width: float, height: float) -> Corners:
     return x - width / 2, y - height / 2, x + width / 2, y + height / 2
+
+
+def at_point(x: float, y: float) -> Corners:
+    return x, y, x, y
 
 
 def around(*points: float) -> Corners:

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from brickwork.base import bad_source, first_line, warn
+from brickwork.base import bad_source, first_line, labels, warn
+from brickwork.base.paths import last_part
 from brickwork.sources import names
 from brickwork.sources.boxes import annotations, shapes
-from brickwork.sources.boxes.annotations import Annotated
+from brickwork.sources.boxes.annotations import Annotated, Pair
 from brickwork.sources.boxes.yolo_lines import LINE, LineFormat
 from brickwork.sources.example import Example
 from brickwork.sources.files import places, splits, texts, trees
@@ -56,17 +57,24 @@ def read_description(document: Document, reading: Reading) -> list[Example]:
                 problem = f"names {written!r}, which is not in {root}. Correct its `{split}` line."
                 raise bad_source("source_missing", document, problem, path=written)
             found |= {str(file): file for file in _label_files(place, reading)}
-    return read_files(document.place, list(found.values()), reading, described)
+    is_listed = any(places.is_file(located[path] or root) for split in wanted for path in entries[split])
+    return read_files(document.place, list(found.values()), reading, described, is_listed)
 
 
 def read_files(
-    where: Place, files: Sequence[Place], reading: Reading, described: dict[str, Any] | None = None
+    where: Place,
+    files: Sequence[Place],
+    reading: Reading,
+    described: dict[str, Any] | None = None,
+    is_listed: bool = False,
 ) -> list[Example]:
+    """`is_listed` says that a list chose the pictures, so that the others in their folders are no background."""
+    whole_folders = reading.finding and not is_listed and (described is not None or places.is_folder(where))
     by_folder: dict[Place, dict[Place, list[str]]] = {}
     for file in files:
         if _may_hold_boxes(Document(file, reading)):
             by_folder.setdefault(file.parent, {})[file] = texts.read_text(file, reading).splitlines()
-    pairs = []
+    pairs, declared = [], list[str]()
     for folder, lines_of in by_folder.items():
         known = described or _described_near(folder, reading)
         with expecting(where, "YOLO YAML"):
@@ -79,10 +87,30 @@ def read_files(
         form = LineFormat.of(folder, [line for lines in lines_of.values() for line in lines], keypoint_values, reading)
         annotated = [_annotated(file, lines, form, classes, reading) for file, lines in lines_of.items()]
         locator = FileLocator(folder, _swapped(folder, "labels", "images") or folder, reading)
-        pairs += annotations.located(annotated, locator, reading)
+        its_pairs = annotations.located(annotated, locator, reading)
+        pairs += its_pairs + (_with_no_file(folder, its_pairs, reading) if whole_folders else [])
+        declared += classes.values()
     if not pairs:
         raise bad_source("no_boxes", where, "leads to no YOLO boxes. Put them in a folder `labels` beside `images`.")
-    return annotations.examples_of(where, pairs, reading)
+    return annotations.examples_of(where, pairs, reading, declared)
+
+
+def _with_no_file(folder: Place, pairs: Sequence[Pair], reading: Reading) -> list[Pair]:
+    """As Ultralytics has it, a picture with no label file is background."""
+    pictures = _swapped(folder, "labels", "images") or folder
+    present = {name for name, _ in places.listing(folder)}
+    used = {last_part(picture.file) for picture, _ in pairs}
+    bare = [
+        name
+        for name, _ in sorted(places.listing(pictures))
+        if names.is_image(name)
+        and not names.is_clutter(name)
+        and name not in used
+        and f"{names.stem(name)}.txt" not in present
+    ]
+    if bare:
+        reading.note(f"{labels.counted(len(bare), 'picture')} with no label file, as background")
+    return [(places.example(pictures / name), drawn) for name in bare for drawn in annotations.if_empty(reading)]
 
 
 def _annotated(file: Place, lines: list[str], form: LineFormat, classes: dict[int, str], reading: Reading) -> Annotated:

@@ -10,6 +10,7 @@ from brickwork.sources.boxes import label_studio, shapes
 from brickwork.sources.boxes.shapes import BadBox, Drawn
 from brickwork.sources.files import texts
 from brickwork.sources.files.document import holds_shapes
+from brickwork.sources.names import mentions_image
 from brickwork.sources.source import Reading
 from brickwork.sources.tables import cells
 
@@ -22,6 +23,7 @@ _HEADERS = {
 }
 _PACKED = re.compile("(b|bounding|bnd)?box(es)?|xyxy|xywh|polygons?|coordinates")
 _CLASS_KEYS = ("category", "categories", "label", "labels", "class", "name", "category_id")
+_DOTS = ("x", "y"), ("xm", "ym"), ("cx", "cy"), ("centerx", "centery"), ("centroidx", "centroidy")
 _EVERY_FORMAT = ("xyxy", "xywh", "cxcywh", shapes.NO_BOXES)
 
 
@@ -88,6 +90,9 @@ def choose(
                 f"Pascal VOC or a table of boxes. To use whole pictures, add {option('box_format', shapes.NO_BOXES)}."
             )
             raise bad_source("unsupported_format", where, problem)
+    dots = next(([names.index(name) for name in pair] for pair in _DOTS if set(pair) <= set(names)), None)
+    if dots and not asked and (reading.finding or _has_several_rows_each(sample, dots)):
+        return BoxColumns(dots, lambda values: [values], _dot)
     if header[0] == "1" and (indexes := _four_numbers(sample)):
         listed = labels.listing(header[index] for index in indexes)
         return _of_numbers(indexes, layout(f"has no header, and its columns {listed} look like a box"))
@@ -153,6 +158,16 @@ def _objects_in(filled: Sequence[Any]) -> tuple[str, str] | None:
             if box_key and class_key and not isinstance(first[box_key], Mapping):
                 return box_key, class_key
     return None
+
+
+def _has_several_rows_each(sample: Sequence[Sequence[Any]], dots: Sequence[int]) -> bool:
+    """Otherwise x and y may say where each picture was taken."""
+    pictures = [cell for row in sample for cell in row if mentions_image(cell)]
+    return len(set(map(str, pictures))) < len(pictures) and _are_numbers([sample[0][index] for index in dots])
+
+
+def _dot(values: Sequence[Any]) -> Drawn:
+    return Drawn(None, shapes.at_point(*shapes.numbers(values, 2)), is_dot=True)
 
 
 def _corners(values: Any, layout: shapes.Layout) -> shapes.Corners:

@@ -78,6 +78,9 @@ class Chooser:
         columns.confidence = self._confidence(columns, label)
         if not self._reading.labelled or (columns.box and columns.box.has_labels and label is None):
             return columns
+        if label is None and self._names[columns.path] == "label":  # As in Fiji's results, where it names the picture.
+            advice = f"Add {option('label', 'NAME')}, or {option('label_column', 'Counter')} for several counters."
+            raise bad_source("no_labels_given", self._where, f"does not say what its dots mark. {advice}")
         used = {columns.path, columns.split, columns.confidence, *(columns.box.indexes if columns.box else ())}
         free = [index for index in range(len(self._header)) if index not in used]
         columns.label = label

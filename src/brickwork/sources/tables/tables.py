@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -24,6 +25,7 @@ from brickwork.sources.tables import cells, columns, our_answers, table_labels
 from brickwork.sources.tables.columns import Columns
 
 _SAMPLE_ROWS = 40
+_IMAGEJ_REGION = re.compile(r"(?i)(?:(?<=\.tif)|(?<=\.tiff)|(?<=\.png)|(?<=\.jpg)):[^/\\]*$")  # `a.tif:0012-0034`
 
 
 @dataclass
@@ -101,7 +103,8 @@ def read_table(table: Table, reading: Reading) -> list[Example]:
         coordinates = [value for _, drawn in pairs if not drawn.shares for value in drawn.corners or ()]
         if coordinates and shapes.look_like_shares(coordinates):
             pairs = [(picture, replace(drawn, shares=True)) for picture, drawn in pairs]
-    return annotations.examples_of(table, pairs, reading) if rows else []
+    declared = () if chosen.box and not table.is_ours else None
+    return annotations.examples_of(table, pairs, reading, declared) if rows else []
 
 
 def _is_named_by_its_split(title: str, rows: Sequence[_Row]) -> bool:
@@ -123,12 +126,12 @@ def _rows(
                 last = cell, _held(table, number, cell, reading.once(Spool, Spool))
             row = _Row(number, last[1])
         else:
-            row = _Row(number, Origin.parse("" if cell is None else str(cell)))
+            row = _Row(number, Origin.parse(_IMAGEJ_REGION.sub("", "" if cell is None else str(cell))))
         if chosen.split is not None:
             row.split = columns.split_of(table.header[chosen.split], cells.value(its_cells[chosen.split]))
         row.rival_labels = tuple(str(cells.value(its_cells[index])) for index in chosen.rivals)
         try:
-            row.drawn = _drawn(table, chosen, row, its_cells)
+            row.drawn = _drawn(table, chosen, row, its_cells) or annotations.if_empty(reading)
         except UnreadableImage as error:
             row.fault = error.with_traceback(None)
         except BrickworkError as error:

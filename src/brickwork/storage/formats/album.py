@@ -11,7 +11,7 @@ import numpy as np
 
 from brickwork.base.paths import short_name
 from brickwork.base.workers import small_products
-from brickwork.bricks.finder.sightings import Finder
+from brickwork.bricks.detector.finder import Finder
 from brickwork.bricks.header import Recipe
 from brickwork.bricks.kinds import kind_of
 
@@ -26,7 +26,7 @@ class Note:
     taught: str | None = None
     thumbnail: bytes = b""  # A JPEG.
     sketch: bytes = b""  # What its near copies are told by.
-    patches: bytes = b""  # What a kind of brick that looks at patches is fitted from.
+    patches: bytes = b""  # What a part is fitted from, or the views that a detector is trained on.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Album:
     ids: np.ndarray
     vectors: np.ndarray  # Of no width, for a kind of brick that cannot be fitted again from them.
     notes: Sequence[Note]
-    finders: tuple[Finder, ...] = ()  # They travel with the album, and are stored in the brick.
+    finders: tuple[Finder, ...] = ()  # They travel with the album until its brick is stored.
     # In the history, an album has only the entries that its step changed or took out, and the ids that it added.
     added: np.ndarray | None = None
 
@@ -110,8 +110,9 @@ class Album:
     def patches(self) -> list[bytes]:
         return [note.patches for note in self.notes]
 
-    def without_patches(self) -> "Album":
-        return replace(self, notes=[replace(note, patches=b"") for note in self.notes])
+    def with_patches(self, patches: Sequence[bytes]) -> "Album":
+        pairs = zip(self.notes, patches, strict=True)
+        return replace(self, notes=[note if note.patches == its else replace(note, patches=its) for note, its in pairs])
 
     def by_id(self) -> dict[int, Note]:
         return dict(zip(self.ids.tolist(), self.notes, strict=True))
@@ -180,7 +181,8 @@ def read_any(path: Path | IO[bytes]) -> Stored | None:
             return None
         layout = (about["format"], ids.dtype, vectors.dtype, ids.shape, vectors.shape[:-1])
         sound = layout == (_FORMAT, np.uint64, np.float32, (len(notes),), (len(notes),)) and np.isfinite(vectors).all()
-        return Stored(about["encoder"], Album(ids, vectors, notes, added=added)) if sound else None
+        finders = Finder.in_records(patches) if vectors.size else ()  # A part keeps no vectors.
+        return Stored(about["encoder"], Album(ids, vectors, notes, finders, added)) if sound else None
     except Exception:  # A damaged archive can fail in any way, and its checksums catch the rest.
         return None
 

@@ -29,10 +29,10 @@ _FORMAT_1_TENSORS = {
     *("hashes", "held_out", "counts", "means", "factors", "scales", "leftovers", "scores", "grid"),
     *("filters", "filter_biases", "weights", "biases", "characteristic", "beta"),
 }
-_FINDER_VERSION = 1
+_VOTES, _DETECTOR = 1, 2  # The versions of a finder.
 _KEY = "brickwork"
 _HEADER_BYTES = 2**16
-_DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "I8": "|i1", "I64": "<i8", "U64": "<u8"}
+_DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "I8": "|i1", "I64": "<i8", "U8": "|u1", "U64": "<u8"}
 _LABEL_TYPES: dict[str, Any] = {
     "str": str,
     "int": int,
@@ -84,7 +84,8 @@ def to_bytes(brick: "Brick") -> bytes:
     if brick.header.role:
         metadata["role"] = brick.header.role
     if brick.header.find_detail:
-        metadata["finder"] = {"version": _FINDER_VERSION, "detail": brick.header.find_detail}
+        version = _VOTES if "find_inside" in brick.tensors else _DETECTOR
+        metadata["finder"] = {"version": version, "detail": brick.header.find_detail}
     codes = {numpy_code: code for code, numpy_code in _DTYPES.items()}
     parts = {name: (codes[array.dtype.str], list(array.shape), array.ravel()) for name, array in brick.tensors.items()}
     metadata["checksum"] = _checksum(metadata, parts)
@@ -200,8 +201,8 @@ def _read_head(path: Path | str, file: IO[bytes]) -> tuple[Summary, dict[str, An
 def _find_detail(metadata: dict[str, Any]) -> int:
     if "finder" not in metadata:
         return 0
-    if metadata["finder"]["version"] != _FINDER_VERSION:
-        raise ValueError("its patches for finding are not of a version that this release knows")
+    if metadata["finder"]["version"] not in (_VOTES, _DETECTOR):
+        raise ValueError("its finder is not of a version that this release knows")
     return checked_detail(metadata["finder"]["detail"])
 
 

@@ -32,6 +32,7 @@ class Calibration:
     lines: dict[str, float] = field(default_factory=dict)
     parts: dict[str, list[str]] = field(default_factory=dict)  # Under the same id, those of all the part's pictures.
     min_score: float | None = None  # From which a found object counts.
+    detectors: bool = False  # Whether that is a detector's score. One of 0.2.0's votes no longer applies.
     time: int = field(default=0, compare=False)  # Microseconds since 1970. Between copies of a model, the later wins.
 
     def __post_init__(self) -> None:

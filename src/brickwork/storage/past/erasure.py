@@ -128,7 +128,7 @@ def _clean_step(change: Journal, number: int, erased: set[int], traces: Traces, 
                 if not contents.can_drop(erased):
                     return False
                 rest = contents.without(erased)
-                _replace(change, file, brickfile.to_bytes(rest.brick) if rest else None)
+                _replace(change, file, brickfile.to_bytes(rest.finished().brick) if rest else None)
             elif file.suffix == OLD and name.endswith(ALBUM_SUFFIX) and not _clean_album(change, file, erased):
                 _replace(change, file, None)
             elif file.suffix == OLD and name == DECISIONS:

@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
+from brickwork.base.progress import Advance
 from brickwork.bricks.brick import Brick
-from brickwork.bricks.finder.sightings import Finder, with_finder
+from brickwork.bricks.detector.finder import Finder, with_detector
 from brickwork.bricks.header import Header
 from brickwork.bricks.kind import THIS_THREAD, Hardware, Kind
 from brickwork.bricks.kinds import kind_of
@@ -32,7 +33,7 @@ class LabelContents:
     @staticmethod
     def read(model: Path, brick: Brick) -> "LabelContents":
         album = albums.read(model / album_name(brick.label), brick.header.recipe).only(brick.hashes)
-        return LabelContents(brick, replace(album, finders=Finder.in_brick(brick)))
+        return LabelContents(brick, replace(album, finders=(*Finder.in_brick(brick), *album.finders)))
 
     @staticmethod
     def of_label(folder: Folder, label: str) -> "LabelContents | None":
@@ -44,16 +45,9 @@ class LabelContents:
         return LabelContents(brick, replace(Album.empty(brick.header.recipe), finders=Finder.in_brick(brick)))
 
     @staticmethod
-    def made(brick: Brick, album: Album, parts: tuple[Brick, ...] = ()) -> "LabelContents":
-        """Every new brick passes through here, and gets the finder that travelled with its examples."""
-        if album.finders:
-            brick = with_finder(brick, album.finders)
-        return LabelContents(brick, replace(album, finders=Finder.in_brick(brick)), parts)
-
-    @staticmethod
     def fitted(header: Header, album: Album, hardware: Hardware = THIS_THREAD) -> "LabelContents":
         brick = kind_of(header.recipe).learn(header, album.ids, album.merged_vectors(), hardware, album.patches)
-        return LabelContents.made(brick, album)
+        return LabelContents(brick, album)
 
     @property
     def kind(self) -> Kind:
@@ -78,7 +72,16 @@ class LabelContents:
 
     def informed_by(self, other: Album) -> "LabelContents":
         album = self.album.joined(other.only(self.brick.hashes))
-        return self if album is self.album else LabelContents.made(self.brick, album)
+        return self if album is self.album else LabelContents(self.brick, album)
+
+    def finished(self, advance: Advance | None = None) -> "LabelContents":
+        """As it is to be stored: with the detector that its examples call for, which may take seconds to train."""
+        if not self.album.finders:
+            return self
+        brick = with_detector(self.brick, self.album.finders, advance)
+        whole = Finder.joined(self.album.finders, brick.hashes)
+        album = self.album.with_patches(whole.records(self.album.ids))
+        return LabelContents(brick, replace(album, finders=(*Finder.in_brick(brick), whole)), self.parts)
 
     def can_drop(self, ids: Iterable[int]) -> bool:
         rest = self._rest(ids)
@@ -108,7 +111,7 @@ class LabelContents:
         if self.refits() and self.brick.examples + len(more.ids) <= self.kind.most_refitted:
             return self.fitted(self.brick.header, self.known.joined(more), hardware)
         extended = self.kind.extend(self.brick, more.ids, more.merged_vectors(), more.patches)
-        return LabelContents.made(extended, self.album.joined(more))
+        return LabelContents(extended, self.album.joined(more))
 
     def why_not_combine(self, other: "LabelContents") -> str | None:
         return None if self._base_and_rest(other) else self.kind.why_not_combine(self.brick, other.brick)
@@ -119,7 +122,7 @@ class LabelContents:
         # Each pooling cuts cells down, so the bricks of one run are pooled together, while they are small enough.
         parts = (*(self.parts or [self.brick]), other.brick)
         pooled = self.kind.combine(*parts)
-        return LabelContents.made(pooled, self.album.joined(other.album), parts if pooled.examples < _REPOOLED else ())
+        return LabelContents(pooled, self.album.joined(other.album), parts if pooled.examples < _REPOOLED else ())
 
     def _base_and_rest(self, other: "LabelContents") -> "tuple[LabelContents, Album] | None":
         """One of the two, and the vectors of all that the other adds to it. Then no overlap counts twice."""

@@ -89,14 +89,10 @@ class Scan(Generic[Content]):
         return not self.problems and not other.problems and ours == theirs
 
     @property
-    def find_detail(self) -> int:
-        """With how many patches its finest label finds objects, or 0 if none does."""
-        headers = [content.header for content in self.files.values()]
-        return max((header.find_detail for header in headers if not header.role), default=0)
-
-    @property
     def task(self) -> str | None:
-        return "finding" if self.find_detail else self.recipe.method.task if self.recipe else None
+        if any(content.header.find_detail and not content.header.role for content in self.files.values()):
+            return "finding"
+        return self.recipe.method.task if self.recipe else None
 
     def sound(self, apart_from: str | None = None) -> "Scan[Content]":
         """Refuses if there is a problem. `apart_from` is the code of those that the caller is about to mend."""

@@ -15,6 +15,7 @@ from brickwork.tasks.finding.search import Found, FoundObject
 from brickwork.tasks.stages import pictures
 
 Colour = tuple[int, int, int]
+_MOST_CAPTIONS = 40  # More would hide the objects.
 _UNKNOWN = 110, 110, 110
 
 
@@ -29,9 +30,14 @@ def marked(example: Example, marks: Iterable[Mark], longest: int | None = None) 
     picture, scale = pictures.shrunk(example, longest)
     pen, side = ImageDraw.Draw(picture), max(picture.size)
     font = ImageFont.load_default(max(11, side // 50))
+    marks = list(marks)
     for box, caption, colour in marks:
         left, top, right, bottom = (scale * at for at in box)
-        pen.rectangle((left, top, right, bottom), outline=colour, width=max(2, side // 300))
+        pen.rectangle(
+            (left, top, right, bottom), outline=colour, width=max(1 if len(marks) > _MOST_CAPTIONS else 2, side // 400)
+        )
+        if len(marks) > _MOST_CAPTIONS:
+            continue
         text = printable(caption)[:60]
         _, _, width, height = pen.textbbox((0, 0), text, font)
         left, top = max(0, min(left, picture.width - width - 6)), max(0, top - height - 3)

@@ -1,5 +1,6 @@
 """`evaluate --find`: COCO's average precision, and how the counts come out."""
 
+import functools
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from brickwork.base import Skipped, Warned
-from brickwork.bricks.finder.geometry import overlaps
+from brickwork.bricks.detector.geometry import middles, overlaps
 from brickwork.sources import Example
 from brickwork.sources.origin import Box
 from brickwork.tasks.finding.search import FoundObject, counts_of
@@ -15,7 +16,6 @@ from brickwork.tasks.finding.search import FoundObject, counts_of
 OVERLAP = 0.5  # At which an object counts as found.
 _OVERLAPS = np.linspace(0.5, 0.95, 10)
 _RECALLS = np.linspace(0, 1, 101)
-_MOST_OF_A_LABEL = 100  # In one picture, as COCO counts.
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,8 @@ class FindEvaluation(Warned):
     precision: float | None  # Of what is counted at `min_score`.
     recall: float | None
     exact_counts: float | None  # The share of the pictures in which every label's count is right.
+    count_error: float | None  # Each label's misses and extras in each picture, summed, over the true total.
+    count_bias: float | None  # The same, with signs. Below 0, it counts too few.
     min_score: float
     count: int  # Of the pictures.
     box_count: int
@@ -57,34 +59,53 @@ class Trial:
     picture: Example
     truth: list[tuple[Box, str]]
     candidates: list[FoundObject]  # The best first.
+    has_dots: bool = False
 
     def counted(self, min_score: float) -> list[FoundObject]:
         return [each for each in self.candidates if each.score >= min_score and not each.unknown]
 
-    def matches(self, objects: Sequence[FoundObject], overlap: float = OVERLAP) -> list[int | None]:
-        """For each object, the best first, the position of the true box of its label that it takes."""
-        boxes = np.array([box for box, _ in self.truth], float).reshape(-1, 4)
-        shares = overlaps(np.array([each.box for each in objects], float).reshape(-1, 4), boxes)
-        labels = np.array([label for _, label in self.truth], str)
-        is_free = np.ones(len(boxes), bool)
-        matches: list[int | None] = []
-        for each, its_shares in zip(objects, shares, strict=True):
-            eligible = its_shares * (is_free & (labels == each.label) & (its_shares >= overlap))
-            matches.append(int(eligible.argmax()) if eligible.any() else None)
-            if matches[-1] is not None:
-                is_free[matches[-1]] = False
+    def matches(self, overlap: float = OVERLAP, min_score: float | None = None) -> list[int | None]:
+        """For each candidate, or for each that is counted from `min_score`: the true box that it takes."""
+        taken: set[int | None] = set()
+        matches = []
+        for each, near in zip(self.candidates, self._near, strict=True):
+            if min_score is None or (each.score >= min_score and not each.unknown):
+                match = next((row for share, row in near if share >= overlap and row not in taken), None)
+                matches.append(match)
+                taken.add(match)
         return matches
 
-    def has_exact_counts(self, known: Collection[str], min_score: float) -> bool:
-        return counts_of(self.counted(min_score)) == Counter(label for _, label in self.truth if label in known)
+    def count_errors(self, known: Collection[str], min_score: float) -> list[int]:
+        """For each label that is there or is counted: how many too many."""
+        counts = counts_of(self.counted(min_score))
+        counts.subtract(label for _, label in self.truth if label in known)
+        return list(counts.values())
+
+    @functools.cached_property
+    def _near(self) -> list[list[tuple[float, int]]]:
+        """For each candidate, the true boxes of its label that it could take, the best first.
+
+        Against a dot, the share falls with distance, and is one half at the edge of the dot's box.
+        """
+        boxes = np.array([box for box, _ in self.truth], float).reshape(-1, 4)
+        labels = np.array([label for _, label in self.truth], str)
+        centres, sides = middles(boxes), (boxes[:, 2:] - boxes[:, :2]).max(1, initial=1)
+        near = []
+        for each in self.candidates:
+            box = np.array([each.box], float)
+            shares = 1 - np.hypot(*(centres - middles(box)).T) / sides if self.has_dots else overlaps(box, boxes)[0]
+            rows = np.flatnonzero((labels == each.label) & (shares >= OVERLAP))
+            near.append(sorted(zip(shares[rows].tolist(), rows.tolist(), strict=True), reverse=True))
+        return near
 
 
 def label_scores(trials: Sequence[Trial], known: Sequence[str], min_score: float) -> list[FindScore]:
     true_counts = Counter(label for trial in trials for _, label in trial.truth)
     counted, right = tally(trials, min_score)
+    matches = [[trial.matches(overlap) for trial in trials] for overlap in _OVERLAPS]
     scores = []
     for label in filter(true_counts.get, known):
-        precisions = [_average_precision(trials, label, true_counts[label], overlap) for overlap in _OVERLAPS]
+        precisions = [_average_precision(trials, its, label, true_counts[label]) for its in matches]
         precision = right[label] / counted[label] if counted[label] else None
         recall = right[label] / true_counts[label]
         scores.append(
@@ -98,9 +119,8 @@ def tally(trials: Sequence[Trial], min_score: float) -> tuple[Counter[str], Coun
     counted: Counter[str] = Counter()
     right: Counter[str] = Counter()
     for trial in trials:
-        objects = trial.counted(min_score)
-        counted.update(each.label for each in objects)
-        right.update(trial.truth[match][1] for match in trial.matches(objects) if match is not None)
+        counted.update(each.label for each in trial.counted(min_score))
+        right.update(trial.truth[match][1] for match in trial.matches(min_score=min_score) if match is not None)
     return counted, right
 
 
@@ -114,12 +134,15 @@ def best_min_score(trials: Sequence[Trial], known: Collection[str], usual: float
     return round(float(best[len(best) // 2]), 2) if scores.max() else usual
 
 
-def _average_precision(trials: Sequence[Trial], label: str, true_count: int, overlap: float) -> float:
+def _average_precision(
+    trials: Sequence[Trial], matches: Sequence[Sequence[int | None]], label: str, true_count: int
+) -> float:
     scores, hits = [], []
-    for trial in trials:
-        objects = [each for each in trial.candidates if each.label == label][:_MOST_OF_A_LABEL]
-        scores += [-each.score for each in objects]
-        hits += [match is not None for match in trial.matches(objects, overlap)]
+    for trial, its_matches in zip(trials, matches, strict=True):
+        for each, match in zip(trial.candidates, its_matches, strict=True):
+            if each.label == label:
+                scores.append(-each.score)
+                hits.append(match is not None)
     found = np.array(hits, float)[np.argsort(scores, kind="stable")].cumsum()
     precisions = np.maximum.accumulate((found / np.arange(1, len(found) + 1))[::-1])[::-1]
     return float(np.append(precisions, 0)[np.searchsorted(found / true_count, _RECALLS)].mean())

@@ -20,6 +20,14 @@ class _Judged:
     false: list[Mark]
     missed: list[Mark]
 
+    @property
+    def count(self) -> int:
+        return len(self.right) + len(self.false)
+
+    @property
+    def true_count(self) -> int:
+        return len(self.right) + len(self.missed)
+
     def picture(self) -> str:
         try:
             return base64.b64encode(marked(self.trial.picture, [*self.right, *self.missed, *self.false], 640)).decode()
@@ -31,12 +39,15 @@ def render(name: str, result: FindEvaluation, trials: Sequence[Trial]) -> bytes:
     known = {score.label for score in result.labels}
     judged = [_judged(trial, known, result.min_score) for trial in trials]
     wrong = sorted((each for each in judged if each.false or each.missed), key=lambda e: -len(e.false + e.missed))
-    return pages.render("finds.html", name=name, result=result, wrong_count=len(wrong), shown=wrong[:_SHOWN])
+    most = max(max(each.true_count, each.count, 1) for each in judged)
+    return pages.render(
+        "finds.html", name=name, result=result, judged=judged, most=most, wrong_count=len(wrong), shown=wrong[:_SHOWN]
+    )
 
 
 def _judged(trial: Trial, known: Collection[str], min_score: float) -> _Judged:
     objects = trial.counted(min_score)
-    matches = trial.matches(objects)
+    matches = trial.matches(min_score=min_score)
     judged = _Judged(trial, [], [], [])
     for each, match in zip(objects, matches, strict=True):
         if match is None:

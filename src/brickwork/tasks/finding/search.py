@@ -1,33 +1,35 @@
-"""`find`: the finder proposes boxes, and the ordinary bricks name each from its crop."""
+"""`find`: the detectors propose boxes. Each is named by its look or, where that leaves a doubt, by its crop."""
 
 import itertools
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from brickwork.base import BrickworkError, all_read, bad_option, command, labels, listening, workers
+from brickwork.base import BrickworkError, Skipped, all_read, bad_option, command, labels, listening, workers
 from brickwork.base.image_row import ImageRow
-from brickwork.bricks.assembly import Prediction, Question
-from brickwork.bricks.finder import proposals
-from brickwork.bricks.finder.proposals import Proposal
-from brickwork.bricks.finder.voting import Voter
+from brickwork.bricks.assembly import Prediction
+from brickwork.bricks.detector.detectors import Candidates, Detectors
 from brickwork.bricks.header import Recipe
-from brickwork.encoders import loading
-from brickwork.encoders.encoder import Encoded, Seen, stacked
+from brickwork.encoders import devices
+from brickwork.encoders.encoder import Seen, stacked
+from brickwork.encoders.search import Glance, SearchEncoder
 from brickwork.learning.teaching.study import Executor, LocalExecutor
 from brickwork.sources import Example
 from brickwork.sources.boxes.cutting import Cutter
 from brickwork.sources.origin import Box
+from brickwork.tasks.finding.scanning import Scanner
 from brickwork.tasks.frozen import FrozenModel
 from brickwork.tasks.stages.answering import Answering
 
-_CANDIDATES = 10  # The nearest labels of a crop, among which its patches have a say.
-_DOUBT = 0.02  # Added to each label's share of the patches, so that they alone cannot rule it out.
-_TOLERANCE = 0.6  # Only what looks like a label is boxed, so a stranger here lies nearer than most do.
+MIN_SCORE = 0.5  # Each detector has put its own threshold here.
+_WORTH_A_CROP = 0.4  # The score below which a look must do.
+_SURE = 0.8  # The probability from which a look names its box.
+_MOST_VOUCHING = 8  # The crops of one picture that are encoded only to tell whether they are strangers.
+_NEAREST = 10  # Labels of a crop.
+_DOUBT = 0.01  # Added to each probability by look, so that it alone rules no label out.
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class FoundObject:
     label: str  # The nearest, even if the object is `unknown`.
     score: float  # From 0 to 1.
     unknown: bool
+    zones: list[str] = field(default_factory=list)  # Those that its middle lies in.
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Found(ImageRow):
     counts: dict[str, int]  # Of the labels that were found. Unknown objects are left out.
     objects: list[FoundObject]  # The best first.
     drawing: str | None = None  # The file that shows them.
+    zone_counts: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
 def finding(model: FrozenModel, min_score: float | None, cluster: Executor | None = None) -> Answering:
@@ -56,10 +60,8 @@ def finding(model: FrozenModel, min_score: float | None, cluster: Executor | Non
     if min_score is not None and not 0 <= min_score <= 1:
         raise bad_option("min_score", f"min_score is {min_score}. Give a number from 0 to 1.")
     model.assembly.prepare()
-    search = _Search(model, cluster or LocalExecutor(), usual_min_score(model) if min_score is None else min_score)
-    encoder = loading.for_finding(max(brick.header.find_detail for brick in model.assembly.bricks), model.device)
-    # Several at once, so that no worker waits while a picture's votes are counted.
-    return Answering(encoder, search, 2 * workers.count(), model.version, model.cautions)
+    search = Search(model, cluster or LocalExecutor(), usual_min_score(model) if min_score is None else min_score)
+    return Answering(Glance.before(model.encoder), search, 2 * workers.count(), model.version, model.cautions)
 
 
 def require_finder(folder: Path, task: str | None, recipe: Recipe) -> None:
@@ -70,63 +72,82 @@ def require_finder(folder: Path, task: str | None, recipe: Recipe) -> None:
 
 
 def usual_min_score(model: FrozenModel) -> float:
-    calibrated = model.calibration.min_score if model.calibration else None
-    return calibrated or proposals.min_score(model.derived(_voter))
+    calibration = model.calibration
+    return calibration.min_score if calibration and calibration.min_score and calibration.detectors else MIN_SCORE
 
 
-def _voter(model: FrozenModel) -> Voter:
-    return Voter(model.assembly.all_bricks)
+def detectors_of(model: FrozenModel) -> Detectors:
+    return Detectors(model.assembly.all_bricks, model.assembly.memory)
 
 
-class _Search:
+class Search:
     def __init__(self, model: FrozenModel, executor: Executor, min_score: float) -> None:
-        self._encoder = model.encoder
+        self._model = model
         self._executor = executor
-        self._assembly = model.assembly
-        self._voter = model.derived(_voter)
-        self._tolerance = model.calibration.tolerance if model.calibration else None
         self._min_score = min_score
+        self._detectors = model.derived(detectors_of)
+        encoder = SearchEncoder(model.device, devices.precision())
+        self._scanner = Scanner(
+            self._detectors.all, self._detectors.namer, SearchEncoder(model.device, devices.precision())
+        )
+        self._column_of = {label: column for column, label in enumerate(self._detectors.labels)}
+        self._knows_every_look = len(self._column_of) == len(model.assembly.labels)
 
-    def __call__(self, pictures: Sequence[Seen]) -> Iterator[Found]:
-        with workers.small_products():  # The workers have the cores.
-            proposed = list(workers.map_ahead(self._proposed, [picture.encoded for picture in pictures]))
-            cutter = Cutter()
-            crops = [
-                cutter.cut(example, box, box)
-                for (example, encoded), its_proposals in zip(pictures, proposed, strict=True)
-                for box in (_in_pixels(proposal.box, encoded.size) for proposal in its_proposals)
-            ]
-            answers = iter(self._named(crops))
-        for (example, encoded), its_proposals in zip(pictures, proposed, strict=True):
-            named = [self._object(_in_pixels(each.box, encoded.size), each, next(answers)) for each in its_proposals]
-            objects = sorted((each for each in named if each.score >= self._min_score), key=lambda each: -each.score)
+    def __call__(self, pictures: Sequence[Seen]) -> Iterator[Found | Skipped]:
+        scanned = self._executor.each(self._scanner, [picture.example for picture in pictures])
+        for (example, encoded), candidates in zip(pictures, scanned, strict=True):
+            if isinstance(candidates, Skipped):
+                yield candidates
+                continue
+            with workers.small_products():  # The workers have the cores.
+                objects = self._named(example, encoded.size, candidates)
             counts = dict(sorted(counts_of(objects).items(), key=lambda pair: labels.natural_key(pair[0])))
             yield Found(example.name, encoded.size[0], encoded.size[1], counts, objects)
 
-    def _proposed(self, picture: Encoded) -> list[Proposal]:
-        every = [] if picture.is_blank else proposals.propose(self._voter, picture.grid)
-        return [proposal for proposal in every if proposal.score >= self._min_score]
+    def _named(self, picture: Example, size: tuple[int, int], found: Candidates) -> list[FoundObject]:
+        found = found.rows(~self._detectors.namer.are_background(found.looks))
+        probabilities, remoteness = self._detectors.namer(found.looks)
+        boxes = [_in_pixels(box, size) for box in found.boxes]
+        is_worth_it = found.scores >= min(_WORTH_A_CROP, usual_min_score(self._model))
+        is_sure = (probabilities.max(1) >= _SURE) & self._knows_every_look & self._detectors.namer.is_measured
+        is_sure |= len(self._model.assembly.labels) == 1
+        remote = [row for row in np.argsort(-remoteness).tolist() if is_worth_it[row] and remoteness[row] > 1]
+        vouching = remote[:: 1 + len(remote) // (_MOST_VOUCHING + 1)]
+        cropped = sorted({*vouching, *np.flatnonzero(is_worth_it & ~is_sure).tolist()})
+        answers = dict(zip(cropped, self._by_crop(picture, [boxes[row] for row in cropped]), strict=True))
 
-    def _named(self, crops: Sequence[Example]) -> list[Prediction]:
-        with listening(hold_back=True):  # What there is to say of a picture has been said.
-            batches = self._executor.encoded(self._encoder, self._encoder.batches(crops))
-            encoded = all_read(itertools.chain.from_iterable(batches))
-        return self._assembly.predict(stacked(encoded), [""] * len(crops), Question(top=_CANDIDATES))
+        # Of many remote looks, each shares the verdict on the crop that is next above it in remoteness.
+        is_unknown, verdict = np.zeros(len(boxes), bool), False
+        for row in remote:
+            is_unknown[row] = verdict = answers[row].unknown if row in answers else verdict
+        objects = []
+        for row in np.flatnonzero(found.scores >= self._min_score).tolist():
+            label = self._label(probabilities[row], answers.get(row))
+            objects.append(FoundObject(boxes[row], label, round(float(found.scores[row]), 5), bool(is_unknown[row])))
+        return objects
 
-    def _object(self, box: Box, proposal: Proposal, answer: Prediction) -> FoundObject:
-        """The patches share out again what the crop gave to labels that have patches. Any other keeps its own."""
-        by_crop = {near.label: near.probability for near in answer.top}
-        by_both = {
-            label: probability * (proposal.label_shares.get(label, 0) + _DOUBT)
-            for label, probability in by_crop.items()
-            if self._assembly.brick_of[label].header.find_detail
+    def _by_crop(self, picture: Example, boxes: Sequence[Box]) -> list[Prediction]:
+        if not boxes:
+            return []
+        encoder, cutter = self._model.encoder, Cutter()
+        crops = [cutter.cut(picture, box, box) for box in boxes]
+        encoder.prepare()
+        with listening(hold_back=True):  # What there is to say of the picture has been said.
+            encoded = all_read(itertools.chain.from_iterable(self._executor.encoded(encoder, encoder.batches(crops))))
+        return self._model.assembly.predict(stacked(encoded), [""] * len(crops), self._model.question(_NEAREST))
+
+    def _label(self, by_look: np.ndarray, by_crop: Prediction | None) -> str:
+        """A label that was taught from plain photos has no look, and wins only by its crop."""
+        if by_crop is None:
+            return self._detectors.labels[by_look.argmax()]
+        if by_crop.top[0].label not in self._column_of:
+            return by_crop.top[0].label
+        weights = {
+            near.label: near.probability * (by_look[self._column_of[near.label]] + _DOUBT)
+            for near in by_crop.top
+            if near.label in self._column_of
         }
-        scale = sum(by_crop[label] for label in by_both) / max(sum(by_both.values()), 1e-30)
-        probabilities = by_crop | {label: scale * weight for label, weight in by_both.items()}
-        label = max(probabilities, key=probabilities.__getitem__)
-        score = proposal.score * math.sqrt(min(probabilities[label], 1))
-        tolerance = self._tolerance or _TOLERANCE * (1 + 1 / self._assembly.brick_of[label].distinct)
-        return FoundObject(box, label, round(score, 5), (answer.remoteness or 0) > tolerance)
+        return max(weights, key=weights.__getitem__)
 
 
 def counts_of(objects: Sequence[FoundObject]) -> Counter[str]:

@@ -43,8 +43,8 @@ def evaluate(model: FrozenModel, examples: Sequence[Example], testing: Testing) 
 
 def calibrate(model: FrozenModel, examples: Sequence[Example], testing: Testing) -> tuple[Calibration, Calibrated]:
     calibration, result = naming.calibrate(model, examples, testing)
-    min_score = model.calibration.min_score if model.calibration else None
+    min_score = model.calibration.min_score if model.calibration and model.calibration.detectors else None
     if any(example.box for example in examples):
         tried = trials.run(replace(model, calibration=calibration), examples, testing)
         min_score = evaluation.best_min_score(tried.trials, model.assembly.brick_of, usual_min_score(model))
-    return replace(calibration, min_score=min_score), replace(result, min_score=min_score)
+    return replace(calibration, min_score=min_score, detectors=True), replace(result, min_score=min_score)

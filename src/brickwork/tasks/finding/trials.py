@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from brickwork.base import BrickworkError, SkipLog, Skipped, UnreadableImage, labels, option, warn
+from brickwork.bricks.detector.finder import places_in
 from brickwork.sources import Example
 from brickwork.sources.origin import Box
 from brickwork.tasks.finding import evaluation
@@ -29,7 +30,7 @@ def run(model: FrozenModel, examples: Sequence[Example], testing: Testing) -> Tr
     if not any(truth for _, truth in pictures.values()) and not skips.skipped:
         message = f"The source has no boxes to score by. Give annotations, or leave {option('find', True)} out."
         raise BrickworkError("no_boxes", message)
-    taught = {digest for brick in model.assembly.all_bricks for digest in brick.tensors.get("find_pictures", ())}
+    taught = {digest for brick in model.assembly.all_bricks for digest in places_in(brick).pictures.tolist()}
     learned = pictures.keys() & taught
     left_out = set() if len(learned) == len(pictures) else learned
     if left_out:
@@ -41,12 +42,12 @@ def run(model: FrozenModel, examples: Sequence[Example], testing: Testing) -> Tr
 
     tested = [pair for digest, pair in pictures.items() if digest not in left_out]
     rows = chain.rows(chain.items(ImageFeed([picture for picture, _ in tested]), finding(model, 0), testing.progress))
-    trials = []
+    trials, has_dots = [], any(example.is_dot for example in examples)
     for (picture, truth), row in zip(tested, rows, strict=True):
         if isinstance(row, Skipped):
             skips.skip(row)
         else:
-            trials.append(Trial(picture, truth, row.objects))
+            trials.append(Trial(picture, truth, row.objects, has_dots))
     skips.finish(anything_read=bool(trials))
     return Trials(trials, skips.skipped, len(learned), len(left_out))
 
@@ -56,6 +57,7 @@ def summarise(model: FrozenModel, tried: Trials, min_score: float) -> FindEvalua
     scores = evaluation.label_scores(tried.trials, model.assembly.labels, min_score)
     counted, right = evaluation.tally(tried.trials, min_score)
     box_count = sum(score.count for score in scores)
+    errors = [trial.count_errors(known, min_score) for trial in tried.trials]
     others = [label for trial in tried.trials for _, label in trial.truth if label not in known]
     if others:
         message = f"The model has no brick for {labels.listing(set(others))}, so those boxes are not scored."
@@ -65,7 +67,9 @@ def summarise(model: FrozenModel, tried: Trials, min_score: float) -> FindEvalua
         ap=statistics.fmean(score.ap for score in scores) if scores else None,
         precision=right.total() / counted.total() if counted else None,
         recall=right.total() / box_count if box_count else None,
-        exact_counts=statistics.fmean(trial.has_exact_counts(known, min_score) for trial in tried.trials),
+        exact_counts=statistics.fmean(not any(its) for its in errors),
+        count_error=sum(abs(error) for its in errors for error in its) / box_count if box_count else None,
+        count_bias=sum(map(sum, errors)) / box_count if box_count else None,
         min_score=min_score,
         count=len(tried.trials),
         box_count=box_count,
@@ -83,7 +87,7 @@ def _by_picture(examples: Sequence[Example], skips: SkipLog) -> dict[int, tuple[
     pictures: dict[int, tuple[Example, list[tuple[Box, str]]]] = {}
     for example in examples:
         try:
-            picture, digest, _ = example.scene()
+            picture, digest = example.scene()
         except UnreadableImage as error:
             skips.skip(Skipped.of(example.name, error))
             continue

@@ -20,11 +20,12 @@ from brickwork.base import (
     warn,
 )
 from brickwork.base.notices import with_warnings
+from brickwork.base.progress import counter
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
 from brickwork.encoders import loading
 from brickwork.learning.teaching import plan
-from brickwork.learning.teaching.study import LocalExecutor, bare_album, study
+from brickwork.learning.teaching.study import LocalExecutor, bare_album, study, work_in
 from brickwork.sources.digests import digests
 from brickwork.sources.files import trees
 from brickwork.sources.origin import Box, Origin
@@ -89,7 +90,7 @@ def check(
     offered = plan.gather(examples, digests(examples), skips)
     lessons = [plan.whole(Header(label, Recipe(loaded.identity)), offered[label]) for label in offered]
     taught = []
-    for studied in study(lessons, loaded, LocalExecutor(), skips, progress):
+    for studied in study(lessons, loaded, LocalExecutor(), skips, counter(progress, work_in(lessons))):
         names = [seen.example.name for seen in studied.read.values()]
         taught.append(LabelVectors.of_album(studied.lesson.header, names, bare_album(studied.encoded)))
     skips.finish(anything_read=bool(taught))

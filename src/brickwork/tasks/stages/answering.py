@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from brickwork.base import BrickworkError, Conflict, Notice, warn
+from brickwork.base import BrickworkError, Conflict, Notice, Skipped, warn
 from brickwork.base.image_row import ImageRow
 from brickwork.encoders.encoder import Encoder, Seen
 from brickwork.sources import Example
@@ -20,7 +20,7 @@ class Answering:
     """How one model answers one question."""
 
     encoder: Encoder
-    answer: Callable[[Sequence[Seen]], Iterable[ImageRow]]
+    answer: Callable[[Sequence[Seen]], Iterable[ImageRow | Skipped]]
     together: int = 1  # The most images that `answer` gains from being given at once.
     version: str | None = None
     cautions: Sequence[Notice] = ()

@@ -49,7 +49,7 @@ def settled_by_detector(batches: Iterable[Batch], row_of: Callable[[Example], Im
 
 
 def encoded(batches: Iterable[Batch], encoder: Encoder, feed: ImageFeed) -> Iterator[Batch]:
-    if feed.cluster:
+    if feed.cluster and encoder.is_worth_sending:
         ours, theirs = itertools.tee(batches)
         return map(_filled_in, ours, feed.cluster.encoded(encoder, map(_unanswered, theirs)))
 

@@ -1,0 +1,133 @@
+"""The detectors of a model, ready to search. They depend only on its set of bricks, and not on their names."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from brickwork.base import log
+from brickwork.bricks import records
+from brickwork.bricks.brick import Brick
+from brickwork.bricks.detector import earlier, finder, looks, network, peaks
+from brickwork.bricks.detector.finder import Finder
+from brickwork.bricks.detector.geometry import area
+from brickwork.bricks.detector.looks import Namer, Taught
+from brickwork.bricks.memory import Memory, recalled
+from brickwork.encoders.search import VALUES
+
+_ALWAYS_RUN = 32  # Labels. Of more, the others run only where their probe responds.
+_AT_ANOTHER_SCALE = 0.9
+_SMALLEST, _LARGEST = 0.8, 1.5  # Of the taught size: at a coarser scale, and at a finer one.
+OF_ANOTHER_LABEL = 0.7  # What a find counts that looks like another label than its detector's.
+_RESPONSE = 0.5  # Of a probe, which gives 1 for its label's mean look.
+
+
+@dataclass(frozen=True, eq=False)
+class Detector:
+    column: int  # Its label's, among the namer's.
+    weights: network.Weights
+    probe: np.ndarray  # A plane that rises towards the label, with its offset last.
+    detail: int  # With how many patches it searches a picture.
+    size: float  # Of a typical taught box: the root of its share of the picture.
+    pixels: float  # Of a typical taught picture. 0 if that is not known.
+
+    def sides_at(self, detail: int) -> tuple[float, float]:
+        """The least and the most of a box's size in patches, at which this scale has a say."""
+        taught = self.size * self.detail**0.5
+        return (
+            _SMALLEST * taught if detail < self.detail else 0,
+            _LARGEST * taught if detail > self.detail else math.inf,
+        )
+
+    def trust_at(self, detail: int) -> float:
+        """Where two scales find one object, the label's own has the better box."""
+        return 1.0 if detail == self.detail else _AT_ANOTHER_SCALE
+
+    def boxes_in(self, grid: np.ndarray, detail: int) -> tuple[np.ndarray, np.ndarray]:
+        boxes, heats = peaks.boxes_of(network.by_cell(network.forward(self.weights, grid[None]))[0])
+        least, most = self.sides_at(detail)
+        fits = peaks.are_distinct(boxes, heats) & (least**2 <= area(boxes)) & (area(boxes) <= most**2)
+        return boxes[fits], self.trust_at(detail) * heats[fits]
+
+
+class Candidates(NamedTuple):
+    boxes: np.ndarray
+    scores: np.ndarray
+    looks: np.ndarray
+    columns: np.ndarray  # Of the label that each looks most like.
+
+    @staticmethod
+    def joined(parts: Sequence["Candidates"]) -> "Candidates":
+        nothing = Candidates(np.empty((0, 4)), np.empty(0), np.empty((0, VALUES), np.float32), np.empty(0, int))
+        return Candidates(*map(np.concatenate, zip(nothing, *parts, strict=True)))
+
+    def rows(self, rows: np.ndarray) -> "Candidates":
+        return Candidates(*(column[rows] for column in self))
+
+    def distinct(self) -> "Candidates":
+        """The best first."""
+        kept = self.rows(peaks.are_distinct(self.boxes, self.scores, self.columns))
+        return kept.rows(np.argsort(-kept.scores, kind="stable"))
+
+
+def candidates_in(grid: np.ndarray, detectors: Sequence[Detector], detail: int, namer: Namer) -> Candidates:
+    """In the patches of one tile, of a picture that is cut into `detail` of them."""
+    if len(detectors) > _ALWAYS_RUN:
+        probes = np.array([detector.probe for detector in detectors])
+        responses = (grid.reshape(-1, VALUES) @ probes[:, :-1].T).max(0) + probes[:, -1]
+        least = min(_RESPONSE, np.sort(responses)[-_ALWAYS_RUN])
+        detectors = [detector for detector, response in zip(detectors, responses, strict=True) if response >= least]
+    found = [each.boxes_in(grid, detail) for each in detectors]
+    boxes, scores = map(np.concatenate, zip(*found, strict=True))
+    found_by = np.repeat([each.column for each in detectors], [len(heats) for _, heats in found])
+    its_looks = looks.of(grid, boxes)
+    probabilities, _ = namer(its_looks)
+    agreement = probabilities[np.arange(len(boxes)), found_by] / probabilities.max(1)
+    scores = scores * (OF_ANOTHER_LABEL + (1 - OF_ANOTHER_LABEL) * agreement)
+    return Candidates(boxes, scores, its_looks, probabilities.argmax(1)).distinct()
+
+
+class Detectors:
+    def __init__(self, bricks: Sequence[Brick], memory: Memory) -> None:
+        finding = sorted((brick for brick in bricks if brick.header.find_detail), key=lambda brick: brick.ids)
+        self.labels: list[str] = []
+        self.all: list[Detector] = []
+        taught, background = [], np.empty((0, VALUES), np.float32)
+        for brick in finding:
+            tensors = _tensors(brick, memory)
+            if brick.header.role:
+                background = records.unpacked(tensors["looks"])
+            elif len(tensors["looks"]):
+                self.labels.append(brick.label)
+                self.all.append(_detector(len(self.all), brick, tensors))
+                taught.append(Taught(records.unpacked(tensors["looks"]), tensors["look_pictures"]))
+        self.namer = Namer(taught, background)
+
+
+def _tensors(brick: Brick, memory: Memory) -> dict[str, np.ndarray]:
+    tensors = finder.tensors_in(brick)
+    if not earlier.has_votes(tensors):
+        return tensors
+    return recalled(
+        memory, f"detector-{brick.checksum[:16]}", brick.checksum, functools.partial(_in_place_of_votes, brick)
+    )
+
+
+def _in_place_of_votes(brick: Brick) -> dict[str, np.ndarray]:
+    log.info(f"Training a detector for {brick.label!r}, once, from the patches that an earlier release kept.")
+    return finder.trained_tensors(Finder.joined(Finder.in_brick(brick), brick.hashes), bool(brick.header.role))
+
+
+def _detector(column: int, brick: Brick, tensors: dict[str, np.ndarray]) -> Detector:
+    has_sizes = not earlier.has_votes(finder.tensors_in(brick))
+    return Detector(
+        column=column,
+        weights={name: tensors[name] for name in network.shapes(VALUES)},
+        probe=tensors["probe"],
+        detail=brick.header.find_detail,
+        size=float(np.median(area(tensors["boxes"]))) ** 0.5,
+        pixels=float(np.median(tensors["sizes"].prod(1))) if has_sizes else 0,
+    )

@@ -1,0 +1,110 @@
+"""From a label's views to its detector, which measures its own counts on pictures that it first holds out."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from scipy.special import logit
+
+from brickwork.base.progress import Advance
+from brickwork.base.workers import small_products
+from brickwork.bricks import records
+from brickwork.bricks.brick import Layout
+from brickwork.bricks.detector import looks, network, peaks
+from brickwork.bricks.detector.geometry import area
+from brickwork.bricks.detector.network import OUTPUTS
+from brickwork.bricks.detector.places import Places
+from brickwork.bricks.detector.training import Sample, Trainer, Whitening
+from brickwork.bricks.detector.views import View
+from brickwork.encoders.search import VALUES
+
+WORK = 20  # Training takes about as long as encoding so many views.
+_STEPS_BEFORE, _STEPS_AFTER = 180, 220  # Without the held-out pictures, and then with them.
+_ONE_IN = 3  # Of the pictures is held out.
+_WHITENED_BY = 12_000  # Patches.
+_MOST_LOOKS, _MOST_OF_BACKGROUND = 256, 4096
+_HEATS = np.arange(0.2, 0.81, 0.01)
+_USUAL_HEAT = 0.45
+_TRUST = 20  # The objects from which a measured threshold counts as much as the usual one.
+
+
+def of_label(places: Places, views: Sequence[View], advance: Advance | None) -> dict[str, np.ndarray]:
+    with small_products():  # One thread, so that the sums are the same at every run.
+        step = 1 + sum(view.codes[..., 0].size for view in views) // _WHITENED_BY
+        whitening = Whitening.of(np.concatenate([view.grid().reshape(-1, VALUES)[::step] for view in views]))
+        samples, its_looks, look_pictures = [], [], []
+        for view in views:
+            grid, boxes = view.grid(), places.by_picture[view.shot.picture][1]
+            samples.append(Sample(whitening(grid), view.shot.tile.in_patches(boxes[area(boxes) > 0])))
+            its_looks.append(looks.of(grid, samples[-1].inside))
+            look_pictures += [view.shot.picture] * len(samples[-1].inside)
+        tensors = _trained(samples, views, advance or (lambda _: None))
+        every_look = np.concatenate(its_looks)
+        kept = _spread(len(every_look), _MOST_LOOKS)
+        return whitening.folded_into(tensors) | {
+            "probe": whitening.towards(every_look.mean(0) if len(every_look) else whitening.mean),
+            "looks": records.packed(every_look[kept]),
+            "look_pictures": np.array(look_pictures, np.uint64)[kept],
+        }
+
+
+def of_background(views: Sequence[View]) -> dict[str, np.ndarray]:
+    """It needs no detector. What looks like these places is no object."""
+    every_look = np.concatenate([looks.everywhere(view.grid()) for view in views])
+    return {"looks": records.packed(every_look[_spread(len(every_look), _MOST_OF_BACKGROUND)])}
+
+
+def layout(tensors: Mapping[str, np.ndarray], is_background: bool) -> Layout:
+    count = len(tensors["looks"])
+    found: Layout = {"looks": ("int8", (count, VALUES), 127)}
+    if is_background:
+        return found
+    found |= {name: ("float32", shape, 1e6) for name, shape in network.shapes(VALUES).items()}
+    found |= {"count_error": ("float32", (min(1, tensors["count_error"].size),), 1e6)}
+    return found | {"probe": ("float32", (VALUES + 1,), 1e9), "look_pictures": ("uint64", (count,), 0)}
+
+
+def _trained(samples: Sequence[Sample], views: Sequence[View], advance: Advance) -> dict[str, np.ndarray]:
+    """Its heat is shifted, so that an object counts from one half."""
+    pictures = sorted({view.shot.picture for view in views})
+    held_out = set(pictures[1::_ONE_IN])
+    rest = [sample for sample, view in zip(samples, views, strict=True) if view.shot.picture not in held_out]
+    tests = [
+        sample
+        for sample, view in zip(samples, views, strict=True)
+        if view.shot.picture in held_out and view.shot.tile.turn <= 0
+    ]
+    trainer = Trainer(
+        samples, stretched=0.35 + 0.5 / len(pictures)
+    )  # The fewer the pictures, the more must be made up.
+    trainer.train(rest, _STEPS_BEFORE)
+    advance(WORK // 2)
+    heat, errors = _measured(trainer.weights, tests)
+    trainer.train(samples, _STEPS_AFTER)
+    advance(WORK // 2)
+    trainer.weights["exit_bias"][::OUTPUTS] -= logit(heat)
+    return trainer.weights | {"count_error": np.array(errors, np.float32)}
+
+
+def _measured(weights: network.Weights, tests: Sequence[Sample]) -> tuple[float, list[float]]:
+    """The heat from which an object is to count, and the count error at it if there are `tests` to tell by."""
+    objects = sum(len(test.inside) for test in tests)
+    if not objects:
+        return _USUAL_HEAT, []
+    heats = [_heats_of_objects(weights, test) for test in tests]
+
+    def error_from(least: float) -> float:
+        return sum(abs((its >= least).sum() - len(test.inside)) for its, test in zip(heats, tests, strict=True))
+
+    errors = np.array([error_from(least) for least in _HEATS])
+    best = _HEATS[errors <= errors.min() + 0.02 * objects].mean()
+    heat = (objects * best + _TRUST * _USUAL_HEAT) / (objects + _TRUST)
+    return heat, [error_from(heat) / objects]
+
+
+def _heats_of_objects(weights: network.Weights, test: Sample) -> np.ndarray:
+    boxes, heats = peaks.boxes_of(network.by_cell(network.forward(weights, test.grid[None]))[0])
+    return heats[test.holds(boxes) & peaks.are_distinct(boxes, heats)]
+
+
+def _spread(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).astype(int)
