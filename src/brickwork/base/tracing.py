@@ -32,6 +32,7 @@ class Graph:
         self.constants: dict[str, np.ndarray] = {}
         self._inputs: list[Traced] = []
         self._any_length = False
+        self._named: dict[object, str] = {}  # Weights that are used twice are stored once.
 
     def input(self, name: str, shape: Sequence[int | None], dtype: type) -> Any:
         """`shape` is that of one item of the batch. Its first length may be None, if the code only passes it on."""
@@ -89,8 +90,12 @@ class Graph:
             return value.name
         if np.ndim(value) == 2 and np.isfortran(value):  # Runtimes want weights as stored, and copying them is slow.
             return self.add("Transpose", [value.T], value).name
-        self.constants[name := f"constant_{len(self.constants)}"] = np.asarray(value)
-        return name
+        array = np.asarray(value)
+        key = array.ctypes.data, array.shape, array.strides, array.dtype
+        if key not in self._named:
+            self._named[key] = f"constant_{len(self.constants)}"
+            self.constants[self._named[key]] = array
+        return self._named[key]
 
 
 class Traced(NDArrayOperatorsMixin):

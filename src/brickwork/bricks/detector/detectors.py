@@ -37,10 +37,8 @@ class Detector:
     def sides_at(self, detail: int) -> tuple[float, float]:
         """The least and the most of a box's size in patches, at which this scale has a say."""
         taught = self.size * self.detail**0.5
-        return (
-            _SMALLEST * taught if detail < self.detail else 0,
-            _LARGEST * taught if detail > self.detail else math.inf,
-        )
+        least = _SMALLEST * taught if detail < self.detail else 0
+        return least, _LARGEST * taught if detail > self.detail else math.inf
 
     def trust_at(self, detail: int) -> float:
         """Where two scales find one object, the label's own has the better box."""

@@ -24,7 +24,7 @@ COARSER = 1, 4, 16  # A detector knows its label from half to twice the taught s
 MARGIN = 3  # Patches around a tile, so that an object on its edge is seen whole.
 _FINER = 4
 _FEWEST, _MOST = 36, 2**18  # Patches in a picture.
-_SMALL = 0.65  # Of the taught size.
+_SMALL = 0.75  # Of the taught size.
 _FAINT, _SURE = 0.2, 0.7
 
 
@@ -51,14 +51,30 @@ class Scanner:
     def _scanned(self, encoder: Encoder, image: Image.Image) -> Candidates:
         """In shares of the picture. Finer scales cost far more, so they are searched only where there is a reason."""
         found = self._at(usual_levels(self.detectors), encoder, image)
-        sizes = np.sqrt(area(found.boxes))
-        is_small = sizes < _SMALL * min(detector.size for detector in self.detectors)
-        are_settled = bool((found.scores[~is_small] >= _SURE).any())
-        seem_small = (found.scores[is_small] ** 2).sum() > (found.scores[~is_small] ** 2).sum() + _FAINT**2
-        finer = [(_FINER * detector.detail, detector) for detector in self.detectors] if seem_small else []
-        if seem_small or not are_settled:
-            finer += [level for detector in self.detectors for level in _at_taught_pixels(detector, image.size)]
-        return Candidates.joined([found, self._at(finer, encoder, image)]).distinct()
+        are_settled = bool((found.scores[~self._are_small(found, 1)] >= _SURE).any())
+        if not are_settled:
+            levels = [level for detector in self.detectors for level in _at_taught_pixels(detector, image.size)]
+            if levels:
+                return self._with_finer(found, 1, levels, encoder, image)
+        for factor in (1, _FINER):
+            is_small, evidence = self._are_small(found, factor), found.scores**2
+            if evidence[is_small].sum() <= evidence[~is_small].sum() + _FAINT**2:
+                break
+            levels = [(min(_FINER * factor * detector.detail, _MOST), detector) for detector in self.detectors]
+            found = self._with_finer(found, factor, levels, encoder, image)
+        return found
+
+    def _are_small(self, found: Candidates, factor: int) -> np.ndarray:
+        """For a search with `factor` times the usual patches."""
+        taught = np.array([detector.size for detector in self.detectors])[found.columns]
+        return factor * area(found.boxes) < (_SMALL * taught) ** 2
+
+    def _with_finer(
+        self, found: Candidates, factor: int, levels: Sequence[Level], encoder: Encoder, image: Image.Image
+    ) -> Candidates:
+        """The small boxes are loose, and give way to those of the finer search."""
+        kept = found.rows(~self._are_small(found, factor))
+        return Candidates.joined([kept, self._at(levels, encoder, image)]).distinct()
 
     def _at(self, levels: Iterable[Level], encoder: Encoder, image: Image.Image) -> Candidates:
         def in_tile(job: tuple[int, Tile]) -> Candidates:

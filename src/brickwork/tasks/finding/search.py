@@ -28,6 +28,7 @@ MIN_SCORE = 0.5  # Each detector has put its own threshold here.
 _WORTH_A_CROP = 0.4  # The score below which a look must do.
 _SURE = 0.8  # The probability from which a look names its box.
 _MOST_VOUCHING = 8  # The crops of one picture that are encoded only to tell whether they are strangers.
+_SUSPECT = 0.5  # The remoteness of a look, over its allowance, from which its crop is asked.
 _NEAREST = 10  # Labels of a crop.
 _DOUBT = 0.01  # Added to each probability by look, so that it alone rules no label out.
 
@@ -76,6 +77,11 @@ def usual_min_score(model: FrozenModel) -> float:
     return calibration.min_score if calibration and calibration.min_score and calibration.detectors else MIN_SCORE
 
 
+def allowance_for(scores: np.ndarray) -> np.ndarray:
+    """How far from its label a find may lie. The surer the detector, the more it takes to call it a stranger."""
+    return np.sqrt(scores / np.maximum(1 - scores, 0.01))
+
+
 def detectors_of(model: FrozenModel) -> Detectors:
     return Detectors(model.assembly.all_bricks, model.assembly.memory)
 
@@ -87,9 +93,7 @@ class Search:
         self._min_score = min_score
         self._detectors = model.derived(detectors_of)
         encoder = SearchEncoder(model.device, devices.precision())
-        self._scanner = Scanner(
-            self._detectors.all, self._detectors.namer, SearchEncoder(model.device, devices.precision())
-        )
+        self._scanner = Scanner(self._detectors.all, self._detectors.namer, encoder)
         self._column_of = {label: column for column, label in enumerate(self._detectors.labels)}
         self._knows_every_look = len(self._column_of) == len(model.assembly.labels)
 
@@ -111,15 +115,19 @@ class Search:
         is_worth_it = found.scores >= min(_WORTH_A_CROP, usual_min_score(self._model))
         is_sure = (probabilities.max(1) >= _SURE) & self._knows_every_look & self._detectors.namer.is_measured
         is_sure |= len(self._model.assembly.labels) == 1
-        remote = [row for row in np.argsort(-remoteness).tolist() if is_worth_it[row] and remoteness[row] > 1]
-        vouching = remote[:: 1 + len(remote) // (_MOST_VOUCHING + 1)]
+        allowances = allowance_for(found.scores)
+        doubts = remoteness / allowances * is_worth_it
+        suspects = np.argsort(-doubts, kind="stable")[: (doubts > _SUSPECT).sum()].tolist()
+        vouching = suspects[:: 1 + len(suspects) // (_MOST_VOUCHING + 1)]
         cropped = sorted({*vouching, *np.flatnonzero(is_worth_it & ~is_sure).tolist()})
         answers = dict(zip(cropped, self._by_crop(picture, [boxes[row] for row in cropped]), strict=True))
 
-        # Of many remote looks, each shares the verdict on the crop that is next above it in remoteness.
-        is_unknown, verdict = np.zeros(len(boxes), bool), False
-        for row in remote:
-            is_unknown[row] = verdict = answers[row].unknown if row in answers else verdict
+        # Of many suspects, each shares the verdict on the cropped one that is next above it in doubt.
+        is_unknown, verdict, tolerance = np.zeros(len(boxes), bool), False, self._model.question().tolerance
+        for row in suspects:
+            if row in answers:
+                verdict = (answers[row].remoteness or 0) > tolerance * allowances[row]
+            is_unknown[row] = verdict
         objects = []
         for row in np.flatnonzero(found.scores >= self._min_score).tolist():
             label = self._label(probabilities[row], answers.get(row))
