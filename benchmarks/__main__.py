@@ -36,9 +36,10 @@ SECTIONS = {
 INTRODUCTION = """# Benchmarks
 
 `benchmarks/run --data DIR [SECTION...]` writes this page. `DIR` holds the six data sets described under
-[Accuracy](#accuracy), with `cifar-100`, `inspection`, `pack-shots`, `drinks`, `blood` and `aquarium` for their
-sections. The first run installs the peers in `benchmarks/work`, apart from Brickwork's own environment. Vectors are
-kept in the user's cache folder, so a run that is stopped goes on where it was. Every ratio compares two measurements
+[Accuracy](#accuracy), with `cifar-100`, `inspection`, `pack-shots` and the sets of [finding](#finding-objects) for
+their sections. The first run installs the peers in `benchmarks/work`, apart from Brickwork's own environment.
+Vectors are kept in the user's cache folder, so a run that is stopped goes on where it was.
+Every ratio compares two measurements
 of one run. Each section ends with the processor and precision it ran on. Timings on a shared machine vary by about 15%.
 **Speed on a GPU is unmeasured.** The paper's experiments are in [paper.md](paper.md).
 The section `incremental`, on CIFAR-100, takes up to two hours.

@@ -1,4 +1,4 @@
-"""A detector, fine-tuned on the same pictures."""
+"""Other ways to find objects, tuned on the same pictures."""
 
 import itertools
 import time
@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from PIL import Image, ImageOps
+from scipy import ndimage
+from skimage import color, feature
 from transformers import DetrForObjectDetection
 
 from brickwork import Boxed, FoundObject
@@ -15,6 +17,39 @@ from brickwork.tasks.finding import evaluation
 
 _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406], np.float32), np.array([0.229, 0.224, 0.225], np.float32)
 _BOTTLE, _NOTHING = 44, 91  # Among COCO's classes.
+
+
+class Blobs:
+    """The blob detector is scikit-image's Laplacian of Gaussian. Its channel (grey, or haematoxylin), its sizes and
+    its threshold are those with the least count error on the taught pictures.
+    """
+
+    def __init__(self, pictures: Sequence[Boxed]) -> None:
+        trials = []
+        for is_stain, sigma in itertools.product((False, True), (2, 3, 4, 5, 6, 8)):
+            strengths = [_blob_strengths(picture, is_stain, sigma) for picture in pictures]
+            for least in np.quantile(np.concatenate(strengths), np.linspace(0, 1, 400)):
+                error = sum(
+                    abs((its >= least).sum() - len(p.boxes)) for its, p in zip(strengths, pictures, strict=True)
+                )
+                trials.append((error, is_stain, sigma, least))
+        _, self._is_stain, self._sigma, self._least = min(trials)
+
+    def count_errors(self, pictures: Sequence[Boxed]) -> tuple[float, float]:
+        """The count error, and its bias."""
+        found = np.array(
+            [(_blob_strengths(each, self._is_stain, self._sigma) >= self._least).sum() for each in pictures]
+        )
+        true = np.array([len(each.boxes) for each in pictures])
+        return abs(found - true).sum() / true.sum(), (found - true).sum() / true.sum()
+
+
+def _blob_strengths(picture: Boxed, is_stain: bool, sigma: float) -> np.ndarray:
+    pixels = np.asarray(Image.open(picture.image).convert("RGB"))
+    plane = color.rgb2hed(pixels)[..., 0] if is_stain else 1 - color.rgb2gray(pixels)
+    blobs = feature.blob_log(plane, sigma, 1.5 * sigma, num_sigma=3, threshold=None, threshold_rel=0.15)
+    responses = {size: -(size**2) * ndimage.gaussian_laplace(plane, size) for size in set(blobs[:, 2])}
+    return np.array([responses[size][int(row), int(column)] for row, column, size in blobs])
 
 
 class Detr:

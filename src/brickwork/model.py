@@ -590,19 +590,27 @@ class Model(Asking):
 
         return checking.check_albums(self._folder, only)
 
-    def export(self, file: StrPath, *, mortar: bool = True, tolerance: float | None = None) -> None:
-        """Writes one ONNX file, after checking that it agrees with this model.
+    def export(
+        self, file: StrPath, *, mortar: bool = True, tolerance: float | None = None, crops: bool = False
+    ) -> None:
+        """Writes one ONNX file, after trying it in ONNX Runtime.
 
         Args:
             file: Where to write it. The name must end in .onnx.
             mortar: False uses the paper's strict rule, which makes a smaller file.
             tolerance: Lower flags more images as unknown. The default is the calibrated one, or else 1.
+            crops: For a model that finds: writes a file that names crops, in place of one that finds.
         """
         require_extra("export", "Exporting to ONNX", "onnxruntime")
         from brickwork.tasks import export
 
         path = outputs.checked(file, ".onnx")
         model = self._frozen()
+        if model.task == "finding" and not crops:
+            if not mortar or tolerance is not None:
+                message = f"A file that finds has no mortar or tolerance. To name crops, add {option('crops', True)}."
+                raise BrickworkError("options_clash", message, options=["mortar", "tolerance"])
+            return outputs.write(path, export.to_onnx_that_finds(model))
         exact = dataclasses.replace(model, encoder=self._choice.load_exact(model.assembly.recipe))
         outputs.write(path, export.to_onnx(exact, model.question(1, mortar, tolerance)))
 

@@ -59,13 +59,18 @@ class Graph:
             self.nodes.append((node.op_type, list(node.input), list(node.output), attributes))
         return [Traced(self, output.name, sample) for output, sample in zip(graph.output, samples, strict=True)]
 
-    def to_onnx(self, outputs: Mapping[str, Any], left_out: Collection[str] = ()) -> "onnx.ModelProto":
-        """The constants `left_out` become inputs, for a runtime that can take them without a copy."""
+    def to_onnx(
+        self, outputs: Mapping[str, Any], left_out: Collection[str] = (), rows: str = "batch"
+    ) -> "onnx.ModelProto":
+        """The constants `left_out` become inputs, for a runtime that can take them without a copy.
+
+        `rows` names the first axis of the outputs.
+        """
         from onnx import helper, numpy_helper
 
-        def declared(name: str, value: Traced) -> "onnx.ValueInfoProto":
+        def declared(name: str, value: Traced, rows: str = "batch") -> "onnx.ValueInfoProto":
             lengths = ["length", *value.shape[2:]] if self._any_length else value.shape[1:]
-            return helper.make_tensor_value_info(name, _onnx_type(value.dtype), ["batch", *lengths])
+            return helper.make_tensor_value_info(name, _onnx_type(value.dtype), [rows, *lengths])
 
         def declared_constant(name: str) -> "onnx.ValueInfoProto":
             return helper.make_tensor_value_info(
@@ -77,7 +82,7 @@ class Graph:
             [helper.make_node(*node[:3], **node[3]) for node in (*self.nodes, *renamings)],
             "brickwork",
             [*(declared(value.name, value) for value in self._inputs), *map(declared_constant, left_out)],
-            [declared(name, value) for name, value in outputs.items()],
+            [declared(name, value, rows) for name, value in outputs.items()],
         )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=_IR_VERSION)
         for name, array in self.constants.items():  # One at a time, since each of the steps above makes a copy.
@@ -111,7 +116,7 @@ class Traced(NDArrayOperatorsMixin):
         if out is not None and out[0] is not inputs[0]:  # `x += y` is the one use that the caller takes the result of.
             raise NotImplementedError(f"{ufunc.__name__} cannot be traced into another array")
         operands = [value if isinstance(value, Traced) else np.asarray(value, self.dtype) for value in inputs]
-        return self.graph.add(_UFUNCS[ufunc.__name__], operands, ufunc(*map(_sample, inputs)))
+        return self.graph.add(_UFUNCS[ufunc.__name__], operands, ufunc(*map(_sample, operands)))
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:
         takes = 1 if function in (np.concatenate, np.sort) else 2

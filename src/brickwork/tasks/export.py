@@ -6,12 +6,18 @@ import numpy as np
 import onnx
 from PIL import Image
 
-from brickwork.base import BrickworkError, warn
+from brickwork.base import BrickworkError
 from brickwork.base.tracing import Graph
 from brickwork.bricks.assembly import Question
+from brickwork.bricks.detector.finder import places_in
+from brickwork.encoders import devices
+from brickwork.encoders.encoder import Encoder
 from brickwork.encoders.identity import FITS
 from brickwork.encoders.networks import runtimes
+from brickwork.encoders.search import SearchEncoder
 from brickwork.sources.decoding import pixels
+from brickwork.tasks.finding import exporting as finding
+from brickwork.tasks.finding.search import detectors_of, usual_min_score
 from brickwork.tasks.frozen import FrozenModel
 from brickwork.tasks.inspecting import exporting
 
@@ -25,28 +31,46 @@ def to_onnx(model: FrozenModel, question: Question) -> bytes:
     _check_size(
         sum(4 * tensor.size for brick in assembly.bricks for tensor in brick.tensors.values() if tensor.ndim > 1)
     )
-    if model.task == "finding":
-        warn("export_only_names", "The file only names crops, and does not find them. To find objects, use `find`.")
     graph = Graph()
-    probes = _probes(model)
+    probes = _probes(exporting.export_size(model) if model.task == "inspecting" else (encoder.side,) * 2, encoder)
     outputs = _answers(model, question, graph.input("images", probes.shape[1:], np.uint8))
     _check_size(sum(constant.nbytes for constant in graph.constants.values()))
-    proto = graph.to_onnx(outputs)
+    fit = encoder.identity.fit if encoder.identity.fit in FITS else "stretch"
+    data = _serialised(graph.to_onnx(outputs), model, encoder, assembly.labels, probes, fit)
+    _verify(data, probes, model, question)
+    return data
+
+
+def to_onnx_that_finds(model: FrozenModel) -> bytes:
+    encoder, detectors = SearchEncoder(devices.CPU, "float32").load(), model.derived(detectors_of)
+    sizes = np.concatenate([places_in(brick).sizes for brick in model.assembly.bricks])
+    size = finding.size_for(detectors, encoder.side, float(np.median(sizes[:, 0] / sizes[:, 1])))
+    probes = _probes(size, encoder)[-1:]
+    graph = Graph()
+    outputs = finding.found_in(
+        graph.input("images", probes.shape[1:], np.uint8), encoder, detectors, usual_min_score(model)
+    )
+    _check_size(sum(constant.nbytes for constant in graph.constants.values()))
+    data = _serialised(graph.to_onnx(outputs, rows="objects"), model, encoder, detectors.labels, probes, "stretch")
+    runtimes.onnx_session(data).run(None, {"images": probes})
+    return data
+
+
+def _serialised(
+    proto: onnx.ModelProto, model: FrozenModel, encoder: Encoder, labels: list[str], probes: np.ndarray, fit: str
+) -> bytes:
     resize = {
         "width": probes.shape[2],
         "height": probes.shape[1],
         "mode": "L" if encoder.grey else "RGB",
-        "fit": encoder.identity.fit if encoder.identity.fit in FITS else "stretch",
+        "fit": fit,
         "srgb": encoder.in_srgb,
         "resample": "bicubic",
         "background": pixels.BACKGROUND,
     }
-    about = {"labels": json.dumps(assembly.labels), "resize": json.dumps(resize), "encoder": encoder.identity.name}
+    about = {"labels": json.dumps(labels), "resize": json.dumps(resize), "encoder": encoder.identity.name}
     onnx.helper.set_model_props(proto, about | {"version": model.version})
-    data = proto.SerializeToString()
-    del proto
-    _verify(data, probes, model, question)
-    return data
+    return proto.SerializeToString()
 
 
 def _answers(model: FrozenModel, question: Question, pixels: np.ndarray) -> dict[str, np.ndarray]:
@@ -78,13 +102,12 @@ def _check_size(size: int) -> None:
         )
 
 
-def _probes(model: FrozenModel) -> np.ndarray:
+def _probes(size: tuple[int, int], encoder: Encoder) -> np.ndarray:
     """Random pictures, from coarse to fine."""
-    size = exporting.export_size(model) if model.task == "inspecting" else (model.encoder.side,) * 2
     probes = []
     for detail in _PROBE_DETAILS:
         noise = Image.fromarray(np.random.RandomState(0).randint(0, 256, (detail, detail, 3), np.uint8))
-        picture = noise.convert("L" if model.encoder.grey else "RGB").resize(size)
+        picture = noise.convert("L" if encoder.grey else "RGB").resize(size)
         probes.append(np.atleast_3d(np.asarray(picture)))
     return np.array(probes)
 

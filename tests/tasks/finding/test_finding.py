@@ -8,14 +8,25 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from PIL import Image
 from samples import ROOT, counts, encoded, files_of, serving, write
 from scenes import COLOURS, scene, write_coco
 
 from brickwork import Boxed, BrickworkError, Model
+from brickwork.bricks.detector import fitting, training
 
 FIND = {"find": True, "settings": {"detail": 400}}
 TRAIN = [scene(seed) for seed in range(3)]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _briefly_trained():
+    """These shapes are easy, and most tests here are about what is stored."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fitting, "_STEPS_BEFORE", 40)
+        patch.setattr(fitting, "_STEPS_AFTER", 90)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -99,12 +110,11 @@ def test_the_bricks_are_the_same_in_any_order_and_by_any_route(till):
 
 
 def test_erasing_a_picture_takes_its_patches_out_of_every_file(dinov2):
-    import safetensors.numpy
-
     model = Model("till", encoder="fast")
     model.learn(write_coco("photos", TRAIN[:1]), **FIND)
     tensors = safetensors.numpy.load_file(next(model.path.glob("disc*")))
-    traces = [tensors[name][0].tobytes() for name in ("find_inside", "find_around")]
+    traces = [tensors["find_view_codes"][:400].tobytes(), tensors["find_looks"][0].tobytes()]
+    assert traces[0] in next(model.path.rglob("disc*.album")).read_bytes()
     model.learn(write_coco("photos", TRAIN))
     model.forget("photos/1.png", erase=True)
     assert counts(model) == {"disc": 2, "square": 2}
@@ -112,10 +122,93 @@ def test_erasing_a_picture_takes_its_patches_out_of_every_file(dinov2):
     assert not any(trace in stored for trace in traces)
 
 
-def test_a_redrawn_box_takes_the_place_of_the_taught_one_for_good(till):
-    (left, *rest), label = TRAIN[0].boxes[0]
-    till.learn(Boxed(TRAIN[0].image, [((left + 4, *rest), label)]))
-    assert counts(till) == {"disc": 3, "square": 3}
+@pytest.mark.parametrize(
+    ("redrawn", "expected"),
+    [
+        (lambda disc, square: [((disc[0] + 4, *disc[1:]), "disc")], {"disc": 3, "square": 3}),
+        (lambda disc, square: [(disc, "disc"), (square, "disc")], {"disc": 4, "square": 2}),
+        (lambda disc, square: [], {"(background)": 1, "disc": 2, "square": 2}),
+    ],
+    ids=["moved", "renamed", "empty"],
+)
+def test_a_picture_that_is_taught_again_takes_its_new_boxes_whole(till, redrawn, expected):
+    boxes = redrawn(*(box for box, _ in TRAIN[0].boxes))
+    till.learn(Boxed(TRAIN[0].image, boxes))
+    assert counts(till) == expected
+    if not boxes:
+        till.learn(TRAIN[0])
+        assert counts(till) == {"disc": 3, "square": 3}
+
+
+def test_a_deleted_box_goes_only_if_its_source_lists_the_label(dinov2):
+    model = Model("till", encoder="fast")
+    model.learn(write_coco("photos", TRAIN[:2]), **FIND)
+    without_the_square = [Boxed(TRAIN[0].image, TRAIN[0].boxes[:1])]
+    assert model.learn(write_coco("photos", without_the_square), only=["disc"]).step is None
+    model.learn("photos/1.png#{},{},{},{}".format(*TRAIN[0].boxes[0][0]), label="disc")
+    assert counts(model) == {"disc": 2, "square": 2}
+    assert [row.label for row in model.learn("photos").dropped] == ["square"]
+
+
+def test_two_machines_whose_arithmetic_differs_end_a_sync_with_one_version(till, monkeypatch):
+    other = Model(shutil.copytree(till.path, "other"))
+    disc = [Boxed(each.image, each.boxes[:1]) for each in (scene(5), scene(6))]
+    till.learn(disc[0])
+    with monkeypatch.context() as patch:
+        patch.setattr(training, "_RATE", training._RATE * 1.0001)
+        other.learn(disc[1])
+        before = Model(shutil.copytree(other.path, "before"))
+        other.sync(till)
+    till.sync(before)
+    assert till.version != other.version
+    other.sync(till)
+    till.sync(other)
+    assert till.version == other.version
+
+
+def test_learn_says_what_error_to_expect_and_when_a_taught_picture_is_miscounted(cli, dinov2):
+    two = scene(1, ("disc", "disc"))
+    write_coco("one", [scene(0, ("disc",))])
+    assert "too few pictures" in cli("learn", "till", "one", "--find", "--detail", 400, "--encoder", "fast").out
+    many = [scene(seed, ("disc",) * 3) for seed in range(2, 8)]
+    outcome = Model("till").learn(
+        [*many, Boxed(two.image, [*two.boxes, ((150, 0, 153, 3), "disc"), ((0, 0, 3, 3), "disc")])]
+    )
+    assert outcome.count_errors["disc"] < 0.5
+    assert "taught_pictures_miscounted" in [notice.code for notice in outcome.notices]
+
+
+def test_zones_count_the_objects_whose_middles_they_hold(till, cli):
+    boxed = scene(20, ("disc", "disc", "square"))
+    write("today.png", boxed.image)
+    zones = ["--zone", "left=149,336,0,0", "--zone", "rest=149,0,448,0,448,336,149,336"]
+    (line,) = cli("find", "till", "today.png", "--json", *zones).lines()
+    left = next(label for box, label in boxed.boxes if box[2] < 149)
+    assert (line["zone_counts"]["left"], sum(line["zone_counts"]["rest"].values())) == ({left: 1}, 2)
+    assert sorted(each["zones"] for each in line["objects"]) == [["left"], ["rest"], ["rest"]]
+    assert f"{left} in left" in cli("find", "till", "today.png", "--counts", *zones).out
+    for bad in ("a=1,2,3", "a=1,1,5,1", "1,1,5,5", "a=x,1,5,5", "a=900,0,999,50", "a=nan,0,5,5"):
+        assert "--zone" in cli("find", "till", "today.png", "--zone", bad).err
+
+
+def test_the_export_finds_what_find_does(till):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    till.learn(scene(9, ()))
+    till.export("till.onnx")
+    session = onnxruntime.InferenceSession("till.onnx")
+    labels, resize = (json.loads(session.get_modelmeta().custom_metadata_map[key]) for key in ("labels", "resize"))
+    for boxed in (scene(20, ("disc", "disc", "square")), scene(21, ()), scene(22, zoom=1.8)):
+        picture = Image.fromarray(boxed.image).resize((resize["width"], resize["height"]))
+        boxes, scores, classes = session.run(None, {"images": np.asarray(picture)[None]})
+        expected = till.find(picture)[0].objects
+        assert len(expected) == len(boxes) == len(boxed.boxes)
+        for box, score, number in zip(boxes * (picture.size * 2), scores, classes, strict=True):
+            twin = min(expected, key=lambda each: abs(each.box - box).sum())
+            assert (labels[number], box, score) == (
+                twin.label,
+                pytest.approx(twin.box, abs=2),
+                pytest.approx(twin.score, abs=0.02),
+            )
 
 
 def test_a_redrawn_box_is_refused_where_the_taught_one_could_not_be_taken_out(till):
@@ -170,6 +263,7 @@ def test_evaluate_agrees_with_pycocotools_and_its_report_shows_the_mistakes(till
     reference.summarize()
     assert [result["ap"], result["ap50"]] == pytest.approx(reference.stats[:2], abs=1e-6)
     assert (result["precision"], result["recall"], result["count"]) == (6 / 7, 6 / 7, 4)
+    assert (result["count_error"], result["count_bias"]) == (0, 0)  # The two mistakes cancel.
     assert "1 missed, 1 false" in Path("report.html").read_text(encoding="utf-8")
 
 
@@ -205,10 +299,18 @@ def test_what_cannot_teach_finding_is_refused(dinov2, cli):
     assert not Path("till").exists()
 
 
-def test_a_finding_model_of_format_2(dinov2):
-    folder = ROOT / "tests" / "fixtures" / "finder-1"
-    (found,) = Model(folder).find(scene(20).image)
+def test_the_votes_of_a_stored_model_become_a_detector_and_its_files_stay_as_they_are(dinov2):
+    model = Model(shutil.copytree(ROOT / "tests" / "fixtures" / "finder-1", "till"))
+    before = files_of(model)
+    assert model.find(scene(20).image)[0].counts == {"disc": 1, "square": 1}
+    Model("copy").assemble(model)
+    assert files_of(model) == files_of(Model("copy")) == before
+    model.learn(Boxed(scene(7).image, scene(7).boxes[:1]))
+    assert model.find(scene(20).image)[0].counts == {"disc": 1, "square": 1}
+
+
+def test_a_stored_detector_gives_its_answers(dinov2):
+    folder = ROOT / "tests" / "fixtures" / "finder-2"
+    (found,) = Model(folder).find(scene(20, ("disc",)).image)
     stored = json.loads((folder / "objects.json").read_text())
-    assert sorted(each.label for each in found.objects) == sorted(stored)
-    for each in found.objects:
-        assert [*each.box, 100 * each.score] == pytest.approx(stored[each.label], abs=4)
+    assert [[*each.box, 100 * each.score] for each in found.objects] == [pytest.approx(stored, abs=3)]

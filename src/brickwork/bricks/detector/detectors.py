@@ -21,7 +21,7 @@ from brickwork.encoders.search import VALUES
 _ALWAYS_RUN = 32  # Labels. Of more, the others run only where their probe responds.
 _AT_ANOTHER_SCALE = 0.9
 _SMALLEST, _LARGEST = 0.8, 1.5  # Of the taught size: at a coarser scale, and at a finer one.
-OF_ANOTHER_LABEL = 0.7  # What a find counts that looks like another label than its detector's.
+_OF_ANOTHER_LABEL = 0.7  # What a find counts that looks like another label than its detector's.
 _RESPONSE = 0.5  # Of a probe, which gives 1 for its label's mean look.
 
 
@@ -84,8 +84,11 @@ def candidates_in(grid: np.ndarray, detectors: Sequence[Detector], detail: int, 
     its_looks = looks.of(grid, boxes)
     probabilities, _ = namer(its_looks)
     agreement = probabilities[np.arange(len(boxes)), found_by] / probabilities.max(1)
-    scores = scores * (OF_ANOTHER_LABEL + (1 - OF_ANOTHER_LABEL) * agreement)
-    return Candidates(boxes, scores, its_looks, probabilities.argmax(1)).distinct()
+    return Candidates(boxes, scores * weight_of(agreement), its_looks, probabilities.argmax(1)).distinct()
+
+
+def weight_of(agreement: np.ndarray) -> np.ndarray:
+    return _OF_ANOTHER_LABEL + (1 - _OF_ANOTHER_LABEL) * agreement
 
 
 class Detectors:

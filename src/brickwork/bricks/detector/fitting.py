@@ -49,8 +49,8 @@ def of_label(places: Places, views: Sequence[View], advance: Advance | None) -> 
 
 def of_background(views: Sequence[View]) -> dict[str, np.ndarray]:
     """It needs no detector. What looks like these places is no object."""
-    every_look = np.concatenate([looks.everywhere(view.grid()) for view in views])
-    return {"looks": records.packed(every_look[_spread(len(every_look), _MOST_OF_BACKGROUND)])}
+    each = min(_MOST_LOOKS, _MOST_OF_BACKGROUND // len(views))
+    return {"looks": records.packed(np.concatenate([looks.unlike_each_other(view.grid(), each) for view in views]))}
 
 
 def layout(tensors: Mapping[str, np.ndarray], is_background: bool) -> Layout:

@@ -10,12 +10,12 @@ from brickwork.base.tracing import softmax, squared_length
 from brickwork.encoders.networks.pooling import unit
 
 SPREAD, LEAST_SPREAD = 0.25, 0.4  # Of the weights: as a share of the box, and in patches.
-_USUAL_BOX, _STRIDE = 3.5, 2
+_USUAL_BOX = 3.5
 _RIDGE = 0.5  # Of the covariance's mean eigenvalue.
 _FOLDS = 3
 _SHARPNESSES = np.geomspace(1, 64, 13)
 _USUAL_SHARE = 0.95  # Of held-out looks lie within the reach.
-_LIKE_BACKGROUND = 0.5  # A look must be so much nearer the background than any label.
+_LIKE_BACKGROUND = 0.7  # A look must be so much nearer the background than any label.
 
 
 def of(grid: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -26,9 +26,15 @@ def of(grid: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     return unit(weights @ grid.reshape(-1, values))
 
 
-def everywhere(grid: np.ndarray) -> np.ndarray:
-    down, across = np.mgrid[: grid.shape[0] : _STRIDE, : grid.shape[1] : _STRIDE].reshape(2, -1, 1) + 0.5
-    return of(grid, np.hstack([across, down] * 2) + np.array([-1, -1, 1, 1]) * _USUAL_BOX / 2)
+def unlike_each_other(grid: np.ndarray, most: int) -> np.ndarray:
+    """Of the looks all over a grid, each next one is that which is least like those before it."""
+    down, across = np.mgrid[: grid.shape[0], : grid.shape[1]].reshape(2, -1, 1) + 0.5
+    every = of(grid, np.hstack([across, down] * 2) + np.array([-1, -1, 1, 1]) * _USUAL_BOX / 2)
+    likeness, chosen = every @ unit(every.mean(0, keepdims=True))[0], []
+    for _ in range(min(most, len(every))):
+        chosen.append(every[likeness.argmin()])
+        likeness = np.maximum(likeness, every @ chosen[-1])
+    return np.array(chosen)
 
 
 class Taught(NamedTuple):

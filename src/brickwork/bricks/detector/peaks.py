@@ -8,7 +8,7 @@ from brickwork.bricks.detector.geometry import area, middles, shared_area
 from brickwork.bricks.detector.network import CELLS
 
 LEAST_HEAT = 0.1
-SAME, INSIDE = 0.5, 0.75  # Two boxes are of one object from this overlap, or if one has this share inside the other.
+SAME, INSIDE = 0.5, 0.7  # Two boxes are of one object from this overlap, or if one has this share inside the other.
 FARTHEST = 5.0  # Of an edge's output.
 ROUNDS = 2
 VOTERS = (np.mgrid[:7, :7].reshape(2, -1).T + 0.5) / 7  # Places in a box, as shares of it.

@@ -41,6 +41,7 @@ def export(
     file: Annotated[str, Argument(metavar="FILE.onnx", help="The file to write.")],
     no_mortar: options.NoMortar = False,
     tolerance: options.Tolerance = None,
+    crops: Annotated[bool, Option("--crops", help="For a model that finds: only name crops.")] = False,
     encoder: options.Encoder = None,
 ) -> None:
     """Write one ONNX file that runs without Brickwork.
@@ -49,8 +50,8 @@ def export(
     Examples:
       brickwork export shop shop.onnx
     """
-    Model(model, encoder=encoder).export(file, mortar=not no_mortar, tolerance=tolerance)
-    console.show(f"Wrote {file}, and checked that ONNX Runtime gives the model's answers with it.")
+    Model(model, encoder=encoder).export(file, mortar=not no_mortar, tolerance=tolerance, crops=crops)
+    console.show(f"Wrote {file}, and tried it in ONNX Runtime.")
 
 
 def download(
