@@ -74,7 +74,7 @@ def digit_server(tmp_path_factory):
 
 
 @pytest.fixture
-def shop(digit_server):
+def served(digit_server):
     """The served model, which is empty."""
     shutil.rmtree(digit_server[1].path, ignore_errors=True)
     digit_server[1].path.mkdir()
@@ -91,15 +91,15 @@ def line(digit_server):
 
 
 @pytest.fixture
-def page(browser, line, shop):
+def page(browser, line, served):
     with visiting(browser, line.address) as page:
         yield page
 
 
 @pytest.fixture
-def taught(page, shop):
+def taught(page, served):
     """The served model, with 15 photos each of 0, 1 and 2, and the page showing it."""
-    shop.learn(digit_pairs([0, 1, 2], 0, 15), thumbnails=True)
+    served.learn(digit_pairs([0, 1, 2], 0, 15), thumbnails=True)
     page.reload()
     expect(wall(page)).to_have_text(["0", "1", "2"])
-    return shop
+    return served

@@ -38,7 +38,7 @@ def names_in_plan(page):
     return [field.input_value() for field in page.locator("#plan li input").all()]
 
 
-def test_teach_try_correct_and_undo(page, shop):
+def test_teach_try_correct_and_undo(page, served):
     expect(page.locator("#keep-pictures")).to_be_checked()
     fits(page, "welcome")
     start(page)
@@ -48,11 +48,11 @@ def test_teach_try_correct_and_undo(page, shop):
     expect(page.locator("#plan .count")).to_have_text(["15 photos"] * 2)
     press(page, "Teach 2 labels")
     expect(page.locator("#wall img")).to_have_count(2)
-    assert [step.labels for step in shop.log()] == [[], ["0", "1"]]
+    assert [step.labels for step in served.log()] == [[], ["0", "1"]]
 
     teach(page, "<b>two</b>", {"bad.png": b"junk", **photos(digits(2))})
     expect(notice(page)).to_have_text("Taught 10 new photos as <b>two</b>.")
-    assert counts(shop) == {"0": 15, "1": 15, "<b>two</b>": 10}
+    assert counts(served) == {"0": 15, "1": 15, "<b>two</b>": 10}
 
     press(page, "Try the model")
     drop(page, "#try", photos(digits(2, 11, 12)))
@@ -62,14 +62,14 @@ def test_teach_try_correct_and_undo(page, shop):
     expect(page.locator("#wall")).to_contain_text("16 photos")
     page.get_by_label("Teach as <b>two</b>").click()
     expect(notice(page)).to_contain_text("Moved out of 1")
-    assert counts(shop) == {"0": 15, "1": 15, "<b>two</b>": 11}
+    assert counts(served) == {"0": 15, "1": 15, "<b>two</b>": 11}
     press(page, "Undo")
     expect(notice(page)).to_have_text("Undone. 1 gets back 1 photo. <b>two</b> loses 1 photo.")
     assert read_notes(page)[-1].startswith("bad.png: it is not an image")
     expect(page.locator("#notes")).to_be_hidden()
 
 
-def test_the_first_screens_answers_outlast_a_reload_and_can_be_changed(page, shop):
+def test_the_first_screens_answers_outlast_a_reload_and_can_be_changed(page, served):
     page.uncheck("#keep-pictures")
     start(page, "Finding flaws")
     page.fill("#label", "washer")
@@ -81,11 +81,11 @@ def test_the_first_screens_answers_outlast_a_reload_and_can_be_changed(page, sho
     expect(page.locator("#keep-pictures")).not_to_be_checked()
     start(page, "Finding and counting")
     expect(page.locator("#teach-title")).to_have_text("Teach it to find")
-    assert not shop.describe().thumbnails
+    assert not served.describe().thumbnails
 
 
-def test_turning_pictures_on_does_not_claim_that_the_old_photos_have_them(page, shop):
-    shop.learn(digits(0), "0")
+def test_turning_pictures_on_does_not_claim_that_the_old_photos_have_them(page, served):
+    served.learn(digits(0), "0")
     page.reload()
     page.click("#settings summary")
     page.click("#keep-pictures")
@@ -113,8 +113,8 @@ def test_an_unknown_photo_gets_no_percentage_and_can_be_named(page, taught):
 
 
 @pytest.mark.parametrize("by", ["mouse", "finger"])
-def test_a_press_on_a_live_answer_teaches_the_label_and_the_frame_that_were_seen(browser, line, shop, by):
-    shop.learn(digit_pairs([0, 1, 2], 0, 15), thumbnails=True)
+def test_a_press_on_a_live_answer_teaches_the_label_and_the_frame_that_were_seen(browser, line, served, by):
+    served.learn(digit_pairs([0, 1, 2], 0, 15), thumbnails=True)
     with visiting(browser, line.address, **(PHONE if by == "finger" else {})) as page:
         use_own_camera(page)
         go(page, "Try")
@@ -132,12 +132,12 @@ def test_a_press_on_a_live_answer_teaches_the_label_and_the_frame_that_were_seen
             assert middle(target) == place
         expect(notice(page)).to_have_text("Taught 1 new photo as 2.")
         assert middle(target) == place
-    assert counts(shop) == {"0": 15, "1": 15, "2": 16}
-    assert (shop.doubts("2")[0].name[:7], shop.doubts("2")[0].looks_like) == ("camera-", "1")
+    assert counts(served) == {"0": 15, "1": 15, "2": 16}
+    assert (served.doubts("2")[0].name[:7], served.doubts("2")[0].looks_like) == ("camera-", "1")
 
 
-def test_a_row_that_changed_just_before_the_press_teaches_nothing(page, shop):
-    shop.learn(digit_pairs(range(10), 0, 15))
+def test_a_row_that_changed_just_before_the_press_teaches_nothing(page, served):
+    served.learn(digit_pairs(range(10), 0, 15))
     use_own_camera(page)
     go(page, "Try")
     show_to_camera(page, digits(0)[0])
@@ -151,7 +151,7 @@ def test_a_row_that_changed_just_before_the_press_teaches_nothing(page, shop):
     expect(notice(page)).to_contain_text("had just changed, so nothing was taught")
     expect(page.locator("#paused")).to_be_visible()
     fits(page, "paused")
-    assert len(shop.log()) == 1
+    assert len(served.log()) == 1
     page.evaluate("delete performance.now")
     page.wait_for_timeout(700)
     page.get_by_label(f"Teach as {newcomer}").click()
@@ -159,7 +159,7 @@ def test_a_row_that_changed_just_before_the_press_teaches_nothing(page, shop):
 
 
 @pytest.mark.parametrize("by", ["mouse", "finger", "key"])
-def test_holding_the_button_records_and_captures_are_removed_one_by_one(browser, line, shop, by):
+def test_holding_the_button_records_and_captures_are_removed_one_by_one(browser, line, served, by):
     with visiting(browser, line.address, **(PHONE if by == "finger" else {})) as page:
         start(page)
         page.click("#camera")
@@ -179,7 +179,7 @@ def test_holding_the_button_records_and_captures_are_removed_one_by_one(browser,
         press(page, f"Remove {removed}")
         press(page, f"Teach {len(kept)} photos")
         expect(wall(page)).to_have_text(["test card"])
-    assert [example.name for example in shop.examples()] == kept
+    assert [example.name for example in served.examples()] == kept
 
 
 def test_a_clip_gives_frames_to_teach_and_an_answer_for_each_second(page, taught):
@@ -205,8 +205,8 @@ def test_a_clip_gives_frames_to_teach_and_an_answer_for_each_second(page, taught
     expect(page.locator("#tried small")).to_have_text(["2", "0", "1", "2", "0", "1"])
 
 
-def test_a_name_in_another_case_is_asked_about_and_enter_on_cancel_cancels(page, shop):
-    shop.learn(digits(0), "Banana")
+def test_a_name_in_another_case_is_asked_about_and_enter_on_cancel_cancels(page, served):
+    served.learn(digits(0), "Banana")
     page.reload()
     drop(page, "#teach", photos(digits(0, 10, 12)))
     expect(page.locator("#tray li")).to_have_count(2)
@@ -231,7 +231,7 @@ def test_a_name_in_another_case_is_asked_about_and_enter_on_cancel_cancels(page,
         (["Shop/Shop/Kiwi", "Shop/Shop/Plum"], ["Kiwi", "Plum"]),
     ],
 )
-def test_dropped_folders_show_their_labels_first(page, shop, folders, proposed):
+def test_dropped_folders_show_their_labels_first(page, served, folders, proposed):
     for digit, folder in enumerate(folders):
         write(f"{folder}/a.png", digits(digit)[0])
     top = folders[0].split("/")[0]
@@ -246,7 +246,7 @@ def test_dropped_folders_show_their_labels_first(page, shop, folders, proposed):
     assert read_notes(page) == [f"{top}/notes.txt: it is not a photo."]
 
 
-def test_folders_inside_one_label_can_be_taught_as_that_label(page, shop):
+def test_folders_inside_one_label_can_be_taught_as_that_label(page, served):
     write("Plum/monday/a.png", digits(0)[0])
     write("Plum/tuesday/clip.mp4", video([frame_of(0, 1)]))
     start(page)
@@ -258,7 +258,7 @@ def test_folders_inside_one_label_can_be_taught_as_that_label(page, shop):
     expect(notice(page)).to_have_text("Taught 2 new photos as Plum.")
 
 
-def test_folders_with_two_readings_are_chosen_between_and_twins_are_asked_about(page, shop):
+def test_folders_with_two_readings_are_chosen_between_and_twins_are_asked_about(page, served):
     for digit, folder in enumerate(["Monas/Kiwi", "Monas/Plum", "Omars/kiwi", "Omars/Plum"]):
         write(f"Shop/{folder}/a.png", digits(digit)[0])
     start(page)
@@ -273,10 +273,10 @@ def test_folders_with_two_readings_are_chosen_between_and_twins_are_asked_about(
     expect(page.locator("#question h2")).to_have_text("Are kiwi and Kiwi the same?")
     answer(page, "Use kiwi")
     expect(notice(page)).to_contain_text("Taught 4 new photos")
-    assert counts(shop) == {"kiwi": 2, "Plum": 2}
+    assert counts(served) == {"kiwi": 2, "Plum": 2}
 
 
-def test_a_label_of_unreadable_files_is_not_counted_and_each_is_listed_once(page, shop):
+def test_a_label_of_unreadable_files_is_not_counted_and_each_is_listed_once(page, served):
     write(write_folder("shop", digit_pairs([0, 1], 0, 2)) / "Kiwi" / "a.jpg", b"junk")
     write("shop/0/b.jpg", b"more junk")
     start(page)
@@ -287,9 +287,9 @@ def test_a_label_of_unreadable_files_is_not_counted_and_each_is_listed_once(page
     assert [note.split(":")[0] for note in read_notes(page)] == ["shop/0/b.jpg", "shop/Kiwi/a.jpg"]
 
 
-def test_on_a_phone_a_notice_covers_nothing_and_long_names_show_their_ends(browser, line, shop):
+def test_on_a_phone_a_notice_covers_nothing_and_long_names_show_their_ends(browser, line, served):
     names = [f"Arla Ecological Medium Fat Milk, the long carton, {size} litres" for size in ("1.5", "2.0")]
-    shop.learn([(image, name) for digit, name in enumerate(names) for image in digits(digit)])
+    served.learn([(image, name) for digit, name in enumerate(names) for image in digits(digit)])
     with visiting(browser, line.address, **PHONE) as page:
         go(page, "Try")
         drop(page, "#try", photos(digits(0, 20, 21)))
@@ -307,9 +307,9 @@ def test_on_a_phone_a_notice_covers_nothing_and_long_names_show_their_ends(brows
 
 
 @pytest.mark.slow
-def test_a_thousand_labels_and_a_large_one_fetch_only_the_thumbnails_in_view(page, shop):
-    shop.learn([(digits(0)[0], f"Café {'long ' * (number % 20)}{number}") for number in range(999)], thumbnails=True)
-    shop.learn([digits(1)[0] // 2 + np.resize(np.uint8(divmod(n, 50)), digits(1)[0].shape) for n in range(500)], "A")
+def test_a_thousand_labels_and_a_large_one_fetch_only_the_thumbnails_in_view(page, served):
+    served.learn([(digits(0)[0], f"Café {'long ' * (number % 20)}{number}") for number in range(999)], thumbnails=True)
+    served.learn([digits(1)[0] // 2 + np.resize(np.uint8(divmod(n, 50)), digits(1)[0].shape) for n in range(500)], "A")
     fetched = []
     page.on("request", lambda request: "/thumbnails" in request.url and fetched.append(request.url))
     page.reload()

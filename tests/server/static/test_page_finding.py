@@ -73,7 +73,7 @@ def near(boxes, by=3):
 
 
 @pytest.mark.parametrize("by", ["mouse", "finger"])
-def test_boxes_are_drawn_moved_resized_and_deleted(browser, line, shop, by):
+def test_boxes_are_drawn_moved_resized_and_deleted(browser, line, served, by):
     with visiting(browser, line.address, **(PHONE if by == "finger" else {})) as page:
         start(page, "Finding and counting")
         drop(page, "#teach", {"a.png": encoded(scene(0, [])[0])})
@@ -92,7 +92,7 @@ def test_boxes_are_drawn_moved_resized_and_deleted(browser, line, shop, by):
         assert drawn(page) == near([(0, 60, 200, 240)])
 
 
-def test_boxes_are_made_named_and_deleted_by_keyboard(page, shop):
+def test_boxes_are_made_named_and_deleted_by_keyboard(page, served):
     start(page, "Finding and counting")
     fits(page, "finding-empty")
     drop(page, "#teach", {"a.png": encoded(scene(0, [])[0])})
@@ -108,7 +108,7 @@ def test_boxes_are_made_named_and_deleted_by_keyboard(page, shop):
     expect(page.locator(".tag")).to_have_text(["1 disc", "2 disc"])
     page.keyboard.press("Delete")
     expect(page.locator(".tag")).to_have_text(["1 disc"])
-    assert not shop.labels
+    assert not served.labels
     press(page, "Skip")
     answer(page, "Discard")
     expect(page.locator("#boxes")).to_be_hidden()

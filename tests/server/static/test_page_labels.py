@@ -82,19 +82,19 @@ def test_forgetting_every_photo_says_that_the_label_is_removed(page, taught):
     expect(page.locator("#opened")).to_be_hidden()
 
 
-def test_a_brick_is_renamed_downloaded_removed_and_dropped_in(page, shop):
-    shop.learn(digit_pairs([3, 4]))
+def test_a_brick_is_renamed_downloaded_removed_and_dropped_in(page, served):
+    served.learn(digit_pairs([3, 4]))
     page.reload()
     open_label(page, "3")
     page.fill("#new-name", "three")
     page.keyboard.press("Enter")
     expect(wall(page)).to_have_text(["4", "three"])
-    before = files_of(shop)
+    before = files_of(served)
     open_label(page, "three")
     with page.expect_download() as download:
         press(page, "Download")
     for choice in ("Cancel", "Remove"):
-        assert files_of(shop) == before
+        assert files_of(served) == before
         press(page, "Remove…")
         answer(page, choice)
     expect(wall(page)).to_have_text(["4"])
@@ -103,13 +103,13 @@ def test_a_brick_is_renamed_downloaded_removed_and_dropped_in(page, shop):
     drop(page, "#wall-section", {"cut.brick": brick[:999], "a.jpg": b"x", "three.brick": brick})
     expect(notice(page)).to_have_text("Took in 1 of 3 files.")
     assert [note.split(",")[0].split(":")[0] for note in read_notes(page)] == ["cut.brick", "a.jpg", "Added three"]
-    assert files_of(shop) == before
-    shop.learn(digits(3, 10, 15), label="three")
+    assert files_of(served) == before
+    served.learn(digits(3, 10, 15), label="three")
     drop(page, "#wall-section", {"three.brick": brick})
     expect(page.locator("#question li")).to_have_text(["Ours has 15 photos. The one in three.brick has 10 photos."])
     expect(page.locator("#question button")).to_have_text(["Keep ours", "Replace ours"])
     answer(page, "Keep ours")
-    shop.learn(digits(3, 20, 25), label="three", replace=True)
+    served.learn(digits(3, 20, 25), label="three", replace=True)
     drop(page, "#wall-section", {"three.brick": brick})
     answer(page, "Combine the two")
     expect(notice(page)).to_have_text("Combined three, which has 15 photos.")

@@ -25,7 +25,7 @@ pytest_plugins = ["page_fixtures"]
 CAMERA_STATE = "cameraStream.getVideoTracks()[0].readyState"
 
 
-def test_cut_lessons_and_their_captures_outlast_the_next_lesson_and_a_reload(page, shop, line):
+def test_cut_lessons_and_their_captures_outlast_the_next_lesson_and_a_reload(page, served, line):
     use_own_camera(page)
     start(page)
     line.requests_before_cut = {b"POST /api/learn": 1}
@@ -50,7 +50,7 @@ def test_cut_lessons_and_their_captures_outlast_the_next_lesson_and_a_reload(pag
     press(page, "Finish")
     expect(wall(page)).to_have_text(["0", "1", "2", "seven"])
     expect(page.locator("#unfinished")).to_be_hidden()
-    assert counts(shop) == {"0": 2, "1": 2, "2": 10, "seven": 1}
+    assert counts(served) == {"0": 2, "1": 2, "2": 10, "seven": 1}
 
 
 def test_a_lesson_whose_answer_was_lost_is_not_taught_twice(page, taught, line):
@@ -97,7 +97,7 @@ def test_a_browser_that_stores_nothing_still_works_and_warns_before_it_leaves(pa
     warning.value.dismiss()
 
 
-def test_the_camera_stops_with_its_screen_and_its_loss_is_told(page, shop):
+def test_the_camera_stops_with_its_screen_and_its_loss_is_told(page, served):
     use_own_camera(page)
     start(page)
     show_to_camera(page, digits(0)[0])

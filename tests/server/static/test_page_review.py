@@ -64,8 +64,8 @@ def test_a_pile_is_confirmed_named_and_downloaded_for_learn(page, taught):
     assert counts(Model("again")) == Counter(taught_rows(page).values())
 
 
-def test_only_the_photos_that_are_shown_are_confirmed_and_a_double_click_is_one(page, shop):
-    shop.learn(digit_pairs([0, 1, 2], 0, 60))
+def test_only_the_photos_that_are_shown_are_confirmed_and_a_double_click_is_one(page, served):
+    served.learn(digit_pairs([0, 1, 2], 0, 60))
     page.reload()
     sure = review(page, photos(digits(0, 60, 100)))["sure"]
     assert sure > 25
@@ -82,7 +82,7 @@ def test_only_the_photos_that_are_shown_are_confirmed_and_a_double_click_is_one(
     expect(notice(page)).to_contain_text("Undone")
     button(heap(page, "Sure: 0"), "Confirm 24").dblclick()
     expect(notice(page)).to_have_text("Taught 24 new photos as 0.")
-    assert (len(taught_rows(page)), len(shop.log())) == (24, 4)
+    assert (len(taught_rows(page)), len(served.log())) == (24, 4)
     expect(page.locator("#undo")).to_be_visible()
 
 

@@ -21,6 +21,7 @@ from brickwork.encoders.search import VALUES
 _ALWAYS_RUN = 32  # Labels. Of more, the others run only where their probe responds.
 _AT_ANOTHER_SCALE = 0.9
 _SMALLEST, _LARGEST = 0.8, 1.5  # Of the taught size: at a coarser scale, and at a finer one.
+_STRETCH = 2  # Past this, a detector sees an object in pieces.
 _OF_ANOTHER_LABEL = 0.7  # What a find counts that looks like another label than its detector's.
 _RESPONSE = 0.5  # Of a probe, which gives 1 for its label's mean look.
 
@@ -32,13 +33,15 @@ class Detector:
     probe: np.ndarray  # A plane that rises towards the label, with its offset last.
     detail: int  # With how many patches it searches a picture.
     size: float  # Of a typical taught box: the root of its share of the picture.
+    largest: float  # The same, of the largest.
     pixels: float  # Of a typical taught picture. 0 if that is not known.
 
     def sides_at(self, detail: int) -> tuple[float, float]:
         """The least and the most of a box's size in patches, at which this scale has a say."""
         taught = self.size * self.detail**0.5
-        least = _SMALLEST * taught if detail < self.detail else 0
-        return least, _LARGEST * taught if detail > self.detail else math.inf
+        if detail == self.detail:
+            return 0, _STRETCH * self.largest * self.detail**0.5
+        return (_SMALLEST * taught, math.inf) if detail < self.detail else (0, _LARGEST * taught)
 
     def trust_at(self, detail: int) -> float:
         """Where two scales find one object, the label's own has the better box."""
@@ -130,5 +133,6 @@ def _detector(column: int, brick: Brick, tensors: dict[str, np.ndarray]) -> Dete
         probe=tensors["probe"],
         detail=brick.header.find_detail,
         size=float(np.median(area(tensors["boxes"]))) ** 0.5,
+        largest=float(area(tensors["boxes"]).max()) ** 0.5,
         pixels=float(np.median(tensors["sizes"].prod(1))) if has_sizes else 0,
     )

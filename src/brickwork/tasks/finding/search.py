@@ -1,6 +1,7 @@
 """`find`: the detectors propose boxes. Each is named by its look or, where that leaves a doubt, by its crop."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from brickwork.base import BrickworkError, Skipped, all_read, bad_option, comman
 from brickwork.base.image_row import ImageRow
 from brickwork.bricks.assembly import Prediction
 from brickwork.bricks.detector.detectors import Candidates, Detectors
+from brickwork.bricks.detector.geometry import area
 from brickwork.bricks.header import Recipe
 from brickwork.encoders import devices
 from brickwork.encoders.encoder import Seen, stacked
@@ -115,7 +117,7 @@ class Search:
         is_worth_it = found.scores >= min(_WORTH_A_CROP, usual_min_score(self._model))
         is_sure = (probabilities.max(1) >= _SURE) & self._knows_every_look & self._detectors.namer.is_measured
         is_sure |= len(self._model.assembly.labels) == 1
-        allowances = allowance_for(found.scores)
+        allowances = allowance_for(found.scores) * self._coarseness(found, size)
         doubts = remoteness / allowances * is_worth_it
         suspects = np.argsort(-doubts, kind="stable")[: (doubts > _SUSPECT).sum()].tolist()
         vouching = suspects[:: 1 + len(suspects) // (_MOST_VOUCHING + 1)]
@@ -133,6 +135,11 @@ class Search:
             label = self._label(probabilities[row], answers.get(row))
             objects.append(FoundObject(boxes[row], label, round(float(found.scores[row]), 5), bool(is_unknown[row])))
         return objects
+
+    def _coarseness(self, found: Candidates, size: tuple[int, int]) -> np.ndarray:
+        """By how much each find has fewer pixels across than were taught, which alone makes it look strange."""
+        taught = np.array([each.size**2 * each.pixels for each in self._detectors.all])[found.columns]
+        return np.sqrt(np.maximum(1, taught / (area(found.boxes) * math.prod(size))))
 
     def _by_crop(self, picture: Example, boxes: Sequence[Box]) -> list[Prediction]:
         if not boxes:
