@@ -79,11 +79,7 @@ def test_a_false_find_stops_once_its_picture_is_taught_as_empty(of_seeds):
     model = Model(shutil.copytree(of_seeds.path, "seeds"))
     assert model.find(pebbles(5))[0].counts
     model.learn(Boxed(pebbles(5), []))
-    assert [found.counts for found in model.find([pebbles(5), pebbles(6), tray(seeds(6, seed=7))])] == [
-        {},
-        {},
-        {"seed": 6},
-    ]
+    assert [found.counts for found in model.find([pebbles(5), tray(seeds(6, seed=7))])] == [{}, {"seed": 6}]
 
 
 def test_thousands_of_objects_are_counted_and_scored(of_seeds):

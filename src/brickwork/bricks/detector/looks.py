@@ -15,7 +15,7 @@ _RIDGE = 0.5  # Of the covariance's mean eigenvalue.
 _FOLDS = 3
 _SHARPNESSES = np.geomspace(1, 64, 13)
 _USUAL_SHARE = 0.95  # Of held-out looks lie within the reach.
-_LIKE_BACKGROUND = 0.7  # A look must be so much nearer the background than any label.
+_LIKE_BACKGROUND = 0.5  # A look must be so much nearer the background than any label.
 
 
 def of(grid: np.ndarray, boxes: np.ndarray) -> np.ndarray:
