@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from brickwork.bricks.detector import losses, network
-from brickwork.bricks.detector.geometry import area, middles
+from brickwork.bricks.detector.geometry import area, middles, shared_area
 from brickwork.bricks.detector.network import CELLS, OUTPUTS
 
 WHITENED = 256  # How many directions of the patch vectors the network sees.
@@ -15,6 +15,7 @@ _RIDGE = 1.0  # Of their mean variance, so that faint directions stay faint.
 _CROP, _CROPS = 20, 4
 _NOISE, _DROPPED = 0.5, 0.1  # They fade late in a cycle, or boxes would come out too large.
 _ZOOM, _STRETCH = 0.5, 0.3  # The logs of the most by which a crop is scaled, and each of its sides besides.
+_THIN, _CROWDED = 4, 0.2  # From this ratio of length to width, an object gets neighbours in this share of the crops.
 _RATE, _DECAY, _WARM_UP = 6e-3, 0.05, 0.1
 _MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
 _LEAST_DISTURBANCE = 0.6
@@ -70,6 +71,8 @@ class Trainer:
         self._random = np.random.RandomState(0)
         self._noise = _NOISE * self._random.standard_normal(2 * _CROPS * _CROP**2 * WHITENED).astype(np.float32)
         self.weights = {name: self._start(name, shape) for name, shape in network.shapes(WHITENED).items()}
+        sides = np.concatenate([sample.boxes[:, 2:] - sample.boxes[:, :2] for sample in samples])
+        self._is_thin = 2 * (sides.max(1) > _THIN * sides.min(1)).sum() > len(sides)
         side = np.median(np.concatenate([[1.0], *(area(sample.boxes) for sample in samples)])) ** 0.5
         self.weights["exit_bias"][:] = [_FIRST_HEAT, *[math.asinh(side / 2)] * 4] * CELLS**2
 
@@ -113,6 +116,8 @@ class Trainer:
                 sample = samples[random.randint(len(samples))]
                 middle = random.uniform(0, 1, 2) * sample.grid.shape[1::-1]
             grid, boxes = self._crop(sample, middle)
+            if self._is_thin and random.uniform() < _CROWDED:
+                grid, boxes = self._crowded(grid, boxes)
             rows, columns, _ = grid.shape
             start = random.randint(len(self._noise) - grid.size)
             noise = disturbance * self._noise[start : start + grid.size].reshape(grid.shape)
@@ -121,6 +126,27 @@ class Trainer:
             cells = np.s_[crop, : CELLS * rows, : CELLS * columns]
             wanted[cells], is_seen[cells] = losses.targets(boxes, rows, columns), True
         return grids, wanted, is_seen
+
+    def _crowded(self, grid: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Copies one object's patches to both its long sides, since thin objects that lie close look like one."""
+        rows, columns, _ = grid.shape
+        inside = Sample(grid, boxes).inside
+        if not len(inside):
+            return grid, boxes
+        box = inside[self._random.randint(len(inside))]
+        sides = box[2:] - box[:2]
+        step = np.ceil(sides + self._random.uniform(0.2, 1.5)) * (np.arange(2) == sides.argmin())
+        places = np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), axis=2) + 0.5
+        is_covered = (abs(places - middles(box)) < sides / 2 + 0.5).all(2)
+        crowded = grid.copy()
+        for shift in (step, -step):
+            copy = box + np.tile(shift, 2)
+            if not shared_area(boxes, copy).any():
+                at = (places[is_covered] + shift - 0.5).astype(int)
+                fits = ((at >= 0) & (at < (columns, rows))).all(1)
+                crowded[at[fits, 1], at[fits, 0]] = grid[is_covered][fits]
+                boxes = np.vstack([boxes, copy])
+        return crowded, boxes
 
     def _crop(self, sample: Sample, middle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Some are stretched, so that the network must see an object's extent, and cannot learn it by heart."""
