@@ -38,6 +38,7 @@ from .storage.past.history import Step as Step
 from .storage.reading.listing import Entry as Entry
 from .storage.reading.listing import Listing as Listing
 from .storage.recording import Dropped as Dropped
+from .tasks.counting.counts import Counted as Counted
 from .tasks.finding.evaluation import FindEvaluation as FindEvaluation
 from .tasks.finding.evaluation import FindScore as FindScore
 from .tasks.finding.search import Found as Found

@@ -21,8 +21,8 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 
 def is_live_address(item: object) -> bool:
-    """Whether an argument names a camera or an RTSP stream. What a file says is never asked this."""
-    return isinstance(item, str) and bool(re.match(r"(?i)rtsps?://|camera:.|/dev/video\d+$", item))
+    """Whether an argument names a camera. What a file says is never asked this."""
+    return isinstance(item, str) and bool(re.match(r"(?i)(rtsp|http)s?://|camera:.|/dev/video\d+$", item))
 
 
 def last_part(name: str) -> str:

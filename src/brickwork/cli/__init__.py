@@ -12,11 +12,11 @@ from typer.core import TyperCommand, TyperGroup
 from brickwork import __version__
 from brickwork.base import BrickworkError, first_line, process
 from brickwork.cli import console, groups
-from brickwork.cli.commands import asking, correcting, finding, managing, measuring, running, teaching
+from brickwork.cli.commands import asking, correcting, counting, finding, managing, measuring, running, teaching
 
 JOBS: dict[str, list[Callable[..., None]]] = {
     "Teach": [teaching.learn, teaching.assemble, teaching.sync, managing.rename, managing.remove],
-    "Ask": [asking.predict, finding.find, asking.sort, asking.inspect],
+    "Ask": [asking.predict, finding.find, counting.count, asking.sort, asking.inspect],
     "Measure": [measuring.evaluate, measuring.calibrate, measuring.check],
     "Look and correct": [
         managing.list_labels,

@@ -133,7 +133,7 @@ def _spreadsheet_text(text: str) -> str:
 
 
 @contextlib.contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(description: str, unit: str = "images") -> Iterator[Callable[[int, int], None]]:
     """A bar with a rate, on a terminal only."""
     from rich import progress
     from rich.console import Console
@@ -155,7 +155,7 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
     def update(done: int, total: int) -> None:
         bar.start()  # Not before now, since a download may have a bar of its own.
         speed = bar.tasks[task].speed
-        bar.update(task, completed=done, total=total, rate=f"{speed:,.1f} images/s" if speed else "")
+        bar.update(task, completed=done, total=total, rate=f"{speed:,.1f} {unit}/s" if speed else "")
 
     try:
         yield update

@@ -20,7 +20,10 @@ _READING = {
     "encoding": ("NAME", "The code page of a table or of an archive's names, such as cp1250 or gbk."),
     "box_format": ("NAME", "What a box's numbers are: xyxy, xywh, cxcywh, yxyx or polygon. none ignores a table's."),
     "orientation": ("HOW", "Whether boxes were drawn on the upright photo, or on its pixels as stored."),
+    "start": ("SECONDS", "Use each clip from this time."),
+    "end": ("SECONDS", "Use each clip up to this time."),
 }
+_TIMES = {"start": "--from", "end": "--to"}
 
 
 @dataclass
@@ -84,7 +87,10 @@ def spread(command: Callable[..., None]) -> Callable[..., None]:
     keyword = inspect.Parameter.KEYWORD_ONLY
     parameters = [each.replace(kind=keyword) for name in own for each in members.get(name, {name: own[name]}).values()]
     for name, (metavar, text) in reading.items():
-        annotation = Annotated[str | None, Option(metavar=metavar, help=text, rich_help_panel="Reading the source")]
+        kind: Any = float if name in _TIMES else str
+        flags = [_TIMES[name]] if name in _TIMES else []
+        about = Option(*flags, metavar=metavar, help=text, rich_help_panel="Reading the source")
+        annotation = Annotated[kind | None, about]
         parameters.append(inspect.Parameter(name, keyword, default=None, annotation=annotation))
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

@@ -20,7 +20,7 @@ _FILE_MARK = b"; filename="  # It is in the heading of each file of a form.
 _TOO_LARGE = (
     f"The upload is larger than {UPLOAD_BYTES:,} bytes, or has over {UPLOAD_FILES:,} files. Send fewer files at a time."
 )
-_ABOUT_PICTURES = ("predict", "find", "inspect", "sort", "groups")
+_ABOUT_PICTURES = ("predict", "find", "count", "inspect", "sort", "groups")
 _ABOUT_FILES = ("previews", "frames", "ids", "holders", "folders", "parts", "offers")
 _ONLY_ASKING = {f"/api/{name}" for name in (*_ABOUT_PICTURES, *_ABOUT_FILES)}
 _RESPONSE_HEADERS = {

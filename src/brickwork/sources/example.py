@@ -4,6 +4,7 @@ import contextlib
 import datetime
 import functools
 import hashlib
+import math
 import stat
 import struct
 from abc import ABC, abstractmethod
@@ -82,6 +83,17 @@ class Detection(NamedTuple):
     is_settled: bool = False  # Its category is the answer, and no model is asked.
 
 
+class Span(NamedTuple):
+    """The seconds of a clip that are used."""
+
+    start: float = 0.0
+    end: float = math.inf
+    is_continued: bool = False  # Whether what came before it has been answered.
+
+
+_WHOLE = Span()
+
+
 @dataclass(slots=True)
 class Example:
     file: str  # Or what stands for it, such as `data.npz#7`.
@@ -91,6 +103,7 @@ class Example:
     flaw: Path | Box | bool = False  # For a known flaw: its mask, its box, or only that it is one.
     listed: frozenset[str] | None = None  # The labels of which its source has every box on its picture.
     is_dot: bool = False  # Whether only its middle was marked.
+    span: Span = _WHOLE
 
     @property
     def origin(self) -> Origin:

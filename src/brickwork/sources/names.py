@@ -47,12 +47,19 @@ _VIDEOS = (
     ".3gp",
     ".flv",
     ".ogv",
+    ".h264",
+    ".264",
+    ".h265",
+    ".hevc",
+    ".mjpeg",
+    ".mjpg",
 )
 _ARCHIVE = re.compile(r"\.(zip|tm|tar|tgz|tbz2?|txz|tar\.(gz|bz2|xz))$", re.IGNORECASE)
 _IDX = re.compile(r"(idx\d?|ubyte)(\.gz)?$", re.IGNORECASE)
 _PROSE = re.compile(r"(readme|licen[cs]e|copying|sample.?submission)\b", re.IGNORECASE)
 _IMAGE = re.compile(IMAGE_SUFFIX + "$", re.IGNORECASE)
 _CLUTTER = {"__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r", "@eadir", "$recycle.bin", MARK}
+_CLUTTER_ENDINGS = BRICK_SUFFIX, "zone.identifier"
 _HOLDERS = {"image", "images", "img", "imgs", "jpegimages", "photos", "pictures", "pics", "data", "dataset"}
 _QUALIFIERS = {"all", "raw", "set", "obj", "jpeg", "jpg", "png"}
 _ABOUT_IMAGES = re.compile(r"(annotation|label|anno?|xml|meta|metadata|split|list|csv|json|manifest)s?")
@@ -124,7 +131,7 @@ def suffix(name: str) -> str:
 
 
 def is_clutter(name: str) -> bool:
-    return name.startswith(".") or name.lower() in _CLUTTER or name.lower().endswith(BRICK_SUFFIX)
+    return name.startswith(".") or name.lower() in _CLUTTER or name.lower().endswith(_CLUTTER_ENDINGS)
 
 
 def is_placeholder(name: str) -> bool:

@@ -150,7 +150,11 @@ def _read(source: Any, reading: Reading) -> Iterator[Example]:
 
 def _read_with_options(source: Source, outer: Reading) -> Iterator[Example]:
     reading = dataclasses.replace(outer, options=source.within(outer.options), asked=set())
-    yield from _read(source.source, reading)
+    examples = _read(source.source, reading)
+    if (source.start, source.end) != (None, None):
+        span = reading.options.span
+        examples = (dataclasses.replace(example, span=span) for example in examples)
+    yield from examples
     outer.asked |= reading.asked
     if source.split not in (None, splits.ALL) and "split" not in reading.asked and reading.testing:
         message = (

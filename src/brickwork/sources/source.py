@@ -1,5 +1,6 @@
 """A source, with the answers to whatever it leaves open."""
 
+import math
 import os
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from brickwork.base import bad_option
+from brickwork.sources.example import Span
 
 Made = TypeVar("Made")
 UPRIGHT, STORED = "upright", "stored"
@@ -26,6 +28,8 @@ class Source:
         box_format: What a box's numbers are: "xyxy", "xywh", "cxcywh", "yxyx" or "polygon". "none" ignores a table's.
         orientation: Whether boxes were drawn on the "upright" photo, or on its pixels as "stored". For EMNIST, which
             of the two to read.
+        start: The second from which each clip is used.
+        end: The second up to which it is.
     """
 
     source: Any
@@ -37,6 +41,16 @@ class Source:
     encoding: str | None = None
     box_format: str | None = None
     orientation: str | None = None
+    start: float | None = None
+    end: float | None = None
+
+    @property
+    def span(self) -> Span:
+        span = Span(self.start or 0.0, math.inf if self.end is None else self.end)
+        if not 0 <= span.start < span.end:
+            message = f"No clip has a part from {span.start:g} to {span.end:g} s. Give a start, and a later end."
+            raise bad_option("start", message)
+        return span
 
     def within(self, outer: "Source") -> "Source":
         """Takes from the wrapper around it each option that it does not set itself."""

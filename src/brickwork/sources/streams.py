@@ -26,7 +26,7 @@ def stream_of(source: Any, every: float, watch: bool) -> Iterator[list[Example]]
     if watch:
         if not all(isinstance(item, str | os.PathLike) for item in items):
             raise bad_option("watch", f"{option('watch')} is for folders. Give one.")
-        return watching.arrivals([user_path(item) for item in items])
+        return watching.arrivals([user_path(item) for item in items], options.span)
     if len(items) == 1 and is_live_address(items[0]):
         return ([frame] for frame in live.frames(items[0], every))
     return stream_unlabelled(source) if isinstance(options.source, Iterator) else None

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from brickwork.base.progress import Progress
     from brickwork.bricks.assembly import Prediction
     from brickwork.learning.teaching.study import Executor
+    from brickwork.tasks.counting.counts import Counted
     from brickwork.tasks.finding.search import Found
     from brickwork.tasks.frozen import FrozenModel
     from brickwork.tasks.inspecting.inspection import Inspection
@@ -144,6 +145,52 @@ class Asking(ABC):
             further.append(drawing(user_path(draw), "found", "drawing", drawn))
         rows = self._rows(feed, lambda model, cluster: finding(model, min_score, cluster), further, client, progress)
         return annotations.writing(rows, file, self.labels) if file else rows
+
+    def count(
+        self,
+        source: Any,
+        *,
+        line: Sequence[float] | None = None,
+        zones: Mapping[str, Sequence[float]] | None = None,
+        min_score: float | None = None,
+        draw: StrPath | None = None,
+    ) -> list[Counted]:
+        """Each object that passes in some clips, once. An unreadable clip raises.
+
+        Args:
+            source: A clip, a list of them, or a folder.
+            line: Counts what crosses it. Its ends are x, y, x, y in pixels.
+            zones: As for `find`. With no line, what enters each is counted. With neither, everything is.
+            min_score: The score from which a find starts a track. The default is the model's.
+            draw: A folder that gets each clip with its tracks and totals.
+        """
+        feed = _feed(source, None, whole=True, finding=True)
+        return all_read(self.count_each(feed, line=line, zones=zones, min_score=min_score, draw=draw))
+
+    def count_each(
+        self,
+        source: Any,
+        *,
+        line: Sequence[float] | None = None,
+        zones: Mapping[str, Sequence[float]] | None = None,
+        min_score: float | None = None,
+        draw: StrPath | None = None,
+        watch: bool = False,
+        progress: Progress | None = None,
+    ) -> Iterator[Counted | Skipped]:
+        """Like `count`, as a stream, with a `Skipped` in an unreadable clip's place.
+
+        `line`, `zones`, `min_score` and `draw` are as for `count`. The `source` may also be a camera or, with `watch`,
+        a folder whose clips are counted as they come. `progress` is called with a clip's seconds done, and their total.
+        """
+        from brickwork.tasks.counting.counts import Counting
+        from brickwork.tasks.counting.gates import Gates, Line
+        from brickwork.tasks.finding.zones import checked
+
+        gates = Gates(None if line is None else Line.of(line), checked(zones))
+        self._require_labels()
+        folder = None if draw is None else user_path(draw)
+        return Counting(self._frozen(), gates, min_score, folder, progress).rows(source, watch)
 
     def inspect(self, source: Any, *, maps: StrPath | None = None, every: float | None = None) -> list[Inspection]:
         """For each picture: its part, whether it is flawed, and where. An unreadable picture raises.

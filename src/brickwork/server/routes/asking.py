@@ -11,6 +11,7 @@ from fastapi import APIRouter, Body, Query, Response
 from brickwork import (
     BrickworkError,
     Candidate,
+    Counted,
     Explained,
     Found,
     Inspection,
@@ -21,7 +22,7 @@ from brickwork import (
     group,
     thumbnail,
 )
-from brickwork.base.regions import zones_of
+from brickwork.base.regions import numbers_of, zones_of
 from brickwork.server.boxes import Boxes, with_boxes
 from brickwork.server.fields import Files, Tolerance, uploads
 from brickwork.server.live import LiveModel
@@ -73,6 +74,19 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
         with live.answering() as predictor:
             found = predictor.find_each(uploads(files), min_score=min_score, zones=zones_of(zone))
             return reply(_some_read(found), predictor.version)
+
+    @router.post("/count", response_model=list[Counted])
+    def count(
+        files: Files,
+        zone: Zones,
+        line: Annotated[str | None, Query(description="X1,Y1,X2,Y2. What crosses it is counted.")] = None,
+        min_score: Annotated[float | None, Query(description="The score from which a find starts a track.")] = None,
+    ) -> Response:
+        """One row for each object that passes in the clips, with the keys of `count --json`."""
+        ends = None if line is None else numbers_of("line", line)
+        with live.answering() as predictor:
+            rows = predictor.count(uploads(files), line=ends, zones=zones_of(zone), min_score=min_score)
+            return reply(rows, predictor.version)
 
     @router.post("/inspect", response_model=list[Inspection | Skipped])
     def inspect(files: Files) -> Response:

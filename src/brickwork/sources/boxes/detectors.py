@@ -1,19 +1,25 @@
 """What camera-trap detectors write: MegaDetector, Microsoft's MegaDetector, and SpeciesNet."""
 
-from collections.abc import Sequence
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from brickwork.base import bad_source
+from brickwork.sources import names
 from brickwork.sources.boxes import annotations, shapes
 from brickwork.sources.boxes.annotations import Annotated
 from brickwork.sources.boxes.shapes import Doubt, Drawn
 from brickwork.sources.example import Example
 from brickwork.sources.files import texts
 from brickwork.sources.files.document import Document, expecting
+from brickwork.sources.origin import Origin
 from brickwork.sources.source import Reading
 
 _ANIMAL = "animal"
 _CATEGORIES = {"1": _ANIMAL, "2": "person", "3": "vehicle"}
+_SPECIES = "processed_classification"
 _SETTLED = ("person", "vehicle")
 _LEAST_SPECIES_CONFIDENCE = 0.5  # Where a file states none.
 _NO_SPECIES = (_ANIMAL, "blank", "empty", "unknown", "no cv result", "human", "vehicle")
@@ -37,6 +43,11 @@ def read_megadetector(document: Document, reading: Reading) -> list[Example]:
     data = document.json
     with expecting(document, "MegaDetector JSON"):
         info = data.get("info") or {}
+        if not str(version := info.get("format_version", 1)).startswith(("1.", "0.")) and version != 1:
+            problem = f"has version {version} of MegaDetector's format, and we read version 1. Upgrade Brickwork."
+            raise bad_source("unsupported_format", document, problem)
+        taxa = {number: _ranks(taxon) for number, taxon in data.get("classification_category_descriptions", {}).items()}
+        broader = _above(taxa.values())
         least = (info.get("detector_metadata") or {}).get("typical_detection_threshold", shapes.LEAST_CONFIDENCE)
         surest = (info.get("classifier_metadata") or {}).get("typical_classification_threshold")
 
@@ -46,9 +57,11 @@ def read_megadetector(document: Document, reading: Reading) -> list[Example]:
                 return box
             number, confidence = max(detection["classifications"], key=lambda pair: pair[1])[:2]
             species = (data.get("classification_categories") or {str(number): number}).get(str(number))
-            return _as_species(box, texts.label_or_none(species), confidence >= (surest or _LEAST_SPECIES_CONFIDENCE))
+            is_sure = confidence >= (surest or _LEAST_SPECIES_CONFIDENCE) and taxa.get(str(number)) not in broader
+            return _as_species(box, texts.label_or_none(species), is_sure)
 
-        found = [_annotated(document, each["file"], each, drawn) for each in data["images"]]
+        rows = [frame for row in data["images"] for frame in _by_frame(_only(row, data["detection_categories"]))]
+        found = [_annotated(document, each["file"], each, drawn) for each in rows]
     return _examples(document, found, reading)
 
 
@@ -72,21 +85,60 @@ def read_microsofts(document: Document, reading: Reading) -> list[Example]:
 
 
 def read_speciesnet(document: Document, reading: Reading) -> list[Example]:
-    found = []
     with expecting(document, "SpeciesNet JSON"):
         rows = document.json["predictions"]
-        ranks = {_ranks(row["prediction"]) for row in rows if row.get("prediction")}
-        broader = {named[:length] for named in ranks for length in range(len(named))}
-        for row in rows:
-            picture = _annotated(document, row["filepath"], row, lambda each: _in_shares(each, _CATEGORIES))
-            best = max(picture.drawn, key=lambda drawn: drawn.confidence or 0)
-            if row.get("prediction") and best.category == _ANIMAL:  # It classifies only the surest box.
-                is_sure = row.get("prediction_score", 1) >= _LEAST_SPECIES_CONFIDENCE
-                is_sure &= _ranks(row["prediction"]) not in broader
-                species = texts.label_or_none(row["prediction"].rpartition(";")[2])
-                picture.drawn[picture.drawn.index(best)] = _as_species(best, species, is_sure)
-            found.append(picture)
+        rows = [_with_species_on_boxes(_only(row, _CATEGORIES)) for row in rows]
+        detections = [each for row in rows for each in row.get("detections") or ()]
+        if any("classifications" in each and _SPECIES not in each for each in detections):
+            problem = f"has species in a shape that we do not know, with no `{_SPECIES}`. Upgrade Brickwork."
+            raise bad_source("unsupported_format", document, problem)
+        broader = _above(_ranks(each[_SPECIES]["class"]) for each in detections if each.get(_SPECIES))
+
+        def drawn(detection: dict[str, Any]) -> Drawn:
+            box, named = _in_shares(detection, _CATEGORIES), detection.get(_SPECIES)
+            if not named or box.category != _ANIMAL:
+                return box
+            is_sure = named.get("score", 1) >= _LEAST_SPECIES_CONFIDENCE and _ranks(named["class"]) not in broader
+            return _as_species(box, texts.label_or_none(named["class"].rpartition(";")[2]), is_sure)
+
+        found = [_annotated(document, row["filepath"], row, drawn) for row in rows]
     return _examples(document, found, reading)
+
+
+def _only(row: dict[str, Any], categories: dict[str, str]) -> dict[str, Any]:
+    """A category that is not listed, such as that of a whole picture, is no detection."""
+    if not row.get("detections"):
+        return row
+    is_listed = (str(each.get("category", "1")) in categories for each in row["detections"])
+    return row | {"detections": list(itertools.compress(row["detections"], is_listed))}
+
+
+def _by_frame(row: dict[str, Any]) -> list[dict[str, Any]]:
+    """A clip's row becomes one for each frame that has a box."""
+    frames = defaultdict(list)
+    for detection in row.get("detections") or ():
+        frames[detection.get("frame_number")].append(detection)
+    if not names.is_video(row["file"]):
+        return [row]
+    if frames and not row.get("frame_rate"):
+        return [{"file": row["file"], "failure": "it gave the clip no `frame_rate`"}]
+    timed = {Origin(row["file"], None, round(number / row["frame_rate"], 3)): its for number, its in frames.items()}
+    return [{"file": str(frame), "detections": its} for frame, its in timed.items()] or [
+        row | {"file": str(Origin(row["file"], None, 0.0))}
+    ]
+
+
+def _with_species_on_boxes(row: dict[str, Any]) -> dict[str, Any]:
+    """Before its version 5, SpeciesNet named a picture, by its surest box."""
+    if not row.get("prediction") or not row.get("detections"):
+        return row
+    best = max(row["detections"], key=lambda each: each.get("conf", 1))
+    named = {_SPECIES: {"class": row["prediction"], "score": row.get("prediction_score", 1)}}
+    return row | {"detections": [named | each if each is best else each for each in row["detections"]]}
+
+
+def _above(taxa: Iterable[tuple[str, ...]]) -> set[tuple[str, ...]]:
+    return {ranks[:length] for ranks in taxa for length in range(1, len(ranks))}
 
 
 def _as_row(picture: dict[str, Any], categories: dict[str, str] | None) -> dict[str, Any]:

@@ -199,10 +199,15 @@ def _index(root: Place, room: int) -> dict[Parts, list[_File]]:
                 waiting.append((folder / name, parts))
             elif not is_folder and (names.is_image(name) or names.is_video(name)) and not names.is_clutter(name):
                 file = _File(folder, name, parts)
-                for last in (parts[-1], names.stem(parts[-1])):
+                # An upload has `_` in place of each space.
+                for last in {parts[-1], names.stem(parts[-1]), *_as_uploaded(parts[-1])}:
                     for start in range(len(parts)):
                         index.setdefault((*above[start:], last), []).append(file)
     return index
+
+
+def _as_uploaded(name: str) -> tuple[str, str]:
+    return name.replace(" ", "_"), names.stem(name).replace(" ", "_")
 
 
 def _entries(folder: Place) -> dict[str, list[str]]:
@@ -231,5 +236,5 @@ def _unwrapped(wanted: Wanted) -> Wanted:
     """Without what an address adds to a file's name, or else what Label Studio puts before an upload's."""
     plain = unquote(re.sub(r"^.*\?d=|(?<=\w)\?[\w-]+=.*", "", wanted.written))
     return Wanted(
-        re.sub(r"(?<=/)[0-9a-f]{8}-(?=[^/]+$)", "", plain) if plain == wanted.written else plain, wanted.hints
+        re.sub(r"(?<![^/])[0-9a-f]{8}-(?=[^/]+$)", "", plain) if plain == wanted.written else plain, wanted.hints
     )

@@ -3,6 +3,7 @@
 import contextlib
 import datetime
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -25,6 +26,8 @@ class Clip:
     def __init__(self, example: Example) -> None:
         content = example.content
         self.whole = Example(example.file, None, content.absolute() if isinstance(content, Path) else content)
+        self._span = example.span
+        self._said: set[str] = set()
 
     @functools.cached_property
     def digest(self) -> int:
@@ -34,15 +37,36 @@ class Clip:
     def started(self) -> datetime.datetime | None:
         return video.started(self._data()) if names.is_video(self.whole.file) else None
 
-    def frames(self, seek: float = 0) -> Iterator[Shown]:
+    @property
+    def length(self) -> float:
+        """In seconds, as it is stated. 0 if it is not."""
+        return video.length(self._data()) if names.is_video(self.whole.file) else 0
+
+    def frames(self) -> Iterator[Shown]:
+        """Those of its span."""
+        start, end, _ = self._span
+        frames = (frame for frame in self._from(start, self._say) if frame.end > start + _TICK)
+        first = next(frames, None)
+        if first is None:
+            message = f"it ends before {start:g} s. Give an earlier time to start from."
+            raise UnreadableImage("damaged_image", message)
+        yield first
+        yield from itertools.takewhile(lambda frame: frame.start < end - _TICK, frames)
+
+    def _from(self, seek: float, say: video.Say = lambda *_: None) -> Iterator[Shown]:
         if names.is_video(self.whole.file):
-            return video.video_frames(self._data(), seek)
+            return video.video_frames(self._data(), seek, say)
         return video.animation_frames(self._data())
+
+    def _say(self, code: str, words: str) -> None:
+        if code not in self._said:
+            self._said.add(code)
+            warn(code, f"{self.whole.file}: {words}", source=self.whole.file)
 
     def pixels_at(self, time: float) -> np.ndarray:
         for seek in (time, 0):  # A file with no index may not find the key frame before.
             with contextlib.suppress(CutOff):
-                shown = next((frame for frame in self.frames(seek) if round(frame.end, 3) > time + _TICK), None)
+                shown = next((frame for frame in self._from(seek) if round(frame.end, 3) > time + _TICK), None)
                 if shown and (round(shown.start, 3) <= time + _TICK or not seek):
                     return shown.pixels()
         raise UnreadableImage("damaged_image", f"its clip has no frame at {time:g} s. Give an earlier time.")
@@ -105,7 +129,7 @@ def sampled(examples: Iterable[Example], every: float) -> Iterator[Example]:
         try:
             for shown in clip.frames():
                 next_tick = math.ceil((shown.start - _TICK) / every) * every
-                if not count or next_tick < shown.end - _TICK:
+                if not (count or example.span.is_continued) or next_tick < shown.end - _TICK:
                     count += 1
                     yield replace(example, content=Frame(clip, round(shown.start, 3), shown.pixels()))
         except UnreadableImage as error:

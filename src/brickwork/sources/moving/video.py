@@ -15,10 +15,14 @@ from PIL import Image
 
 from brickwork.base import UnreadableImage, first_line
 from brickwork.base.advice import install_advice
+from brickwork.base.labels import counted
 from brickwork.sources.decoding import causes, images, opening
+from brickwork.sources.moving.display import Display
 
 # A playlist is no clip: it could name other files, or addresses.
-_ONLY_CLIPS = {"format_whitelist": "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg", "protocol_whitelist": "none"}
+_FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,h264,hevc,mjpeg,jpeg_pipe,mpjpeg"
+_ONLY_CLIPS = {"format_whitelist": _FORMATS, "protocol_whitelist": "none"}
+_LONGEST_FRAME = 10.0  # Seconds. In a format whose clock may jump, a longer one is a jump.
 _USUAL_DURATION = 0.1  # What browsers give to an animation's frame that states none.
 _CUT_OFF_BY = 1.0  # Seconds by which the frames may end before the length that the file states.
 
@@ -29,6 +33,9 @@ class Shown(NamedTuple):
     start: float
     end: float
     pixels: Callable[..., np.ndarray]  # Upright. It takes the most pixels that a side may have.
+
+
+Say = Callable[[str, str], None]  # Takes a warning's code, and its words about the clip.
 
 
 class CutOff(UnreadableImage):
@@ -61,31 +68,79 @@ def animation_frames(picture: Path | bytes) -> Iterator[Shown]:
             start = end
 
 
-def video_frames(clip: Path | bytes, seek: float = 0) -> Iterator[Shown]:
+def video_frames(clip: Path | bytes, seek: float = 0, say: Say = lambda *_: None) -> Iterator[Shown]:
     """From the key frame before `seek`. Each frame lasts until the next, so the rate may vary."""
     with _opened(clip) as container:
-        stream = container.streams.video[0]
+        import av
+
+        moving = [each for each in container.streams.video if not _is_still(each)] or container.streams.video[:1]
+        best, flags = container.streams.best("video"), av.format.Flags
+        stream, *others = sorted(moving, key=lambda each: each.index != best.index)
+        if others:
+            tracks = ", ".join(f"track {each.index} ({each.width}×{each.height})" for each in others)
+            say("video_left_out", f"track {stream.index} is read, and not {tracks}. To use one, save it by itself.")
         stream.thread_type = "SLICE"  # Threads for whole frames would hide a decoding error.
+        may_jump = bool(container.format.flags & (flags.ts_discont.value | flags.no_timestamps.value))
         zero = float((stream.start_time or 0) * stream.time_base)
-        stated = float(stream.duration * stream.time_base) if stream.duration else 0
+        stated = float(stream.duration * stream.time_base) if stream.duration and not may_jump else 0
         usual = 1 / float(stream.guessed_rate or 1 / _USUAL_DURATION)
+        display, decoder = Display(stream), Decoder()
         held: Shown | None = None
-        failure: Exception | None = None
         try:
-            if seek:
+            if seek and not may_jump:
                 container.seek(int((seek + zero) / stream.time_base), stream=stream)
-            for frame in container.decode(stream):
+            for frame in decoder.frames(container, stream):
                 start = frame.time - zero if frame.time is not None else held.end if held else 0.0
+                if held and may_jump and not -2 * usual <= start - held.start < _LONGEST_FRAME:
+                    zero, start = zero + start - held.end, held.end
                 if held and start > held.start:
                     yield held._replace(end=start)
+                start = max(start, held.start if held else start)
                 duration = float((frame.duration or 0) * stream.time_base) or usual
-                held = Shown(max(start, 0), start + duration, functools.partial(upright, frame))
+                held = Shown(max(start, 0), start + duration, functools.partial(display.pixels, frame))
         except _decoding_errors() as error:
-            failure = error
+            decoder.failure = error
         if held:
             yield held
-        if failure or not held or held.end < stated - _CUT_OFF_BY:
-            raise _cut_off(held.end if held else 0, failure or EOFError("it ends early"))
+        if decoder.failure or not held or held.end < stated - _CUT_OFF_BY:
+            raise _cut_off(held.end if held else 0, decoder.failure or EOFError("it ends early"))
+        if decoder.damaged:
+            say("frames_damaged", f"damage cost it {counted(decoder.damaged, 'frame')}. The rest is used.")
+
+
+class Decoder:
+    """A damaged packet costs only its own frame."""
+
+    def __init__(self) -> None:
+        self.damaged = 0
+        self.failure: Exception | None = None  # Of the latest packet.
+
+    def frames(self, container: Any, stream: Any) -> Iterator[Any]:
+        for packet in container.demux(stream):
+            try:
+                frames = packet.decode()
+            except _decoding_errors() as error:
+                self.damaged, self.failure = self.damaged + 1, error
+            else:
+                self.failure = None if packet.size else self.failure
+                yield from frames
+
+
+def opened_by_av(file: Any, **how: Any) -> Any:
+    """Before its version 19, PyAV fails on a tag that is not UTF-8 unless it is told not to."""
+    import av
+
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+    return av.open(file, "r", **how, **lenient)
+
+
+def _is_still(stream: Any) -> bool:
+    return stream.frames == 1 or bool(stream.disposition & type(stream.disposition).attached_pic)
+
+
+def length(clip: Path | bytes) -> float:
+    with _opened(clip) as container:
+        return (container.duration or 0) / 1e6
 
 
 def started(clip: Path | bytes) -> datetime.datetime | None:
@@ -98,26 +153,16 @@ def started(clip: Path | bytes) -> datetime.datetime | None:
     return None
 
 
-def upright(frame: Any, side: int | None = None) -> np.ndarray:
-    scale = min(1, (side or 1e9) / max(frame.width, frame.height))
-    opening.check_pixels(frame.width, frame.height)
-    size = {"width": max(1, round(frame.width * scale)), "height": max(1, round(frame.height * scale))}
-    pixels = frame.to_ndarray(format="rgb24", interpolation="AREA", **size)
-    return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
-
-
 @contextlib.contextmanager
 def _opened(clip: Path | bytes) -> Iterator[Any]:
     require_extra()
-    import av
-
     with contextlib.ExitStack() as stack:
         start = b""
         try:
             file = stack.enter_context(clip.open("rb") if isinstance(clip, Path) else io.BytesIO(clip))
             start = file.read(causes.START)
             file.seek(0)
-            container = stack.enter_context(av.open(file, "r", container_options=_ONLY_CLIPS, metadata_errors="ignore"))
+            container = stack.enter_context(opened_by_av(file, container_options=_ONLY_CLIPS))
         except _decoding_errors() as error:
             cause = causes.what_it_is(start) if start.startswith((b"version", b"<")) else None
             damaged = (

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -26,6 +26,7 @@ from brickwork.tasks.finding.scanning import Scanner
 from brickwork.tasks.frozen import FrozenModel
 from brickwork.tasks.stages.answering import Answering
 
+AreKnown = Callable[[np.ndarray], np.ndarray]
 MIN_SCORE = 0.5  # Each detector has put its own threshold here.
 _WORTH_A_CROP = 0.4  # The score below which a look must do.
 _SURE = 0.8  # The probability from which a look names its box.
@@ -58,12 +59,17 @@ class Found(ImageRow):
     zone_counts: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
-def finding(model: FrozenModel, min_score: float | None, cluster: Executor | None = None) -> Answering:
+def finding(
+    model: FrozenModel, min_score: float | None, cluster: Executor | None = None, are_known: AreKnown | None = None
+) -> Answering:
+    """Boxes that `are_known` already are named by their looks alone."""
     require_finder(model.folder, model.task, model.assembly.recipe)
     if min_score is not None and not 0 <= min_score <= 1:
         raise bad_option("min_score", f"min_score is {min_score}. Give a number from 0 to 1.")
     model.assembly.prepare()
-    search = Search(model, cluster or LocalExecutor(), usual_min_score(model) if min_score is None else min_score)
+    search = Search(
+        model, cluster or LocalExecutor(), usual_min_score(model) if min_score is None else min_score, are_known
+    )
     return Answering(Glance.before(model.encoder), search, 2 * workers.count(), model.version, model.cautions)
 
 
@@ -89,8 +95,9 @@ def detectors_of(model: FrozenModel) -> Detectors:
 
 
 class Search:
-    def __init__(self, model: FrozenModel, executor: Executor, min_score: float) -> None:
+    def __init__(self, model: FrozenModel, executor: Executor, min_score: float, are_known: AreKnown | None) -> None:
         self._model = model
+        self._are_known = are_known
         self._executor = executor
         self._min_score = min_score
         self._detectors = model.derived(detectors_of)
@@ -115,6 +122,8 @@ class Search:
         probabilities, remoteness = self._detectors.namer(found.looks)
         boxes = [_in_pixels(box, size) for box in found.boxes]
         is_worth_it = found.scores >= min(_WORTH_A_CROP, usual_min_score(self._model))
+        if self._are_known:
+            is_worth_it &= ~self._are_known(np.array(boxes, float).reshape(-1, 4))
         is_sure = (probabilities.max(1) >= _SURE) & self._knows_every_look & self._detectors.namer.is_measured
         is_sure |= len(self._model.assembly.labels) == 1
         allowances = allowance_for(found.scores) * self._coarseness(found, size)

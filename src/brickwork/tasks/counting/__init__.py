@@ -1,0 +1,1 @@
+"""Counting what passes: finds become tracks, and a track counts once."""

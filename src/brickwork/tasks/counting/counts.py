@@ -1,0 +1,117 @@
+"""`count`: a row for each object that passes, in clips, a watched folder or a camera."""
+
+import contextlib
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from brickwork.base import BrickworkError, Progress, Skipped, UnreadableImage, command, warn
+from brickwork.base.paths import is_live_address
+from brickwork.sources import Example
+from brickwork.sources.moving import clips, live
+from brickwork.sources.moving.video import Shown
+from brickwork.sources.reading import unwrapped
+from brickwork.tasks.counting.film import Film
+from brickwork.tasks.counting.following import Follower
+from brickwork.tasks.counting.gates import Gates
+from brickwork.tasks.finding.search import FoundObject, finding, require_finder, usual_min_score
+from brickwork.tasks.frozen import FrozenModel
+from brickwork.tasks.stages import chain
+from brickwork.tasks.stages.feed import ImageFeed
+
+_FAINT = 0.6  # Of the score that starts a track. From here a find may carry one on.
+
+
+@dataclass(frozen=True)
+class Counted:
+    """One object, as it is counted."""
+
+    file: str
+    label: str
+    track: int  # Its number in that file, as the drawing shows it.
+    time: float  # In seconds.
+    zone: str | None
+    direction: str | None  # In which it crossed the line: up, down, left or right.
+
+
+class Counting:
+    def __init__(
+        self, model: FrozenModel, gates: Gates, min_score: float | None, draw: Path | None, progress: Progress | None
+    ) -> None:
+        require_finder(model.folder, model.task, model.assembly.recipe)
+        finding(model, min_score)  # It refuses a bad score now.
+        self._model, self._gates, self._draw, self._progress = model, gates, draw, progress
+        self._sure = usual_min_score(model) if min_score is None else min_score
+        self._names: set[str] = set()
+        self._follower, self._totals = Follower(self._sure), Counter[str]()
+
+    def rows(self, source: Any, watch: bool) -> Iterator[Counted | Skipped]:
+        given = unwrapped(source).source
+        given = given[0] if isinstance(given, list | tuple) and len(given) == 1 else given
+        if is_live_address(given) and not watch:
+            yield from self._of_frames(live.shown_name(given), (frame for frame, _ in live.as_shown(given)), 0)
+            return
+        feed = ImageFeed.of(source, watch=watch, whole=not watch, finding=True)
+        feed = feed.outside(self._draw) if self._draw else feed
+        for example in itertools.chain(feed.examples, itertools.chain.from_iterable(feed.stream or ())):
+            yield from self._of_clip(example)
+
+    def _of_clip(self, example: Example) -> Iterator[Counted | Skipped]:
+        has_frames = False
+        try:
+            example.picture()
+            if not clips.is_clip(example):
+                find = command("find", self._model.folder, "PICTURES", "--counts")
+                raise UnreadableImage("not_a_clip", f"it is not a clip. To count in a picture: {find}")
+            clip = clips.Clip(example)
+            frames = clip.frames()
+            first, has_frames = next(frames), True
+            length = min(clip.length, example.span.end)
+            yield from self._of_frames(
+                example.file, itertools.chain([first], frames), length, example.span.is_continued
+            )
+        except UnreadableImage as error:
+            yield from (Skipped.of(example.name, error) for _ in clips.failed(example, error, has_frames))
+
+    def _of_frames(
+        self, name: str, frames: Iterator[Shown], length: float, is_continued: bool = False
+    ) -> Iterator[Counted]:
+        if not is_continued:
+            self._follower, self._totals = Follower(self._sure), Counter()
+        follower, totals = self._follower, self._totals
+        answering = finding(self._model, _FAINT * self._sure, are_known=follower.are_named)
+
+        def find(frame: Shown) -> Sequence[FoundObject]:
+            (found,) = chain.rows(chain.items(ImageFeed([Example(name, None, frame.pixels())]), answering, None))
+            self._gates.require_in_picture(found.width, found.height, name)
+            return found.objects
+
+        with contextlib.closing(Film(self._draw, name, self._names, self._gates)) as film:
+            for frame in frames:
+                if gap := follower.gap_before(frame):
+                    message = (
+                        f"{name} has no frame for {gap:.0f} s before {frame.start:.0f} s. What passed then is missed."
+                    )
+                    warn("count_has_gap", message, source=name, time=round(frame.start, 3), seconds=round(gap, 3))
+                follower.see(frame, find)
+                if follower.looked_at == frame.start:
+                    for track, zone, direction in self._gates.passing(follower.tracks):
+                        totals[" ".join(filter(None, (track.label, direction, zone)))] += 1
+                        yield Counted(name, track.label or "", track.number, round(frame.start, 3), zone, direction)
+                film.add(frame, follower, totals)
+                if self._progress:
+                    self._progress(math.ceil(frame.end), math.ceil(max(length, frame.end)))
+                if follower.is_outrun:
+                    raise _too_fast(name, frame.start)
+
+
+def _too_fast(name: str, time: float) -> BrickworkError:
+    message = (
+        f"Things in {name} move too far between frames to be followed, as seen by {time:.1f} s, so a total would be "
+        "wrong. Record more frames a second, or from farther away. For a live camera, record a clip and count that."
+    )
+    return BrickworkError("too_fast_to_follow", message, source=name, time=round(time, 3))
