@@ -17,6 +17,7 @@ from samples import BRICKWORK, counts, digits, encoded, write, write_text
 
 from brickwork import BrickworkError, Model
 from brickwork.base import limits, workers
+from brickwork.sources.moving import live
 
 
 def answers(rows):
@@ -106,13 +107,15 @@ def test_the_frames_in_our_own_table_can_be_taught(cli, model):
     assert [row.label for row in model.predict("clip.mp4")] == ["new 0.0", "new 1.0"]
 
 
-def test_a_camera_is_answered_live_and_a_slow_reader_drops_frames(model):
+def test_a_camera_is_answered_live_and_a_slow_reader_drops_frames(model, monkeypatch):
+    monkeypatch.setattr(live, "_PAUSES", ())
     frames = [np.roll(frame_of(digit), number % 3, 1) for digit in (0, 1) for number in range(100)]
     with rtsp_camera(frames, seconds=5) as address:
         rows = []
-        for row in model.predict_each(address, every=0.01):
-            rows.append(row)
-            time.sleep(0.15)
+        with pytest.raises(BrickworkError, match="cannot be read"):
+            for row in model.predict_each(address, every=0.01):
+                rows.append(row)
+                time.sleep(0.15)
     assert 2 < len(rows) < 50
     assert [label for label, _ in itertools.groupby(row.label for row in rows)][-2:] == ["0", "1"]
     assert "secret" not in str(rows)

@@ -15,7 +15,7 @@ _RIDGE = 1.0  # Of their mean variance, so that faint directions stay faint.
 _CROP, _CROPS = 20, 4
 _NOISE, _DROPPED = 0.5, 0.1  # They fade late in a cycle, or boxes would come out too large.
 _ZOOM, _STRETCH = 0.5, 0.3  # The logs of the most by which a crop is scaled, and each of its sides besides.
-_THIN, _CROWDED = 4, 0.2  # From this ratio of length to width, an object gets neighbours in this share of the crops.
+_THIN, _CROWDED = 2, 0.2  # From this ratio of length to width, an object gets neighbours in this share of the crops.
 _RATE, _DECAY, _WARM_UP = 6e-3, 0.05, 0.1
 _MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
 _LEAST_DISTURBANCE = 0.6
@@ -128,7 +128,7 @@ class Trainer:
         return grids, wanted, is_seen
 
     def _crowded(self, grid: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Copies one object's patches to both its long sides, since thin objects that lie close look like one."""
+        """Copies one object's patches to both its long sides, since long objects that lie close look like one."""
         rows, columns, _ = grid.shape
         inside = Sample(grid, boxes).inside
         if not len(inside):

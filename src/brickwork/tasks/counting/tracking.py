@@ -12,8 +12,9 @@ from brickwork.tasks.finding.search import FoundObject
 
 STRIDE = 0.3  # How far a thing should move between looks. Under a half, it is nearer its last place than a neighbour's.
 _REACH = 0.9  # The farthest that a find may lie from where its track was expected.
+_UNPAIRED = 1.2  # What it costs to pair a track with nothing.
 _CONFIRMED = 3  # Looks.
-_SETTLING = 0.25  # Seconds in which a velocity follows a change.
+_SETTLING = 0.08  # Seconds in which a velocity follows a change.
 _PATIENCE, _FARTHEST = 2.0, 5.0  # How long a hidden thing is waited for with nothing to go by, and how far.
 
 
@@ -91,17 +92,23 @@ class Tracker:
         return np.isin(np.arange(len(boxes)), rows)
 
     def _paired(self, boxes: np.ndarray, seconds: float) -> dict[Track, int]:
-        """Half of a move is expected, which is near enough whether the thing goes on, stops or turns back."""
+        """Things may have gone on, stopped or turned back, as a belt does. The best fit says which."""
         if not self.tracks or not len(boxes):
             return {}
         middles, sizes = _shapes(boxes)
-        expected = np.array([track.middle + track.velocity * seconds / 2 for track in self.tracks])[:, None]
         own = np.array([track.size for track in self.tracks])[:, None]
-        apart = np.linalg.norm((middles - expected) / np.maximum(own, sizes), axis=2)
         doubts = np.array([0.3 * bool(each.misses) + 0.1 * (not each.is_confirmed) for each in self.tracks])[:, None]
-        costs = np.where(apart < _REACH, apart + doubts + 0.2 * abs(np.log(sizes / own)).mean(2), 2 * _REACH)
-        rows, columns = linear_sum_assignment(costs.clip(max=2 * _REACH) ** 0.75)
-        return {self.tracks[r]: c for r, c in zip(rows, columns.tolist(), strict=True) if costs[r, c] < 2 * _REACH}
+        doubts = doubts + 0.2 * abs(np.log(sizes / own)).mean(2)
+
+        def fit(share: int) -> tuple[float, dict[Track, int]]:
+            expected = np.array([track.middle + share * seconds * track.velocity for track in self.tracks])[:, None]
+            apart = np.linalg.norm((middles - expected) / np.maximum(own, sizes), axis=2)
+            costs = np.where(apart < _REACH, apart + doubts, _UNPAIRED).clip(max=_UNPAIRED)
+            rows, columns = linear_sum_assignment(costs)
+            pairs = zip(rows.tolist(), columns.tolist(), strict=True)
+            return costs[rows, columns].sum(), {self.tracks[r]: c for r, c in pairs if costs[r, c] < _UNPAIRED}
+
+        return min(map(fit, (1, 0, -1)), key=lambda each: each[0])[1]
 
 
 def _carry(hidden: Track, seen: dict[Track, np.ndarray], seconds: float) -> None:

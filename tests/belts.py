@@ -1,0 +1,56 @@
+"""Belts of objects whose places are known, for the tests and the benchmark of counting."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+WIDTH, HEIGHT, SIDE, RATE = 480, 200, 44, 25
+LINE = WIDTH / 2, 0, WIDTH / 2, HEIGHT
+
+
+@dataclass
+class Belt:
+    """It moves to the right, until all of its objects have left the picture."""
+
+    count: int = 200
+    gaps: tuple[float, float] = (0.3, 2.0)  # Between two objects, in their size.
+    speed: float = 6  # Pixels in a frame.
+    stops: bool = False
+    reverses: bool = False
+    post: tuple[float, float] = (0, 0)  # What lies between these columns is hidden.
+    seed: int = 0
+
+    def frames(self):
+        """The boxes of each frame, hidden or not."""
+        random = np.random.default_rng(self.seed)
+        lefts = -np.cumsum(SIDE * (1 + random.uniform(*self.gaps, self.count)))
+        tops = 70 + random.uniform(-8, 8, self.count)
+        while lefts[-1] < WIDTH:
+            moves = [self.speed] * random.integers(40, 120)
+            moves += [0] * random.integers(20, 100) * self.stops + [-self.speed] * random.integers(
+                5, 25
+            ) * self.reverses
+            for move in moves:
+                lefts = lefts + move
+                boxes = np.stack([lefts, tops, lefts + SIDE, tops + SIDE], axis=1)
+                yield boxes[(lefts > -SIDE) & (lefts < WIDTH)]
+
+    def seen(self, boxes, random):
+        """What a fair detector would give: the visible part of each, loosely, and now and then not at all."""
+        boxes, (start, end) = boxes.clip(0, WIDTH), self.post
+        is_before = boxes[:, 0] + boxes[:, 2] < start + end
+        boxes[is_before, 2] = boxes[is_before, 2].clip(max=start)
+        boxes[~is_before, 0] = boxes[~is_before, 0].clip(min=end)
+        boxes = boxes[(boxes[:, 2] - boxes[:, 0] > SIDE / 2) & (random.random(len(boxes)) > 0.03)]
+        return boxes + random.normal(0, 1.5, boxes.shape)
+
+
+BELTS = {
+    "apart": Belt(),
+    "touching": Belt(gaps=(0, 0.05)),
+    "stops": Belt(stops=True),
+    "reversals": Belt(reverses=True),
+    "a post before the line": Belt(post=(100, 170)),
+    "a post on the line": Belt(post=(210, 270)),
+    "all at once": Belt(gaps=(0, 0.5), stops=True, reverses=True, post=(100, 170)),
+}

@@ -1,0 +1,63 @@
+"""Counting in clips, with real detectors."""
+
+import json
+import shutil
+
+import av
+import numpy as np
+import pytest
+from clips import video
+from PIL import Image, ImageDraw
+from samples import write
+
+from brickwork import Boxed, BrickworkError, Model, Source
+
+pytestmark = pytest.mark.slow
+
+
+def scene(corners):
+    picture = Image.new("RGB", (320, 160), (50, 60, 70))
+    for x, y in corners:
+        ImageDraw.Draw(picture).ellipse((x, y, x + 40, y + 40), (225, 190, 90), (120, 90, 30), 2)
+    return np.asarray(picture)
+
+
+@pytest.fixture(scope="module")
+def belt(dinov2, tmp_path_factory):
+    """Two discs go right and one goes left, and a fourth stands."""
+    folder = tmp_path_factory.mktemp("belt")
+    model = Model(folder / "model", encoder="fast")
+    taught = [[(20 + 30 * n, 15), (200 - 20 * n, 60 + 10 * n)] for n in range(3)]
+    model.learn([Boxed(scene(its), [((x, y, x + 40, y + 40), "disc") for x, y in its]) for its in taught], find=True)
+    frames = [scene([(70 + 10 * n, 8), (10 * n, 8), (230 - 10 * n, 60), (260, 112)]) for n in range(20)]
+    return model, write(folder / "belt.mp4", video(frames))
+
+
+def test_each_crossing_counts_once_with_its_direction_and_is_drawn(belt, cli):
+    model, clip = belt
+    output = cli(
+        "count", model.path, clip, "--line", "160,0,160,160", "--zone", "top=0,0,320,55", "--draw", "drawn", "--json"
+    )
+    rows = [json.loads(line) for line in output.out.splitlines()]
+    assert sorted((row["direction"], row["zone"]) for row in rows) == [("left", None), *[("right", "top")] * 2]
+    with av.open("drawn/belt-counted.mp4") as drawn:
+        assert (drawn.streams.video[0].codec.name, sum(1 for _ in drawn.decode(video=0))) == ("h264", 20)
+
+
+def test_with_no_line_all_that_is_followed_counts(belt):
+    model, clip = belt
+    assert len(model.count(Source(clip, start=0.5, end=1))) == 4
+
+
+def test_what_cannot_be_counted_is_refused_by_name(belt, shop):
+    model, clip = belt
+    shutil.copy(next(shop.path.parent.glob("photos/0/*")), "photo.png")
+    for asked, source, line, code in [
+        (model, clip, (400, 0, 400, 160), "bad_option"),
+        (model, clip, (1, 2, 3), "bad_option"),
+        (model, "photo.png", None, "not_a_clip"),
+        (shop, clip, None, "wrong_task"),
+    ]:
+        with pytest.raises(BrickworkError) as refusal:
+            asked.count(source, line=line)
+        assert refusal.value.code == code

@@ -1,0 +1,55 @@
+"""The tracker on known boxes, since thousands of frames are too many to encode."""
+
+import numpy as np
+import pytest
+from belts import BELTS, LINE, RATE, Belt
+
+from brickwork import FoundObject
+from brickwork.sources.moving.video import Shown
+from brickwork.tasks.counting.following import Follower
+from brickwork.tasks.counting.gates import Gates, Line
+
+
+def followed(belt, line=LINE, frames=None):
+    follower, gates, random = Follower(0.5), Gates(line and Line.of(line), []), np.random.default_rng(1)
+    directions, looks = [], []
+    for number, boxes in enumerate(frames or belt.frames()):
+        pixels = np.zeros((4, 600), np.uint8)
+        pixels[:, boxes[:, 2].astype(int)] = 255
+
+        def find(frame, boxes=boxes):
+            looks.append(frame.start)
+            return [FoundObject(tuple(box), "can", 0.9, False) for box in belt.seen(boxes, random)]
+
+        follower.see(Shown(number / RATE, (number + 1) / RATE, lambda _, pixels=pixels: pixels), find)
+        directions += [direction for _, _, direction in gates.passing(follower.tracks)]
+        if follower.is_outrun:
+            return None, 1
+    return directions, len(looks) / (number + 1)
+
+
+@pytest.mark.parametrize("name", BELTS)
+def test_each_object_on_a_belt_counts_once(name):
+    directions, _ = followed(BELTS[name])
+    assert len(directions) == pytest.approx(200, rel=0.03)
+    assert directions.count("right") == pytest.approx(200, rel=0.03)
+
+
+@pytest.mark.parametrize("name", ["apart", "stops", "a post before the line"])
+def test_with_no_line_each_counts_once_though_it_was_hidden(name):
+    assert len(followed(BELTS[name], line=None)[0]) == pytest.approx(200, rel=0.03)
+
+
+def test_a_slow_belt_is_looked_at_less_often():
+    (slow, few), (fast, many) = (followed(Belt(count=20, speed=speed)) for speed in (1, 12))
+    assert (len(slow), len(fast), few < 0.25, many > 0.6) == (20, 20, True, True)
+
+
+def test_one_that_jitters_on_the_line_is_not_counted():
+    frames = [np.array([[218.0 + 3 * (-1) ** n, 70, 262 + 3 * (-1) ** n, 114]]) for n in range(200)]
+    assert followed(Belt(), frames=frames)[0] == []
+
+
+@pytest.mark.parametrize("speed", [50, 90])
+def test_a_belt_that_is_too_fast_gives_no_total(speed):
+    assert followed(Belt(speed=speed, gaps=(1, 4)))[0] is None
