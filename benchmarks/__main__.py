@@ -25,6 +25,7 @@ SECTIONS = {
     "inspection": "Inspection",
     "verdicts": "Verdicts of inspection",
     "finding": "Finding objects",
+    "counting": "Counting what passes",
     "correcting": "Albums, forgetting and history",
     "tenth_label": "Adding a label, against retraining a CNN",
     "photos": "Photos per second",

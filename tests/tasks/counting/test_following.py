@@ -2,30 +2,8 @@
 
 import numpy as np
 import pytest
-from belts import BELTS, LINE, RATE, Belt
 
-from brickwork import FoundObject
-from brickwork.sources.moving.video import Shown
-from brickwork.tasks.counting.following import Follower
-from brickwork.tasks.counting.gates import Gates, Line
-
-
-def followed(belt, line=LINE, frames=None):
-    follower, gates, random = Follower(0.5), Gates(line and Line.of(line), []), np.random.default_rng(1)
-    directions, looks = [], []
-    for number, boxes in enumerate(frames or belt.frames()):
-        pixels = np.zeros((4, 600), np.uint8)
-        pixels[:, boxes[:, 2].astype(int)] = 255
-
-        def find(frame, boxes=boxes):
-            looks.append(frame.start)
-            return [FoundObject(tuple(box), "can", 0.9, False) for box in belt.seen(boxes, random)]
-
-        follower.see(Shown(number / RATE, (number + 1) / RATE, lambda _, pixels=pixels: pixels), find)
-        directions += [direction for _, _, direction in gates.passing(follower.tracks)]
-        if follower.is_outrun:
-            return None, 1
-    return directions, len(looks) / (number + 1)
+from benchmarks.belts import BELTS, Belt, followed
 
 
 @pytest.mark.parametrize("name", BELTS)

@@ -26,7 +26,7 @@ class Film:
     """It is written in fragments, so it plays even if the run is stopped. With no `folder`, it does nothing."""
 
     def __init__(self, folder: Path | None, source: str, taken: set[str], gates: Gates) -> None:
-        stem = names.file_stem(source)
+        stem = names.file_stem(names.stem(source) if names.is_video(source) else source)
         free = (f"{stem}{f'-{number}' if number > 1 else ''}-counted.mp4" for number in itertools.count(1))
         name = next(name for name in free if name.casefold() not in taken)
         taken.add(name.casefold())

@@ -12,6 +12,7 @@ from brickwork.tasks.finding.search import FoundObject
 
 STRIDE = 0.3  # How far a thing should move between looks. Under a half, it is nearer its last place than a neighbour's.
 _REACH = 0.9  # The farthest that a find may lie from where its track was expected.
+_GROWN = 2  # A find so many times larger or smaller than a track is another thing.
 _UNPAIRED = 1.2  # What it costs to pair a track with nothing.
 _CONFIRMED = 3  # Looks.
 _SETTLING = 0.08  # Seconds in which a velocity follows a change.
@@ -98,7 +99,8 @@ class Tracker:
         middles, sizes = _shapes(boxes)
         own = np.array([track.size for track in self.tracks])[:, None]
         doubts = np.array([0.3 * bool(each.misses) + 0.1 * (not each.is_confirmed) for each in self.tracks])[:, None]
-        doubts = doubts + 0.2 * abs(np.log(sizes / own)).mean(2)
+        unlikeness = abs(np.log(sizes / own)).mean(2)
+        doubts = doubts + np.where(unlikeness < np.log(_GROWN), 0.2 * unlikeness, _UNPAIRED)
 
         def fit(share: int) -> tuple[float, dict[Track, int]]:
             expected = np.array([track.middle + share * seconds * track.velocity for track in self.tracks])[:, None]

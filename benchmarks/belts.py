@@ -4,6 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from brickwork import FoundObject
+from brickwork.sources.moving.video import Shown
+from brickwork.tasks.counting.following import Follower
+from brickwork.tasks.counting.gates import Gates, Line
+
 WIDTH, HEIGHT, SIDE, RATE = 480, 200, 44, 25
 LINE = WIDTH / 2, 0, WIDTH / 2, HEIGHT
 
@@ -54,3 +59,22 @@ BELTS = {
     "a post on the line": Belt(post=(210, 270)),
     "all at once": Belt(gaps=(0, 0.5), stops=True, reverses=True, post=(100, 170)),
 }
+
+
+def followed(belt, line=LINE, frames=None):
+    """The direction of each count, or None if it gave up, and the share of the frames that it looked at."""
+    follower, gates, random = Follower(0.5), Gates(line and Line.of(line), []), np.random.default_rng(1)
+    directions, looks = [], []
+    for number, boxes in enumerate(frames or belt.frames()):
+        pixels = np.zeros((4, 600), np.uint8)
+        pixels[:, boxes[:, 2].astype(int)] = 255
+
+        def find(frame, boxes=boxes):
+            looks.append(frame.start)
+            return [FoundObject(tuple(box), "can", 0.9, False) for box in belt.seen(boxes, random)]
+
+        follower.see(Shown(number / RATE, (number + 1) / RATE, lambda _, pixels=pixels: pixels), find)
+        directions += [direction for _, _, direction in gates.passing(follower.tracks)]
+        if follower.is_outrun:
+            return None, 1
+    return directions, len(looks) / (number + 1)
