@@ -64,8 +64,9 @@ def test_a_lesson_whose_answer_was_lost_is_not_taught_twice(page, taught, line):
 
 
 def test_a_refused_lesson_gives_its_photos_back_and_they_outlast_a_reload(page, taught):
-    teach(page, "dark", photos([0 * digits(0)[0]]))
-    expect(notice(page)).to_contain_text("Nothing shows in the photos of dark")
+    page.route("**/api/learn?*", lambda route: route.fulfill(status=403, json={"code": "read_only", "fields": {}}))
+    teach(page, "dark", photos(digits(7, 0, 1)))
+    expect(notice(page)).to_contain_text("read-only")
     reload(page)
     expect(page.locator("#tray img")).to_have_count(1)
     expect(page.locator("#label")).to_have_value("dark")

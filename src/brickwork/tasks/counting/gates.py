@@ -10,7 +10,7 @@ from brickwork.base import bad_option, option
 from brickwork.tasks.counting.tracking import Track
 from brickwork.tasks.finding.zones import Zone, points_of
 
-_CLEAR = 0.15  # Of its size. Nearer the line than this, a thing is on neither side, so jitter is no crossing.
+_CLEAR = 0.15  # Of its size. A thing must come from so far off the line, so that jitter on it is no crossing.
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Line:
     def crossing(self, before: np.ndarray, after: np.ndarray) -> str | None:
         """The direction of a move from one side to the other, if it passes between the ends."""
         one, other = self.distance(before), self.distance(after)
-        if one * other > 0:
+        if one * other >= 0:
             return None
         along, met = self.end - self.start, before + (after - before) * one / (one - other)
         if not 0 <= (met - self.start) @ along <= along @ along:
@@ -89,7 +89,7 @@ class Gates:
 
 
 def _follow(passage: _Passage, track: Track, line: Line) -> None:
+    if passage.last_clear is not None:
+        passage.direction = passage.direction or line.crossing(passage.last_clear, track.middle)
     if abs(line.distance(track.middle)) > _CLEAR * abs(line.across) @ track.size:
-        if passage.last_clear is not None:
-            passage.direction = passage.direction or line.crossing(passage.last_clear, track.middle)
         passage.last_clear = track.middle

@@ -13,6 +13,7 @@ from brickwork.tasks.finding.search import FoundObject
 STRIDE = 0.3  # How far a thing should move between looks. Under a half, it is nearer its last place than a neighbour's.
 _REACH = 0.9  # The farthest that a find may lie from where its track was expected.
 _GROWN = 2  # A find so many times larger or smaller than a track is another thing.
+_SURPRISE = 1.5  # So much better must a stop or a turn fit, since things mostly go on.
 _UNPAIRED = 1.2  # What it costs to pair a track with nothing.
 _CONFIRMED = 3  # Looks.
 _SETTLING = 0.08  # Seconds in which a velocity follows a change.
@@ -26,6 +27,7 @@ class Track:
     size: np.ndarray
     velocity: np.ndarray = field(default_factory=lambda: np.zeros(2))
     votes: Counter[str | None] = field(default_factory=Counter)  # None is for `unknown`.
+    named_area: float = 0.0  # Of its box at the last vote, which counted for as much.
     hits: int = 0
     misses: int = 0  # In a row.
     age: float = 0.0
@@ -39,8 +41,8 @@ class Track:
 
     @property
     def is_to_be_named(self) -> bool:
-        """At its 1st, 2nd, 4th, 8th… look, since it may be clearer when it is nearer."""
-        return self.hits & (self.hits + 1) == 0
+        """At its 1st, 2nd, 4th, 8th… look, and when its box has doubled, since it is clearer when it is nearer."""
+        return self.hits & (self.hits + 1) == 0 or self.size.prod() > _GROWN * self.named_area
 
     @property
     def label(self) -> str | None:
@@ -58,7 +60,8 @@ class Track:
             share = elapsed / (elapsed + min(self.age, _SETTLING))
             self.velocity = self.velocity + (measured - self.velocity) * (0 if self.misses > 1 else share)
         if self.is_to_be_named:
-            self.votes[None if found.unknown else found.label] += 1
+            self.votes[None if found.unknown else found.label] += round(size.prod())
+            self.named_area = size.prod()
         # A thing that slips behind another seems to shrink, so its size is slower to fall than to rise.
         self.middle, self.size = middle, np.maximum(size, 0.8 * self.size + 0.2 * size)
         self.hits, self.age = self.hits + 1, self.age + elapsed
@@ -100,7 +103,7 @@ class Tracker:
         own = np.array([track.size for track in self.tracks])[:, None]
         doubts = np.array([0.3 * bool(each.misses) + 0.1 * (not each.is_confirmed) for each in self.tracks])[:, None]
         unlikeness = abs(np.log(sizes / own)).mean(2)
-        doubts = doubts + np.where(unlikeness < np.log(_GROWN), 0.2 * unlikeness, _UNPAIRED)
+        doubts = doubts + np.where(unlikeness < np.log(_GROWN), 0.5 * unlikeness, _UNPAIRED)
 
         def fit(share: int) -> tuple[float, dict[Track, int]]:
             expected = np.array([track.middle + share * seconds * track.velocity for track in self.tracks])[:, None]
@@ -108,7 +111,8 @@ class Tracker:
             costs = np.where(apart < _REACH, apart + doubts, _UNPAIRED).clip(max=_UNPAIRED)
             rows, columns = linear_sum_assignment(costs)
             pairs = zip(rows.tolist(), columns.tolist(), strict=True)
-            return costs[rows, columns].sum(), {self.tracks[r]: c for r, c in pairs if costs[r, c] < _UNPAIRED}
+            misfit = costs[rows, columns].sum() * (1 if share == 1 else _SURPRISE)
+            return misfit, {self.tracks[r]: c for r, c in pairs if costs[r, c] < _UNPAIRED}
 
         return min(map(fit, (1, 0, -1)), key=lambda each: each[0])[1]
 
