@@ -4,11 +4,12 @@ import json
 import shutil
 
 import av
+import httpx
 import numpy as np
 import pytest
 from clips import video
 from PIL import Image, ImageDraw
-from samples import write
+from samples import serving, write
 
 from brickwork import Boxed, BrickworkError, Model, Source
 
@@ -61,3 +62,16 @@ def test_what_cannot_be_counted_is_refused_by_name(belt, shop):
         with pytest.raises(BrickworkError) as refusal:
             asked.count(source, line=line)
         assert refusal.value.code == code
+
+
+def test_an_empty_clip_counts_nothing_beside_an_unreadable_one(belt, cli):
+    output = cli("count", belt[0].path, write("empty.mp4", video([scene([])] * 5)), write("bad.mp4", b"junk"))
+    assert (output.out.splitlines()[-1], "bad.mp4" in output.err) == ("0 in all.", True)
+
+
+def test_a_server_counts(belt):
+    model, clip = belt
+    with serving(model.path) as address:
+        files = {"files": (clip.name, clip.read_bytes())}
+        rows = httpx.post(f"{address}/api/count?line=160,55,160,160", files=files, timeout=120).json()
+    assert [(row["file"], row["direction"]) for row in rows] == [("belt.mp4", "left")]

@@ -1,7 +1,7 @@
 """The commands that give a row for each image."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
@@ -208,7 +208,10 @@ def is_endless(sources: Any, streaming: Streaming) -> bool:
     return streaming.watch or any(map(is_live_address, getattr(sources, "source", sources)))
 
 
-def noting_failures(answers: Iterable[Row | Skipped], strict: bool) -> Iterator[Row | Skipped]:
+def noting_failures(
+    answers: Iterable[Row | Skipped], strict: bool, was_read: Callable[[], bool] = lambda: False
+) -> Iterator[Row | Skipped]:
+    """`was_read` tells of a source that gave no row."""
     skips = SkipLog(strict, keeps_all=False)
     anything_read = False
     for answer in answers:
@@ -217,7 +220,7 @@ def noting_failures(answers: Iterable[Row | Skipped], strict: bool) -> Iterator[
             skips.skip(answer)
         else:
             anything_read = True
-    skips.finish(anything_read)
+    skips.finish(anything_read or was_read())
 
 
 def _table_row(answer: Answer, alone: bool) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict
+from threading import Event
 from typing import Annotated
 
 from typer import Option
@@ -33,11 +34,17 @@ def count(
       brickwork count belt shift.mp4 --zone bin=400,0,640,360 --csv
     """
     ends, endless = None if line is None else numbers_of("line", line), is_endless(sources, Streaming(watch=watch))
-    with console.progress_bar("Counting", "s") as progress:
+    has_frames = Event()
+    with console.progress_bar("Counting", "s") as bar:
+
+        def progress(done: int, total: int) -> None:
+            has_frames.set()
+            bar(done, total)
+
         stream = opening.open().count_each(
             sources, line=ends, zones=zones_of(zone), min_score=min_score, draw=draw, watch=watch, progress=progress
         )
-        rows = noting_failures(stream, shown.strict)
+        rows = noting_failures(stream, shown.strict, has_frames.is_set)
         counted = (row for row in rows if not isinstance(row, Skipped))
         if shown.as_json:
             for row in rows:
