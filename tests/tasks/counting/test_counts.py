@@ -75,3 +75,9 @@ def test_a_server_counts(belt):
         files = {"files": (clip.name, clip.read_bytes())}
         rows = httpx.post(f"{address}/api/count?line=160,55,160,160", files=files, timeout=120).json()
     assert [(row["file"], row["direction"]) for row in rows] == [("belt.mp4", "left")]
+
+
+def test_two_parts_of_a_clip_count_what_the_whole_does(belt):
+    model, clip = belt
+    parts = [model.count(Source(clip, **part), line=(160, 0, 160, 160)) for part in ({"end": 0.7}, {"start": 0.7})]
+    assert sorted(row.direction for part in parts for row in part) == ["left", "right", "right"]

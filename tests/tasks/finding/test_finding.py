@@ -150,6 +150,15 @@ def test_a_deleted_box_goes_only_if_its_source_lists_the_label(dinov2):
     assert [row.label for row in model.learn("photos").dropped] == ["square"]
 
 
+def test_an_unreadable_row_deletes_no_box(till):
+    file, ((box, label), (_, other)) = write("typo.png", TRAIN[0].image), TRAIN[0].boxes
+    rows = [{"file": file, "label": label, "left": box[0], "top": box[1], "right": box[2], "bottom": box[3]}]
+    rows.append(rows[0] | {"label": other, "left": 1, "top": 1, "right": 60, "bottom": 60})
+    till.learn(rows)
+    outcome = till.learn([rows[0], rows[1] | {"left": "1o"}])
+    assert (outcome.dropped, len(outcome.skipped)) == ([], 1)
+
+
 def test_two_machines_whose_arithmetic_differs_end_a_sync_with_one_version(till, monkeypatch):
     other = Model(shutil.copytree(till.path, "other"))
     disc = [Boxed(each.image, each.boxes[:1]) for each in (scene(5), scene(6))]

@@ -99,6 +99,7 @@ def examples_of(where: object, pairs: Sequence[Pair], reading: Reading, declared
     placed = iter(_with_dots_sized(framed, placing.place_all(where, framed, reading), pictures))
     named = {*(drawn.label for _, drawn in pairs), *(declared or ())} - {labels.BACKGROUND}
     listed = None if declared is None else frozenset(filter(None, named))
+    incomplete = {picture.name for picture, drawn in pairs if drawn.fault}  # An unreadable box is not a deleted one.
     cutter = reading.once(cutting.Cutter, cutting.Cutter)
     examples = []
     for picture, drawn in pairs:
@@ -107,7 +108,7 @@ def examples_of(where: object, pairs: Sequence[Pair], reading: Reading, declared
             example = _cut(cutter, picture, next(placed), frame, drawn)
         else:
             example = drawn.fault or replace(picture, content=frame or picture.content)
-        example.listed, example.is_dot = listed, drawn.is_dot
+        example.listed, example.is_dot = None if picture.name in incomplete else listed, drawn.is_dot
         examples.append(_described(example, drawn, reading))
     return examples
 

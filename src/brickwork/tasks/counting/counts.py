@@ -5,13 +5,14 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from brickwork.base import BrickworkError, Progress, Skipped, UnreadableImage, command, warn
 from brickwork.base.paths import is_live_address
 from brickwork.sources import Example
+from brickwork.sources.example import Span
 from brickwork.sources.moving import clips, live
 from brickwork.sources.moving.video import Shown
 from brickwork.sources.reading import unwrapped
@@ -23,6 +24,7 @@ from brickwork.tasks.frozen import FrozenModel
 from brickwork.tasks.stages import chain
 from brickwork.tasks.stages.feed import ImageFeed
 
+_LEAD_IN = 2.0  # Seconds that are followed before a part of a clip, to know from which side things come.
 _FAINT = 0.6  # Of the score that starts a track. From here a find may carry one on.
 
 
@@ -53,7 +55,9 @@ class Counting:
         given = unwrapped(source).source
         given = given[0] if isinstance(given, list | tuple) and len(given) == 1 else given
         if is_live_address(given) and not watch:
-            yield from self._of_frames(live.shown_name(given), (frame for frame, _ in live.as_shown(given)), 0)
+            yield from self._of_frames(
+                live.shown_name(given), (frame for frame, _ in live.as_shown(given)), Span(end=0)
+            )
             return
         feed = ImageFeed.of(source, watch=watch, whole=not watch, finding=True)
         feed = feed.outside(self._draw) if self._draw else feed
@@ -67,20 +71,19 @@ class Counting:
             if not clips.is_clip(example):
                 find = command("find", self._model.folder, "PICTURES", "--counts")
                 raise UnreadableImage("not_a_clip", f"it is not a clip. To count in a picture: {find}")
-            clip = clips.Clip(example)
+            span = example.span
+            lead_in = _LEAD_IN if self._gates.line and not span.is_continued else 0
+            clip = clips.Clip(replace(example, span=span._replace(start=max(0, span.start - lead_in))))
             frames = clip.frames()
             first, has_frames = next(frames), True
-            length = min(clip.length, example.span.end)
             yield from self._of_frames(
-                example.file, itertools.chain([first], frames), length, example.span.is_continued
+                example.file, itertools.chain([first], frames), span._replace(end=min(clip.length, span.end))
             )
         except UnreadableImage as error:
             yield from (Skipped.of(example.name, error) for _ in clips.failed(example, error, has_frames))
 
-    def _of_frames(
-        self, name: str, frames: Iterator[Shown], length: float, is_continued: bool = False
-    ) -> Iterator[Counted]:
-        if not is_continued:
+    def _of_frames(self, name: str, frames: Iterator[Shown], span: Span) -> Iterator[Counted]:
+        if not span.is_continued:
             self._follower, self._totals = Follower(self._sure), Counter()
         follower, totals = self._follower, self._totals
         answering = finding(self._model, _FAINT * self._sure, are_known=follower.are_named)
@@ -98,13 +101,15 @@ class Counting:
                     )
                     warn("count_has_gap", message, source=name, time=round(frame.start, 3), seconds=round(gap, 3))
                 follower.see(frame, find)
-                if follower.looked_at == frame.start:
-                    for track, zone, direction in self._gates.passing(follower.tracks):
-                        totals[" ".join(filter(None, (track.label, direction, zone)))] += 1
-                        yield Counted(name, track.label or "", track.number, round(frame.start, 3), zone, direction)
+                passing = list(self._gates.passing(follower.tracks)) if follower.looked_at == frame.start else []
+                if frame.end <= span.start:
+                    continue
+                for track, zone, direction in passing:
+                    totals[" ".join(filter(None, (track.label, direction, zone)))] += 1
+                    yield Counted(name, track.label or "", track.number, round(frame.start, 3), zone, direction)
                 film.add(frame, follower, totals)
                 if self._progress:
-                    self._progress(math.ceil(frame.end), math.ceil(max(length, frame.end)))
+                    self._progress(math.ceil(frame.end), math.ceil(max(span.end, frame.end)))
                 if follower.is_outrun:
                     raise _too_fast(name, frame.start)
 

@@ -27,8 +27,8 @@ class Zone:
             corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
         if len(corners) < 3 or np.linalg.matrix_rank(corners - corners[0]) < 2:
             message = (
-                f"The zone {name!r} has no area. Give {option('zone')} two opposite corners of a rectangle, as "
-                "X1,Y1,X2,Y2 in pixels, or three or more corners of a polygon."
+                f"The zone {name!r} has no area, or lacks a number. Give {option('zone')} two opposite corners of a "
+                "rectangle, as X1,Y1,X2,Y2 in pixels, or three or more corners of a polygon."
             )
             raise bad_option("zone", message)
         return Zone(labels.normalise(name), corners)
