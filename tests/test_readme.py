@@ -4,7 +4,9 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
+from clips import video
 from samples import ROOT, colours, write, write_folder
 from scenes import scene, write_coco
 
@@ -25,6 +27,7 @@ def _photos(tiny_encoder, dinov2):
         for at, image in enumerate(colours(tone, 4, seed)):
             write(f"{folder}/{at}.png", image)
     write_coco("boxed-photos", [scene(0)])
+    write("belt.mp4", video([np.full((480, 640, 3), 90, np.uint8)] * 2))
     Model("till", encoder=tiny_encoder).learn("boxed-photos", find=True, settings={"detail": 100})
     Model("shop", encoder=tiny_encoder).learn("photos", only=["Apple"])
     Model("their-shop", encoder=tiny_encoder).learn(colours((240, 150, 30)), label="Mango")

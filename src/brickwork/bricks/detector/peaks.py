@@ -1,7 +1,6 @@
 """From a detector's cells to boxes, which are in patches."""
 
 import numpy as np
-from scipy.spatial import KDTree
 from scipy.special import expit
 
 from brickwork.bricks.detector.geometry import area, middles, shared_area
@@ -30,6 +29,8 @@ def boxes_of(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def are_distinct(boxes: np.ndarray, scores: np.ndarray, labels: np.ndarray | None = None) -> np.ndarray:
     """Whether no better box is of the same object. One label's object may lie inside another's."""
+    from scipy.spatial import KDTree  # It is slow to load, and most commands never need it.
+
     if not len(boxes):
         return np.zeros(0, bool)
     # Of two such boxes, the smaller has its middle in the larger, so only those pairs are looked at.
