@@ -2,6 +2,7 @@
 
 import itertools
 import random
+import re
 import time
 from dataclasses import dataclass
 
@@ -24,6 +25,11 @@ class Machine:
     def held(self):
         """Pairs of a photo and a label."""
         return {(int(row.name), row.label) for row in self.model.examples()}
+
+
+def timeless(files):
+    """A decision that is later than its file, as a fast clock's is, is put back in time when the file is rewritten."""
+    return {name: re.sub(rb'"time": \d+', b"", data) if "decisions" in name else data for name, data in files.items()}
 
 
 def pairs(photos, label):
@@ -79,7 +85,8 @@ def walk(seed, steps, monkeypatch):
         if chance.random() < 0.15 and ours.states[1:]:
             ours.model.undo()
             ours.states.pop()
-            assert state(ours.model) == ours.states[-1]
+            assert timeless(state(ours.model)) == timeless(ours.states[-1])
+            ours.states[-1] = state(ours.model)
             continue
         before = ours.held
         name, call, least, most = command(chance, ours, other, set(itertools.product(decided, LABELS)))

@@ -42,8 +42,8 @@ class Follower:
 
     def see(self, frame: Shown, find: Callable[[Shown], Sequence[FoundObject]]) -> None:
         """Looks at the frame if it is time to, and runs the encoder only if something has changed."""
-        if self.gap_before(frame):
-            self._tracker.tracks, self._step = [], 0
+        if self._glimpse is None or self.gap_before(frame):
+            self._tracker.tracks, self._step, self.looked_at = [], 0, frame.start
         is_next, self._last_frame = self._is_latest, frame.end
         self._is_latest = frame.end - self.looked_at > self._step or not self._step
         if not self._is_latest:
