@@ -76,9 +76,14 @@ def taught_later(folder: Path, train: Sequence[Boxed], test: Path) -> str:
 
 def encoding_alone(model: Model, files: Sequence[str]) -> float:
     """The seconds that the search encoder takes for the very tiles that `find` looks at."""
-    with mock.patch.object(search, "grid_of", wraps=search.grid_of) as watched:
+    calls, grid_of = [], search.grid_of
+
+    def watched(encoder, image, tile):
+        calls.append((encoder, image.copy(), tile))  # `find` closes its own.
+        return grid_of(encoder, image, tile)
+
+    with mock.patch.object(search, "grid_of", watched):
         model.find(files)
-    calls = [call.args for call in watched.call_args_list]
     return seconds(lambda: sum(grid.size for grid in workers.map_ahead(lambda call: search.grid_of(*call), calls)))
 
 
