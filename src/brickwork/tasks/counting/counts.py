@@ -19,7 +19,7 @@ from brickwork.sources.reading import unwrapped
 from brickwork.tasks.counting.film import Film
 from brickwork.tasks.counting.following import Follower
 from brickwork.tasks.counting.gates import Gates
-from brickwork.tasks.finding.search import FoundObject, finding, require_finder, usual_min_score
+from brickwork.tasks.finding.search import FoundObject, finding, usual_min_score
 from brickwork.tasks.frozen import FrozenModel
 from brickwork.tasks.stages import chain
 from brickwork.tasks.stages.feed import ImageFeed
@@ -44,8 +44,7 @@ class Counting:
     def __init__(
         self, model: FrozenModel, gates: Gates, min_score: float | None, draw: Path | None, progress: Progress | None
     ) -> None:
-        require_finder(model.folder, model.task, model.assembly.recipe)
-        finding(model, min_score)  # It refuses a bad score now.
+        finding(model, min_score)  # It refuses a model that cannot find, or a bad score, now.
         self._model, self._gates, self._draw, self._progress = model, gates, draw, progress
         self._sure = usual_min_score(model) if min_score is None else min_score
         self._names: set[str] = set()
