@@ -1,10 +1,12 @@
 """Belts of objects whose places are known, for the tests and the benchmark of counting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import av
 import numpy as np
+from PIL import Image, ImageDraw
 
-from brickwork import FoundObject
+from brickwork import Boxed, FoundObject
 from brickwork.sources.moving.video import Shown
 from brickwork.tasks.counting.following import Follower
 from brickwork.tasks.counting.gates import Gates, Line
@@ -40,14 +42,45 @@ class Belt:
                 boxes = np.stack([lefts, tops, lefts + SIDE, tops + SIDE], axis=1)
                 yield boxes[(lefts > -SIDE) & (lefts < WIDTH)]
 
-    def seen(self, boxes, random):
-        """What a fair detector would give: the visible part of each, loosely, and now and then not at all."""
+    def visible(self, boxes):
+        """The part of each that shows, where most of it does."""
         boxes, (start, end) = boxes.clip(0, WIDTH), self.post
         is_before = boxes[:, 0] + boxes[:, 2] < start + end
         boxes[is_before, 2] = boxes[is_before, 2].clip(max=start)
         boxes[~is_before, 0] = boxes[~is_before, 0].clip(min=end)
-        boxes = boxes[(boxes[:, 2] - boxes[:, 0] > SIDE / 2) & (random.random(len(boxes)) > 0.03)]
+        return boxes[boxes[:, 2] - boxes[:, 0] > SIDE / 2]
+
+    def seen(self, boxes, random):
+        """What a fair detector would give: each loosely, and now and then not at all."""
+        boxes = self.visible(boxes)
+        boxes = boxes[random.random(len(boxes)) > 0.03]
         return boxes + random.normal(0, 1.5, boxes.shape)
+
+    def drawn(self, boxes):
+        """Tins from above, on a grainy belt."""
+        picture = Image.fromarray(np.random.default_rng(0).normal(60, 6, (HEIGHT, WIDTH)).astype(np.uint8)).convert(
+            "RGB"
+        )
+        pen = ImageDraw.Draw(picture)
+        for box in boxes:
+            pen.ellipse(box.tolist(), (215, 185, 95), (120, 90, 30), 2)
+            pen.ellipse((box + np.array([9, 9, -9, -9])).tolist(), outline=(160, 130, 60), width=2)
+        if self.post[1]:
+            pen.rectangle((self.post[0], 0, self.post[1], HEIGHT), (130, 135, 145))
+        return picture
+
+    def lesson(self):
+        """Three boxed frames, of another run of the same belt."""
+        frames = [boxes for boxes in replace(self, seed=self.seed + 1).frames() if len(boxes) > 2][100:700:200]
+        return [Boxed(self.drawn(its), [(box, "tin") for box in self.visible(its).round().tolist()]) for its in frames]
+
+    def film(self, file):
+        with av.open(str(file), "w") as output:
+            stream = output.add_stream("libx264", rate=RATE, width=WIDTH, height=HEIGHT, options={"preset": "veryfast"})
+            for boxes in self.frames():
+                output.mux(stream.encode(av.VideoFrame.from_image(self.drawn(boxes))))
+            output.mux(stream.encode())
+        return file
 
 
 BELTS = {

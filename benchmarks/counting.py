@@ -3,7 +3,7 @@
 
 Each belt has 200 objects. The trackers get the same boxes, which are loose by 1.5 pixels, cut by the post, and
 missing 3% of the time; no picture is searched. ByteTrack is supervision's. It sees every frame, and counts by our
-rule for the line.
+rule for the line. The last belt is also drawn and filmed, and counted by a model that was taught three frames of it.
 """
 
 import sys
@@ -36,6 +36,13 @@ def by_bytetrack(belt: Belt) -> int:
             track.votes["can"] += 1
         count += len(list(gates.passing(tracks[number] for number in found.tracker_id)))
     return count
+
+
+def from_pictures(belt: Belt) -> int:
+    with tempfile.TemporaryDirectory() as scratch:
+        model = Model(Path(scratch, "belt"))
+        model.learn(belt.lesson(), find=True)
+        return len(model.count(belt.film(Path(scratch, "belt.mp4")), line=LINE))
 
 
 def peak_for(minutes: int, model: Model, frames: list) -> int:
@@ -73,4 +80,5 @@ def run(data: Path) -> Iterator[str]:
         directions, share = followed(belt)
         rows.append([name.capitalize(), len(directions), f"{100 * share:.0f}", by_bytetrack(belt)])
     yield table(["Belt", "Counted", "Frames looked at (%)", "ByteTrack"], rows)
+    yield f"From its pictures, the last belt counts {from_pictures(BELTS['all at once'])}."
     yield f"The peak memory for an hour of a mostly still clip is {ratio:.2f}× that for six minutes."

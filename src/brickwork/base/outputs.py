@@ -1,5 +1,6 @@
 """Files that we write for the user outside a model: reports and exports."""
 
+import itertools
 import os
 from pathlib import Path
 
@@ -19,6 +20,12 @@ def checked(file: str | os.PathLike[str], *suffixes: str) -> Path:
             "bad_output", f"The folder {path.parent} does not exist. Create it, or give another.", path=path
         )
     return path
+
+
+def free_name(stem: str, ending: str, taken: set[str]) -> str:
+    """The first of `stem-ending`, `stem-2-ending` and so on that is not `taken`, in lower case."""
+    names = (f"{stem}{f'-{number}' if number > 1 else ''}-{ending}" for number in itertools.count(1))
+    return next(name for name in names if name.casefold() not in taken)
 
 
 def make_folder(folder: Path) -> None:

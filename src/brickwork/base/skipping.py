@@ -60,7 +60,7 @@ class SkipLog:
 
 def nothing_readable(skipped: Sequence[Skipped]) -> BrickworkError:
     failures = [asdict(failure) for failure in skipped]
-    return BrickworkError("nothing_readable", f"No image could be read. {skipped[0]}", skipped=failures)
+    return BrickworkError("nothing_readable", f"Nothing could be read. {skipped[0]}", skipped=failures)
 
 
 def _warn_of(failure: Skipped) -> None:

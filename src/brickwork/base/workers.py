@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import functools
+import gc
 import math
 import os
 import queue
@@ -56,6 +57,8 @@ class _Threads:
 _threads = _Threads()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_threads.start_afresh)
+    # Garbage may own threads, as FFmpeg's filters do. Freeing it would wait for them, and a forked process has none.
+    os.register_at_fork(after_in_child=gc.freeze)
 
 
 @contextlib.contextmanager

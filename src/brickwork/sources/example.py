@@ -88,7 +88,7 @@ class Span(NamedTuple):
 
     start: float = 0.0
     end: float = math.inf
-    is_continued: bool = False  # Whether what came before it has been answered.
+    continues: str | None = None  # If what came before it has been answered: the file's name when it first was.
 
 
 _WHOLE = Span()

@@ -19,6 +19,13 @@ def is_endless(source: Any, watch: bool) -> bool:
     return watch or any(map(is_live_address, given if isinstance(given, list | tuple) else [given]))
 
 
+def lone_camera(source: Any) -> str | None:
+    """Its address, if the source is one camera and nothing else."""
+    given = unwrapped(source).source
+    items = given if isinstance(given, list | tuple) else [given]
+    return items[0] if len(items) == 1 and is_live_address(items[0]) else None
+
+
 def stream_of(source: Any, every: float, watch: bool) -> Iterator[list[Example]] | None:
     """A list for each thing that arrives. None if the source is no stream."""
     options = unwrapped(source)
@@ -27,8 +34,8 @@ def stream_of(source: Any, every: float, watch: bool) -> Iterator[list[Example]]
         if not all(isinstance(item, str | os.PathLike) for item in items):
             raise bad_option("watch", f"{option('watch')} is for folders. Give one.")
         return watching.arrivals([user_path(item) for item in items], options.span)
-    if len(items) == 1 and is_live_address(items[0]):
-        return ([frame] for frame in live.frames(items[0], every))
+    if camera := lone_camera(source):
+        return ([frame] for frame in live.frames(camera, every))
     return stream_unlabelled(source) if isinstance(options.source, Iterator) else None
 
 

@@ -15,7 +15,7 @@ import av
 import numpy as np
 import pytest
 from clips import frame_of, video, write_seconds
-from samples import encoded, write, write_text
+from samples import encoded, run_python, write, write_text
 
 from brickwork import BrickworkError, Source
 from brickwork.sources import read_unlabelled
@@ -208,6 +208,41 @@ def test_speciesnet_names_each_box(model):
         write_text("a.json", json.dumps({"predictions": [{"filepath": "a.png", "detections": boxes}]}))
     )
     assert [change.label for change in outcome.changes] == ["badger", "red fox"]
+
+
+def test_speciesnets_name_for_a_whole_picture_goes_to_its_surest_box_and_other_shapes_are_refused(model):
+    write("a.png", frame_of(7))
+    fox = {"class": "2;mammalia;carnivora;canidae;vulpes;vulpes;red fox", "score": 0.9}
+    whole = {"category": "0", "conf": 1, "bbox": [0, 0, 1, 1], "processed_classification": fox}
+    box = {"category": "1", "conf": 0.9, "bbox": [0, 0, 0.9, 1]}
+
+    def written(version, *boxes):
+        found = {"info": {"format_version": version}, "predictions": [{"filepath": "a.png", "detections": boxes}]}
+        return write_text("a.json", json.dumps(found))
+
+    assert [change.label for change in model.learn(written("20261015", whole, box)).changes] == ["red fox"]
+    with pytest.raises(BrickworkError, match="version 20300101"):
+        model.learn(written("20300101", whole, box))
+    with pytest.raises(BrickworkError, match="ensemble"):
+        model.learn(written("20261015", box | {"raw_classifications": {"classes": [fox["class"]], "scores": [1]}}))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_process_that_is_forked_after_a_clip_was_filtered_can_collect_its_garbage():
+    write("a.ts", filmed([frame_of(1)] * 3, "mpegts", "libx264", options={"flags": "+ildct+ilme"}))
+    program = """
+import gc, os, signal
+from brickwork.sources import read_unlabelled
+from brickwork.sources.moving import clips
+gc.disable()
+[frame.pixels().shape for frame in clips.Clip(read_unlabelled("a.ts")[0]).frames()]
+if not os.fork():
+    signal.alarm(20)
+    gc.collect()
+    os._exit(0)
+print(os.wait()[1])
+"""
+    assert run_python(program).strip() == "0"
 
 
 def test_label_studios_names_for_uploads_and_windows_clutter(model):

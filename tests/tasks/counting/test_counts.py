@@ -1,7 +1,11 @@
 """Counting in clips, with real detectors."""
 
 import json
+import os
 import shutil
+import socket
+import threading
+import time
 
 import av
 import httpx
@@ -9,9 +13,10 @@ import numpy as np
 import pytest
 from clips import video
 from PIL import Image, ImageDraw
-from samples import serving, write
+from samples import encoded, serving, write
 
 from brickwork import Boxed, BrickworkError, Model, Source
+from brickwork.sources.moving import live
 
 pytestmark = pytest.mark.slow
 
@@ -67,6 +72,44 @@ def test_what_cannot_be_counted_is_refused_by_name(belt, shop):
 def test_an_empty_clip_counts_nothing_beside_an_unreadable_one(belt, cli):
     output = cli("count", belt[0].path, write("empty.mp4", video([scene([])] * 5)), write("bad.mp4", b"junk"))
     assert (output.out.splitlines()[-1], "bad.mp4" in output.err) == ("0 in all.", True)
+
+
+def test_rows_after_a_camera_was_lost_say_so(belt, monkeypatch, caplog):
+    def serve(server):
+        with server:
+            for corners in ([(20, 8)], [(20, 8), (200, 100)]):
+                with server.accept()[0] as client:
+                    client.recv(4096)
+                    client.sendall(b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=x\r\n\r\n")
+                    jpeg, counted = encoded(scene(corners), "JPEG"), len(rows)
+                    part = b"--x\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%b\r\n" % (len(jpeg), jpeg)
+                    for _ in range(1500):
+                        client.sendall(part)
+                        time.sleep(0.03)
+                        if len(rows) > counted:
+                            break
+
+    monkeypatch.setattr(live, "_PAUSES", (0.2,))
+    server, rows = socket.create_server(("127.0.0.1", 0)), []
+    threading.Thread(target=serve, args=(server,), daemon=True).start()
+    with pytest.raises(BrickworkError, match="cannot be read"):
+        rows.extend(belt[0].count_each(f"http://127.0.0.1:{server.getsockname()[1]}/video"))
+    assert (rows[0].missed, rows[-1].missed >= 0.2, "is missed" in caplog.text) == (0, True, True)
+
+
+def test_a_watched_clip_that_goes_on_keeps_its_own_tracks(belt):
+    def record(name, content):
+        os.utime(write(f"recorder/{name}", content), (len(content), len(content)))
+
+    whole = video([scene([(20, 8)])] * 20 + [scene([(20, 8), (200, 100)])] * 10, container="mpegts")
+    record("a.ts", whole[: len(whole) // 376 * 188])
+    rows = belt[0].count_each("recorder", watch=True)
+    first = next(rows)
+    record("b.ts", video([scene([(120, 100)])] * 10, container="mpegts"))
+    other = next(rows)
+    record("a.ts", whole)
+    later = next(rows)
+    assert (first.track, other.track, later.track, later.file, later.time > 1.9) == (1, 1, 2, first.file, True)
 
 
 def test_a_server_counts(belt):

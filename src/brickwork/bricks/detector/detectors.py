@@ -18,7 +18,7 @@ from brickwork.bricks.detector.looks import Namer, Taught
 from brickwork.bricks.memory import Memory, recalled
 from brickwork.encoders.search import VALUES
 
-_ALWAYS_RUN = 32  # Labels. Of more, the others run only where their probe responds.
+_ALWAYS_RUN = 16  # Labels. Of more, the others run only where their probe leads.
 _AT_ANOTHER_SCALE = 0.9
 _SMALLEST, _LARGEST = 0.8, 1.5  # Of the taught size: at a coarser scale, and at a finer one.
 _STRETCH = 2  # Past this, a detector sees an object in pieces.
@@ -76,11 +76,7 @@ class Candidates(NamedTuple):
 
 def candidates_in(grid: np.ndarray, detectors: Sequence[Detector], detail: int, namer: Namer) -> Candidates:
     """In the patches of one tile, of a picture that is cut into `detail` of them."""
-    if len(detectors) > _ALWAYS_RUN:
-        probes = np.array([detector.probe for detector in detectors])
-        responses = (grid.reshape(-1, VALUES) @ probes[:, :-1].T).max(0) + probes[:, -1]
-        least = min(_RESPONSE, np.sort(responses)[-_ALWAYS_RUN])
-        detectors = [detector for detector, response in zip(detectors, responses, strict=True) if response >= least]
+    detectors = _worth_running(detectors, grid)
     found = [each.boxes_in(grid, detail) for each in detectors]
     boxes, scores = map(np.concatenate, zip(*found, strict=True))
     found_by = np.repeat([each.column for each in detectors], [len(heats) for _, heats in found])
@@ -88,6 +84,16 @@ def candidates_in(grid: np.ndarray, detectors: Sequence[Detector], detail: int, 
     probabilities, _ = namer(its_looks)
     agreement = probabilities[np.arange(len(boxes)), found_by] / probabilities.max(1)
     return Candidates(boxes, scores * weight_of(agreement), its_looks, probabilities.argmax(1)).distinct()
+
+
+def _worth_running(detectors: Sequence[Detector], grid: np.ndarray) -> Sequence[Detector]:
+    """So the time follows what the tile shows. A look-alike's detector will do, since the namer has the last word."""
+    if len(detectors) <= _ALWAYS_RUN:
+        return detectors
+    probes = np.array([detector.probe for detector in detectors])
+    responses = grid.reshape(-1, VALUES) @ probes[:, :-1].T + probes[:, -1]
+    leaders = responses.argmax(1)[responses.max(1) >= _RESPONSE]
+    return [detectors[row] for row in np.union1d(leaders, responses.max(0).argsort()[-_ALWAYS_RUN:])]
 
 
 def weight_of(agreement: np.ndarray) -> np.ndarray:

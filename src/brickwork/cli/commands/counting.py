@@ -13,7 +13,7 @@ from brickwork.cli import console, options
 from brickwork.cli.commands.asking import is_endless, noting_failures
 from brickwork.cli.groups import Opening, Rows, Streaming
 
-_COLUMNS = ["file", "label", "track", "time", "zone", "direction"]
+_COLUMNS = ["file", "label", "track", "time", "zone", "direction", "missed"]
 
 
 def count(
@@ -53,7 +53,7 @@ def count(
             console.show_csv(_COLUMNS, map(asdict, counted), endless)
         elif endless:
             lines = (
-                [row.file, row.time, row.label, row.direction or "", row.zone or "", total]
+                [row.file, row.time, row.label, row.direction or "", row.zone or "", f"{total}{'+' * bool(row.missed)}"]
                 for total, row in enumerate(counted, 1)
             )
             console.show_table(["Clip", ">Time", "Label", "Direction", "Zone", ">Total"], lines, endless)

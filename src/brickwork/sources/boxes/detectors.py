@@ -20,6 +20,9 @@ from brickwork.sources.source import Reading
 _ANIMAL = "animal"
 _CATEGORIES = {"1": _ANIMAL, "2": "person", "3": "vehicle"}
 _SPECIES = "processed_classification"
+_WHOLE_PICTURE = "0"
+_SPECIESNET_VERSION = "20261015"
+_SPECIES_SHAPES = {"classifications", "classifications_list", "raw_classifications", "processed_classifications"}
 _SETTLED = ("person", "vehicle")
 _LEAST_SPECIES_CONFIDENCE = 0.5  # Where a file states none.
 _NO_SPECIES = (_ANIMAL, "blank", "empty", "unknown", "no cv result", "human", "vehicle")
@@ -86,12 +89,14 @@ def read_microsofts(document: Document, reading: Reading) -> list[Example]:
 
 def read_speciesnet(document: Document, reading: Reading) -> list[Example]:
     with expecting(document, "SpeciesNet JSON"):
+        version = (document.json.get("info") or {}).get("format_version", _SPECIESNET_VERSION)
+        if version != _SPECIESNET_VERSION:
+            problem = f"has version {version} of SpeciesNet's format, and we read {_SPECIESNET_VERSION}."
+            raise bad_source("unsupported_format", document, f"{problem} Upgrade Brickwork.")
         rows = document.json["predictions"]
-        rows = [_with_species_on_boxes(_only(row, _CATEGORIES)) for row in rows]
+        _require_final_species(document, [*rows, *(each for row in rows for each in row.get("detections") or ())])
+        rows = list(map(_with_species_on_boxes, rows))
         detections = [each for row in rows for each in row.get("detections") or ()]
-        if any("classifications" in each and _SPECIES not in each for each in detections):
-            problem = f"has species in a shape that we do not know, with no `{_SPECIES}`. Upgrade Brickwork."
-            raise bad_source("unsupported_format", document, problem)
         broader = _above(_ranks(each[_SPECIES]["class"]) for each in detections if each.get(_SPECIES))
 
         def drawn(detection: dict[str, Any]) -> Drawn:
@@ -128,13 +133,24 @@ def _by_frame(row: dict[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
+def _require_final_species(document: Document, entries: Iterable[dict[str, Any]]) -> None:
+    keys = {key for entry in entries for key in entry}
+    if (others := keys & _SPECIES_SHAPES) and not keys & {_SPECIES, "prediction"}:
+        problem = f"has `{min(others)}` and no `{_SPECIES}`. Run the whole of SpeciesNet, with its ensemble step."
+        raise bad_source("unsupported_format", document, problem)
+
+
 def _with_species_on_boxes(row: dict[str, Any]) -> dict[str, Any]:
-    """Before its version 5, SpeciesNet named a picture, by its surest box."""
-    if not row.get("prediction") or not row.get("detections"):
+    """Where SpeciesNet names a whole picture, it goes by the surest box."""
+    named = {"class": row["prediction"], "score": row.get("prediction_score", 1)} if row.get("prediction") else None
+    for each in row.get("detections") or ():
+        if each.get("category") == _WHOLE_PICTURE:
+            named = each.get(_SPECIES)
+    row = _only(row, _CATEGORIES)
+    if not named or not row.get("detections"):
         return row
     best = max(row["detections"], key=lambda each: each.get("conf", 1))
-    named = {_SPECIES: {"class": row["prediction"], "score": row.get("prediction_score", 1)}}
-    return row | {"detections": [named | each if each is best else each for each in row["detections"]]}
+    return row | {"detections": [{_SPECIES: named} | each if each is best else each for each in row["detections"]]}
 
 
 def _above(taxa: Iterable[tuple[str, ...]]) -> set[tuple[str, ...]]:

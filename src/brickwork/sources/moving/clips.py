@@ -129,7 +129,7 @@ def sampled(examples: Iterable[Example], every: float) -> Iterator[Example]:
         try:
             for shown in clip.frames():
                 next_tick = math.ceil((shown.start - _TICK) / every) * every
-                if not (count or example.span.is_continued) or next_tick < shown.end - _TICK:
+                if not (count or example.span.continues) or next_tick < shown.end - _TICK:
                     count += 1
                     yield replace(example, content=Frame(clip, round(shown.start, 3), shown.pixels()))
         except UnreadableImage as error:

@@ -83,8 +83,9 @@ def as_shown(address: str) -> Iterator[tuple[Shown, datetime.datetime]]:
     while True:
         with contextlib.closing(_Connection(address)) as connection:
             while latest := connection.take():
-                zero, tries = zero or latest.arrived, 0
-                yield Shown(latest.arrived - zero, latest.arrived - zero, latest.pixels), latest.seen
+                zero = zero or latest.arrived
+                yield Shown(latest.arrived - zero, latest.arrived - zero, latest.pixels, tries > 0), latest.seen
+                tries = 0
         if zero is None or tries == len(_PAUSES):
             problem = (
                 f"cannot be read ({connection.ending}). An address is read as a camera, so download a picture first. "

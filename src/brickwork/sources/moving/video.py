@@ -33,6 +33,7 @@ class Shown(NamedTuple):
     start: float
     end: float
     pixels: Callable[..., np.ndarray]  # Upright. It takes the most pixels that a side may have.
+    follows_loss: bool = False  # Whether the camera was lost since the frame before.
 
 
 Say = Callable[[str, str], None]  # Takes a warning's code, and its words about the clip.
@@ -77,9 +78,9 @@ def video_frames(clip: Path | bytes, seek: float = 0, say: Say = lambda *_: None
         best, flags = container.streams.best("video"), av.format.Flags
         stream, *others = sorted(moving, key=lambda each: each.index != best.index)
         if others:
-            tracks = ", ".join(f"track {each.index} ({each.width}×{each.height})" for each in others)
+            tracks = ", ".join(map(_described, others))
             say("video_left_out", f"track {stream.index} is read, and not {tracks}. To use one, save it by itself.")
-        stream.thread_type = "SLICE"  # Threads for whole frames would hide a decoding error.
+        stream.codec_context.thread_type = "SLICE"  # Threads for whole frames would hide a decoding error.
         may_jump = bool(container.format.flags & (flags.ts_discont.value | flags.no_timestamps.value))
         zero = float((stream.start_time or 0) * stream.time_base)
         stated = float(stream.duration * stream.time_base) if stream.duration and not may_jump else 0
@@ -132,6 +133,10 @@ def opened_by_av(file: Any, **how: Any) -> Any:
 
     lenient: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
     return av.open(file, "r", **how, **lenient)
+
+
+def _described(stream: Any) -> str:
+    return f"track {stream.index} ({stream.codec_context.width}×{stream.codec_context.height})"
 
 
 def _is_still(stream: Any) -> bool:

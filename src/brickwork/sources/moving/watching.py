@@ -29,6 +29,7 @@ class _Given(NamedTuple):
     size: int
     middle: bytes
     until: float  # In a clip, in seconds.
+    first_name: str
 
 
 @dataclass
@@ -65,9 +66,10 @@ def _arrivals(folders: Sequence[Path], span: Span) -> Iterator[list[Example]]:
             state = seen[file]
             if not state.is_given and ((length := _length(file)) is not None or started - state.since > _PATIENCE):
                 state.is_given = True
-                until = given[file].until if file in given and _continues(file, given[file]) else 0
-                given[file] = _Given(state.stamp[0], _middle(file, state.stamp[0]), length or until)
-                rest = Span(max(span.start, until), min(span.end, length or math.inf), is_continued=until > 0)
+                before = given[file] if file in given and _continues(file, given[file]) else None
+                until, name = (before.until, before.first_name) if before else (0, str(file))
+                given[file] = _Given(state.stamp[0], _middle(file, state.stamp[0]), length or until, name)
+                rest = Span(max(span.start, until), min(span.end, length or math.inf), name if until else None)
                 if not until or rest.start < rest.end:
                     yield [replace(places.example(file), span=rest)]
         yield []

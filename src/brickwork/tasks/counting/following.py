@@ -35,14 +35,14 @@ class Follower:
 
     def gap_before(self, frame: Shown) -> float:
         seconds = frame.start - self._last_frame
-        return seconds if self._glimpse is not None and seconds > _LONGEST_GAP else 0
+        return seconds if self._glimpse is not None and (frame.follows_loss or seconds > _LONGEST_GAP) else 0
 
     def are_named(self, boxes: np.ndarray) -> np.ndarray:
         return self._tracker.are_named(boxes, self._seconds)
 
     def see(self, frame: Shown, find: Callable[[Shown], Sequence[FoundObject]]) -> None:
         """Looks at the frame if it is time to, and runs the encoder only if something has changed."""
-        if self._glimpse is None or self.gap_before(frame):
+        if self._glimpse is None or self.gap_before(frame) > _LONGEST_GAP:
             self._tracker.tracks, self._step, self.looked_at = [], 0, frame.start
         is_next, self._last_frame = self._is_latest, frame.end
         self._is_latest = frame.end - self.looked_at > self._step or not self._step

@@ -32,6 +32,7 @@ _WORTH_A_CROP = 0.4  # The score below which a look must do.
 _SURE = 0.8  # The probability from which a look names its box.
 _MOST_VOUCHING = 8  # The crops of one picture that are encoded only to tell whether they are strangers.
 _SUSPECT = 0.5  # The remoteness of a look, over its allowance, from which its crop is asked.
+_TOGETHER = 32  # Pictures. Cores stand idle while the last of them is searched.
 _NEAREST = 10  # Labels of a crop.
 _DOUBT = 0.01  # Added to each probability by look, so that it alone rules no label out.
 
@@ -70,7 +71,7 @@ def finding(
     search = Search(
         model, cluster or LocalExecutor(), usual_min_score(model) if min_score is None else min_score, are_known
     )
-    return Answering(Glance.before(model.encoder), search, 2 * workers.count(), model.version, model.cautions)
+    return Answering(Glance.before(model.encoder), search, _TOGETHER, model.version, model.cautions)
 
 
 def require_finder(folder: Path, task: str | None, recipe: Recipe) -> None:

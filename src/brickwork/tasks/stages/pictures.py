@@ -1,6 +1,5 @@
 """The stage that draws each answer on its picture, and writes that to a folder."""
 
-import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -43,9 +42,7 @@ def drawing(folder: Path, ending: str, field: str, draw: Callable[[Example, Any]
 
 
 def _free_name(example: Example, ending: str, taken: set[str]) -> str:
-    stem = names.file_stem(example.name)
-    candidates = (f"{stem}{f'-{number}' if number > 1 else ''}-{ending}.jpg" for number in itertools.count(1))
-    name = next(name for name in candidates if name.casefold() not in taken)
+    name = outputs.free_name(names.file_stem(example.name), f"{ending}.jpg", taken)
     if example.origin.time is None:  # A frame's name never comes again, and a camera's never end.
         taken.add(name.casefold())
     return name
