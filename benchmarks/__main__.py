@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import inspect
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -39,7 +40,7 @@ INTRODUCTION = """# Benchmarks
 `benchmarks/run --data DIR [SECTION...]` writes this page. `DIR` holds the six data sets described under
 [Accuracy](#accuracy), with `cifar-100`, `inspection`, `pack-shots` and the sets of [finding](#finding-objects) for
 their sections. The first run installs the peers in `benchmarks/work`, apart from Brickwork's own environment.
-Vectors are kept in the user's cache folder, so a run that is stopped goes on where it was.
+Accuracies use the [store of vectors](guide.md#encoders), so a run that is stopped goes on where it was. Timings do not.
 Every ratio compares two measurements
 of one run. Each section ends with the processor and precision it ran on. Timings on a shared machine vary by about 15%.
 **Speed on a GPU is unmeasured.** The paper's experiments are in [paper.md](paper.md).
@@ -76,6 +77,7 @@ if __name__ == "__main__":
     if unknown := set(arguments.sections) - SECTIONS.keys():
         parser.error(f"there is no section {min(unknown)}")
     WORK.mkdir(exist_ok=True)
+    os.environ["BRICKWORK_KEEP_VECTORS"] = "0"  # Timings are taken without the store.
     if len(arguments.sections) == 1:
         run_section(arguments.sections[0], arguments.data.resolve())
     else:

@@ -1,16 +1,15 @@
-"""The data sets as vectors, encoded once and cached, and bricks learned from such vectors."""
+"""The data sets as vectors, which the store keeps, and bricks learned from such vectors."""
 
-import io
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
-import platformdirs
 
 from brickwork import Model, NamedBytes, sources
-from brickwork.base import outputs, workers
 from brickwork.bricks.assembly import Assembly, Prediction, Question
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, Recipe
@@ -31,8 +30,6 @@ TITLES = {
 PHOTOS = ("grocery", "eurosat")
 CIFAR = "cifar-100"
 PACK_SHOTS = "pack-shots"
-VECTORS = platformdirs.user_cache_path("brickwork") / "benchmark-vectors"
-_CACHED_TOGETHER = 500
 
 
 @dataclass(frozen=True)
@@ -107,32 +104,13 @@ def examples(data: Path, name: str, split: str) -> list[sources.Example]:
 def load(
     data: Path, name: str, split: str, encoder_name: str | None = None, choose: Callable[[list], list] = list
 ) -> Split:
-    """In float32, so that accuracies compare between machines, except where that would take an hour."""
     found = choose(examples(data, name, split))
-    precision = None if name == CIFAR else "float32"
-    encoder = loading.load_named(
-        encoder_name or loading.suggest(found), loading.Wanted(device="cpu", precision=precision)
-    )
+    encoder = loading.load_named(encoder_name or loading.suggest(found), loading.Wanted(device="cpu"))
     hashes = digest_each(found)
-    cache = VECTORS / f"{name}-{split}-{encoder.identity.id}"
-    vectors = _encoded(encoder, dict(zip(hashes, found, strict=True)), cache)
+    with mock.patch.dict(os.environ, BRICKWORK_KEEP_VECTORS="1"):
+        vectors = stacked(encoder.encode(found))
     labels = np.array([example.label for example in found])
-    return Split(encoder, np.array([vectors[digest] for digest in hashes]), labels, np.array(hashes, np.uint64))
-
-
-def _encoded(encoder: Encoder, wanted: dict[int, sources.Example], cache: Path) -> dict[int, np.ndarray]:
-    """Saved a batch at a time, so that a run that is stopped goes on where it was."""
-    cache.mkdir(parents=True, exist_ok=True)
-    vectors = {}
-    for file in cache.glob("*.npz"):
-        with np.load(file) as saved:
-            vectors |= zip(saved["hashes"].tolist(), saved["vectors"], strict=True)
-    for hashes in workers.chunks([digest for digest in wanted if digest not in vectors], _CACHED_TOGETHER):
-        made = stacked(encoder.encode([wanted[digest] for digest in hashes]))
-        np.savez(content := io.BytesIO(), hashes=np.array(hashes, np.uint64), vectors=made)
-        outputs.write(cache / f"{hashes[0]:016x}.npz", content.getvalue())
-        vectors |= zip(hashes, made, strict=True)
-    return vectors
+    return Split(encoder, vectors, labels, np.array(hashes, np.uint64))
 
 
 def subsets(name: str, train: Split) -> Iterator[tuple[str, np.ndarray | slice]]:

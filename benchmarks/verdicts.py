@@ -14,9 +14,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageFilter
 
-from benchmarks import data
 from benchmarks.inspection import PARTS, Part
-from benchmarks.measuring import table
+from benchmarks.measuring import WORK, table
 from brickwork import Inspection, Model
 from brickwork.encoders.encoder import Encoder
 
@@ -26,7 +25,7 @@ _BLURRED = 8  # Of each part, the caught flaws that lie nearest the line.
 
 def remember_grids(encoder: Encoder) -> None:
     """The same pictures are put to many models here, so each is encoded once and kept."""
-    network, cache = encoder.network, data.VECTORS / f"grids-{encoder.identity.id}"
+    network, cache = encoder.network, WORK / f"grids-{encoder.identity.id}"
     cache.mkdir(parents=True, exist_ok=True)
 
     def remembered(pixels: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from .base.notices import Notice as Notice
 from .base.paths import NamedBytes as NamedBytes
 from .bricks.assembly import Candidate as Candidate
 from .bricks.assembly import Prediction as Prediction
+from .encoders.fetching.cache import clear_vectors as clear_vectors
 from .encoders.fetching.downloading import download as download
 from .encoders.fetching.downloading import download_progress as download_progress
 from .estimator import BrickClassifier as BrickClassifier

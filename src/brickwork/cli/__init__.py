@@ -26,12 +26,12 @@ JOBS: dict[str, list[Callable[..., None]]] = {
         correcting.undo,
         correcting.diff,
     ],
-    "Run": [running.serve, running.export, running.download, running.demo, running.paper],
+    "Run": [running.serve, running.export, running.download, running.clear_vectors, running.demo, running.paper],
 }
 
 
 def _name(command: Callable[..., None]) -> str:
-    return command.__name__.removesuffix("_labels")
+    return command.__name__.removesuffix("_labels").replace("_", "-")
 
 
 class _ByJob(TyperGroup):

@@ -43,6 +43,7 @@ class Decoded(NamedTuple):
     pixels: np.ndarray
     size: tuple[int, int] | None = None  # Before it was scaled, if the encoder notes that.
     remarks: Sequence[Notice] = ()
+    is_frame: bool = False
 
 
 def stacked(pictures: Iterable[Encoded]) -> np.ndarray:
@@ -60,17 +61,25 @@ class Encoder:
     grey: bool
     origin: str  # The name or folder by which another process can load the same encoder.
     batch_size: int
-    prepare: Callable[[], None] = lambda: None  # Makes `network` as fast as it can be, which may take seconds.
+    compile: Callable[[], None] = lambda: None  # Makes `network` as fast as it can be, which may take seconds.
     in_srgb: bool = False  # Whether it takes pictures with their colour profile converted.
     _expected: int = 0
     cost: ClassVar[int] = 1  # Of one image, in photos.
     is_worth_sending: ClassVar[bool] = True  # To a cluster.
 
+    @property
+    def is_busy(self) -> bool:
+        return self._expected > _WORTH_COMPILING
+
+    def prepare(self) -> None:
+        self._expected += _WORTH_COMPILING + 1
+        self.compile()
+
     def expect(self, count: int) -> None:
         """Prepares once enough images have come to repay it, so that a first answer does not wait."""
         self._expected += count * self.cost
-        if self._expected > _WORTH_COMPILING:
-            self.prepare()
+        if self.is_busy:
+            self.compile()
 
     def batches(self, examples: Sequence[Example]) -> Iterator[Sequence[Example]]:
         return workers.chunks(examples, self.batch_size)
@@ -98,7 +107,8 @@ class Encoder:
         return decoded
 
     def decode(self, example: Example) -> Decoded:
-        return Decoded(images.decode(example.picture(), self.side, self.identity.fit, self.grey, self.in_srgb))
+        pixels = images.decode(example.picture(), self.side, self.identity.fit, self.grey, self.in_srgb)
+        return Decoded(pixels, is_frame=example.origin.time is not None)
 
     def sketches(self, examples: Sequence[Example]) -> list[bytes]:
         """One for each example, with no encoding. That of an unreadable one is empty."""

@@ -19,6 +19,7 @@ from brickwork.encoders.networks.cut_outs import CutOutGap
 from brickwork.encoders.networks.families import VisionTransformer
 from brickwork.encoders.networks.normalising import Normalising
 from brickwork.encoders.networks.pooling import Pooling
+from brickwork.encoders.store import RememberingEncoder
 
 PHOTO_FIT = "stretch"  # It loses no part of a picture.
 
@@ -132,7 +133,17 @@ def _load(folder: Path, name: str, version: int, wanted: Wanted) -> Encoder:
         return Encoder(identity, grid, config["patch_size"], False, str(folder), 1, backbone.prepare)
     if for_patches:
         return tiles.encoder(identity, network, config["patch_size"], str(folder), backbone.prepare)
-    return Encoder(identity, network, side, False, str(folder), backbone.batch_size, backbone.prepare, rules.in_srgb)
+    return RememberingEncoder(
+        identity,
+        network,
+        side,
+        False,
+        str(folder),
+        backbone.batch_size,
+        backbone.prepare,
+        rules.in_srgb,
+        arithmetic=f"{device} {wanted.precision} {runtimes.runtime_name()}",
+    )
 
 
 def _dimension(network: Callable[[np.ndarray], np.ndarray], name: str, side: int, is_ours: bool) -> int:

@@ -30,6 +30,24 @@ class File:
 
 
 @dataclass(frozen=True)
+class TextHalf:
+    whole: File
+    parts: tuple[File, ...]  # All but its table of tokens, which is most of it, and of which words need a few rows.
+    tokeniser: File = File(
+        "tokenizer.json", 34_363_039, "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322"
+    )
+
+
+def _text_half(whole: tuple[int, str], start: tuple[int, str], blocks: tuple[int, str]) -> TextHalf:
+    """Each is a size and a checksum."""
+    parts = (
+        File("text-start.safetensors", *start, ("logit_", "text_model.embeddings.position")),
+        File("text-blocks.safetensors", *blocks, ("text_model.encoder.", "text_model.final", "text_model.head.")),
+    )
+    return TextHalf(File("text.safetensors", *whole, ("logit_", "text_model.")), parts)
+
+
+@dataclass(frozen=True)
 class Row:
     name: str  # On the Hugging Face hub.
     revision: str
@@ -38,7 +56,7 @@ class Row:
     scales: Mapping[int, Scale]  # For each version of the encoder.
     image_weights: str | None = None  # The fingerprint of the image half, if the checkpoint has another.
     cut_out_gaps: Mapping[int, str] = field(default_factory=dict)  # For a version, the file of cut_outs.CutOutGap.
-    text_files: tuple[File, ...] = ()  # What `sort --words` needs besides.
+    text: TextHalf | None = None
 
 
 _SMALL_SCALE = Scale(0.25, 0.6, 0.96, 0.19, 24.0)
@@ -62,17 +80,35 @@ SIGLIP2 = Row(
             ("vision_model.",),
         ),
     ),
-    text_files=(
-        File("tokenizer.json", 34_363_039, "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322"),
-        File(
-            "text.safetensors",
-            1_129_238_728,
-            "3d95fa86018ea135a419ca1bd23490fea59a6e4d74905069ff73ce65a1f597fa",
-            ("logit_", "text_model."),
-        ),
+    text=_text_half(
+        whole=(1_129_238_728, "3d95fa86018ea135a419ca1bd23490fea59a6e4d74905069ff73ce65a1f597fa"),
+        start=(196_936, "4b293538324280e4951ea8ce8fa5a33167870a616164eff75f9b8ac4d42a91df"),
+        blocks=(342_609_472, "0c4853b45d04ddde12d228452de0d1b17d112d62edd9f82e05b077428c7caccc"),
     ),
     cut_out_gaps={3: "siglip2-cut-outs.npy"},
     scales={2: Scale(0.19, 0.49, 0.83, 0.13, 17.0), 3: Scale(0.17, 0.52, 0.83, 0.13, 21.0, crowding=0.06)},
+)
+SIGLIP2_LARGE = Row(
+    name="google/siglip2-large-patch16-256",
+    revision="787800c8990e6f058423089178e718139608408c",
+    weights="29df0cae949d016f3e5783eccf8bfd93",
+    image_weights="f1f3b5179728bccc7851b5faf7f3b26e",
+    image_files=(
+        File("config.json", 537, "172e39dbf0143b8fe22d2f08921730eb8c397967e58cb37d133161e28aa34104"),
+        File("preprocessor_config.json", 394, "d14ba2ee3fd816f3de8abaddc31953565128eaf37c73ad4bed32101a98465aff"),
+        File(
+            "model.safetensors",
+            1_263_873_728,
+            "6f212d134b096445a073b8a5e7c1037a296a67392b7c8bf34d30f36566dd348a",
+            ("vision_model.",),
+        ),
+    ),
+    text=_text_half(
+        whole=(2_262_329_992, "707c5912b114cd6c82137c2d52faa060751a1464af2b6a48236dc8ceeb58bbd5"),
+        start=(262_472, "bc51aeabf27f2b044572e1530de460fd70cac9d64f26002c2e17e4ddf9ee979f"),
+        blocks=(1_213_490_752, "969136fd962b0567b635cc09663ccea4ec1e4327a9dcc7fadd811e72e0d67320"),
+    ),
+    scales={3: Scale(0.17, 0.52, 0.83, 0.13, 21.0, crowding=0.06)},
 )
 DINOV2_SMALL = Row(
     name="facebook/dinov2-small",
@@ -107,9 +143,9 @@ DINOV2_BASE = Row(
     ),
     scales={1: _BASE_SCALE, 3: _BASE_SCALE},
 )
-ROWS = {row.name: row for row in (SIGLIP2, DINOV2_SMALL, DINOV2_REGISTERS, DINOV2_BASE)}
+ROWS = {row.name: row for row in (SIGLIP2, SIGLIP2_LARGE, DINOV2_SMALL, DINOV2_REGISTERS, DINOV2_BASE)}
 
-ALIASES = {"best": SIGLIP2.name, "fast": DINOV2_SMALL.name}
+ALIASES = {"best": SIGLIP2.name, "fast": DINOV2_SMALL.name, "large": SIGLIP2_LARGE.name}
 FOR_PHOTOS = SIGLIP2.name
 FOR_SMALL_PICTURES = DINOV2_SMALL.name
 FOR_PATCHES = DINOV2_SMALL.name

@@ -119,6 +119,9 @@ class Transaction:
 
             erasure.foretell(self.folder.path, self.erased, self._traces)
             return
+        from brickwork.encoders.fetching import cache
+
+        cache.clear_vectors()  # They have no names or ids, so all go.
         if new:
             self.journal.write(ERASED, settings.erased_bytes(self.erased))
         self.journal.write(ERASING, self._traces.to_bytes())

@@ -55,8 +55,8 @@ def export(
 
 
 def download(
-    encoder: Annotated[str, Argument(metavar="ENCODER", help="best, fast, or another tested one.")] = "best",
-    words: Annotated[bool, Option("--words", help="Also fetch the text half, for sort --words.")] = False,
+    encoder: Annotated[str, Argument(metavar="ENCODER", help="best, fast, large, or another tested one.")] = "best",
+    words: Annotated[bool, Option("--words", help="Also fetch the whole text half, for words.")] = False,
 ) -> None:
     """Fetch an encoder now, for a machine or an image that has no network.
 
@@ -68,6 +68,18 @@ def download(
     import brickwork
 
     console.show(str(brickwork.download(encoder, words=words)))
+
+
+def clear_vectors() -> None:
+    """Delete the vectors that are kept so that no photo is encoded twice.
+
+    \b
+    Examples:
+      brickwork clear-vectors
+    """
+    import brickwork
+
+    console.show(f"Freed {brickwork.clear_vectors() / 1e6:,.0f} MB. No model has changed.")
 
 
 def demo() -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import platformdirs
 
-from brickwork.base import BrickworkError, outputs
+from brickwork.base import BrickworkError, on_os_error, outputs
 from brickwork.encoders.table import Row
 
 
@@ -16,6 +16,21 @@ def root() -> Path:
 
 def weights_root() -> Path:
     return (root() / "weights").resolve()
+
+
+def vectors_file() -> Path:
+    return root() / "vectors" / "vectors.sqlite"
+
+
+def clear_vectors() -> int:
+    """Deletes the vectors that are kept so that no photo is encoded twice. Gives the bytes that they took."""
+    folder, freed = vectors_file().parent, 0
+    with on_os_error("cannot_write", f"{folder} cannot be emptied", "Delete it yourself.", path=folder):
+        for file in folder.glob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                freed += file.stat().st_size
+                file.unlink()
+    return freed
 
 
 def folder_of(row: Row) -> Path:

@@ -3,11 +3,12 @@
 import functools
 import hashlib
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from brickwork.base import BrickworkError, command, first_line, log, option
+from brickwork.base import BrickworkError, command, first_line, log, option, outputs
 from brickwork.encoders import table
 from brickwork.encoders.fetching import cache, weights
 from brickwork.encoders.table import File, Row
@@ -16,6 +17,7 @@ Reader: TypeAlias = Callable[[int, int | None], Iterator[bytes]]  # A file's byt
 
 _CHECKPOINT = "model.safetensors"
 _CHUNK = 2**20
+_REQUESTS_AT_ONCE = 8
 _ALIGNMENT = 64
 _HEADER_GUESS = 2**17  # The layout of every checkpoint in the table ends before this.
 _under_way: dict[Path, tuple[int, int]] = {}  # For each file being fetched: its bytes so far, and in all.
@@ -25,8 +27,8 @@ def download(encoder: str = "best", *, words: bool = False) -> Path:
     """Puts a tested encoder into the cache, so that it works with no network. Gives its folder.
 
     Args:
-        encoder: "best", "fast", or the name of another tested encoder.
-        words: Whether to fetch its text half too, which `sort` needs for words.
+        encoder: "best", "fast", "large", or the name of another tested encoder.
+        words: Whether to fetch its whole text half too, so that any words can be read.
     """
     row = table.ROWS.get(table.ALIASES.get(encoder, encoder))
     if row is None:
@@ -34,9 +36,9 @@ def download(encoder: str = "best", *, words: bool = False) -> Path:
         raise BrickworkError(
             "no_such_encoder", f"{encoder!r} is not a tested encoder. Give one of: {names}", encoder=encoder
         )
-    if words and not row.text_files:
+    if words and not row.text:
         raise BrickworkError("unsuitable_encoder", f"{row.name} does not know words. Give best.", encoder=row.name)
-    return fetch(row, (*row.image_files, *row.text_files) if words else row.image_files)
+    return fetch(row, (*row.image_files, row.text.tokeniser, row.text.whole) if words and row.text else row.image_files)
 
 
 def download_progress() -> tuple[int, int] | None:
@@ -57,6 +59,29 @@ def fetch(row: Row, files: Sequence[File], local_copy: Path | None = None) -> Pa
         if not (folder / file.name).is_file():
             _fetch_one(row, file, folder, local_copy)
     return folder
+
+
+def tensor_rows(row: Row, tensor: str, numbers: Collection[int], local_copy: Path) -> dict[int, bytes]:
+    """Some rows of one matrix in the checkpoint. Each is fetched once."""
+    folder = cache.folder_of(row) / tensor
+    if missing := [number for number in numbers if not (folder / str(number)).is_file()]:
+        assert row.text
+        read = next(_readers(row, row.text.whole, local_copy))
+        layout, data_start = _layout(read)
+        start, end = layout[tensor]["data_offsets"]
+        size = (end - start) // layout[tensor]["shape"][0]
+
+        def fetch_row(number: int) -> None:
+            offset = data_start + start + number * size
+            data = b"".join(read(offset, offset + size))
+            if len(data) != size:
+                raise hub_failure(row.name, EOFError("it was cut off"))
+            outputs.write(folder / str(number), data)
+
+        outputs.make_folder(folder)
+        with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
+            list(pool.map(fetch_row, missing))
+    return {number: (folder / str(number)).read_bytes() for number in numbers}
 
 
 def hub_errors() -> tuple[type[Exception], ...]:
@@ -122,9 +147,13 @@ def _fetch_one(row: Row, file: File, folder: Path, local_copy: Path | None) -> N
 def _readers(row: Row, file: File, local_copy: Path | None) -> Iterator[Reader]:
     """The places that may have the file, with the hub last."""
     copies = [_in_hub_cache(row, file), local_copy / _published_name(file) if local_copy else None]
-    yield from (functools.partial(_read_file, path) for path in copies if path and path.is_file())
-    if file.name.endswith(".safetensors"):
+    for path in copies:
+        if path and path.is_file() and (not file.tensors or path.stat().st_size >= file.size):
+            yield functools.partial(_read_file, path)
+    if file in row.image_files and file.name.endswith(".safetensors"):
         log.info(f"Downloading {row.name} from Hugging Face. It works offline afterwards.")
+    elif file.size > _CHUNK and file.tensors:
+        log.info(f"Downloading what these words need of {row.name}, from Hugging Face.")
     yield functools.partial(_read_hub, row, _published_name(file))
 
 
@@ -158,11 +187,16 @@ def _copy(read: Reader, row: Row, file: File, partial: Path) -> bool:
         return hashlib.file_digest(output, "sha256").hexdigest() == file.sha256
 
 
-def _cut(read: Reader, prefixes: tuple[str, ...]) -> tuple[bytes, int, int]:
-    """The header of a checkpoint of some tensors alone, and the one range of the whole in which their data lies."""
+def _layout(read: Reader) -> tuple[weights.Layout, int]:
+    """Of a checkpoint, and where its data starts."""
     head = b"".join(read(0, _HEADER_GUESS))
     data_start = 8 + int.from_bytes(head[:8], "little")
-    whole = weights.parse_layout(head[8:data_start])
+    return weights.parse_layout(head[8:data_start]), data_start
+
+
+def _cut(read: Reader, prefixes: tuple[str, ...]) -> tuple[bytes, int, int]:
+    """The header of a checkpoint of some tensors alone, and the one range of the whole in which their data lies."""
+    whole, data_start = _layout(read)
     layout: dict[str, Any] = {name: entry for name, entry in whole.items() if name.startswith(prefixes)}
     first = min(entry["data_offsets"][0] for entry in layout.values())
     last = max(entry["data_offsets"][1] for entry in layout.values())

@@ -121,17 +121,17 @@ class Siglip:
 class SiglipText:
     """The text half, whose vectors lie in the same space as the outputs of the image half's head."""
 
-    def __init__(self, config: dict[str, Any], file: Path) -> None:
-        tensors = _without_prefix(weights.read([file]), "text_model.")
+    def __init__(self, config: dict[str, Any], files: list[Path]) -> None:
+        tensors = _without_prefix(weights.read(files), "text_model.")
         self._transformer = _siglip_transformer(_SIGLIP_DEFAULTS | config["text_config"], tensors)
-        self.length = len(tensors["embeddings.position_embedding.weight"])
         # These make the product of two unit vectors into a logit.
         self.scale = math.exp(tensors["logit_scale"].item())
         self.bias = tensors["logit_bias"].item()
+        self.token_table = tensors.get("embeddings.token_embedding.weight")
 
-    def __call__(self, token_ids: np.ndarray) -> np.ndarray:
+    def __call__(self, tokens: np.ndarray) -> np.ndarray:
+        """From rows of the table of tokens, as phrases × length × width."""
         model = self._transformer
-        tokens = model.weights["embeddings.token_embedding.weight"][token_ids]
         *_, tokens = model.blocks(tokens + model.weights["embeddings.position_embedding.weight"])
         return model.linear(model.norm(tokens[:, -1], "final_layer_norm"), "head")
 
