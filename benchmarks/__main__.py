@@ -16,6 +16,7 @@ from brickwork.base import workers
 SECTIONS = {
     "accuracy": "Accuracy",
     "confidence": "Unknown images and probabilities",
+    "from_less": "Naming from less",
     "noticing": "Noticing what is new",
     "cameras": "Bursts, video and sorting",
     "pack_shots": "Pack shots",

@@ -97,22 +97,31 @@ def second_roll(model: Model, part: Part) -> str:
     )
 
 
-def kinds_and_hues(model: Model, part: Part) -> str:
-    files, found = with_known_flaws(model, part, 4)
-    named = [
-        each.flaw == file.parent.name for file, each in zip(files, found, strict=True) if file.parent.name != "good"
+def naming_of_flaws(model: Model, part: Part, count: int) -> list[str]:
+    """Each kind is also taught alone, and shown the others. The two sizes of break count as one kind for that."""
+    files, found = with_known_flaws(model, part, count)
+    right = [
+        each.flaw == file.parent.name
+        for file, each in zip(files, found, strict=True)
+        if file.parent.name != "good" and each.flawed
     ]
+    flawed, misnamed = list(itertools.compress(part.test, part.flawed)), []
+    for kind in sorted({file.parent.name for file in flawed}):
+        taught = copy_of(model)
+        taught.learn([file for file in flawed if file.parent.name == kind][:count], part.name, flaw=kind)
+        others = [file for file in flawed if file.parent.name.split("_")[0] != kind.split("_")[0]]
+        misnamed += [each.flaw is not None for each in taught.inspect(others) if each.flawed]
+    return [f"{part.name}, {count} of each kind", f"{np.mean(right):.0%}", f"{np.mean(misnamed):.0%}"]
+
+
+def hues(model: Model, part: Part) -> str:
     shifted = []
     for file in list(itertools.compress(part.test, ~part.flawed))[:4]:
         hue, *rest = Image.open(file).convert("HSV").split()
         for turn in (43, 85, 128):
             moved = Image.fromarray(np.asarray(hue) + np.uint8(turn))
             shifted.append(Image.merge("HSV", [moved, *rest]).convert("RGB"))
-    return (
-        f"From 4 known flaws of each kind, the right kind is named for {np.mean(named):.0%} of the other flawed "
-        f"bottles. Of good bottles with their hue turned by 60°, 120° or 180°, "
-        f"{flagged(model.inspect(shifted))} are flagged."
-    )
+    return f"Of good bottles with their hue turned by 60°, 120° or 180°, {flagged(model.inspect(shifted))} are flagged."
 
 
 def run(folder: Path) -> Iterator[str]:
@@ -133,7 +142,9 @@ def run(folder: Path) -> Iterator[str]:
             ["Part", "False alarms", "Caught", "With 2 known flaws of each kind: false alarms", "Caught"], verdicts
         )
         yield second_roll(models["fabric"], parts["fabric"])
-        yield kinds_and_hues(models["bottle"], parts["bottle"])
+        yield hues(models["bottle"], parts["bottle"])
+        rows = [naming_of_flaws(models[name], parts[name], count) for name, count in (("bottle", 4), ("tile", 2))]
+        yield table(["Known flaws", "Caught flaws named rightly", "Flaws of an untaught kind given a name"], rows)
     yield (
         f"Below, how many caught flaws pass as good after a mishap. The {_BLURRED} that lie nearest the line are each "
         "blurred by 1, 2, 3, 4 and 6 pixels."

@@ -11,6 +11,7 @@ from .base.notices import Notice as Notice
 from .base.paths import NamedBytes as NamedBytes
 from .bricks.assembly import Candidate as Candidate
 from .bricks.assembly import Prediction as Prediction
+from .bricks.false_alarms import FalseAlarms as FalseAlarms
 from .encoders.fetching.cache import clear_vectors as clear_vectors
 from .encoders.fetching.downloading import download as download
 from .encoders.fetching.downloading import download_progress as download_progress
@@ -60,6 +61,7 @@ from .tasks.naming.explain import Neighbour as Neighbour
 from .tasks.predictor import Predictor as Predictor
 from .tasks.sorting.answers import Sorted as Sorted
 from .tasks.sorting.grouping import group as group
+from .tasks.sorting.grouping import suggest as suggest
 from .tasks.sorting.piles import Pile as Pile
 from .tasks.sorting.piles import sort as sort
 

@@ -128,6 +128,10 @@ class Model(Asking):
         """The examples of `label`, the most doubtful first, as `check` judges them."""
         return self._doubts.ranked(labels.normalise(label))
 
+    def confused(self) -> list[tuple[str, str]]:
+        """The pairs of labels whose held-out photos are often taken for each other, the worst first."""
+        return self._frozen().assembly.confused() if self.labels else []
+
     def thumbnail(self, label: object, id: str | None = None) -> bytes:
         """The JPEG kept of the example `id` of `label`, or of its first. Raises `NotFound` if none is kept."""
         from brickwork.learning.correcting import examples
@@ -169,9 +173,11 @@ class Model(Asking):
     @with_warnings
     def learn(
         self,
-        source: Any,
+        source: Any = None,
         label: object = None,
         *,
+        words: str | Sequence[str] = (),
+        by_name: bool = False,
         find: bool = False,
         flaw: object = None,
         only: Iterable[object] | None = None,
@@ -196,6 +202,8 @@ class Model(Asking):
         Args:
             source: Labelled images: a path, a table or (image, label) pairs. With `label`, any images.
             label: Learns every image as this label.
+            words: Descriptions of `label`, which are learned as examples are. It then needs no image.
+            by_name: Learns each label's own name as such words.
             find: Also teaches where each label lies, from a source of boxes. The model goes on doing so.
             flaw: In an inspection model, learns the images as this kind of flaw of the part `label`.
             only: The labels to take from the source. The default is all.
@@ -223,9 +231,11 @@ class Model(Asking):
         request = Request(
             source=source,
             label=label,
+            words=[words] if isinstance(words, str) else list(words),
+            by_name=by_name,
             find=find,
             flaw=flaw,
-            only=only,
+            only=only if only is None or isinstance(only, str) else list(only),
             prefix=prefix,
             labels_from=None if labels_from is None else Folder(user_path(_place_of(labels_from))),
             replace=replace,
@@ -453,6 +463,7 @@ class Model(Asking):
         *,
         into: StrPath | None = None,
         groups: int | None = None,
+        suggest: int = 0,
         tolerance: float | None = None,
         every: float | None = None,
         anyway: Anyway = False,
@@ -466,6 +477,7 @@ class Model(Asking):
             source: The images.
             into: A folder that gets a copy of each image, in a folder for its label or group.
             groups: How many groups the unknown images form. The default is to choose.
+            suggest: Marks this many images as those most worth labelling.
             tolerance: Lower flags more images as unknown. The default is the calibrated one, or else 1.
             every: The seconds between the frames of a clip that are looked at. The default is 1.
             anyway: Copies into a folder even if it holds images that `sort` did not put there.
@@ -477,10 +489,10 @@ class Model(Asking):
 
         self._require_labels()
         with waiving(anyway):
-            feed = piles.read(source, into, groups, every)
+            feed = piles.read(source, into, groups, every, suggest)
         with feed.on_cluster(client, self._choice.device) as feed:
             pile = piles.by_model(feed, self._frozen(), tolerance, progress)
-        return piles.finish(pile, into, groups, strict)
+        return piles.finish(pile, into, groups, suggest, strict)
 
     def pile(self, source: Any, tolerance: float | None = None) -> Pile:
         """Answers each image as `sort` does, and keeps the vectors of the unknown ones for grouping.

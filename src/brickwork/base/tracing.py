@@ -203,6 +203,13 @@ def squared_length(vectors: np.ndarray) -> np.ndarray:
     return np.einsum("...i,...i->...", vectors, vectors)
 
 
+def rows_of(table: np.ndarray, positions: Any) -> np.ndarray:
+    """`table[positions]`. NumPy's own `take` would not see that the positions are traced."""
+    if isinstance(positions, Traced):
+        return cast(np.ndarray, positions.graph.add("Gather", [table, positions], table[positions.sample], axis=0))
+    return table[positions]
+
+
 def _sample(value: Any) -> Any:
     return value.sample if isinstance(value, Traced) else value
 

@@ -67,6 +67,7 @@ class _Scorers:
         self.bricks = bricks
         self._memory = memory
         self._built: dict[bool, Scorer] = {}
+        self.held_out = functools.cache(lambda with_mortar: self.get(with_mortar).held_out())
         self._building = threading.Lock()
 
     def get(self, with_mortar: bool) -> Scorer:
@@ -102,14 +103,14 @@ class Assembly:
         by_size = [self.bricks[position] for position in self._order]
         is_as_before = earlier is not None and earlier._scorers.suit(by_size)
         self._scorers: _Scorers = earlier._scorers if earlier and is_as_before else _Scorers(by_size, self.memory)
-        self._sharpness = functools.cache(functools.partial(self.kind.sharpness, self.bricks))
+        self._sharpness = functools.cache(self._measured_sharpness)
         self.rows_at_once = max(1, min(self.kind.rows_at_once, _DISTANCES_AT_ONCE // len(self.bricks)))
 
     def prepare(self, with_mortar: bool = True, for_long: bool = False) -> None:
         """`for_long` also does what only repays itself over many answers."""
-        scorer = self._scorer(with_mortar)
+        self._sharpness(with_mortar)
         if for_long:
-            scorer.prepare()
+            self._scorer(with_mortar).prepare()
 
     def measure(self, vectors: np.ndarray, with_mortar: bool = True) -> np.ndarray:
         """`distances` for a few vectors. It can be traced."""
@@ -127,6 +128,22 @@ class Assembly:
 
     def probabilities(self, distances: np.ndarray, with_mortar: bool = True) -> np.ndarray:
         return confidence.probabilities(distances, self._sharpness(with_mortar))
+
+    @functools.cached_property
+    def sure_from(self) -> float:
+        """The probability from which an answer is sure."""
+        if held_out := self._held_out(True):
+            return confidence.sure_from(held_out.error)
+        # Large labels do without, but of a lone photo or of words, nothing is known.
+        return confidence.sure_from(0.5 if all(brick.distinct == 1 for brick in self.bricks) else 0)
+
+    def confused(self) -> list[tuple[str, str]]:
+        """The pairs of labels whose held-out examples are often taken for each other."""
+        held_out = self._held_out(True)
+        if held_out is None:
+            return []
+        names = np.array(self.labels, object)[self._order]
+        return confidence.confused(names[held_out.truths].tolist(), names[held_out.distances.argmin(1)].tolist())
 
     def remoteness(self, own: np.ndarray, vectors: np.ndarray, distances: np.ndarray, with_mortar: bool) -> np.ndarray:
         """From each vector's `own` remoteness to its nearest brick. It can be traced."""
@@ -161,6 +178,13 @@ class Assembly:
             unknown = remote > question.tolerance
             predictions.append(Prediction(source, best.label, best.distance, best.probability, unknown, remote, top))
         return predictions
+
+    def _measured_sharpness(self, with_mortar: bool) -> float:
+        usual, held_out = self.kind.sharpness(self.bricks, with_mortar), self._held_out(with_mortar)
+        return held_out.sharpness(usual) if held_out else usual
+
+    def _held_out(self, with_mortar: bool) -> confidence.HeldOut | None:
+        return self._scorers.held_out(with_mortar and self.kind.has_mortar)
 
     def _scorer(self, with_mortar: bool) -> Scorer:
         return self._scorers.get(with_mortar and self.kind.has_mortar)

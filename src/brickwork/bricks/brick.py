@@ -8,10 +8,13 @@ from typing import TypeAlias
 import numpy as np
 
 from brickwork.bricks.header import Header
+from brickwork.encoders.table import text_half_of
 
 Layout: TypeAlias = dict[str, tuple[str, tuple[int, ...], float]]  # Each tensor's type, shape and largest magnitude.
 
 COPIES = "copies"  # The tensor of a brick in which some examples are near copies of others.
+LONE = "lone"  # An empty tensor, in a brick of one photo. Without it, as in format 2, that gives no mortar.
+PHRASES, PHRASE_IDS = "phrases", "phrase_ids"  # The tensors of a brick in which some examples are words.
 QUANTILES = 21
 MEDIAN, HIGH = 10, 19  # Where the 50th and 95th percentiles lie in `held_out`.
 
@@ -41,8 +44,13 @@ class Brick:
 
     @property
     def distinct(self) -> int:
-        """Its examples, with near copies counted once."""
-        return int(self.tensors["counts"].sum()) if COPIES in self.tensors else self.examples
+        """Its photos, with near copies counted once. Words alone count as one."""
+        is_counted = COPIES in self.tensors or PHRASES in self.tensors
+        return int(self.tensors["counts"].sum()) if is_counted else self.examples
+
+    @property
+    def has_photos(self) -> bool:
+        return self.examples > len(self.tensors.get(PHRASE_IDS, ()))
 
     def holds(self, hashes: np.ndarray) -> np.ndarray:
         return np.isin(hashes, self.hashes)
@@ -67,6 +75,13 @@ class Brick:
         stays_whole_number = self.header.label_type == "int" and re.fullmatch("0|-?[1-9][0-9]{0,17}", label)
         label_type = self.header.label_type if label == self.label or stays_whole_number else "str"
         return Brick(replace(self.header, label=label, label_type=label_type), self.tensors)
+
+
+def are_phrases(header: Header, vectors: np.ndarray) -> np.ndarray:
+    """Words have only the first half of a vector, which is the half that knows what a thing is."""
+    if not text_half_of(header.recipe.encoder):
+        return np.zeros(len(vectors), bool)
+    return np.count_nonzero(vectors[:, vectors.shape[1] // 2 :], axis=1) == 0
 
 
 def held_out_shape(examples: int) -> tuple[int]:

@@ -4,13 +4,14 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
 from brickwork.base import Notice
 from brickwork.bricks.brick import Brick, Layout
-from brickwork.bricks.confidence import contest
+from brickwork.bricks.confidence import HeldOut, contest
+from brickwork.bricks.false_alarms import FalseAlarms
 from brickwork.bricks.header import Header
 from brickwork.bricks.memory import Memory
 from brickwork.encoders.encoder import Encoded
@@ -53,6 +54,14 @@ class Scorer(ABC):
         """With what does not matter to any label taken out."""
         return vectors
 
+    def held_out(self) -> HeldOut | None:
+        """None unless some bricks still know their examples."""
+        return None
+
+
+Reason: TypeAlias = Literal["patches", "colour", "components", "known_flaw", "blur", "light", "view"]
+OF_THE_PICTURE: tuple[Reason, ...] = "blur", "light", "view"  # The reasons for a retake.
+
 
 class Findings(NamedTuple):
     """What a part makes of some pictures. Each has a first axis for them. A score above 1 is flawed."""
@@ -63,6 +72,7 @@ class Findings(NamedTuple):
     patches: np.ndarray  # Rows × columns, on the scale of the score.
     heat: np.ndarray  # The same, smoothed.
     oddness: np.ndarray  # Each patch's raw distance.
+    checks: dict[Reason, np.ndarray]  # Above 1 where one fails.
 
 
 class Flaws(Protocol):
@@ -75,7 +85,7 @@ class Flaws(Protocol):
         """For grids of patches: pictures × rows × columns × values. It can be traced."""
 
     def nearest_flaw(self, grid: np.ndarray, findings: Findings) -> str | None:
-        """The label of the known kind of flaw that one picture is most like."""
+        """The label of the known kind of flaw that one picture shows, if there is evidence of one."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +96,7 @@ class NewExamples:
     hashes: np.ndarray
     encoded: Sequence[Encoded]
     marked: Callable[[int, tuple[int, ...]], np.ndarray | None]  # Where one's flaw lies, in a grid of this shape.
+    leave_out: Callable[[int, str, str], None]  # Takes one's position, the reason and its code.
     map: Mapper
 
 
@@ -113,7 +124,7 @@ class Kind(Protocol):
         return None
 
     def records(self, header: Header, new: NewExamples, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
-        """What the album is to keep of each example's patches. It may refuse what would spoil the model."""
+        """What the album is to keep of each example's patches. It may refuse, or leave out, what would spoil it."""
         return [b""] * len(new.hashes)
 
     def is_outdated(self, brick: Brick) -> bool:
@@ -149,6 +160,10 @@ class Kind(Protocol):
         """What its user should be told, if it has learned too little to be relied on."""
         return None
 
+    def false_alarms(self, brick: Brick) -> FalseAlarms | None:
+        """None unless it is a part."""
+        return None
+
     def usual_distance(self, brick: Brick) -> float:
         """The `own_distance` within which nearly all of its label's images lie."""
         return self.reach(brick)
@@ -157,4 +172,4 @@ class Kind(Protocol):
         """The `own_distance` beyond which an image is unknown to this brick."""
 
     def sharpness(self, bricks: Sequence[Brick], with_mortar: bool) -> float:
-        """The ν of softmax(−ν·log distance)."""
+        """The ν of softmax(−ν·log distance), before any example is held out."""

@@ -80,7 +80,7 @@ def spread(command: Callable[..., None]) -> Callable[..., None]:
         for name, group in groups.items():
             arguments[name] = group(**{member: arguments.pop(member) for member in members[name]})
         values = {name: arguments.pop(name) for name in reading}
-        if any(value is not None for value in values.values()):
+        if arguments.get("sources") and any(value is not None for value in values.values()):
             arguments["sources"] = brickwork.Source(arguments["sources"], **values)
         command(**arguments)
 

@@ -17,7 +17,7 @@ Only = Annotated[list[str] | None, Option(metavar="LABEL", help="Take this label
 Prefix = Annotated[str, Option(metavar="TEXT", help="Put this text before each label.", show_default=False)]
 Encoder = Annotated[
     str | None,
-    Option(metavar="NAME", help="best, fast, edges, a Hugging Face name, or a folder that holds the weights."),
+    Option(metavar="NAME", help="best, fast, large, edges, a Hugging Face name, or a folder that holds the weights."),
 ]
 Fit = Annotated[str | None, Option(metavar="HOW", help="How images become square: stretch, pad or crop.")]
 Device = Annotated[

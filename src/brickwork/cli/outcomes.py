@@ -9,6 +9,7 @@ from brickwork.cli import console
 
 DRY_RUN = "This was a dry run, and nothing was changed."
 _MOST_ROWS = 30
+_MOST_PAIRS = 5
 
 
 def show_outcome(outcome: Outcome, as_json: bool, dry_run: bool) -> None:
@@ -47,6 +48,24 @@ def show_outcome(outcome: Outcome, as_json: bool, dry_run: bool) -> None:
         if error is None:
             console.show(f"{label} has too few pictures to know how well it counts. Teach it another.")
         else:
-            console.show(f"Expect counts of {label} to be off by about {error:.0%}, as on the pictures held out.")
+            share = _roughly(error)
+            console.show(f"Expect counts of {label} to be off by {share}, as on the pictures held out.")
+    for label, expected in outcome.false_alarms.items():
+        advice = "More good pictures would help." if expected.more_would_help else "More would change little."
+        if expected.rate is not None:
+            share = _roughly(expected.rate)
+            console.show(f"Expect {share} of good pictures of {label} to be flagged, by those held out. {advice}")
+    show_confused(outcome.confused)
     if dry_run:
         console.show(DRY_RUN)
+
+
+def show_confused(pairs: list[tuple[str, str]]) -> None:
+    for one, other in pairs[:_MOST_PAIRS]:
+        console.show(f"{one} and {other} are often confused. Teach more photos of both.")
+    if len(pairs) > _MOST_PAIRS:
+        console.show(f"So are {counted(len(pairs) - _MOST_PAIRS, 'other pair')}, which --json lists.")
+
+
+def _roughly(share: float) -> str:
+    return f"about {share:.0%}" if share >= 0.01 else "under 1%"

@@ -11,7 +11,7 @@ class Look(NamedTuple):
     """Each has a first axis for the pictures."""
 
     brightness: np.ndarray
-    sharpness: np.ndarray  # Fine detail over coarse detail, at two scales: pictures × 2.
+    sharpness: np.ndarray  # Fine detail over coarse detail, at three scales: pictures × 3.
     colours: np.ndarray  # For each patch, the logarithms of red and of blue over green: pictures × patches × 2.
 
 
@@ -21,8 +21,9 @@ def look_of(pixels: np.ndarray, patch: int) -> Look:
     values = pixels.astype(np.float32)
     grey = (values[:, :, :, 0] + values[:, :, :, 1] + values[:, :, :, 2]) / 3
     brightness = grey.mean((1, 2))
-    details = {step: _detail(grey, step) for step in (1, 2, 4, 8)}
-    sharpness = np.concatenate([(details[step] / details[4 * step])[:, None] for step in (1, 2)], axis=1)
+    details = {step: _detail(grey, step) for step in (1, 2, 4, 8, 32)}
+    # Once a picture is badly blurred, its finest detail is only noise. The third scale still tells.
+    sharpness = np.concatenate([(details[step] / details[4 * step])[:, None] for step in (1, 2, 8)], axis=1)
 
     rows, columns = height // patch, width // patch
     strips = values.reshape(-1, rows, patch, width * 3).mean(2)

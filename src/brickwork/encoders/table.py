@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from brickwork.encoders.identity import EncoderIdentity
 
+_LEAST_LOGIT = -4.5
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -33,18 +35,27 @@ class File:
 class TextHalf:
     whole: File
     parts: tuple[File, ...]  # All but its table of tokens, which is most of it, and of which words need a few rows.
+    scale: float  # These two make the cosine between words and an image into a logit.
+    bias: float
     tokeniser: File = File(
         "tokenizer.json", 34_363_039, "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322"
     )
 
+    @property
+    def least_cosine(self) -> float:
+        """An image that is less like some words does not show them."""
+        return (_LEAST_LOGIT - self.bias) / self.scale
 
-def _text_half(whole: tuple[int, str], start: tuple[int, str], blocks: tuple[int, str]) -> TextHalf:
-    """Each is a size and a checksum."""
+
+def _text_half(
+    whole: tuple[int, str], start: tuple[int, str], blocks: tuple[int, str], scale: float, bias: float
+) -> TextHalf:
+    """Each file is a size and a checksum."""
     parts = (
         File("text-start.safetensors", *start, ("logit_", "text_model.embeddings.position")),
         File("text-blocks.safetensors", *blocks, ("text_model.encoder.", "text_model.final", "text_model.head.")),
     )
-    return TextHalf(File("text.safetensors", *whole, ("logit_", "text_model.")), parts)
+    return TextHalf(File("text.safetensors", *whole, ("logit_", "text_model.")), parts, scale, bias)
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,8 @@ SIGLIP2 = Row(
         whole=(1_129_238_728, "3d95fa86018ea135a419ca1bd23490fea59a6e4d74905069ff73ce65a1f597fa"),
         start=(196_936, "4b293538324280e4951ea8ce8fa5a33167870a616164eff75f9b8ac4d42a91df"),
         blocks=(342_609_472, "0c4853b45d04ddde12d228452de0d1b17d112d62edd9f82e05b077428c7caccc"),
+        scale=112.669,
+        bias=-16.772,
     ),
     cut_out_gaps={3: "siglip2-cut-outs.npy"},
     scales={2: Scale(0.19, 0.49, 0.83, 0.13, 17.0), 3: Scale(0.17, 0.52, 0.83, 0.13, 21.0, crowding=0.06)},
@@ -107,6 +120,8 @@ SIGLIP2_LARGE = Row(
         whole=(2_262_329_992, "707c5912b114cd6c82137c2d52faa060751a1464af2b6a48236dc8ceeb58bbd5"),
         start=(262_472, "bc51aeabf27f2b044572e1530de460fd70cac9d64f26002c2e17e4ddf9ee979f"),
         blocks=(1_213_490_752, "969136fd962b0567b635cc09663ccea4ec1e4327a9dcc7fadd811e72e0d67320"),
+        scale=108.050,
+        bias=-16.348,
     ),
     scales={3: Scale(0.17, 0.52, 0.83, 0.13, 21.0, crowding=0.06)},
 )
@@ -162,3 +177,9 @@ def scale_of(encoder: EncoderIdentity) -> Scale:
 def row_with(weights: str) -> Row | None:
     """The row of a local copy, by the fingerprint of its tensors."""
     return next((row for row in ROWS.values() if weights in (row.weights, row.image_weights)), None)
+
+
+def text_half_of(encoder: EncoderIdentity) -> TextHalf | None:
+    """Version 1 has no output that words could be matched with."""
+    row = ROWS.get(encoder.name)
+    return row.text if row and encoder.takes_images and encoder.version > 1 else None

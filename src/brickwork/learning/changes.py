@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from brickwork.base import Conflict, Skipped, Warned, command, labels, limits, option, refuse, warn
+from brickwork.bricks.false_alarms import FalseAlarms
 from brickwork.storage.past import retention
 from brickwork.storage.reading.folder import Folder, album_name
 from brickwork.storage.recording import Dropped, Recording
@@ -68,6 +69,9 @@ class Outcome(Warned):
     held_back: int = 0  # Examples of the source that stayed out, since a decision was against them.
     # For each label that was taught to find: its count error on held-out pictures, or None if it has too few.
     count_errors: dict[str, float | None] = field(default_factory=dict)
+    false_alarms: dict[str, FalseAlarms] = field(default_factory=dict)  # For each part that was taught.
+    # Pairs of labels, with one that was taught, whose held-out photos are often taken for each other.
+    confused: list[tuple[str, str]] = field(default_factory=list)
     step: int | None = None  # Its number in the history. None if nothing changed.
     version: str | None = None  # Of the model afterwards.
 

@@ -34,9 +34,7 @@ class EncoderChoice:
             self._loaded = loaded
             return loaded
         method = method or Recipe.method
-        name = (
-            self.name or method.own_encoder or (table.FOR_PATCHES if method.patch_detail else loading.suggest(examples))
-        )
+        name = self.name or method.own_encoder or (table.FOR_PATCHES if method.patch_detail else _suited(examples))
         if self.fit and method.patch_detail:
             raise loading.no_fit_for_patches()
         if not method.suits(name):
@@ -52,3 +50,12 @@ class EncoderChoice:
         from brickwork.encoders import devices, loading
 
         return loading.load_recorded(recipe.encoder, self.name, loading.Wanted(device=devices.CPU, precision="float32"))
+
+
+def _suited(examples: "Sequence[Example]") -> str:
+    """By the pictures, unless some label has only words."""
+    from brickwork.encoders import loading
+
+    pictures = [example for example in examples if not example.words]
+    only_described = {example.label for example in examples} - {example.label for example in pictures}
+    return table.FOR_WORDS if only_described else loading.suggest(pictures)

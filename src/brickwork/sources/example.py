@@ -22,6 +22,7 @@ from brickwork.sources.decoding import images, opening
 from brickwork.sources.decoding.opening import Picture
 from brickwork.sources.origin import Box, Origin
 
+WORDS = "words: "  # Starts the name of an example that is words.
 Content: TypeAlias = Picture | Callable[[], Picture] | UnreadableImage
 
 
@@ -104,6 +105,12 @@ class Example:
     listed: frozenset[str] | None = None  # The labels of which its source has every box on its picture.
     is_dot: bool = False  # Whether only its middle was marked.
     span: Span = _WHOLE
+    words: str | None = None  # If it is a description, and no picture.
+
+    @staticmethod
+    def of_words(words: str, label: str) -> "Example":
+        no_picture = UnreadableImage("not_an_image", "it is words. Give a picture.")
+        return Example(WORDS + words, label, no_picture, words=words)
 
     @property
     def origin(self) -> Origin:
@@ -150,6 +157,8 @@ class Example:
 
     def digest(self) -> int:
         """64 bits that stand for the example's bytes, so that it never counts twice."""
+        if self.words:
+            return _first_64_bits(hashlib.sha256((WORDS + self.words.lower()).encode()).digest())
         if isinstance(self.content, np.ndarray):
             return array_digest(self.content)
         if isinstance(self.content, Part):

@@ -4,6 +4,7 @@ import dataclasses
 import glob
 import itertools
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -27,7 +28,7 @@ from brickwork.base.paths import is_live_address
 from brickwork.sources import names
 from brickwork.sources.boxes import annotations, boxed
 from brickwork.sources.boxes.boxed import Boxed
-from brickwork.sources.boxes.shapes import Drawn
+from brickwork.sources.boxes.shapes import Drawn, at_point
 from brickwork.sources.decoding import causes
 from brickwork.sources.example import Example, NotDownloaded, Recurring
 from brickwork.sources.files import archives, places, splits, texts, trees
@@ -293,12 +294,16 @@ def _read_file(file: Place, reading: Reading) -> list[Example]:
 
 
 def _read_absent(path: Path, reading: Reading) -> list[Example]:
-    """The name of a frame or a box, a pattern that no shell expanded, or a slip."""
+    """The name of a frame, a box or a point, a pattern that no shell expanded, or a slip."""
     origin = Origin.parse(str(path))
     if origin.file != str(path) and os.path.isfile(origin.file) and not reading.labelled:
         picture = clips.frame_at(places.example(Path(origin.file)), origin.time)
         pair = picture, Drawn(None, origin.box, is_upright=True)
         return annotations.examples_of(origin.file, [pair], reading, declared=None)
+    point = re.fullmatch(r"(.+)#(\d{1,9}),(\d{1,9})", str(path))
+    if point and os.path.isfile(point[1]) and not reading.labelled:
+        dot = Drawn(None, at_point(int(point[2]), int(point[3])), is_upright=True, is_dot=True)
+        return annotations.examples_of(point[1], [(places.example(Path(point[1])), dot)], reading, declared=None)
     if "*" in str(path) or "?" in str(path):
         if matches := glob.glob(str(path).replace("[", "[[]"), recursive=True):
             matches.sort(key=labels.natural_key)

@@ -198,9 +198,9 @@ class Asking(ABC):
         Args:
             source: A picture, a list of them, or any source of images.
             maps: A folder that gets each picture with its heat map.
-            every: The seconds between the frames of a clip that are looked at. The default is 1.
+            every: The seconds between the frames of a clip that are looked at. The default follows what changes.
         """
-        return all_read(self.inspect_each(_feed(source, every, whole=True), maps=maps))
+        return all_read(self.inspect_each(_feed(source, every, whole=True), maps=maps, every=every))
 
     def inspect_each(
         self,
@@ -216,13 +216,15 @@ class Asking(ABC):
 
         `source`, `maps` and `every` are as for `inspect`, and `watch`, `client` and `progress` as for `predict_each`.
         """
+        from brickwork.tasks.inspecting import passing
         from brickwork.tasks.inspecting.heat import overlaid
         from brickwork.tasks.inspecting.inspection import inspecting
         from brickwork.tasks.stages.pictures import drawing
 
-        feed, further = _feed(source, every, watch=watch), []
+        feed, further = passing.feed_of(source, every, watch), list["Stage"]([passing.seen_whole])
         if maps is not None:
-            feed, further = feed.outside(maps), [drawing(user_path(maps), "map", "map", overlaid)]
+            feed = feed.outside(maps)
+            further.append(drawing(user_path(maps), "map", "map", overlaid))
         return self._rows(feed, lambda model, _: inspecting(model), further, client, progress)
 
     def _rows(

@@ -5,7 +5,7 @@ from typing import Any
 
 import jinja2
 
-from brickwork.base import labels
+from brickwork.base import labels, reasons
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("brickwork.tasks"),
@@ -16,6 +16,7 @@ _templates = jinja2.Environment(
 )
 _templates.filters |= {
     "percent": labels.percent,
+    "in_words": reasons.in_words,
     "counted": labels.counted,
     "file_name": lambda name: re.split(r"[/\\]", name)[-1],
 }

@@ -4,29 +4,11 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFilter
+from drawn_parts import RED, flange
+from PIL import Image, ImageFilter
 from samples import ROOT, counts, files_of, shapes, washer, write
 
 from brickwork import BrickworkError, Model
-
-BLUE, RED = (60, 120, 190), (190, 60, 50)
-
-
-def flange(seed, colour=BLUE, light=1.0, turn=0, holes=4, mark=None):
-    """A painted disc with bolt holes. A `mark` is a "scratch" or a "stain"."""
-    random = np.random.default_rng(seed)
-    picture = Image.new("RGB", (672, 672), (55, 57, 60))
-    draw, (x, y) = ImageDraw.Draw(picture), 336 + random.uniform(-15, 15, 2)
-    draw.circle((x, y), 235, colour)
-    draw.circle((x, y), 80, (55, 57, 60))
-    for angle in np.radians(turn + random.uniform(-5, 5) + 90 * np.arange(holes)):
-        draw.circle((x + 160 * np.cos(angle), y + 160 * np.sin(angle)), 28, (55, 57, 60))
-    if mark == "scratch":
-        draw.line([x + 60, y + 95, x + 150, y + 130], (230, 230, 230), 6)
-    if mark == "stain":
-        draw.circle((x - 110, y - 110), 34, (30, 70, 110))
-    pixels = np.asarray(picture.reduce(2), float) * light * random.uniform(0.95, 1.05)
-    return (pixels + random.normal(0, 3, (336, 336, 1))).clip(0, 255).astype(np.uint8)
 
 
 @pytest.fixture(scope="module")
@@ -163,7 +145,11 @@ def test_a_flaw_that_was_missed_is_caught_from_then_on(line):
         return picture.astype(np.uint8)
 
     assert not line.inspect(specked(30))[0].flawed
-    line.learn(specked(30), "flange", flaw="speck")
+    with pytest.raises(BrickworkError, match="a point") as refusal:
+        line.learn(flange(31), "flange", flaw="speck")
+    assert (refusal.value.code, line.labels) == ("flaw_unclear", ["flange"])
+    write("speck.png", specked(30))
+    line.learn("speck.png#217,102", "flange", flaw="speck")
     assert line.inspect(specked(30))[0].flaw == "speck"
 
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from brickwork.base.tracing import squared_length
 from brickwork.base.workers import small_products
-from brickwork.bricks.brick import MEDIAN, Brick
-from brickwork.bricks.closed_form import packing, quadratics
+from brickwork.bricks.brick import LONE, MEDIAN, Brick
+from brickwork.bricks.closed_form import held_out, packing, quadratics
 from brickwork.bricks.closed_form.cells import RANK, Cell
-from brickwork.bricks.closed_form.novelty import Novelty, applies_to
-from brickwork.bricks.closed_form.quadratics import Block, Quadratics
+from brickwork.bricks.closed_form.novelty import Novelty, applies_to, usual_distance
+from brickwork.bricks.closed_form.quadratics import Block, CellPooling, Quadratics
 from brickwork.bricks.closed_form.whitening import Whitening, whiten
+from brickwork.bricks.confidence import HeldOut
 from brickwork.bricks.kind import Scorer
 from brickwork.encoders.table import scale_of
 
@@ -28,17 +29,29 @@ _LEAST_FULL_WEIGHT = 200
 _USUALLY_UNEXPLAINED = 0.16
 _MISLABELLED_RATIO = 3.0  # Of an example's squared distance to its own mean, to that to another label's.
 _MISLABELS_MATTER_UNDER = 4000  # Examples in all.
+_MOST_CUT = 30.0
 
 
 class Mortar(Scorer):
     """(x−μ)ᵀ (P + w·S + R)⁻¹ (x−μ) / (1 + 1/n) for each cell, where w = min(1, n/`full_weight`)."""
 
-    def __init__(self, bricks: Sequence[Brick], whitening: Whitening) -> None:
+    def __init__(self, bricks: Sequence[Brick], whitening: Whitening, means: np.ndarray, pooling: CellPooling) -> None:
+        """`means` are those of all cells, whitened."""
         self._bricks = bricks
         self._whitening = whitening
+        self._means = means
+        self._pooling = pooling
 
     def whitened(self, vectors: np.ndarray) -> np.ndarray:
         return self._whitening(vectors)
+
+    def held_out(self) -> HeldOut | None:
+        with small_products():
+            return held_out.of(self._bricks, self._whitening, self._means, self._pooling)
+
+    @property
+    def usual_distance(self) -> float:
+        return usual_distance(self._bricks, self._whitening)
 
     def remoteness(self, own: np.ndarray, vectors: np.ndarray, distances: np.ndarray) -> np.ndarray:
         if self._novelty is None:
@@ -47,8 +60,7 @@ class Mortar(Scorer):
 
     @functools.cached_property
     def _novelty(self) -> Novelty | None:
-        ridge = float(self._whitening.unit[0]) ** 2
-        return Novelty(self._bricks, self._whitening, ridge) if applies_to(self._bricks) else None
+        return Novelty(self._bricks, self._whitening) if applies_to(self._bricks) else None
 
 
 class MortarDistances(Mortar):
@@ -57,12 +69,11 @@ class MortarDistances(Mortar):
     def __init__(self, bricks: Sequence[Brick]) -> None:
         precision, centre = precision_for(bricks), centre_of(bricks)
         unit = np.sqrt(ridge(bricks, centre, lambda: _within_cells(bricks))).astype(precision)
-        whitening, whitened = whiten(
-            blocks(bricks), centre.astype(precision), unit, full_weight(bricks), mislabelled_scatter(bricks)
-        )
-        super().__init__(bricks, whitening)
+        amendments = [(-1, mislabelled_scatter(bricks)), (1, lone_scatter(bricks, unit))]
+        whitening, whitened = whiten(blocks(bricks), centre.astype(precision), unit, full_weight(bricks), amendments)
         with small_products():
             self._cells = Quadratics(whitened, cell_counts(bricks), CELL_POWER)
+        super().__init__(bricks, whitening, np.concatenate([block.means for block in whitened]), self._cells.pooling)
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         return self._cells(self._whitening(vectors))
@@ -118,14 +129,30 @@ def _beyond_widest(cell: Cell) -> float:
     return float(scatters[widest:].sum() + cell.leftover.sum()) / (1 - widest / freedom)
 
 
-def mislabelled_scatter(bricks: Sequence[Brick]) -> np.ndarray | None:
+def lone_scatter(bricks: Sequence[Brick], unit: np.ndarray) -> np.ndarray:
+    """What stands in for the scatter of labels that have one photo each. `unit` is the root of the ridge.
+
+    Those photos differ most by their light, ground and framing. So their widest directions are cut down to the median.
+    """
+    photos = np.array([brick.tensors["means"][0] for brick in bricks if LONE in brick.tensors])
+    if len(photos) < 3:
+        return np.empty((0, len(unit)), np.float32)
+    _, widths, directions = np.linalg.svd(photos - photos.mean(0), full_matrices=False)
+    middle = max(float(np.median(widths[:-1])), float(widths[0]) / _MOST_CUT, 1e-6)
+    wide = widths > middle
+    freedom = sum(brick.distinct - 1 for brick in bricks)
+    weight = max(freedom, 1) * len(photos) / (len(photos) + freedom)  # It gives way to what is really known.
+    return np.sqrt(weight * ((widths[wide, None] / middle) ** 2 - 1)) * directions[wide] * unit
+
+
+def mislabelled_scatter(bricks: Sequence[Brick]) -> np.ndarray:
     """The scatter owed to each small label's worst example, where that lies far nearer another label than its own.
 
     It runs from one label to the other, and would teach the mortar that the difference between them does not matter.
     """
     examples = sum(brick.distinct for brick in bricks)
     if not bricks[0].header.recipe.encoder.takes_images or examples > _MISLABELS_MATTER_UNDER:
-        return None
+        return np.empty((0, 0), np.float32)
     means = np.array([packing.mean(brick) for brick in bricks], np.float32)
     rows = []
     with small_products():

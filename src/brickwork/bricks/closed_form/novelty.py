@@ -5,7 +5,7 @@ from statistics import median
 
 import numpy as np
 
-from brickwork.base.tracing import squared_length
+from brickwork.base.tracing import rows_of, squared_length
 from brickwork.base.workers import chunks
 from brickwork.bricks.brick import MEDIAN, Brick
 from brickwork.bricks.closed_form import packing, ranges
@@ -26,10 +26,16 @@ def applies_to(bricks: Sequence[Brick]) -> bool:
     return len(bricks) > 2 and encoder.takes_images and scale_of(encoder).unrelated is not None
 
 
+def usual_distance(bricks: Sequence[Brick], whitening: Whitening) -> float:
+    """About the 95th percentile of known images' distances under the mortar."""
+    reach, scale = median(map(ranges.reach, bricks)), scale_of(bricks[0].header.recipe.encoder)
+    return scale.distance * reach / float(whitening.unit[0]) ** 2 * (1 + whitening.freedom / 20) ** -0.45
+
+
 class Novelty:
     """Joins the distance under the mortar with the angle to the winner's mean, in the span of the labels' means."""
 
-    def __init__(self, bricks: Sequence[Brick], whitening: Whitening, ridge: float) -> None:
+    def __init__(self, bricks: Sequence[Brick], whitening: Whitening) -> None:
         count, reach = len(bricks), median(map(ranges.reach, bricks))
         scale = scale_of(bricks[0].header.recipe.encoder)
         means = np.array(list(map(packing.mean, bricks)), np.float32)
@@ -40,7 +46,7 @@ class Novelty:
         # Each is about the 95th percentile for known images. A label with a close neighbour gets a narrower angle.
         self._angle_factors = np.full(count, scale.angle * reach**0.8 * count**0.4, np.float32)
         self._gaps = np.zeros(count, np.float32)  # Each is measured when its label first wins.
-        self._usual_distance = scale.distance * reach / ridge * (1 + whitening.freedom / 20) ** -0.45
+        self._usual_distance = usual_distance(bricks, whitening)
         self._weight = (count - 2) / (count + 6)  # Of the angle, which means more among more labels.
         version = VERSIONS.get(bricks[0].header.recipe.encoder.version)
         self._slack = 1.0
@@ -52,10 +58,8 @@ class Novelty:
     def __call__(self, own: np.ndarray, vectors: np.ndarray, distances: np.ndarray) -> np.ndarray:
         winners = distances.argmin(1, keepdims=True)
         self._measure_gaps(np.unique(winners) if isinstance(winners, np.ndarray) else np.arange(len(self._gaps)))
-        cosines = (
-            _unit((vectors - self._centre) @ self._axes)[:, None] * np.take(self._directions, winners, axis=0)
-        ).sum(2)
-        angle = ((1 - cosines) / np.take(self._angle_factors * self._gaps**0.4, winners, axis=0))[:, 0]
+        cosines = (_unit((vectors - self._centre) @ self._axes)[:, None] * rows_of(self._directions, winners)).sum(2)
+        angle = ((1 - cosines) / rows_of(self._angle_factors * self._gaps**0.4, winners))[:, 0]
         distance = distances.min(1) / self._usual_distance * contest(distances)
         joined = distance ** (1 - self._weight) * np.maximum(angle, _TINY) ** (self._weight / 2)
         return np.maximum(joined / self._slack, own / 1.5)  # An unrelated image may point at a label by chance.

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from brickwork.base.tracing import squared_length
-from brickwork.bricks.brick import COPIES, Brick, Layout, held_out_shape
+from brickwork.bricks.brick import COPIES, LONE, Brick, Layout, held_out_shape
 from brickwork.bricks.closed_form.cells import RANK, Cell
 from brickwork.bricks.header import Header
 from brickwork.bricks.kind import Mapper
@@ -28,6 +28,8 @@ def pack(
     tensors = tensors_of(cells, distinct <= RANK, each)
     if distinct < len(hashes):
         tensors[COPIES] = np.array(rows if distinct <= RANK else [], np.int64)
+    if distinct == 1 and header.recipe.encoder.takes_images and not header.role:
+        tensors[LONE] = np.empty(0, np.int8)
     return Brick(header, {**tensors, "hashes": hashes, "held_out": held_out if distinct > 1 else held_out[:0]})
 
 
@@ -93,6 +95,8 @@ def layout(brick: Brick) -> Layout:
             raise ValueError("its near copies are not of its examples")
     elif distinct != brick.examples:
         raise ValueError("its cells do not add up to its examples")
+    if LONE in brick.tensors and distinct == 1:
+        tensors[LONE] = "int8", (0,), 0
     unit = 1 if brick.header.recipe.encoder.takes_images else math.inf
     return tensors | {"held_out": ("float64", held_out_shape(distinct), 4.01 * unit)}
 

@@ -67,14 +67,14 @@ class Quadratics(Scorer):
             counts.append(block.counts)
         # Multiplied out, a cell's distance is |z|² − |Gz|² + slope·z + constant.
         self._slopes, self._constants = -2 * np.concatenate(slopes), np.concatenate(constants)
-        self._pooling = CellPooling(np.concatenate(counts), cells_of_label, power)
+        self.pooling = CellPooling(np.concatenate(counts), cells_of_label, power)
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         to_cells = vectors @ self._slopes.T
         to_cells += self._constants
         to_cells += squared_length(vectors)[:, None]
         to_cells -= np.concatenate([_squared_projections(vectors, rows) for rows in self._corrections], axis=1)
-        return self._pooling(to_cells)
+        return self.pooling(to_cells)
 
 
 class CellPooling:

@@ -16,6 +16,8 @@ _LEAST_EXPERIENCE = 0.26
 
 def usual_distance(brick: Brick) -> float:
     examples, scale = brick.distinct, scale_of(brick.header.recipe.encoder)
+    if not brick.has_photos:
+        return scale.unrelated or scale.typical
     high = float(brick.tensors["held_out"][HIGH]) if examples > 1 else 0.0
     # A label of a few examples does not know its own range, and borrows that of a typical one.
     return (high * (examples - 1) + 2 * scale.typical) / (examples + 1)

@@ -35,13 +35,11 @@ class ShortlistedMortar(Mortar):
         self._precision = mortar.precision_for(bricks)
         self._key = _REVISION + key_of(bricks)
         shared = recalled(memory, "mortar", self._key, lambda: self._shared_by(bricks))
-        super().__init__(
-            bricks, Whitening(shared["matrix"], float(shared["freedom"]), shared["centre"], shared["unit"])
-        )
+        whiten = Whitening(shared["matrix"], float(shared["freedom"]), shared["centre"], shared["unit"])
         counts, cell_counts = shared["counts"], shared["cell_counts"].tolist()
+        pooling = CellPooling(counts.astype(self._precision), cell_counts, CELL_POWER)
+        super().__init__(bricks, whiten, shared["whitened_means"], pooling)
         self._firsts = np.cumsum([0, *cell_counts])
-        self._pooling = CellPooling(counts.astype(self._precision), cell_counts, CELL_POWER)
-        self._means = shared["whitened_means"]
         self._lengths = squared_length(self._means)
         self._weights = np.maximum(counts, mortar.full_weight(bricks)) ** -0.5
         self._usual_shares = _usual_shares(counts, self._weights, self._means.shape[1]).astype(self._precision)
@@ -53,9 +51,9 @@ class ShortlistedMortar(Mortar):
         centre = mortar.centre_of(bricks)
         scatter = self._pooled_scatter(bricks)
         unit = np.sqrt(mortar.ridge(bricks, centre, scatter.diagonal))
-        spared = mortar.mislabelled_scatter(bricks)
-        if spared is not None and len(spared):
-            scatter -= spared.T @ spared
+        for sign, rows in ((-1, mortar.mislabelled_scatter(bricks)), (1, mortar.lone_scatter(bricks, unit))):
+            if len(rows):
+                scatter += sign * rows.T @ rows
         in_units = (scatter / np.outer(unit, unit)).astype(self._precision)
         freedom = float((counts - 1).sum())
         whiten = Whitening.of(in_units, freedom, centre.astype(self._precision), unit.astype(self._precision))

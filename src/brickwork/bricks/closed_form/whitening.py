@@ -50,14 +50,18 @@ class Whitening:
 
 
 def whiten(
-    blocks: Iterable[Block], centre: np.ndarray, unit: np.ndarray, full_weight: float, spared: np.ndarray | None = None
+    blocks: Iterable[Block],
+    centre: np.ndarray,
+    unit: np.ndarray,
+    full_weight: float,
+    amendments: Iterable[tuple[int, np.ndarray]] = (),
 ) -> tuple[Whitening, list[Block]]:
-    """By the blocks' own pooled covariance. The scatter of the rows `spared` is left out of that."""
+    """By the blocks' own pooled covariance. Each amendment is a sign, and rows whose scatter is added with that."""
     blocks = [in_units(block, centre, unit) for block in blocks]
     leftover = np.sum([block.leftovers[0] for block in blocks], axis=0)
     scatter, add_scatter = np.diag(leftover).T, scipy.linalg.get_blas_funcs("syrk", (leftover,))
     parts = [(1, block.factors.reshape(-1, len(centre))) for block in blocks]
-    for sign, rows in parts if spared is None or not len(spared) else [*parts, (-1, spared / unit)]:
+    for sign, rows in parts + [(sign, rows / unit) for sign, rows in amendments if len(rows)]:
         scatter = add_scatter(sign, rows.T, beta=1, c=scatter, lower=True, overwrite_c=True)
     whitening = Whitening.of(scatter, sum(float((block.counts - 1).sum()) for block in blocks), centre, unit)
     return whitening, [whitening.block(block, full_weight) for block in blocks]

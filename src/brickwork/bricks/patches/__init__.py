@@ -13,7 +13,7 @@ from brickwork.bricks.brick import Brick
 from brickwork.bricks.closed_form import packing
 from brickwork.bricks.kind import Kind, Scorer
 from brickwork.bricks.memory import Memory
-from brickwork.bricks.patches import fitting, flaws, parts, vetting, whole
+from brickwork.bricks.patches import arrangement, fitting, flaws, parts, vetting
 
 
 class _Patches(Kind):
@@ -27,6 +27,7 @@ class _Patches(Kind):
     extend = staticmethod(fitting.extend)
     why_not_combine = staticmethod(fitting.why_not_combine)
     combine = staticmethod(fitting.combine)
+    false_alarms = staticmethod(flaws.false_alarms)
     caution = staticmethod(flaws.caution)
     reach = staticmethod(parts.reach)
     flaws: Any = flaws.PatchFlaws
@@ -36,7 +37,7 @@ class _Patches(Kind):
             packing.check(brick)
 
     def is_outdated(self, brick: Brick) -> bool:
-        return not brick.header.role and not whole.is_in(brick)
+        return not brick.header.role and not arrangement.is_in(brick)
 
     def scorer(self, bricks: Sequence[Brick], with_mortar: bool, memory: Memory) -> Scorer:
         return parts.PartDistances([packing.unpack(brick) for brick in bricks])

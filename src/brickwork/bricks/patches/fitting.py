@@ -22,7 +22,7 @@ from brickwork.bricks.closed_form import packing
 from brickwork.bricks.closed_form.cells import Cell, regroup
 from brickwork.bricks.header import Header
 from brickwork.bricks.kind import THIS_THREAD, Hardware, Mapper
-from brickwork.bricks.patches import flaws, known_flaws, lines, whole
+from brickwork.bricks.patches import arrangement, flaws, known_flaws, lines, whole
 from brickwork.bricks.patches.distances import CELL_PATCHES, PatchDistances, score
 from brickwork.bricks.patches.parts import PartDistances
 from brickwork.bricks.patches.pictures import Picture, Standing
@@ -54,11 +54,12 @@ def learn(
     ordinary, exceptions = _parted(pictures)
     scores, distances = held_out(ordinary, hardware.map)
     # A picture unlike all the others may be a rare sort of good one, or a mistake. It must not blunt the rest.
-    unusual = [at for at in range(len(scores)) if is_unusual(scores, at)]
+    unusual = [at for at in range(len(scores)) if _is_unusual(scores, at)]
     exceptions += [replace(ordinary[at], standing=Standing.FALSE_ALARM) for at in unusual]
     ordinary = [picture for at, picture in enumerate(ordinary) if at not in unusual]
     cells = _cells([picture.grid for picture in ordinary], each=hardware.map)
     tensors = whole.tensors_of(np.array([cell.mean for cell in cells]), ordinary, exceptions)
+    tensors |= arrangement.tensors_of(tensors["words"], ordinary, exceptions)
     tensors |= _accepted_tensors(_accepted(cells, lines.line(scores[-_SCORES:]), exceptions))
     usual = quantiles(distances) if len(distances) else np.zeros(held_out_shape(len(hashes)))
     return _pack(header, hashes, cells, scores, usual, ordinary[0].grid.shape[:2], tensors)
@@ -79,7 +80,12 @@ def held_out(pictures: Sequence[Picture], each: Mapper = map) -> np.ndarray:
     return measured
 
 
-def is_unusual(scores: np.ndarray, at: int) -> bool:
+def scores_by(good: Sequence[Picture], pictures: Sequence[Picture], each: Mapper) -> list[float]:
+    """The raw scores that a part of the `good` pictures would give."""
+    return _measured(_cells([picture.grid for picture in good], each=each), pictures)[0].tolist()
+
+
+def _is_unusual(scores: np.ndarray, at: int) -> bool:
     return len(scores) > _FEWEST_TO_JUDGE_BY and scores[at] > max(lines.GROSS, 1.7 * float(np.median(scores)))
 
 
@@ -106,6 +112,8 @@ def extend(brick: Brick, hashes: np.ndarray, vectors: np.ndarray, patches: Seque
         usual = mixed_quantiles([usual, quantiles(distances)], [brick.examples, len(ordinary)])
         cells = _cells([picture.grid for picture in ordinary], cells)
     tensors = whole.extended(brick.tensors, ordinary, exceptions) if whole.is_in(brick) else {}
+    # The arrangement stays as it was, since it would take the old pictures to draw it again.
+    tensors |= {name: brick.tensors[name] for name in arrangement.layout(brick)} if arrangement.is_in(brick) else {}
     tensors |= _accepted_tensors([*flaws.accepted_in(brick), *_accepted(cells, flaws.own_line(brick), exceptions)])
     usual = usual if len(usual) else np.zeros(held_out_shape(2))
     return _pack(brick.header, np.union1d(brick.hashes, hashes), cells, scores, usual, brick.tensors["grid"], tensors)
@@ -155,6 +163,7 @@ def layout(brick: Brick) -> Layout:
         tensors["accepted"] = "int8", (sum(sizes.tolist()), size), 127
         tensors["accepted_sizes"] = "int64", (len(sizes),), _MOST_ACCEPTED
         tensors["accepted_breadths"] = "float32", (len(sizes),), _WIDESPREAD_BREADTH
+    tensors |= arrangement.layout(brick) if arrangement.is_in(brick) else {}
     return tensors | (whole.layout(brick) if whole.is_in(brick) else {})
 
 

@@ -1,5 +1,6 @@
 """All that one part makes of a picture: its score, its map, and whether it must be taken again."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,14 +11,17 @@ from brickwork.bricks import records
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.closed_form import packing
 from brickwork.bricks.confidence import NEAREST
-from brickwork.bricks.kind import Findings
+from brickwork.bricks.false_alarms import FalseAlarms
+from brickwork.bricks.kind import OF_THE_PICTURE, Findings, Reason
 from brickwork.bricks.patches import lines, whole
+from brickwork.bricks.patches.arrangement import Arrangement
 from brickwork.bricks.patches.distances import PatchDistances, worst_and_usual
 from brickwork.bricks.patches.known_flaws import KnownFlaws
 from brickwork.encoders.looks import Look
 
 _BLUR = np.exp(-0.5 * (np.arange(-2, 3) / 0.8) ** 2)
 _ENOUGH_PICTURES = 4
+_WORTH_MORE_PICTURES = 0.01  # Fewer false alarms.
 _SOFTNESS_POWER = 1.5  # How fast a flaw's score falls as its picture loses sharpness.
 
 
@@ -27,6 +31,7 @@ class PatchFlaws:
         self.grid = tuple(brick.tensors["grid"].tolist())
         self.line = own_line(brick)
         self.whole = whole.WholeChecks(brick) if whole.is_in(brick) else None
+        self._arrangement = Arrangement(brick.tensors) if len(brick.tensors.get("arrangement", ())) else None
         self._known = KnownFlaws(known_flaws, self.distances, self.line) if known_flaws else None
         if self._known:
             self.line = self._known.line
@@ -36,24 +41,33 @@ class PatchFlaws:
         worst, usual = worst_and_usual(oddness)
         by_patches = (worst - usual) / line
         patches = oddness * ((1 - usual / np.maximum(worst, NEAREST)) / line)[:, None, None]  # On the score's scale.
-        otherwise = retake = by_patches * 0
+        checks: dict[Reason, np.ndarray] = {"patches": by_patches}
         if self._known:
-            otherwise, near_known = self._known.evidence(grids, oddness)
-            otherwise, patches = _once_over(otherwise), np.maximum(patches, _once_over(near_known))
+            checks["known_flaw"], near_known = self._known.evidence(grids, oddness)
+            patches = np.maximum(patches, _once_over(near_known))
         if self.whole:
-            colour, of_patches = self.whole.colour(look)
-            otherwise = np.maximum(otherwise, _once_over(np.maximum(colour, self.whole.mix(grids))))
-            of_patches = of_patches.reshape(-1, *oddness.shape[1:]) * (colour > 1).astype(np.float32)[:, None, None]
-            patches = np.maximum(patches, of_patches)
+            checks["colour"], by_patch = self.whole.colour(look, grids.shape[1:])
+            patches = np.maximum(patches, _where_failed(checks["colour"], by_patch.reshape(-1, *oddness.shape[1:])))
+            is_alike = not self._arrangement or self._arrangement.has_shape_of(grids)  # Or the mix would differ too.
+            checks["components"] = by_patches * 0 + (self.whole.mix(grids) if is_alike else 0)
+        if self._arrangement:
+            out_of_place, by_patch, checks["view"] = self._arrangement(grids)
+            checks["components"] = np.maximum(checks["components"], out_of_place)
+            patches = np.maximum(patches, _where_failed(out_of_place, by_patch))
+        others = [_once_over(figures) for reason, figures in checks.items() if reason not in ("patches", "view")]
+        score = functools.reduce(np.maximum, others, by_patches)
+        if self.whole:
             # A picture a little softer than the good ones is in doubt if, when sharp, it might have been flawed.
             if_sharp = by_patches * np.maximum(self.whole.softness(look), 1) ** _SOFTNESS_POWER
-            in_doubt = if_sharp * (np.maximum(by_patches, otherwise) < 1).astype(np.float32)
-            retake = np.maximum(np.maximum(self.whole.exposure(look), self.whole.blur(look)), in_doubt)
-        heat = _blurred(_blurred(patches, 1), 2)
-        return Findings(np.maximum(by_patches, otherwise), by_patches, retake > 1, patches, heat, oddness)
+            checks["blur"] = np.maximum(self.whole.blur(look), if_sharp * (score < 1).astype(np.float32))
+            checks["light"] = self.whole.exposure(look)
+        retake = functools.reduce(np.maximum, [checks[each] for each in OF_THE_PICTURE if each in checks], score * 0)
+        return Findings(score, by_patches, retake > 1, patches, _blurred(_blurred(patches, 1), 2), oddness, checks)
 
     def nearest_flaw(self, grid: np.ndarray, findings: Findings) -> str | None:
-        return self._known.nearest(grid, findings.oddness[0]) if self._known else None
+        if self._known is None:
+            return None
+        return self._known.shown_in(grid, findings.oddness[0], is_odd=findings.by_patches[0] > 1)
 
 
 def distances_of(brick: Brick) -> PatchDistances:
@@ -73,6 +87,16 @@ def accepted_in(brick: Brick) -> list[tuple[np.ndarray, float]]:
 
 def own_line(brick: Brick) -> float:
     return (lines.line if whole.is_in(brick) else lines.first_release_line)(brick.tensors["scores"])
+
+
+def false_alarms(brick: Brick) -> FalseAlarms | None:
+    if brick.header.role:
+        return None
+    scores = brick.tensors["scores"]
+    if len(scores) < _ENOUGH_PICTURES:
+        return FalseAlarms(None, more_would_help=True)
+    now, with_many = (lines.share_over(scores, own_line(brick), times * len(scores)) for times in (1, 4))
+    return FalseAlarms(now, more_would_help=now - with_many > _WORTH_MORE_PICTURES)
 
 
 def caution(brick: Brick) -> Notice | None:
@@ -100,6 +124,10 @@ def caution(brick: Brick) -> Notice | None:
 def _once_over(figures: np.ndarray) -> np.ndarray:
     """A check that passes says little about how near a flaw the picture is, so under 1 it soon fades."""
     return np.minimum(figures, figures**4)
+
+
+def _where_failed(figures: np.ndarray, by_patch: np.ndarray) -> np.ndarray:
+    return by_patch * (figures > 1).astype(np.float32)[:, None, None]
 
 
 def _blurred(maps: np.ndarray, axis: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import scipy
 
 USUAL = 45.0  # For a part of one picture.
 GROSS = 35.0  # Most real flaws score above this, and few good pictures do.
@@ -23,6 +24,13 @@ def line(scores: np.ndarray) -> float:
 def first_release_line(scores: np.ndarray) -> float:
     """That of a brick which 0.1.0 stored."""
     return _by_spread(scores, 1.75) if len(scores) else USUAL
+
+
+def share_over(scores: np.ndarray, line: float, count: int) -> float:
+    """Of further good pictures, if `count` held-out ones were spread as these: Student's tail, of their logarithms."""
+    logs = np.log(np.maximum(scores, USUAL / 100))
+    spread = max(float(logs.std(ddof=1)), 1e-3) * math.sqrt(1 + 1 / count)
+    return float(scipy.special.stdtr(count - 1, (logs.mean() - math.log(line)) / spread))
 
 
 def is_far_over(score: float, usual_line: float) -> bool:

@@ -4,37 +4,44 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+import scipy
 
 from brickwork.base import Conflict, NotFound, command, option, refuse, warn
 from brickwork.base.labels import listing
+from brickwork.base.waivers import covers
 from brickwork.base.workers import small_products
 from brickwork.bricks.brick import Brick
 from brickwork.bricks.header import Header, part_of
-from brickwork.bricks.kind import NewExamples
-from brickwork.bricks.patches import fitting, flaws, lines
+from brickwork.bricks.kind import Mapper, NewExamples
+from brickwork.bricks.patches import distances, fitting, flaws, lines
 from brickwork.bricks.patches.parts import remoteness
 from brickwork.bricks.patches.pictures import Picture, Standing
 
 _FAR_OVER = 2.0  # For colour, or for the mix of patches.
+_FAR_OVER_CODE = "far_over_the_line"
 _NEAR = 0.7  # A picture this near the line would raise it, and so is taught as a false alarm is.
 _PLAINLY_FLAWED = 55.0  # A raw score that no good picture has reached.
 _ANOTHER_THING = 1.6  # The remoteness beyond which no flaw takes a picture of the part.
 _ENOUGH_PICTURES = 4
-_SAMPLED = 32
+_SAMPLED, _COMPARED = 32, 8
+_PLAINLY_ODD = 1.5  # Times the line. No patch of a good picture comes near.
+_CLEAR_SHARE = 0.75  # Of all that is odd in a picture.
 
 
 @small_products()
 def records(header: Header, new: NewExamples, held: Brick | None, others: Sequence[Brick]) -> list[bytes]:
     pictures = [Picture(encoded.grid, encoded.look) for encoded in new.encoded]
     if header.role:
-        _require_its_part(header.label, pictures, new, {b.label: b for b in others if not b.header.role})
-        return [
-            replace(each, marked=new.marked(at, each.grid.shape[:2])).to_bytes() for at, each in enumerate(pictures)
-        ]
+        part = _its_part(header.label, pictures, new, {b.label: b for b in others if not b.header.role})
+        for at, picture in enumerate(pictures):
+            marked = new.marked(at, picture.grid.shape[:2])
+            is_marked = marked is not None and marked.any()
+            pictures[at] = replace(picture, marked=marked if is_marked else _flaw_in(picture, new.names[at], part))
+        return [picture.to_bytes() for picture in pictures]
     if held is None:
         _require_a_new_part(header.label, pictures[:_SAMPLED], [brick for brick in others if not brick.header.role])
     if held is None or held.examples < _ENOUGH_PICTURES:
-        pictures[:_SAMPLED] = _judged_by_each_other(header.label, pictures[:_SAMPLED], new)
+        pictures = _judged_by_each_other(header.label, pictures, new)
     else:
         pictures = _judged_by(held, pictures, new)
     return [picture.to_bytes() for picture in pictures]
@@ -56,7 +63,7 @@ def _judged_by(part: Brick, pictures: Sequence[Picture], new: NewExamples) -> li
         if is_poor and not is_held:
             refuse(_too_poor(part.label, name, score))
         elif not is_held and (is_gross or is_unknown or score > _FAR_OVER):
-            refuse(_far_over(part.label, name, f"is far from the good pictures of {part.label!r}", score))
+            refuse(_far_over(part.label, name, "the good", score))
         if score > 1 and not is_held:
             cleared[name] = score
         standing = Standing.GROSS if is_gross else Standing.FALSE_ALARM if score > _NEAR else Standing.ORDINARY
@@ -69,20 +76,69 @@ def _judged_by(part: Brick, pictures: Sequence[Picture], new: NewExamples) -> li
 
 
 def _judged_by_each_other(label: str, pictures: list[Picture], new: NewExamples) -> list[Picture]:
-    scores, _ = fitting.held_out(pictures, new.map) if len(pictures) > _ENOUGH_PICTURES else np.empty((2, 0))
-    for at in (at for at in range(len(scores)) if fitting.is_unusual(scores, at)):
-        name = new.names[at]
-        if scores[at] <= _PLAINLY_FLAWED:
-            message = f"{name} is unlike the other pictures of {label!r}. If it is flawed, `forget` it."
-            warn("unusual_picture", message, label=label, source=name)
-        else:
-            score = scores[at] / lines.line(scores)
-            refuse(_far_over(label, name, f"is far from the other pictures of {label!r}", score))
-            pictures[at] = replace(pictures[at], standing=Standing.GROSS)
+    """Flawed pictures of one kind would vouch for one another, so the odder half is judged without any of itself."""
+    if len(pictures) <= _ENOUGH_PICTURES:
+        return pictures
+    order = np.argsort(_unlike_most(pictures[:_SAMPLED], new.map), kind="stable").tolist()
+    suspects = [*order[len(order) // 2 + 1 :], *range(_SAMPLED, len(pictures))]
+    for _ in range(2):  # Those that pass then help to judge the rest.
+        trusted = [picture for at, picture in enumerate(pictures[:_SAMPLED]) if at not in suspects]
+        scores = dict(
+            zip(suspects, fitting.scores_by(trusted, [pictures[at] for at in suspects], new.map), strict=True)
+        )
+        odd = sorted(at for at in suspects if scores[at] > lines.GROSS)
+        if len(odd) in (0, len(suspects)):
+            break
+        suspects = odd
+
+    if len(odd) > 1:
+        why = (
+            f"it is far from most pictures of {label!r}. If it is flawed, teach it with {option('flaw', 'KIND')}. "
+            f"If it really is good, add {option('anyway', True)}."
+        )
+        if not covers(_FAR_OVER_CODE, f"{new.names[odd[0]]}: {why}"):  # If a person says so, they are another batch.
+            for at in odd:
+                new.leave_out(at, why, _FAR_OVER_CODE)
+    elif odd and scores[odd[0]] > _PLAINLY_FLAWED:
+        refuse(_far_over(label, new.names[odd[0]], "the other", scores[odd[0]] / lines.GROSS))
+        pictures[odd[0]] = replace(pictures[odd[0]], standing=Standing.GROSS)
+    elif odd:
+        message = f"{new.names[odd[0]]} is unlike the other pictures of {label!r}. If it is flawed, `forget` it."
+        warn("unusual_picture", message, label=label, source=new.names[odd[0]])
     return pictures
 
 
-def _require_its_part(label: str, pictures: Sequence[Picture], new: NewExamples, parts: Mapping[str, Brick]) -> None:
+def _unlike_most(pictures: Sequence[Picture], each: Mapper) -> list[float]:
+    """How far each picture's patches stand out from those that most of the others have."""
+
+    def of(at: int) -> float:
+        others = [*pictures[at + 1 :], *pictures[:at]][:_COMPARED]
+        patches = pictures[at].patches
+        nearest = [distances.to_nearest(patches, other.patches[:: 1 + len(other.patches) // 2048]) for other in others]
+        return float(distances.score(np.median(nearest, axis=0)[None])[0])
+
+    return list(each(of, range(len(pictures))))
+
+
+def _flaw_in(picture: Picture, name: str, part: Brick) -> np.ndarray | None:
+    """The one odd place in a picture that was given no mask or box. If it has none or several, a person must say."""
+    oddness = flaws.distances_of(part)(picture.grid[None])[0]
+    excess, line = oddness - np.median(oddness), flaws.own_line(part)
+    areas, _ = scipy.ndimage.label(excess > excess.max() / 2, np.ones((3, 3)))
+    weights = np.bincount(areas.ravel(), np.maximum(excess, 0).ravel())[1:]
+    if len(weights) and excess.max() > line and weights.max() > _CLEAR_SHARE * weights.sum():
+        return (areas == 1 + weights.argmax()).ravel()
+    if excess.max() > _PLAINLY_ODD * line:
+        return (areas > 0).ravel()
+    message = (
+        f"It is not clear where the flaw lies in {name}, so nothing was changed. Give a point, as in {name}#X,Y, or a "
+        f"box, as in {name}#LEFT,TOP,RIGHT,BOTTOM. To take its oddest patches, add {option('anyway', True)}."
+    )
+    refuse(Conflict("flaw_unclear", message, label=part.label, source=name))
+    return None
+
+
+def _its_part(label: str, pictures: Sequence[Picture], new: NewExamples, parts: Mapping[str, Brick]) -> Brick:
     part = part_of(label, parts)
     if part is None:
         message = (
@@ -95,6 +151,7 @@ def _require_its_part(label: str, pictures: Sequence[Picture], new: NewExamples,
                 f"{name} does not show {part!r}, so nothing was changed. If it does, add {option('anyway', True)}."
             )
             refuse(Conflict("not_the_part", message, label=part, source=name))
+    return parts[part]
 
 
 def _require_a_new_part(label: str, pictures: Sequence[Picture], parts: Sequence[Brick]) -> None:
@@ -102,7 +159,11 @@ def _require_a_new_part(label: str, pictures: Sequence[Picture], parts: Sequence
     for part in parts:
         own = [picture for picture in pictures if remoteness(part, picture.grid) <= 1]
         checks = flaws.PatchFlaws(part).whole if own else None
-        own = [picture for picture in own if not checks or checks.colour(picture.look)[0][0] <= _FAR_OVER]
+        own = [
+            picture
+            for picture in own
+            if not checks or checks.colour(picture.look, picture.grid.shape)[0][0] <= _FAR_OVER
+        ]
         if 2 * len(own) > len(pictures):
             as_flaw = command("learn", "MODEL", "PICTURES", "--label", part.label, "--flaw", label.rpartition("/")[2])
             message = (
@@ -118,12 +179,12 @@ def _too_poor(label: str, name: str, score: float) -> Conflict:
         f"{name} is blurred, or far darker or brighter than the good pictures of {label!r}, so nothing was changed. "
         f"Take it again, or add {option('anyway', True)}."
     )
-    return Conflict("far_over_the_line", message, label=label, source=name, score=round(score, 2))
+    return Conflict(_FAR_OVER_CODE, message, label=label, source=name, score=round(score, 2))
 
 
-def _far_over(label: str, name: str, finding: str, score: float) -> Conflict:
+def _far_over(label: str, name: str, which: str, score: float) -> Conflict:
     message = (
-        f"{name} {finding}, with a score of {score:.2f}, so nothing was changed. If it is flawed, teach it with "
-        f"{option('flaw', 'KIND')}. If it really is good, add {option('anyway', True)}."
+        f"{name} is far from {which} pictures of {label!r}, with a score of {score:.2f}, so nothing was changed. If it "
+        f"is flawed, teach it with {option('flaw', 'KIND')}. If it really is good, add {option('anyway', True)}."
     )
-    return Conflict("far_over_the_line", message, label=label, source=name, score=round(score, 2))
+    return Conflict(_FAR_OVER_CODE, message, label=label, source=name, score=round(score, 2))

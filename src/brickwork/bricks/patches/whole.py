@@ -1,5 +1,6 @@
 """What is judged of a picture as a whole: its colours, how much it has of each sort of patch, and its quality."""
 
+import functools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ _MOST_COLOURS = 256
 _COLOUR_STEP = 0.015
 _WORST_COLOURS = 12  # Patches.
 _CAST = 0.12  # How far other light may move all colours alike.
+_CAST_TIMES = (0, 1, 0.5, 2, 3, 4)  # Glare tints what is dark more than what is light.
 _LEAST_COLOUR_LIMIT = 0.07
 _TEMPERATURE = 0.1
 _MIX_RIDGE = 2.0
@@ -32,9 +34,12 @@ def tensors_of(words: np.ndarray, ordinary: Sequence[Picture], accepted: Sequenc
         "words": words.astype(np.float32),
         "mixes": np.empty((0, len(words)), np.float32),
         "accepted_mixes": np.empty((0, len(words)), np.float32),
-        "qualities": np.empty((0, 3), np.float32),
+        "qualities": np.empty(
+            (0, 1 + min(each.look.sharpness.shape[1] for each in (*ordinary, *accepted))), np.float32
+        ),
         "colours": np.empty((0, 2), np.float32),
         "cast": np.median([_cast(picture.look.colours)[0] for picture in ordinary], axis=0).astype(np.float32),
+        "ground": np.median([_ground(each.look, each.grid.shape)[0] for each in ordinary], axis=0).astype(np.float32),
         "colour_scores": np.empty(0, np.float32),
     }
     return extended(empty, ordinary, accepted)
@@ -47,18 +52,21 @@ def extended(
         return np.concatenate([old[name], *rows])[-MOST_PICTURES:].astype(np.float32)
 
     pictures = [*ordinary, *accepted]
-    palettes = [_palette(_without_cast(picture.look.colours, old["cast"])[0]) for picture in pictures]
+    palettes = [_palette(_readings(picture.look, picture.grid.shape, old)[1][0]) for picture in pictures]
     colour_scores = []
     for at, picture in enumerate(ordinary[:MOST_PICTURES]):
         others = np.concatenate([old["colours"], *palettes[:at], *palettes[at + 1 : len(ordinary)]])
         if len(others):
-            colour_scores.append(_worst(_colour_distances(picture.look, _palette(others), old["cast"])))
+            colour_scores.append(
+                _worst(_colour_distances(_readings(picture.look, picture.grid.shape, old), _palette(others)))
+            )
     return {
-        "words": old["words"],
-        "cast": old["cast"],
+        **{name: old[name] for name in ("words", "cast", "ground") if name in old},
         "mixes": more("mixes", [_mix(picture.grid[None], old["words"]) for picture in ordinary]),
         "accepted_mixes": more("accepted_mixes", [_mix(picture.grid[None], old["words"]) for picture in accepted]),
-        "qualities": more("qualities", [np.column_stack(picture.look[:2]) for picture in pictures]),
+        "qualities": more(
+            "qualities", [np.column_stack(each.look[:2])[:, : old["qualities"].shape[1]] for each in pictures]
+        ),
         "colours": _palette(np.concatenate([old["colours"], *palettes])),
         "colour_scores": more("colour_scores", colour_scores),
     }
@@ -69,8 +77,9 @@ def combined(bricks: Sequence[Brick]) -> dict[str, np.ndarray]:
     if not all(map(is_in, bricks)):
         return {}
     tensors = {name: bricks[0].tensors[name] for name in layout(bricks[0])}
-    for name in ("qualities", "colour_scores"):
-        tensors[name] = np.concatenate([brick.tensors[name] for brick in bricks])[:MOST_PICTURES]
+    width = min(brick.tensors["qualities"].shape[1] for brick in bricks)
+    tensors["qualities"] = np.concatenate([brick.tensors["qualities"][:, :width] for brick in bricks])[:MOST_PICTURES]
+    tensors["colour_scores"] = np.concatenate([brick.tensors["colour_scores"] for brick in bricks])[:MOST_PICTURES]
     return tensors | {"colours": _palette(np.concatenate([brick.tensors["colours"] for brick in bricks]))}
 
 
@@ -88,9 +97,14 @@ def layout(brick: Brick) -> Layout:
         "words": ("float32", (words, brick.header.recipe.encoder.dimension), 1.001),
         "mixes": ("float32", (rows("mixes", 1, MOST_PICTURES), words), 1.001),
         "accepted_mixes": ("float32", (rows("accepted_mixes", 0, MOST_PICTURES), words), 1.001),
-        "qualities": ("float32", (rows("qualities", 1, MOST_PICTURES), 3), 1e7),
+        "qualities": (
+            "float32",
+            (rows("qualities", 1, MOST_PICTURES), 3 if brick.tensors["qualities"].shape[-1] == 3 else 4),
+            1e7,
+        ),
         "colours": ("float32", (rows("colours", 1, _MOST_COLOURS), 2), 20),
         "cast": ("float32", (2,), 20),
+        **({"ground": ("float32", (2,), 20)} if "ground" in brick.tensors else {}),
         "colour_scores": ("float32", (rows("colour_scores", 0, MOST_PICTURES),), 60),
     }
 
@@ -119,9 +133,11 @@ class WholeChecks:
             centres = np.concatenate([self._usual_mix[None], tensors["accepted_mixes"]])
             self._mix_centres = (centres - self._usual_mix) @ self._to_mix_space
 
-    def colour(self, look: Look) -> tuple[np.ndarray, np.ndarray]:
+    def colour(self, look: Look, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
         """For each picture, and for each of its patches."""
-        distances = _colour_distances(look, self._tensors["colours"], self._tensors["cast"]) / self._colour_limit
+        distances = (
+            _colour_distances(_readings(look, shape, self._tensors), self._tensors["colours"]) / self._colour_limit
+        )
         return _worst(distances), distances
 
     def mix(self, grids: np.ndarray) -> np.ndarray | float:
@@ -139,10 +155,15 @@ class WholeChecks:
 
     def softness(self, look: Look) -> np.ndarray:
         """Above 1 for a picture that is less sharp than every good one."""
-        return (self._least[1:] / (look.sharpness + 1e-6)).max(1)
+        return self._softness(look)[:, :2].max(1)
 
     def blur(self, look: Look) -> np.ndarray:
-        return self.softness(look) * _SOFTEST
+        return self._softness(look).max(1) * _SOFTEST
+
+    def _softness(self, look: Look) -> np.ndarray:
+        """At each scale that the brick has kept. Format 2 has two."""
+        scales = min(len(self._least) - 1, look.sharpness.shape[1])
+        return self._least[1 : 1 + scales] / (look.sharpness[:, :scales] + 1e-6)
 
 
 def _mix(grids: np.ndarray, words: np.ndarray) -> np.ndarray:
@@ -161,14 +182,25 @@ def _cast(colours: np.ndarray) -> np.ndarray:
     return np.sort(colours, axis=1)[:, colours.shape[1] // 2]
 
 
-def _without_cast(colours: np.ndarray, usual_cast: np.ndarray) -> np.ndarray:
-    return colours - np.minimum(np.maximum(_cast(colours) - usual_cast, -_CAST), _CAST)[:, None]
+def _ground(look: Look, shape: tuple[int, ...]) -> np.ndarray:
+    """The colour at the border of pictures whose grids have these rows and columns."""
+    is_border = np.ones(shape[:2], bool)
+    is_border[1:-1, 1:-1] = False
+    return _cast(np.take(look.colours, np.flatnonzero(is_border), axis=1))
 
 
-def _colour_distances(look: Look, palette: np.ndarray, usual_cast: np.ndarray) -> np.ndarray:
-    """The nearer reading counts, since a large part of another colour also moves the picture's median."""
-    readings = look.colours, _without_cast(look.colours, usual_cast)
-    return np.sqrt(np.minimum(*(to_nearest(colours, palette) for colours in readings)))
+def _readings(look: Look, shape: tuple[int, ...], usual: Mapping[str, np.ndarray]) -> list[np.ndarray]:
+    """The colours as they are, and then with other light taken out. Only what changed the ground too is light.
+
+    A brick of format 2 did not keep the ground's colour, and goes by that of the whole picture.
+    """
+    cast = _ground(look, shape) - usual["ground"] if "ground" in usual else _cast(look.colours) - usual["cast"]
+    cast = np.minimum(np.maximum(cast, -_CAST), _CAST)[:, None]
+    return [look.colours - times * cast for times in (_CAST_TIMES if "ground" in usual else _CAST_TIMES[:2])]
+
+
+def _colour_distances(readings: Sequence[np.ndarray], palette: np.ndarray) -> np.ndarray:
+    return np.sqrt(functools.reduce(np.minimum, (to_nearest(colours, palette) for colours in readings)))
 
 
 def _worst(distances: np.ndarray) -> np.ndarray:

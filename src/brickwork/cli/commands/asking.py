@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, TypeVar
 
 from typer import Exit, Option
@@ -11,6 +12,7 @@ from brickwork import Model
 from brickwork.base import BrickworkError, SkipLog, Skipped, command
 from brickwork.base.labels import counted, percent
 from brickwork.base.paths import is_live_address
+from brickwork.base.reasons import in_words
 from brickwork.cli import console, options
 from brickwork.cli.groups import Opening, Rows, Streaming, Waiver
 
@@ -80,6 +82,9 @@ def sort(
     ] = None,
     into: Annotated[str | None, Option(metavar="DIR", help="Copy them to a folder for each label and group.")] = None,
     groups: Annotated[int | None, Option(metavar="N", help="How many groups. The default is to choose.")] = None,
+    suggest: Annotated[
+        int, Option(metavar="N", help="Pick the N images most worth labelling.", show_default=False)
+    ] = 0,
     tolerance: options.Tolerance = None,
     words: Annotated[
         list[str] | None, Option(metavar="TEXT", help="Sort by these words. Give it once for each.")
@@ -96,6 +101,7 @@ def sort(
     Examples:
       brickwork sort inbox --model shop --into sorted
       brickwork sort inbox --groups 12 --csv
+      brickwork sort inbox --suggest 20 --into sorted
       brickwork sort camera --words "red fox" --words badger --into sorted
     """
     import brickwork
@@ -110,6 +116,7 @@ def sort(
         how: dict[str, Any] = {
             "into": into,
             "groups": groups,
+            "suggest": suggest,
             "tolerance": tolerance,
             "every": every,
             "anyway": waiver.given,
@@ -137,11 +144,14 @@ def sort(
             "error",
             "predicted",
             *ORIGIN_COLUMNS,
+            "suggested",
         ]
         answered = [asdict(row) | {"predicted": row.label} for row in ranked]
         console.show_csv(columns, [*answered, *(asdict(row) for row in found if isinstance(row, Skipped))])
     else:
         _show_sorted(ranked, alone=len(Model(model).labels if model else words or ()) == 1)
+    if into and suggest:
+        console.say(f"Move each image in {Path(into, 'label-these')} to a folder for its label, beside that one.")
     if into:
         learn = command("learn", model or "MODEL", into)
         console.say(f"The copies are in {into}. Rename the groups that you want as labels, and then: {learn}")
@@ -185,15 +195,17 @@ def inspect(
                 "verdict",
                 "flaw",
                 *ORIGIN_COLUMNS,
+                "reasons",
             ]
-            console.show_csv(columns, (row | {"regions": _boxes(row)} for row in rows), is_endless(sources, streaming))
+            cells = (row | {"regions": _boxes(row), "reasons": " ".join(row.get("reasons", ()))} for row in rows)
+            console.show_csv(columns, cells, is_endless(sources, streaming))
         else:
             console.show_table(
                 ["Picture", "Part", ">Score", "Verdict", "Regions (left top right bottom)"],
                 map(_inspection_row, rows),
                 is_endless(sources, streaming),
             )
-    if verdicts != {"good"}:
+    if verdicts - {"empty"} != {"good"}:
         raise Exit(_NOT_ALL_GOOD)
 
 
@@ -244,7 +256,7 @@ def _show_sorted(ranked: "list[Sorted]", alone: bool) -> None:
     cells = (
         [
             r.source,
-            r.status,
+            f"{r.status} (label this)" if r.suggested else r.status,
             f"(group {r.group})" if r.group else r.label or "",
             percent(None if alone else r.probability),
         ]
@@ -263,9 +275,8 @@ def _inspection_row(row: dict[str, Any]) -> list[str]:
         return [row["source"], "", "", "(unreadable)", ""]
     if row["verdict"] == "unknown":
         return [row["source"], "-", f"{row['score']:.2f}", "unknown (no known part)", ""]
-    verdict = f"flawed (most like {row['flaw']})" if row["flaw"] else row["verdict"]
-    if verdict == "retake":
-        verdict = "retake (blurred, dark, bright or partly read)"
+    why = in_words(row["reasons"], row["flaw"])
+    verdict = f"{row['verdict']} ({why})" if why else row["verdict"]
     return [row["source"], row["label"], f"{row['score']:.2f}", verdict, _boxes(row)]
 
 

@@ -8,6 +8,7 @@ from typer import Argument, Option
 from brickwork import Model
 from brickwork.base import bad_option
 from brickwork.base.labels import counted
+from brickwork.base.labels import listing as listed
 from brickwork.cli import console, options
 
 
@@ -32,6 +33,8 @@ def list_labels(model: options.ModelFolder, as_json: options.Json = False) -> No
         if listing.tolerance:
             facts.append(f"calibrated, with the tolerance {listing.tolerance:.3g}")
         console.show(f"{'; '.join(facts)}; version {listing.version}.")
+        if older := [entry.label for entry in listing.entries if entry.lacks_checks]:
+            console.show(f"Teach {listed(older)} their good pictures again, to add the checks of view and arrangement.")
     for problem in listing.problems:
         console.say(f"Warning: {problem}")
 

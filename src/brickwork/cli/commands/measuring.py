@@ -8,6 +8,7 @@ from typer import Argument, Option
 from brickwork.base.labels import counted, percent
 from brickwork.cli import console, options
 from brickwork.cli.groups import Opening, Waiver
+from brickwork.cli.outcomes import show_confused
 
 if TYPE_CHECKING:
     from brickwork import Evaluation, FindEvaluation, FlawEvaluation
@@ -144,6 +145,7 @@ def check(
         f"Expect an accuracy of about {percent(result.accuracy)}, by cross-validation on "
         f"{counted(result.count, 'image')}. {counted(len(result.suspects), 'image')} may be mislabelled."
     )
+    show_confused(result.confused)
 
 
 def _show_evaluation(result: "Evaluation") -> None:

@@ -15,9 +15,14 @@ _PAPER = "The paper's bricks (--method gradient)"
 
 def learn(
     opening: Opening,
-    sources: options.LabelledSources,
     waiver: Waiver,
+    sources: Annotated[
+        list[str] | None,
+        Argument(metavar="[SOURCE]", help="A folder or archive of label folders, a table, annotations, IDX or NPZ."),
+    ] = None,
     label: Annotated[str | None, Option(metavar="NAME", help="Learn every image given as this label.")] = None,
+    by_name: Annotated[bool, Option("--by-name", help="Also learn each label from its name.")] = False,
+    words: Annotated[list[str] | None, Option(metavar="PHRASE", help="Learn the label from this description.")] = None,
     find: Annotated[bool, Option("--find", help="Also teach where each label lies, from boxes.")] = False,
     flaw: Annotated[str | None, Option(metavar="KIND", help="Learn them as this kind of flaw of the part.")] = None,
     only: options.Only = None,
@@ -66,6 +71,7 @@ def learn(
     Examples:
       brickwork learn shop photos
       brickwork learn shop kiwi-1.jpg kiwi-2.jpg --label Kiwi
+      brickwork learn shop --label Kiwi --words "a brown, furry kiwi fruit"
       brickwork learn shop lemon-7.jpg --label Lemon --move
       brickwork learn shop photos --only Kiwi --replace
       brickwork learn new-shop photos --labels-from shop
@@ -88,8 +94,10 @@ def learn(
     }
     with console.progress_bar("Learning") as progress:
         outcome = opening.open(fit).learn(
-            sources,
+            sources or None,
             label,
+            words=words or (),
+            by_name=by_name,
             find=find,
             flaw=flaw,
             only=only,

@@ -124,9 +124,6 @@ class SiglipText:
     def __init__(self, config: dict[str, Any], files: list[Path]) -> None:
         tensors = _without_prefix(weights.read(files), "text_model.")
         self._transformer = _siglip_transformer(_SIGLIP_DEFAULTS | config["text_config"], tensors)
-        # These make the product of two unit vectors into a logit.
-        self.scale = math.exp(tensors["logit_scale"].item())
-        self.bias = tensors["logit_bias"].item()
         self.token_table = tensors.get("embeddings.token_embedding.weight")
 
     def __call__(self, tokens: np.ndarray) -> np.ndarray:

@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from brickwork.base import BrickworkError, Conflict, UnreadableImage, limits, option, report, warn
+from brickwork.base import BrickworkError, Conflict, SkipLog, Skipped, UnreadableImage, limits, option, report, warn
 from brickwork.base.progress import Advance
 from brickwork.base.workers import map_ahead, small_products
 from brickwork.bricks import kinds
-from brickwork.bricks.brick import Brick
+from brickwork.bricks.brick import Brick, are_phrases
 from brickwork.bricks.header import Recipe
 from brickwork.bricks.kind import Hardware, NewExamples
 from brickwork.bricks.kinds import kind_of
@@ -44,7 +44,10 @@ class _Draft:
 
 
 class Committer:
-    def __init__(self, recording: Recording, recipe: Recipe, request: Request, device: str | None) -> None:
+    def __init__(
+        self, recording: Recording, recipe: Recipe, request: Request, device: str | None, skips: SkipLog
+    ) -> None:
+        self._skips = skips
         self._names = request.names
         self._recording = recording
         self._folder = recording.folder
@@ -93,7 +96,9 @@ class Committer:
             if not studied.read:
                 continue
             drafts[label] = draft
-            draft.after = self._taught(draft.after, studied, self._album(studied, self._records(studied, drafts)))
+            kept = self._records(studied, drafts)
+            studied = studied.without(studied.read.keys() - kept.keys())
+            draft.after = self._taught(draft.after, studied, self._album(studied, list(kept.values())))
             draft.action = "replaced" if studied.lesson.afresh else "extended"
         return drafts
 
@@ -118,12 +123,19 @@ class Committer:
                 report(caution)
         return store(transaction, draft.before, draft.after, draft.action)
 
-    def _records(self, studied: Studied, drafts: Mapping[str, _Draft]) -> list[bytes]:
-        header = studied.lesson.header
+    def _records(self, studied: Studied, drafts: Mapping[str, _Draft]) -> dict[int, bytes]:
+        """By id, for the examples that the kind of brick lets in."""
+        header, left_out = studied.lesson.header, set()
         examples = [seen.example for seen in studied.read.values()]
 
         def marked(row: int, grid: tuple[int, ...]) -> np.ndarray | None:
             return parts.marked_patches(examples[row], grid)
+
+        def leave_out(row: int, why: str, code: str) -> None:
+            left_out.add(row)
+            skipped = Skipped(examples[row].name, why, code, {"label": header.label})
+            if skipped not in self._skips.skipped:  # A commit may start again.
+                self._skips.skip(skipped)
 
         held = drafts[header.label].after
         others: dict[str, Brick] = {}
@@ -131,9 +143,10 @@ class Committer:
             others = {brick.label: brick for brick in self._folder.bricks().files.values()}
             others |= {label: draft.after.brick for label, draft in drafts.items() if draft.after}
         names = [example.name for example in examples]
-        new = NewExamples(names, studied.hashes, list(studied.encoded.values()), marked, map_ahead)
+        new = NewExamples(names, studied.hashes, list(studied.encoded.values()), marked, leave_out, map_ahead)
         judge = held.brick if held and not studied.lesson.afresh else None
-        return self._kind.records(header, new, judge, list(others.values()))
+        found = zip(studied.read, self._kind.records(header, new, judge, list(others.values())), strict=True)
+        return {digest: record for row, (digest, record) in enumerate(found) if row not in left_out}
 
     def _album(self, studied: Studied, patches: Sequence[bytes]) -> Album:
         examples, encoded = zip(*studied.read.values(), strict=True)
@@ -160,8 +173,8 @@ class Committer:
         if studied.lesson.afresh or not self._kind.extends:
             _require_nothing_lost(held.brick, studied)
             return self._started(studied, held.album.only(studied.hashes).joined(album))
-        if self._kind.keeps_vectors and not held.brick.header.role:
-            _warn_if_far(held.brick, album.vectors[is_new])
+        if self._kind.keeps_vectors and not held.brick.header.role and held.brick.has_photos:
+            _warn_if_far(held.brick, album.vectors[is_new & ~are_phrases(held.brick.header, album.vectors)])
         return self._extended(held, studied, album, all_new=bool(is_new.all()))
 
     def _started(self, studied: Studied, album: Album) -> LabelContents:
@@ -204,10 +217,12 @@ def _thumbnail(example: Example) -> bytes:
 
 
 def _warn_if_far(brick: Brick, new_vectors: np.ndarray) -> None:
+    if not len(new_vectors):
+        return
     sample = new_vectors[:: max(1, len(new_vectors) // _SAMPLED)]
     with small_products():
         is_far = kinds.remoteness(brick, sample) > 1
-    if is_far.mean() > 0.5:
+    if 2 * is_far.sum() > len(is_far):
         warn(
             "unlike_its_label",
             f"Most new examples of {brick.label!r} are far from those that its brick holds. If they are "

@@ -19,7 +19,7 @@ from brickwork.learning.teaching.scenes import Scenes
 from brickwork.learning.teaching.study import Lesson
 from brickwork.sources import Example
 from brickwork.sources.decoding import images
-from brickwork.sources.example import Part
+from brickwork.sources.example import WORDS, Part
 from brickwork.storage import records
 from brickwork.storage.formats import settings
 from brickwork.storage.formats.settings import Settings
@@ -139,6 +139,8 @@ def for_label(
         unseen = is_placed & ~np.isin(everything.hashes, places_in(held.brick).examples)
         if scenes.missing and kept.albums:  # Any one of them carries the views.
             unseen[is_placed.argmax()] = True
+    if held.kind.is_outdated(held.brick) and held.refits() and not added:  # Any lesson brings it up to date.
+        unseen[0] = True
     grown = (
         Change(label, "extended", held.brick.examples + added, added, 0, lacking) if added or unseen.any() else standing
     )
@@ -177,7 +179,13 @@ def _album_lacks(held: LabelContents, hashes: np.ndarray, examples: int, kept: S
     whole_notes = [
         digest
         for digest, note in held.album.by_id().items()
-        if note.name and note.sketch and (note.thumbnail or not kept.thumbnails) and (note.patches or not needs_patches)
+        if (note.name or "").startswith(WORDS)
+        or (
+            note.name
+            and note.sketch
+            and (note.thumbnail or not kept.thumbnails)
+            and (note.patches or not needs_patches)
+        )
     ]
     return held.brick.holds(hashes) & ~np.isin(hashes, np.array(whole_notes, np.uint64))
 
@@ -195,6 +203,8 @@ def _in_parts(lesson: Lesson, chosen: np.ndarray) -> list[Lesson]:
 
 
 def _failure(example: Example) -> Skipped | None:
+    if example.words:
+        return None
     try:
         with images.upright(example.picture(), at_least=1):
             return None

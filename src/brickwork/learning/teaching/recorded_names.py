@@ -7,6 +7,7 @@ from typing import Any
 from brickwork.base import user_path
 from brickwork.base.paths import last_part
 from brickwork.sources import Example
+from brickwork.sources.example import WORDS
 from brickwork.sources.source import Source
 
 
@@ -18,7 +19,7 @@ class RecordedNames:
 
     def of(self, name: str) -> str:
         """A picture that lies in none of the source's folders keeps only its file's name."""
-        if last_part(name) == name:
+        if last_part(name) == name or name.startswith(WORDS):
             return name
         path = folder = os.path.abspath(name)
         while folder != os.path.dirname(folder):

@@ -9,6 +9,7 @@ from brickwork.base import BrickworkError, labels, option, waivers, warn
 from brickwork.bricks.header import FLAW
 from brickwork.sources import Example
 from brickwork.sources.digests import digests
+from brickwork.sources.example import WORDS
 from brickwork.storage import records
 from brickwork.storage.formats.settings import example_id
 from brickwork.storage.reading.contents import LabelContents
@@ -29,10 +30,13 @@ def as_held_by(other: Folder, source: Any, only: Iterable[object] | None, prefix
         brick = scan.files[scan.file_of[label]]
         notes = LabelContents.read(other.path, brick).album.by_id()
         for digest in brick.hashes.tolist():
+            name = (digest in notes and notes[digest].name) or example_id(digest)
             if digest in found:
                 relabelled.append(replace(found[digest], label=new_name, flaw=brick.header.role == FLAW))
+            elif name.startswith(WORDS):
+                relabelled.append(Example.of_words(name.removeprefix(WORDS), new_name))
             else:
-                absent.append((digest in notes and notes[digest].name) or example_id(digest))
+                absent.append(name)
     if absent or not relabelled:
         count = labels.counted(len(absent), "example")
         said = f"{other.path} holds {count} that the source lacks: {labels.listing(absent)}."

@@ -1,7 +1,7 @@
 """The arguments of `Model.learn`, which describes them."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,8 @@ from brickwork.storage.reading.folder import Folder
 class Request:
     source: Any
     label: object
+    words: Sequence[str]
+    by_name: bool
     find: bool
     flaw: object
     only: Iterable[object] | None

@@ -155,7 +155,7 @@ def study(
 ) -> Iterator[Studied]:
     """The lessons in which anything could be read. The rest is told to `skips`."""
     viewer = Viewer(SearchEncoder(executor.device, devices.precision()), executor.each)
-    for studied in executor.study(lessons, encoder, advance):
+    for studied in _with_words(lessons, encoder, executor, advance):
         blank = {} if studied.lesson.header.role == BACKGROUND else _blank_pictures(studied)
         for failure in (*studied.failures.values(), *blank.values()):
             skips.skip(failure)
@@ -165,6 +165,29 @@ def study(
         if len(studied.read) > len(blank):
             finders = (viewer.finder_of(studied.lesson.scenes, advance),) if studied.lesson.scenes else ()
             yield replace(studied.without(blank), failures=studied.failures | blank, finders=finders)
+
+
+def _with_words(lessons: Sequence[Lesson], encoder: Encoder, executor: Executor, advance: Advance) -> Iterator[Studied]:
+    """All words are read here, at once, since the text half takes seconds to load."""
+    phrases = sorted({example.words for lesson in lessons for example in lesson.examples if example.words})
+    if not phrases:
+        yield from executor.study(lessons, encoder, advance)
+        return
+    from brickwork.encoders import words
+
+    vector_of = dict(zip(phrases, words.vectors_of(encoder, phrases), strict=True))
+    for lesson in lessons:
+        is_picture = np.array([not example.words for example in lesson.examples])
+        examples = list(itertools.compress(lesson.examples, is_picture))
+        pictures = replace(lesson, examples=examples, hashes=lesson.hashes[is_picture])
+        (studied,) = executor.study([pictures], encoder, advance) if examples else [Studied(lesson, {})]
+        described = {
+            digest: Seen(example, Encoded(b"", vector=vector_of[example.words]))
+            for digest, example in zip(lesson.hashes.tolist(), lesson.examples, strict=True)
+            if example.words
+        }
+        advance(len(described))
+        yield Studied(lesson, studied.read | described, studied.failures)
 
 
 def _blank_pictures(studied: Studied) -> dict[int, Skipped]:

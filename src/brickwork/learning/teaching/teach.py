@@ -18,15 +18,16 @@ from brickwork.base import (
     waivers,
 )
 from brickwork.base.progress import Advance, counter
+from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.detector.finder import count_error_of
 from brickwork.bricks.header import BACKGROUND, FLAW, Header, Recipe, choose_method
 from brickwork.bricks.kinds import kind_of
-from brickwork.bricks.methods import Method, checked_detail
+from brickwork.bricks.methods import ClosedForm, Method, checked_detail
 from brickwork.encoders.encoder import Encoder
 from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, warn_of_replaced, warn_of_spellings
 from brickwork.learning.choice import EncoderChoice
 from brickwork.learning.correcting import forget, lookup
-from brickwork.learning.teaching import featureless, parts, plan, relabelling, scenes
+from brickwork.learning.teaching import featureless, parts, plan, relabelling, scenes, wording
 from brickwork.learning.teaching.admission import Admission, admit
 from brickwork.learning.teaching.commit import Committer, by_label
 from brickwork.learning.teaching.plan import Plan
@@ -38,11 +39,13 @@ from brickwork.storage.reading.contents import LabelContents
 from brickwork.storage.reading.folder import Folder
 from brickwork.storage.recording import Recording
 
+_MOST_LABELS_COMPARED = 300
+
 
 def learn(folder: Folder, choice: EncoderChoice, executor: Executor, request: Request) -> Outcome:
     if request.labels_from and request.label is not None:
         raise contradiction("label", "labels_from")
-    is_plain_move = request.move and request.label is not None and request.flaw is None
+    is_plain_move = request.move and request.source is not None and request.label is not None and request.flaw is None
     if is_plain_move and not (request.prefix or request.replace):
         recorded = lookup.only_recorded(folder, request.source)
         if recorded:
@@ -67,18 +70,37 @@ def learn(folder: Folder, choice: EncoderChoice, executor: Executor, request: Re
         waivers.refuse(BrickworkError("model_among_images", message, model=folder.path))
     request.keeping.require_albums_kept(folder)
 
+    has_words = bool(request.words) or request.by_name
+    if has_words and (finds or method != ClosedForm()):
+        message = f"Words serve only a model that names photos. Leave out {option('words')} and {option('by_name')}."
+        raise BrickworkError("options_clash", message, options=["words", "by_name"])
+    if request.source is None and not has_words:
+        message = (
+            f"There is nothing to learn from. Give images, or {option('label', 'NAME')} {option('by_name', True)}."
+        )
+        raise BrickworkError("no_images", message)
+
     examples = _read(request, method, finds)
+    if has_words:
+        examples += wording.examples(request, examples, list(scan.file_of))
     if finds and scan.task != "finding":
         scenes.require_boxes(examples)
     encoder = choice.load(scan.recipe, examples, method)
     if not scan.files and not request.dry_run:
         log.info(f"Starting a new model, with the encoder {encoder.identity.name}.")
     run = _Run(folder, Recipe(encoder.identity, method), encoder, executor, request, SkipLog(request.strict))
-    admission = run.admit(examples, finds)
+    admission = run.admit(wording.as_read_by(encoder, examples), finds)
     result = run.teach(admission, run.plan(admission, finds, detail), choice.device)
-    if not finds or result.step is None:
+    if result.step is None:
         return result
     changed = {change.label for change in result.changes if change.action != "unchanged"}
+    if method.task == "inspecting":
+        expected = {
+            label: kind_of(run.recipe).false_alarms(b) for label in sorted(changed) if (b := folder.brick(label))
+        }
+        return replace(result, false_alarms={label: its for label, its in expected.items() if its})
+    if not finds:
+        return replace(result, confused=_confused(folder, changed))
     bricks = [brick for brick in folder.bricks().files.values() if brick.label in changed and brick.header.find_detail]
     request.review(
         [example for label in changed & admission.offered.keys() for example in admission.offered[label].values()]
@@ -88,7 +110,20 @@ def learn(folder: Folder, choice: EncoderChoice, executor: Executor, request: Re
     )
 
 
+def _confused(folder: Folder, changed: set[str]) -> list[tuple[str, str]]:
+    """It takes every brick to tell, which a lesson in a large model should not wait for."""
+    if len(folder.summaries().files) > _MOST_LABELS_COMPARED:
+        return []
+    bricks = [brick for brick in folder.bricks().files.values() if not brick.header.role]
+    kind = kind_of(bricks[0]) if len(bricks) > 1 else None
+    if not kind or not any(brick.label in changed and kind.vectors(brick) is not None for brick in bricks):
+        return []
+    return [pair for pair in Assembly(bricks).confused() if changed.intersection(pair)]
+
+
 def _read(request: Request, method: Method, finds: bool) -> list[Example]:
+    if request.source is None or wording.label_folders_are_empty(request):
+        return []
     if request.labels_from:
         return relabelling.as_held_by(request.labels_from, request.source, request.only, request.prefix)
     if method.task == "inspecting":
@@ -143,7 +178,7 @@ class _Run:
         admission.verdicts.announce()
         changes = {label: each.expected if request.dry_run else each.standing for label, each in plans.items()}
         with Recording(self.folder, "learn", request.dry_run, request.step) as recording:
-            committer = Committer(recording, self.recipe, request, device)
+            committer = Committer(recording, self.recipe, request, device, self.skips)
             lessons = [] if request.dry_run else [lesson for each in plans.values() for lesson in each.lessons]
             advance = counter(None if request.dry_run else request.progress, work_in(lessons))
             made, waiting = self._study(lessons, admission, committer, advance)

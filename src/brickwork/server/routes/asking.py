@@ -20,6 +20,7 @@ from brickwork import (
     Skipped,
     Sorted,
     group,
+    suggest,
     thumbnail,
 )
 from brickwork.base.regions import numbers_of, zones_of
@@ -96,14 +97,14 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
 
     @router.post("/sort", response_model=list[Piled | Skipped])
     def sort(files: Files, tolerance: Tolerance = None, groups: Groups = None) -> Response:
-        """One answer for each file, with the keys of `sort --json`. An unknown one has a `vector` for /api/groups."""
+        """One answer for each file, with the keys of `sort --json`. An unknown or unsure one has a `vector`."""
         pile = model.pile(uploads(files), tolerance)
-        vectors = map(_packed, pile.unknown_vectors)
+        vectors = {"unknown": map(_packed, pile.unknown_vectors), "unsure": map(_packed, pile.unsure_vectors)}
         rows, version = [], None
         for row in pile.grouped(groups):
             rows.append(asdict(row))
             if isinstance(row, Sorted):
-                rows[-1]["vector"] = next(vectors) if row.status == "unknown" else None
+                rows[-1]["vector"] = next(vectors[row.status]) if row.status in vectors else None
                 version = row.version
         return reply(rows, version)
 
@@ -114,6 +115,14 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
     ) -> list[int]:
         """Groups a pile that was sorted in several requests: a number for each vector, the largest group first."""
         return group(_unpacked(vectors), groups).tolist() if vectors else []
+
+    @router.post("/suggestions")
+    def suggest_among(
+        vectors: Annotated[list[str], Body(embed=True, description="From any number of calls of /api/sort.")],
+        count: Annotated[int, Query(ge=1, description="How many to pick.")],
+    ) -> list[int]:
+        """The positions of the vectors whose photos are most worth labelling."""
+        return suggest(_unpacked(vectors), count) if vectors else []
 
     @router.post("/previews", response_class=Response)
     def preview(files: Files) -> Response:

@@ -70,6 +70,12 @@ def routes(model: Model, live: LiveModel, read_only: bool) -> APIRouter:
         listing = model.describe(deep=True)
         return reply(listing.entries, listing.version)
 
+    @router.get("/confused", response_model=list[tuple[str, str]])
+    def confused() -> Response:
+        """The pairs of labels that are often taken for each other, and need more photos."""
+        version = model.version
+        return reply(model.confused(), version)
+
     @router.patch("/labels", response_model=Renamed)
     def rename(
         label: Label,

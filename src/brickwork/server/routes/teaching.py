@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Form, Query, Response
+from fastapi import APIRouter, Body, File, Form, Query, Response, UploadFile
 from fastapi.exceptions import RequestValidationError
 
 from brickwork import Boxed, BrickworkError, Model, Offer, Outcome, Synced, label_paths
@@ -19,9 +19,11 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
 
     @router.post("/learn", response_model=Outcome)
     def learn(
-        files: Files,
         waive: Waive,
+        files: Annotated[list[UploadFile], File(default_factory=list, description="Words need none.")],
         label: Annotated[str | None, Form(description="The label to add or extend. Boxes may have their own.")] = None,
+        words: Annotated[str | None, Form(description="A description of the label.")] = None,
+        by_name: Annotated[bool, Query(description="Also learns the label from its name.")] = False,
         boxes: Boxes = None,
         find: Annotated[bool, Query(description="Also teaches where the labels lie, from `boxes`.")] = False,
         flaw: Annotated[str | None, Form(description="Teaches them as this kind of flaw of the part.")] = None,
@@ -33,15 +35,19 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
         ] = None,
         anyway: Anyway = False,
     ) -> Response:
-        """Teaches a label from images. An unreadable one is a 400, and nothing changes."""
+        """Teaches a label from images or words. An unreadable one is a 400, and nothing changes."""
+        if not (files or words or by_name):
+            raise RequestValidationError([{"loc": ("body", "files"), "msg": "Field required"}])
         if label is None and boxes is None:
             raise RequestValidationError([{"loc": ("body", "label"), "msg": "Field required"}])
         source = with_boxes(files, boxes, label)
         named = {str(name) for each in source if isinstance(each, Boxed) for _, name in each.boxes}
         with live.changing("learn", *named, *filter(None, [label])):
             outcome = model.learn(
-                source,
+                source or None,
                 None if boxes and not flaw else label,
+                words=words or (),
+                by_name=by_name,
                 find=find,
                 flaw=flaw,
                 again=True,

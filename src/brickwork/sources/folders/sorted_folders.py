@@ -12,12 +12,13 @@ from brickwork.base import BrickworkError, bad_source, option
 from brickwork.sources import names
 from brickwork.sources.names import MARK
 
-__all__ = ["EMPTY", "MARK", "UNSURE", "folders_for", "group_folder", "mark_text"]
+__all__ = ["EMPTY", "MARK", "SUGGESTED", "UNSURE", "folders_for", "group_folder", "mark_text"]
 
 UNSURE = "unsure"
 EMPTY = "nothing-detected"
+SUGGESTED = "label-these"
 
-_UNNAMED = re.compile(rf"{UNSURE}|{EMPTY}|group-\d+", re.IGNORECASE)
+_UNNAMED = re.compile(rf"{UNSURE}|{EMPTY}|{SUGGESTED}|group-\d+", re.IGNORECASE)
 _DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
 _UNSAFE = (
     r'[\x00-\x1f\x7f-\x9f<>:"/\\|?*%~\u200b-\u200f\u2028-\u202e\u2066-\u206f\ufeff]|^[. ]|[. ]\Z|(?i:\.(?=brick\Z))'

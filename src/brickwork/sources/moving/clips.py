@@ -14,11 +14,12 @@ import numpy as np
 from brickwork.base import UnreadableImage, warn
 from brickwork.sources import names
 from brickwork.sources.example import Content, Example, Part, part_digest
-from brickwork.sources.moving import video
+from brickwork.sources.moving import changes, video
 from brickwork.sources.moving.video import CutOff, Shown
 from brickwork.sources.origin import Origin
 
 EVERY = 1.0  # Seconds between the frames that are answered.
+QUICK = 0.2  # The same, while they change, where nothing may pass unseen.
 _TICK = 1e-4  # Less than the millisecond to which names are rounded.
 
 
@@ -118,18 +119,27 @@ def frame_at(clip: Example, time: float | None) -> Example:
     return clip if time is None else replace(clip, content=Frame(Clip(clip), round(time, 3)))
 
 
-def sampled(examples: Iterable[Example], every: float) -> Iterator[Example]:
-    """Each clip gives way to the frames that show at 0, `every`, 2·`every` and so on. They are decoded as asked for."""
+def sampled(examples: Iterable[Example], every: float, on_change: bool = False) -> Iterator[Example]:
+    """Each clip gives way to the frames that show at 0, `every`, 2·`every` and so on. They are decoded as asked for.
+
+    `on_change` adds the frames in which something has changed.
+    """
     for example in examples:
         if not is_clip(example):
             yield example
             continue
         clip = Clip(example)
-        count = 0
+        count, last_time, last_glimpse = 0, -math.inf, None
         try:
             for shown in clip.frames():
                 next_tick = math.ceil((shown.start - _TICK) / every) * every
-                if not (count or example.span.continues) or next_tick < shown.end - _TICK:
+                is_due = not (count or example.span.continues) or next_tick < shown.end - _TICK
+                if on_change and (is_due or shown.start > last_time + QUICK - _TICK):
+                    glimpse = changes.glimpse_of(shown)
+                    is_due = is_due or not changes.are_alike(glimpse, last_glimpse)
+                    if is_due:
+                        last_time, last_glimpse = shown.start, glimpse
+                if is_due:
                     count += 1
                     yield replace(example, content=Frame(clip, round(shown.start, 3), shown.pixels()))
         except UnreadableImage as error:

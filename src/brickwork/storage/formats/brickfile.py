@@ -23,12 +23,13 @@ from brickwork.encoders.identity import FITS, VECTORS, EncoderIdentity, patch_fi
 if TYPE_CHECKING:
     from brickwork.bricks.brick import Brick
 
-FORMAT_VERSION = 2
-# A brick that has no other tensors is written as format 1, which earlier releases read too.
+FORMAT_VERSION = 3
+# A brick is written in the first format that has all of its tensors, so that earlier releases read what they can.
 _FORMAT_1_TENSORS = {
     *("hashes", "held_out", "counts", "means", "factors", "scales", "leftovers", "scores", "grid"),
     *("filters", "filter_biases", "weights", "biases", "characteristic", "beta"),
 }
+_NEW_IN_FORMAT_3 = {"lone", "phrases", "arrangement"}
 _VOTES, _DETECTOR = 1, 2  # The versions of a finder.
 _KEY = "brickwork"
 _HEADER_BYTES = 2**16
@@ -48,6 +49,7 @@ class Summary:
     header: Header
     checksum: str
     packed_ids: bytes = field(repr=False)  # The `hashes` tensor, unverified.
+    format: int = field(default=FORMAT_VERSION, compare=False)
 
     @property
     def examples(self) -> int:
@@ -74,7 +76,7 @@ def to_bytes(brick: "Brick") -> bytes:
 
     recipe = brick.header.recipe
     metadata: dict[str, Any] = {
-        "format": 1 if brick.tensors.keys() <= _FORMAT_1_TENSORS else FORMAT_VERSION,
+        "format": format_of(brick),
         "label": brick.label,
         "label_type": brick.header.label_type,
         "kind": recipe.method.name,
@@ -97,6 +99,13 @@ def to_bytes(brick: "Brick") -> bytes:
             label=brick.label,
         )
     return data
+
+
+def format_of(brick: "Brick") -> int:
+    has_detector = brick.header.find_detail and "find_inside" not in brick.tensors
+    if has_detector or brick.tensors.keys() & _NEW_IN_FORMAT_3:
+        return 3
+    return 1 if brick.tensors.keys() <= _FORMAT_1_TENSORS else 2
 
 
 def peek(path: Path, verify: bool = False) -> Summary:
@@ -195,7 +204,7 @@ def _read_head(path: Path | str, file: IO[bytes]) -> tuple[Summary, dict[str, An
     file.seek(8 + length + begin)
     packed_ids = file.read(end - begin)
     file.seek(8 + length)
-    return Summary(_header(metadata), metadata["checksum"], packed_ids), metadata, layout
+    return Summary(_header(metadata), metadata["checksum"], packed_ids, metadata["format"]), metadata, layout
 
 
 def _find_detail(metadata: dict[str, Any]) -> int:
@@ -221,7 +230,7 @@ def _header(metadata: dict[str, Any]) -> Header:
     )
     typed_label(header)
     if not (
-        metadata["format"] in (1, FORMAT_VERSION)
+        metadata["format"] in range(1, FORMAT_VERSION + 1)
         and header.role in ("", *header.recipe.method.roles)
         and labels.normalise(header.label) == header.label
         and labels.normalise(encoder.name) == encoder.name

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from brickwork.base import Notice, labels
+from brickwork.storage.formats.brickfile import Summary, format_of
 from brickwork.storage.reading.folder import Scan, no_such_label
+
+_ALL_CHECKS = 3  # The first format of a part that has them.
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Entry:
     version: str  # The model's.
     role: str | None = None  # "flaw" for a kind of flaw, and "background" for pictures with nothing to find.
     finds: bool = False  # Whether it was taught where its label lies.
+    lacks_checks: bool = False  # Whether it is a part that would notice more if its pictures were taught again.
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ def describe(scan: Scan, model: Path) -> Listing:
     entries = []
     for file, content in scan.files.items():
         label, recipe = content.header.label, content.header.recipe
+        is_part = recipe.method.task == "inspecting" and not content.header.role
         entries.append(
             Entry(
                 label,
@@ -59,6 +64,7 @@ def describe(scan: Scan, model: Path) -> Listing:
                 scan.version,
                 content.header.role or None,
                 bool(content.header.find_detail),
+                is_part and (content.format if isinstance(content, Summary) else format_of(content)) < _ALL_CHECKS,
             )
         )
     calibration = scan.calibration

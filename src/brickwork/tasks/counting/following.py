@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from brickwork.sources.moving import changes
 from brickwork.sources.moving.video import Shown
 from brickwork.tasks.counting.tracking import STRIDE, Track, Tracker
 from brickwork.tasks.finding.search import FoundObject
 
 _LONGEST_STEP = 0.4  # Seconds between two looks at a scene that changes.
 _GROWTH = 1.5  # Of the step, from look to look.
-_GLIMPSE, _CHANGE, _CHANGED = 320, 20, 6  # A frame of this side has changed if, by so many shades, so many values have.
 _LONGEST_GAP = 3.0  # Seconds with no frame, after which nothing is taken to be the same thing.
 _ENOUGH_FINDS, _MOST_STRAYS, _LONGEST_STRIDE = 10, 0.35, 0.55
 
@@ -49,8 +49,8 @@ class Follower:
         if not self._is_latest:
             return
         self._seconds, self.looked_at = frame.start - self.looked_at, frame.start
-        glimpse = frame.pixels(_GLIMPSE).astype(np.int16)
-        is_still = self._glimpse is not None and _are_alike(glimpse, self._glimpse)
+        glimpse = changes.glimpse_of(frame)
+        is_still = changes.are_alike(glimpse, self._glimpse)
         if not is_still:
             self._glimpse, self._found = glimpse, find(frame)
         had_tracks = bool(self.tracks)
@@ -66,7 +66,3 @@ class Follower:
         growth = 1 / _GROWTH if any(track.hits == 1 for track in seen) else _GROWTH
         fastest = max((track.speed for track in seen), default=0)
         return min(growth * max(self._step, self._seconds), STRIDE / max(fastest, STRIDE / _LONGEST_STEP))
-
-
-def _are_alike(one: np.ndarray, other: np.ndarray) -> bool:
-    return one.shape == other.shape and int(np.count_nonzero(abs(one - other) > _CHANGE)) < _CHANGED

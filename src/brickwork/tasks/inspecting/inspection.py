@@ -13,17 +13,19 @@ from brickwork.base.image_row import ImageRow
 from brickwork.base.workers import small_products
 from brickwork.bricks.assembly import Question
 from brickwork.bricks.header import flaw_label, part_of
-from brickwork.bricks.kind import Flaws
+from brickwork.bricks.kind import OF_THE_PICTURE, Findings, Flaws, Reason
 from brickwork.bricks.kinds import kind_of
 from brickwork.encoders.encoder import Encoded, Seen
 from brickwork.sources import Example
+from brickwork.sources.decoding import sketches
 from brickwork.sources.origin import Box
 from brickwork.tasks.frozen import FrozenModel
 from brickwork.tasks.stages.answering import Answering
 
-Verdict = Literal["good", "flawed", "unknown", "retake"]
+Verdict = Literal["good", "flawed", "unknown", "retake", "empty"]
 _STILL_THE_PART = 1.6  # Up to this remoteness, a picture is taken to be unknown only because it is poor.
 _FURTHER_REGION = 1.15  # A good picture has a patch or two over the line, so any region but the worst needs this.
+_STANDS_OUT, _SPECKS = 30, 0.01  # In a plain frame, under this share differs from the rest by so many shades.
 _CORE = 0.5  # A flaw makes its surroundings odd too. Its box holds what is at least this share of its peak.
 
 
@@ -41,9 +43,9 @@ class Inspection(ImageRow):
 
     label: str  # The nearest part, even if the picture is `unknown`.
     verdict: Verdict
-    flaw: str | None  # For a flawed picture, the nearest known kind of flaw.
+    flaw: str | None  # The known kind of flaw that a flawed picture shows, if there is evidence of one.
     score: float  # Above 1 is flawed.
-    flawed: bool  # Whether the verdict is anything but good.
+    flawed: bool  # Whether the verdict is anything but good or empty.
     regions: list[Region]  # The worst first.
     unknown: bool  # Whether it shows no known part.
     width: int
@@ -51,6 +53,7 @@ class Inspection(ImageRow):
     heat: list[list[float]] = field(repr=False)  # Rows of patches, on the scale of `score`.
     map: str | None = None  # The file that shows it.
     patch_score: float = 0.0  # By odd patches alone. It is what `calibrate` moves.
+    reasons: list[Reason] = field(default_factory=list)  # Why it is flawed, or must be taken again.
 
 
 class Inspector:
@@ -85,11 +88,10 @@ class Inspector:
         flaws = self.flaws(part.label)
         findings = flaws(grids, encoded.look, self.line(part.label))
         score = max(float(findings.score[0]), part.remoteness if part.unknown else 0)
-        verdict: Verdict = "unknown" if part.unknown else "flawed" if score > 1 else "good"
-        if (findings.retake[0] and part.remoteness < _STILL_THE_PART) or (encoded.is_blank and verdict != "good"):
-            verdict = "retake"
-        if verdict == "good" and any(remark.code == "pages_dropped" for remark in encoded.remarks):
-            verdict = "retake"  # The flaw may be on another page.
+        failed = [reason for reason, figures in findings.checks.items() if figures[0] > 1]
+        verdict, reasons = _verdict(failed, part.remoteness, encoded)
+        if example.origin.time is not None and (part.unknown or "view" in failed) and _is_bare(findings, encoded):
+            verdict, reasons, score = "empty", [], 0.0
         left, top = example.box[:2] if example.box else (0, 0)
         width, height = size
         regions = []
@@ -106,7 +108,8 @@ class Inspector:
             verdict=verdict,
             flaw=flaw and flaw.removeprefix(flaw_label(part.label, "")),
             score=score,
-            flawed=verdict != "good",
+            flawed=verdict not in ("good", "empty"),
+            reasons=reasons,
             regions=regions,
             unknown=part.unknown,
             width=width,
@@ -138,6 +141,26 @@ def inspecting(model: FrozenModel) -> Answering:
             yield found
 
     return Answering(model.encoder, answer, 1, model.version, model.cautions)
+
+
+def _verdict(failed: list[Reason], remoteness: float, encoded: Encoded) -> tuple[Verdict, list[Reason]]:
+    poor = [reason for reason in failed if reason in OF_THE_PICTURE]
+    if encoded.is_blank and (failed or remoteness > 1):
+        return "retake", ["light"]
+    if poor and remoteness < _STILL_THE_PART:
+        return "retake", [reason for reason in poor if reason != "view"] or poor  # A poor picture matches nowhere.
+    if remoteness > 1:
+        return "unknown", []
+    if not failed and any(remark.code == "pages_dropped" for remark in encoded.remarks):
+        return "retake", ["view"]  # The flaw may be on another page.
+    return "flawed" if failed else "good", failed
+
+
+def _is_bare(findings: Findings, encoded: Encoded) -> bool:
+    """Whether a frame that shows no whole part shows nothing else either: it is plain, or all of it is known ground."""
+    cells = sketches.stacked([encoded.sketch])[0].reshape(-1, sketches.SIDE**2).T
+    is_plain = (abs(cells - np.median(cells, axis=0)).max(1) > _STANDS_OUT).mean() < _SPECKS
+    return bool(is_plain or (findings.by_patches[0] <= 1 and findings.checks.get("view", [0])[0] <= 1))
 
 
 def _regions(patches: np.ndarray, size: tuple[int, int], left: int, top: int) -> list[Region]:

@@ -58,6 +58,7 @@ class Check(Warned):
     suspects: list[Suspect]  # The most suspect first.
     skipped: list[Skipped] = field(default_factory=list)
     version: str | None = None  # Of the model, if one was checked.
+    confused: list[tuple[str, str]] = field(default_factory=list)  # Pairs of labels that need more photos.
 
 
 @with_warnings
@@ -102,8 +103,7 @@ def check_albums(folder: Folder, only: Iterable[object] | None = None) -> Check:
     scan = folder.bricks().sound()
     chosen = labels.renaming((brick.label for brick in scan.files.values() if not brick.header.role), only, "")
     taught, fixed = stored_vectors(folder.path, [brick for brick in scan.files.values() if brick.label in chosen])
-    if fixed:
-        names = [brick.label for brick in fixed]
+    if names := [brick.label for brick in fixed if brick.has_photos]:
         message = f"With no vectors kept, {labels.listing(names)} cannot be checked. Check the photos instead."
         warn("vectors_not_kept", message, labels=names)
     result = examine(taught, fixed)
@@ -148,7 +148,7 @@ def examine(taught: Sequence[LabelVectors], fixed: Sequence[Brick] = ()) -> Chec
                 rival, digest = held_out.rivals[row], label.hashes[row]
                 suspects.append(Suspect(name, label.header.label, rival, ratio, example_id(digest), box=box))
     suspects.sort(key=lambda suspect: -suspect.ratio)
-    return Check(validation.accuracy, validation.count, copies, suspects)
+    return Check(validation.accuracy, validation.count, copies, suspects, confused=validation.confused)
 
 
 def _model_among(source: Any) -> Path | None:

@@ -7,8 +7,9 @@ import numpy as np
 
 from brickwork.base import labels
 from brickwork.base.workers import chunks, small_products
+from brickwork.bricks import confidence
 from brickwork.bricks.assembly import Assembly
-from brickwork.bricks.brick import Brick
+from brickwork.bricks.brick import Brick, are_phrases
 from brickwork.bricks.header import Header
 from brickwork.bricks.kinds import kind_of
 from brickwork.storage.formats.album import Album
@@ -41,8 +42,9 @@ class LabelVectors:
 
     @staticmethod
     def of(contents: LabelContents) -> "LabelVectors | None":
-        """From a stored label. None if it has kept no vectors."""
+        """From a stored label. None if it has kept no photo's vector."""
         album = contents.known
+        album = album.only(album.ids[~are_phrases(contents.brick.header, album.vectors)])
         if not album.vectors.size:
             return None
         names = [note.name or example_id(digest) for digest, note in album.by_id().items()]
@@ -76,6 +78,7 @@ class HeldOut:
 class Validation:
     accuracy: float
     count: int
+    confused: list[tuple[str, str]]
     by_label: dict[str, HeldOut]
 
 
@@ -84,11 +87,14 @@ def validate(taught: Sequence[LabelVectors], fixed: Sequence[Brick] = ()) -> Val
     held_out = _round(taught, fixed, [np.ones(len(label.names), bool) for label in taught])
     is_tested = np.concatenate([(label.folds != _NEVER_TESTED) & label.is_original for label in taught])
     is_right = np.concatenate([result.ratios <= 1 for result in held_out])[is_tested]
+    truths = np.repeat([label.header.label for label in taught], [len(label.names) for label in taught])[is_tested]
+    answers = np.where(is_right, truths, np.concatenate([result.rivals for result in held_out])[is_tested])
+    confused = confidence.confused(truths.tolist(), answers.tolist())
     if not is_right.all():
         # Mislabelled images vouch for one another, so a second round learns without the suspects.
         held_out = _round(taught, fixed, [result.ratios <= 1 for result in held_out])
     by_label = {label.header.label: result for label, result in zip(taught, held_out, strict=True)}
-    return Validation(float(is_right.mean()) if len(is_right) else 0.0, len(is_right), by_label)
+    return Validation(float(is_right.mean()) if len(is_right) else 0.0, len(is_right), confused, by_label)
 
 
 def _round(taught: Sequence[LabelVectors], fixed: Sequence[Brick], trusted: Sequence[np.ndarray]) -> list[HeldOut]:

@@ -38,6 +38,7 @@ def render(name: str, result: Evaluation, trials: Trials) -> bytes:
     of_pair: dict[tuple[str, str], list[Trial]] = {}
     for trial in mistakes:
         of_pair.setdefault((trial.truth, trial.guess.label), []).append(trial)
+    flagged = sorted((t for t in scored if t.is_right and t.prediction.unknown), key=lambda t: -t.remoteness)
     passed_as_known = sorted((t for t in trials.without_brick if not t.prediction.unknown), key=lambda t: t.remoteness)
     return pages.render(
         "report.html",
@@ -55,6 +56,8 @@ def render(name: str, result: Evaluation, trials: Trials) -> bytes:
         weakest_first=sorted(result.labels, key=_strength),
         mistakes=_galleries(mistakes, scored),
         mistake_count=len(mistakes),
+        flagged=_galleries(flagged, scored),
+        flagged_count=len(flagged),
         unflagged=_galleries(passed_as_known, trials.without_brick),
         unflagged_count=len(passed_as_known),
         bins=evaluation.reliability(scored),

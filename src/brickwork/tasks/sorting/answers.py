@@ -14,7 +14,6 @@ from brickwork.bricks.kinds import kind_of
 from brickwork.sources import Example
 
 Status = Literal["sure", "unsure", "unknown", "empty"]
-_LEAST_PROBABILITY = 0.9
 _NEAR_THE_LINE = 0.8  # Of the tolerance.
 _MANY_LABELS = 80
 
@@ -29,6 +28,7 @@ class Sorted(ImageRow):
     probability: float | None = None
     remoteness: float | None = None
     copy: str | None = None  # Where its file lies in the folder that was sorted into.
+    suggested: bool = False  # Whether it is among those most worth labelling.
 
     @property
     def sureness(self) -> tuple[int, float]:
@@ -45,8 +45,8 @@ def by_detector(example: Example) -> Sorted:
 
 def by_model(found: Prediction, vector: np.ndarray, assembly: Assembly, tolerance: float) -> Sorted:
     """Among few labels, a stranger wins easily. So it must also lie as near as the label's own photos do."""
-    assert found.label is not None and found.probability is not None and found.remoteness is not None
-    row = judged(found.source, found.label, found.probability, found.remoteness, tolerance)
+    assert found.label is not None
+    row = judged(found, assembly.sure_from, tolerance)
     if row.status != "sure":
         return row
     brick = assembly.brick_of[found.label]
@@ -54,11 +54,12 @@ def by_model(found: Prediction, vector: np.ndarray, assembly: Assembly, toleranc
     return row if kind_of(brick).own_distance(brick, vector[None])[0] <= limit else replace(row, status="unsure")
 
 
-def judged(source: str, label: str, probability: float, remoteness: float, tolerance: float) -> Sorted:
-    if remoteness > tolerance:
-        return Sorted(source, "unknown", None, remoteness=remoteness)
-    is_sure = probability >= _LEAST_PROBABILITY and remoteness <= _NEAR_THE_LINE * tolerance
-    return Sorted(source, "sure" if is_sure else "unsure", label, None, probability, remoteness)
+def judged(found: Prediction, sure_from: float, tolerance: float) -> Sorted:
+    assert found.probability is not None and found.remoteness is not None
+    if found.remoteness > tolerance:
+        return Sorted(found.source, "unknown", None, remoteness=found.remoteness)
+    is_sure = found.probability >= sure_from and found.remoteness <= _NEAR_THE_LINE * tolerance
+    return Sorted(found.source, "sure" if is_sure else "unsure", found.label, None, found.probability, found.remoteness)
 
 
 def answer_together(rows: list[Sorted], vectors: list[np.ndarray | None]) -> None:

@@ -52,12 +52,15 @@ def copy_into(root: Path, wanted: Sequence[tuple[Example, Sorted]]) -> list[Path
         of_label = sorted_folders.folders_for(row.label for _, row in wanted if row.label and row.status == "sure")
         _mark(root / sorted_folders.MARK, sorted_folders.mark_text(of_label))
         held = _Held(root)
-        earlier = [held.find(original) for original, _ in wanted]
+        asked_for = _Held(root, sorted_folders.SUGGESTED)  # A suggestion goes there even if it lies elsewhere too.
+        earlier = [(asked_for if row.suggested else held).find(original) for original, row in wanted]
         of_group = _group_folders(root, [row.group for _, row in wanted], earlier)
         if count := len(set(filter(None, earlier))):
             log.info(f"{root} already has {counted(count, 'file')} of these, which stay where they are.")
 
         def folder_of(row: Sorted) -> str:
+            if row.suggested:
+                return sorted_folders.SUGGESTED
             if row.status == "empty":
                 return sorted_folders.EMPTY
             if row.group:
@@ -71,11 +74,11 @@ def copy_into(root: Path, wanted: Sequence[tuple[Example, Sorted]]) -> list[Path
 class _Held:
     """The files that were there before this run, hashed only when one of their size is sought."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, folder: str = "*") -> None:
         self._by_size: dict[int, list[Path]] = {}
         self._by_digest: dict[bytes, Path] = {}
         self._found: dict[int, Path | None] = {}  # By the identity of an example, since a clip has many rows.
-        for file in root.glob("*/**/*"):
+        for file in root.glob(f"{folder}/**/*"):
             if file.is_file() and not file.name.startswith("."):
                 self._by_size.setdefault(file.stat().st_size, []).append(file)
 

@@ -17,7 +17,7 @@ _FEWEST_LABELS = 3  # With fewer, the mortar's centre is one label, and angles a
 
 def scaled(vectors: np.ndarray, encoder: EncoderIdentity, assembly: Assembly | None = None) -> np.ndarray:
     """An encoder's vectors, so that images within 1 of each other are as alike as one label's photos."""
-    if assembly and assembly.kind.has_mortar and len(assembly.labels) >= _FEWEST_LABELS:
+    if assembly and assembly.kind.has_mortar and sum(brick.has_photos for brick in assembly.bricks) >= _FEWEST_LABELS:
         return _unit(assembly.whitened(vectors)) / np.sqrt(2 * _WHITENED)
     return _unit(vectors) / np.sqrt(2 * _PLAIN_SHARE * table.scale_of(encoder).typical)
 
@@ -50,6 +50,21 @@ def group(vectors: np.ndarray, count: int | None = None) -> np.ndarray:
         groups = _joined_to_nearest(vectors, sample, groups, may_stay_alone=count is None)
     _, which, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     return 1 + np.argsort(-sizes, kind="stable").argsort()[which]
+
+
+def suggest(vectors: np.ndarray, count: int) -> list[int]:
+    """The rows most worth labelling: the one nearest the middle of each of `count` groups, the largest group first.
+
+    Args:
+        vectors: A row for each image, as for `group`.
+        count: How many to pick.
+    """
+    groups = group(vectors, min(count, len(vectors)) or None)
+    chosen = []
+    for number in np.unique(groups):
+        rows = np.flatnonzero(groups == number)
+        chosen.append(int(rows[squared_length(vectors[rows] - vectors[rows].mean(0)).argmin()]))
+    return list(dict.fromkeys([*chosen, *range(len(vectors))]))[:count]  # Equal images make too few groups.
 
 
 def require_count(count: int | None) -> None:

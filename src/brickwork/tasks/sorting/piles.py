@@ -12,6 +12,8 @@ from brickwork.base import BrickworkError, Progress, SkipLog, Skipped, bad_optio
 from brickwork.base.skipping import nothing_readable
 from brickwork.base.waivers import Anyway, waiving
 from brickwork.bricks.assembly import Assembly, Question
+from brickwork.bricks.header import Header, Recipe
+from brickwork.bricks.kinds import kind_of
 from brickwork.encoders import loading, table
 from brickwork.encoders.encoder import Encoder, Seen, stacked
 from brickwork.sources import Example
@@ -31,6 +33,7 @@ class Pile:
 
     rows: list[Sorted | Skipped]
     unknown_vectors: np.ndarray  # One for each unknown image, in order.
+    unsure_vectors: np.ndarray  # Likewise, or zeros where only other frames of its burst made it unsure.
     _files: list[Example] = field(default_factory=list, repr=False)  # The whole file of each row that is answered.
 
     def grouped(self, count: int | None = None) -> list[Sorted | Skipped]:
@@ -41,6 +44,16 @@ class Pile:
             for row in self.rows
         ]
 
+    def most_worth_labelling(self, count: int) -> set[int]:
+        """The positions of some rows. The least sure of the sure ones only make up the number."""
+        answered = {at: row for at, row in enumerate(self.rows) if isinstance(row, Sorted) and row.status != "empty"}
+        ranked = [at for status in ("unknown", "unsure") for at, row in answered.items() if row.status == status]
+        vectors = np.concatenate([self.unknown_vectors, self.unsure_vectors])
+        shows_something = np.flatnonzero(vectors.any(1))
+        chosen = [ranked[shows_something[row]] for row in grouping.suggest(vectors[shows_something], count)]
+        by_doubt = sorted(answered, key=lambda at: answered[at].sureness)
+        return set(list(dict.fromkeys([*chosen, *by_doubt]))[:count])
+
 
 def sort(
     source: Any,
@@ -48,6 +61,7 @@ def sort(
     words: Sequence[str] = (),
     into: str | os.PathLike[str] | None = None,
     groups: int | None = None,
+    suggest: int = 0,
     tolerance: float | None = None,
     every: float | None = None,
     encoder: str | os.PathLike[str] | None = None,
@@ -65,6 +79,7 @@ def sort(
         words: Phrases to sort by. An image that fits one gets it as its label.
         into: A folder that gets a copy of each image, in a folder for its label or group.
         groups: How many groups the other images form. The default is to choose.
+        suggest: Marks this many images as those most worth labelling.
         tolerance: With `words`, lower leaves more images unknown. The default is 1.
         every: The seconds between the frames of a clip that are looked at. The default is 1.
         encoder: A name or a folder, as for `Model`. The default follows the images.
@@ -77,7 +92,7 @@ def sort(
     """
     words = list(dict.fromkeys(map(labels.normalise, [words] if isinstance(words, str) else words)))
     with waiving(anyway):
-        feed = read(source, into, groups, every)
+        feed = read(source, into, groups, every, suggest)
     if tolerance is not None and not words:
         message = f"With no model and no words, every image is unknown. Leave {option('tolerance')} out."
         raise bad_option("tolerance", message)
@@ -88,7 +103,7 @@ def sort(
             pile = _by_words(feed, loaded, words, Question(tolerance=1 if tolerance is None else tolerance), progress)
         else:
             pile = all_unknown(feed, loaded, progress)
-    return finish(pile, into, groups, strict)
+    return finish(pile, into, groups, suggest, strict)
 
 
 def read(
@@ -96,9 +111,12 @@ def read(
     into: str | os.PathLike[str] | None = None,
     groups: int | None = None,
     every: float | None = None,
+    suggest: int = 0,
 ) -> ImageFeed:
     """Reads the source, and refuses whatever can be refused before any long work."""
     grouping.require_count(groups)
+    if suggest < 0:
+        raise bad_option("suggest", f"suggest is {suggest}. Give the number of images that you will label.")
     feed = ImageFeed.of(source, every, whole=True)
     if missing := feed.all_missing():
         raise nothing_readable(missing)
@@ -115,16 +133,9 @@ def by_model(feed: ImageFeed, model: FrozenModel, tolerance: float | None, progr
     if model.task == "inspecting":
         message = f"This model finds flaws, and cannot sort. Use: {command('inspect', model.folder, 'SOURCE')}"
         raise BrickworkError("wrong_task", message, task=model.task)
-    assembly, question = model.assembly, model.question(tolerance=tolerance)
-
-    def answer(pictures: Sequence[Seen]) -> Iterator[Sorted]:
-        vectors = stacked(picture.encoded for picture in pictures)
-        found = assembly.predict(vectors, [picture.example.name for picture in pictures], question)
-        for prediction, vector in zip(found, vectors, strict=True):
-            yield answers.by_model(prediction, vector, assembly, question.tolerance)
-
-    assembly.prepare()
-    return _pile(feed, Answering(model.encoder, answer, _TOGETHER, model.version, model.cautions), assembly, progress)
+    assembly = model.assembly
+    answering = _answering(model.encoder, assembly, model.question(tolerance=tolerance))
+    return _pile(feed, replace(answering, version=model.version, cautions=model.cautions), assembly, progress)
 
 
 def all_unknown(feed: ImageFeed, encoder: Encoder, progress: Progress | None = None) -> Pile:
@@ -134,14 +145,20 @@ def all_unknown(feed: ImageFeed, encoder: Encoder, progress: Progress | None = N
     return _pile(feed, Answering(encoder, answer, _TOGETHER), None, progress)
 
 
-def finish(pile: Pile, into: str | os.PathLike[str] | None, groups: int | None, strict: bool) -> list[Sorted | Skipped]:
+def finish(
+    pile: Pile, into: str | os.PathLike[str] | None, groups: int | None, suggest: int, strict: bool
+) -> list[Sorted | Skipped]:
     """Reports the unreadable images, groups the unknown ones, and makes the copies."""
     skips = SkipLog(strict)
     for row in pile.rows:
         if isinstance(row, Skipped):
             skips.skip(row)
     skips.finish(anything_read=len(skips.skipped) < len(pile.rows))
-    grouped = pile.grouped(groups)
+    chosen = pile.most_worth_labelling(suggest) if suggest else set()
+    grouped = [
+        replace(row, suggested=True) if isinstance(row, Sorted) and at in chosen else row
+        for at, row in enumerate(pile.grouped(groups))
+    ]
     return grouped if into is None else _copied(pile._files, grouped, user_path(into))
 
 
@@ -153,7 +170,10 @@ def _copied(files: Sequence[Example], grouped: list[Sorted | Skipped], into: Pat
         is_frame = row.time is not None and row.box is None
         if is_frame and (row.file not in clip_rows or row.sureness < clip_rows[row.file].sureness):
             clip_rows[row.file] = row
-    wanted = [(file, clip_rows.get(row.file, row)) for file, row in zip(files, answered, strict=True)]
+    wanted = [
+        (file, row if row.suggested else clip_rows.get(row.file, row))
+        for file, row in zip(files, answered, strict=True)
+    ]
     paths = iter(copies.copy_into(into, wanted))
     return [replace(row, copy=str(next(paths))) if isinstance(row, Sorted) else row for row in grouped]
 
@@ -161,29 +181,38 @@ def _copied(files: Sequence[Example], grouped: list[Sorted | Skipped], into: Pat
 def _by_words(
     feed: ImageFeed, encoder: Encoder, words: Sequence[str], question: Question, progress: Progress | None
 ) -> Pile:
-    from brickwork.encoders.words import Words
+    """As a model would whose labels have only these words."""
+    from brickwork.encoders.words import vectors_of
 
-    match = Words(encoder, words)
+    recipe, vectors = Recipe(encoder.identity), vectors_of(encoder, words)
+    assembly = Assembly(
+        kind_of(recipe).learn(Header(word, recipe), np.array([number], np.uint64), vectors[number, None])
+        for number, word in enumerate(words)
+    )
+    return _pile(feed, _answering(encoder, assembly, question), None, progress)
 
+
+def _answering(encoder: Encoder, assembly: Assembly, question: Question) -> Answering:
     def answer(pictures: Sequence[Seen]) -> Iterator[Sorted]:
-        matches = match(stacked(picture.encoded for picture in pictures))
-        for (example, _), shares, remoteness in zip(pictures, *matches, strict=True):
-            best = words[shares.argmax()]
-            yield answers.judged(example.name, best, float(shares.max()), float(remoteness), question.tolerance)
+        vectors = stacked(picture.encoded for picture in pictures)
+        found = assembly.predict(vectors, [picture.example.name for picture in pictures], question)
+        for prediction, vector in zip(found, vectors, strict=True):
+            yield answers.by_model(prediction, vector, assembly, question.tolerance)
 
-    return _pile(feed, Answering(encoder, answer, _TOGETHER), None, progress)
+    assembly.prepare()
+    return Answering(encoder, answer, _TOGETHER)
 
 
 def _pile(feed: ImageFeed, answering: Answering, assembly: Assembly | None, progress: Progress | None) -> Pile:
-    """Answers each image, and keeps the vectors of the unknown ones for grouping."""
-    rows, unknown = [], {}
+    """Answers each image, and keeps the vectors of those that are not sure."""
+    rows, in_doubt = [], {}
     files: list[Example] = []
     whole_files: dict[str, Example] = {}  # The boxes and frames of one file share its copy.
     for item in chain.items(feed, replace(answering, by_detector=answers.by_detector), progress):
         if item.encoded and item.encoded.is_blank:
             item.row = replace(item.row, status="unknown", label=None, probability=None, remoteness=None)
-        if item.encoded and item.row.status == "unknown":
-            unknown[len(files)] = item.encoded
+        if item.encoded and item.row.status != "sure":
+            in_doubt[len(files)] = item.encoded
         if item.is_answered:
             example = item.example
             if example.name == example.file or example.file not in whole_files:
@@ -192,14 +221,20 @@ def _pile(feed: ImageFeed, answering: Answering, assembly: Assembly | None, prog
         rows.append(item.row)
 
     identity = answering.encoder.identity
-    scaled = grouping.scaled(stacked(unknown.values()).reshape(-1, identity.dimension), identity, assembly)
-    scaled[[picture.is_blank for picture in unknown.values()]] = 0  # Far from all, so that they form their own group.
-    by_position = dict(zip(unknown, scaled, strict=True))
-    vectors = list(map(by_position.get, range(len(files))))
+    scaled = grouping.scaled(stacked(in_doubt.values()).reshape(-1, identity.dimension), identity, assembly)
+    scaled[[picture.is_blank for picture in in_doubt.values()]] = 0  # Far from all, so that they form their own group.
+    by_position = dict(zip(in_doubt, scaled, strict=True))
     answered = [row for row in rows if isinstance(row, Sorted)]
+    vectors = [by_position[at] if row.status == "unknown" else None for at, row in enumerate(answered)]
     answers.answer_together(answered, vectors)
 
+    nothing = np.zeros(identity.dimension)
+    unknown = [vector for vector in vectors if vector is not None]
+    unsure = [by_position.get(at, nothing) for at, row in enumerate(answered) if row.status == "unsure"]
+    unknown_vectors, unsure_vectors = (
+        np.array(each, np.float32).reshape(-1, len(nothing)) for each in (unknown, unsure)
+    )
     joined = iter(answered)
-    unknown_vectors = np.array([vector for vector in vectors if vector is not None], np.float32)
-    rows = [next(joined) if isinstance(row, Sorted) else row for row in rows]
-    return Pile(rows, unknown_vectors.reshape(-1, identity.dimension), files)
+    return Pile(
+        [next(joined) if isinstance(row, Sorted) else row for row in rows], unknown_vectors, unsure_vectors, files
+    )

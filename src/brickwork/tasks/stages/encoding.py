@@ -24,7 +24,7 @@ def batches(feed: ImageFeed, size: int) -> Iterator[Batch]:
     size = min(size, _FRAMES_IN_A_BATCH)
     waiting: list[Notice] = []
     for part in [feed.examples] if feed.stream is None else feed.stream:
-        frames = clips.sampled(part, feed.every)
+        frames = clips.sampled(part, feed.every, feed.on_change)
         is_over = False
         while not is_over:
             with listening() as heard:

@@ -29,6 +29,7 @@ class ImageFeed:
     notices: list[Notice] = field(default_factory=list)  # About the whole run. They go on its first row.
     is_endless: bool = False
     cluster: Executor | None = None  # Where they are encoded, if not here.
+    on_change: bool = False  # Whether a clip also gives the frames in which something has changed.
 
     @staticmethod
     def of(
