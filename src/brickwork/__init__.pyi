@@ -23,6 +23,7 @@ from .learning.changes import Outcome as Outcome
 from .learning.correcting.examples import Taught as Taught
 from .learning.correcting.managing import Removed as Removed
 from .learning.correcting.managing import Renamed as Renamed
+from .learning.measures import Measures as Measures
 from .learning.sharing.differences import Difference as Difference
 from .learning.sharing.differences import LabelDifference as LabelDifference
 from .learning.sharing.manifests import Manifest as Manifest
@@ -41,6 +42,7 @@ from .storage.reading.listing import Entry as Entry
 from .storage.reading.listing import Listing as Listing
 from .storage.recording import Dropped as Dropped
 from .tasks.counting.counts import Counted as Counted
+from .tasks.finding.alike import find_alike as find_alike
 from .tasks.finding.evaluation import FindEvaluation as FindEvaluation
 from .tasks.finding.evaluation import FindScore as FindScore
 from .tasks.finding.search import Found as Found

@@ -48,6 +48,7 @@ if TYPE_CHECKING:
     from brickwork.learning.changes import Outcome
     from brickwork.learning.correcting.examples import Taught
     from brickwork.learning.correcting.managing import Removed, Renamed
+    from brickwork.learning.measures import Measures
     from brickwork.learning.sharing.differences import Difference
     from brickwork.learning.sharing.manifests import Manifest
     from brickwork.learning.sharing.offers import Offer
@@ -128,9 +129,17 @@ class Model(Asking):
         """The examples of `label`, the most doubtful first, as `check` judges them."""
         return self._doubts.ranked(labels.normalise(label))
 
-    def confused(self) -> list[tuple[str, str]]:
-        """The pairs of labels whose held-out photos are often taken for each other, the worst first."""
-        return self._frozen().assembly.confused() if self.labels else []
+    def measures(self) -> Measures:
+        """How well the model expects to do, from the examples that it held out."""
+        from brickwork.learning import measures
+
+        return measures.of(self._folder)
+
+    def boxes(self, picture: Any) -> list[Taught] | None:
+        """The boxes that were taught on `picture`, whatever its file was called. None if it was never taught."""
+        from brickwork.learning.correcting import examples
+
+        return examples.boxes_on(self._folder, picture)
 
     def thumbnail(self, label: object, id: str | None = None) -> bytes:
         """The JPEG kept of the example `id` of `label`, or of its first. Raises `NotFound` if none is kept."""
@@ -439,21 +448,34 @@ class Model(Asking):
         return calibration.store(self._folder, model.version, drawn, result)
 
     @with_warnings
-    def undo(self, to: int | None = None, *, label: object = None, dry_run: bool = False) -> Outcome:
+    def undo(
+        self, to: int | None = None, *, step: int | None = None, label: object = None, dry_run: bool = False
+    ) -> Outcome:
         """Takes back the latest step that still stands.
 
         Args:
             to: Returns instead to the model as it was after this step.
+            step: Instead takes back this one step, and leaves all later work as it is.
             label: Instead brings back this one removed label, and leaves all later work as it is.
             dry_run: Says what would change, and changes nothing.
         """
-        from brickwork.learning.correcting import undo
+        from brickwork.learning.correcting import taking_back, undo
 
-        if label is None:
-            return undo.undo(self._folder, to, dry_run)
-        if to is not None:
-            raise contradiction("to", "label")
-        return undo.bring_back(self._folder, labels.normalise(label), dry_run)
+        given = [name for name, value in (("to", to), ("step", step), ("label", label)) if value is not None]
+        if len(given) > 1:
+            raise contradiction(*given[:2])
+        if step is not None:
+            return taking_back.take_back(self._folder, step, dry_run)
+        if label is not None:
+            return undo.bring_back(self._folder, labels.normalise(label), dry_run)
+        return undo.undo(self._folder, to, dry_run)
+
+    @with_warnings
+    def mend(self, file: str, copy: NamedBytes) -> Outcome:
+        """Puts a good `copy` in the place of a brick `file` that is at fault, as a step of the history."""
+        from brickwork.learning.correcting import mending
+
+        return mending.mend(self._folder, file, copy)
 
     # Asking
 

@@ -18,7 +18,7 @@ from brickwork.server import guard
 from brickwork.server.fields import refuse_unknown_fields
 from brickwork.server.live import LiveModel
 from brickwork.server.responses import VERSION_HEADER, NamingTheVersion, refusal
-from brickwork.server.routes import asking, correcting, downloads, labels, mending, photos, teaching
+from brickwork.server.routes import asking, correcting, downloads, labels, passing, photos, teaching
 
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".txt": "text/plain"}
 _CODES = {404: "no_such_route", 405: "no_such_route", 413: "upload_too_large"}
@@ -53,7 +53,7 @@ def create_app(model: Model, token: str | None = None, read_only: bool = False) 
         teaching.routes(model, live),
         correcting.routes(model, live),
         photos.routes(model),
-        mending.routes(model),
+        passing.routes(live),
         downloads.routes(),
     ):
         app.include_router(routes, prefix="/api", dependencies=[Depends(refuse_unknown_fields)])

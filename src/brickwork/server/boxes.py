@@ -1,5 +1,6 @@
 """The form field `boxes`, which puts boxes on uploaded pictures."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from fastapi import Form, UploadFile
@@ -9,17 +10,21 @@ from brickwork import Boxed, BrickworkError, NamedBytes
 from brickwork.server.fields import uploads
 
 _SHAPE = 'a list for each file, of {"box": [left, top, right, bottom], "label": "…"}'
-Boxes = Annotated[str | None, Form(description=f"JSON: {_SHAPE}, in pixels of the upright picture.")]
+Boxes = Annotated[
+    str | None, Form(description=f"JSON: {_SHAPE}, in pixels of the upright picture. Two numbers are a dot.")
+]
 
 
 class _Drawn(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    box: tuple[float, float, float, float]
+    box: tuple[float, float, float, float] | tuple[float, float]
     label: str | None = None
 
 
-def with_boxes(files: list[UploadFile], boxes: str | None, label: str | None = None) -> list[NamedBytes] | list[Boxed]:
+def with_boxes(
+    files: list[UploadFile], boxes: str | None, label: str | None = None, complete_for: Sequence[str] = ()
+) -> list[NamedBytes] | list[Boxed]:
     """`label` is for a box that has none."""
     if boxes is None:
         return uploads(files)
@@ -32,6 +37,6 @@ def with_boxes(files: list[UploadFile], boxes: str | None, label: str | None = N
         message = f"`boxes` has {len(by_file)} lists for {len(files)} files. Give one list for each file."
         raise BrickworkError("bad_field", message, names=["boxes"])
     return [
-        Boxed(picture, [(each.box, each.label or label) for each in drawn])
+        Boxed(picture, [(each.box, each.label or label) for each in drawn], complete_for)
         for picture, drawn in zip(uploads(files), by_file, strict=True)
     ]

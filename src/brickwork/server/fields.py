@@ -14,6 +14,7 @@ Files = Annotated[list[UploadFile], File(description="One or more files.")]
 Anyway = Annotated[bool, Query(description="Waives the refusal that the request gets without this.")]
 Waive = Annotated[list[str], Query(default_factory=list, description="The code of a refusal to waive.")]
 Label = Annotated[str, Query(description="A label of the model.")]
+Zones = Annotated[list[str], Query(default_factory=list, description="NAME=X1,Y1,X2,Y2, once for each.")]
 Tolerance = Annotated[
     float | None, Query(description="Lower flags more as unknown. The default is the calibrated one.")
 ]

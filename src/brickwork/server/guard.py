@@ -20,8 +20,8 @@ _FILE_MARK = b"; filename="  # It is in the heading of each file of a form.
 _TOO_LARGE = (
     f"The upload is larger than {UPLOAD_BYTES:,} bytes, or has over {UPLOAD_FILES:,} files. Send fewer files at a time."
 )
-_ABOUT_PICTURES = ("predict", "find", "count", "inspect", "sort", "groups")
-_ABOUT_FILES = ("previews", "frames", "ids", "holders", "folders", "parts", "offers")
+_ABOUT_PICTURES = ("predict", "find", "count", "passing", "alike", "inspect", "sort", "groups", "suggestions")
+_ABOUT_FILES = ("previews", "frames", "ids", "holders", "boxes", "folders", "parts", "offers")
 _ONLY_ASKING = {f"/api/{name}" for name in (*_ABOUT_PICTURES, *_ABOUT_FILES)}
 _RESPONSE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob: data:; "

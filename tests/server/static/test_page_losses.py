@@ -59,7 +59,8 @@ def test_a_lesson_whose_answer_was_lost_is_not_taught_twice(page, taught, line):
     expect(page.locator("#unfinished")).to_be_visible()
     line.mend()
     press(page, "Finish")
-    expect(notice(page)).to_have_text("The model already had that.")
+    expect(notice(page)).to_have_text("Taught 10 new photos as 7.")
+    expect(page.locator("#undo")).to_be_visible()
     assert counts(taught)["7"] == 10
 
 

@@ -84,7 +84,7 @@ def test_an_encoder_without_words_learns_the_photos_and_says_so():
 def test_labels_that_cannot_be_told_apart_are_named_and_few_answers_are_sure(cli):
     pairs = [(image, "ab"[at % 2]) for at, image in enumerate(digits(3, 0, 24))] + digit_pairs([0])
     assert "a and b are often confused" in cli("learn", "model", write_folder("photos", pairs)).out
-    assert brickwork.check("photos").confused == Model("model").confused() == [("a", "b")]
+    assert brickwork.check("photos").confused == Model("model").measures().confused == [("a", "b")]
     statuses = [row.status for row in Model("model").sort(list(digits(3, 30, 70)))]
     assert statuses.count("sure") <= 2
 

@@ -86,6 +86,7 @@ def log(model: options.ModelFolder, as_json: options.Json = False) -> None:
 def undo(
     model: options.ModelFolder,
     to: Annotated[int | None, Option(metavar="STEP", help="Return to the model as it was after this step.")] = None,
+    step: Annotated[int | None, Option("--step", metavar="STEP", help="Take back this step, and nothing else.")] = None,
     label: Annotated[
         str | None, Option(metavar="NAME", help="Bring back this removed label, and nothing else.")
     ] = None,
@@ -98,9 +99,10 @@ def undo(
     Examples:
       brickwork undo shop
       brickwork undo shop --to 12
+      brickwork undo shop --step 9
       brickwork undo shop --label Kiwi
     """
-    show_outcome(Model(model).undo(to, label=label, dry_run=dry_run), as_json, dry_run)
+    show_outcome(Model(model).undo(to, step=step, label=label, dry_run=dry_run), as_json, dry_run)
 
 
 def diff(

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from brickwork import sources
 from brickwork.base import NotFound, labels
 from brickwork.bricks.brick import Brick
+from brickwork.bricks.detector.finder import places_in
 from brickwork.learning.correcting.lookup import ExampleLookup
 from brickwork.sources.origin import Box, Origin
 from brickwork.storage.formats import album as albums
@@ -42,6 +44,22 @@ def listed(folder: Folder, wanted: Sequence[Any]) -> list[Taught]:
     if len(names) == len(wanted) and all(name in bricks for name in names):
         return _examples_of(folder, [bricks[name] for name in names])
     return _holders_of(folder, bricks, wanted)
+
+
+def boxes_on(folder: Folder, picture: Any) -> list[Taught] | None:
+    """A picture that was taught as empty has none."""
+    digest, rows = sources.read_unlabelled(picture)[0].digest(), None
+    for brick in folder.bricks().sound().files.values():
+        places = places_in(brick)
+        is_on_it = places.pictures == np.uint64(digest)
+        if not is_on_it.any():
+            continue
+        rows, taught = rows or [], rows_by_digest(LabelContents.read(folder.path, brick))
+        in_pixels = (places.boxes * np.tile(places.sizes, 2)).round().astype(int)
+        for held, box in zip(places.examples[is_on_it].tolist(), in_pixels[is_on_it].tolist(), strict=True):
+            if any(box):
+                rows.append(replace(taught[held], box=taught[held].box or tuple(box)))
+    return rows
 
 
 def rows_by_digest(contents: LabelContents) -> dict[int, Taught]:

@@ -24,7 +24,7 @@ def undo(folder: Folder, to: int | None, dry_run: bool) -> Outcome:
     with Recording(folder, "undo", dry_run) as recording, recording.changing() as transaction:
         latest = transaction.record.step.step - 1
         target = _before_latest_standing(folder.path, latest) if to is None else to
-        copies = _copies_since(folder.path, target, latest)
+        copies = copies_since(folder.path, target, latest, asked_for=target)
         files = {name: kept[-1] if kept[-1].suffix == history.OLD else None for name, kept in copies.items()}
         restored = _read_bricks(files)
         changes = _restore_bricks(transaction, files, restored)
@@ -54,7 +54,7 @@ def bring_back(folder: Folder, label: str, dry_run: bool) -> Outcome:
         if scan.recipe:
             advice = "Learn it again from its photos."
             scan.recipe.require_same(old.brick.header.recipe, str(folder.path), f"the old {label!r}", advice)
-        restored = old if present is None else _joined(LabelContents.read(folder.path, present), old)
+        restored = old if present is None else joined(LabelContents.read(folder.path, present), old)
         changes = [store(transaction, present, restored, "restored", like=copy)]
         kept = history.kept(folder.path, int(copy.parent.name))
         went_too = filter(None, itertools.starmap(history.old_summary, kept.items()))
@@ -102,7 +102,7 @@ def _copies(model: Path, label: str) -> Iterator[tuple[Path, LabelContents]]:
         yield file, LabelContents.lone(brick).informed_by(albums.read(album_copy, brick.header.recipe))
 
 
-def _joined(present: LabelContents, old: LabelContents) -> LabelContents:
+def joined(present: LabelContents, old: LabelContents) -> LabelContents:
     if present.why_not_combine(old):
         message = (
             f"The label {old.label!r} was started again, and the two cannot be combined. First rename the new one."
@@ -123,11 +123,11 @@ def _before_latest_standing(model: Path, number: int) -> int:
     return number - 1
 
 
-def _copies_since(model: Path, target: int, latest: int) -> dict[str, list[Path]]:
+def copies_since(model: Path, target: int, latest: int, asked_for: int) -> dict[str, list[Path]]:
     """For each path that has changed since step `target`, what each later step kept of it, the latest first."""
-    if not 0 <= target <= latest or not latest:
-        message = f"{model} has no step {target}. See its history: {command('log', model)}"
-        raise BrickworkError("no_such_step", message, step=target)
+    if target < 0 or asked_for > latest or not latest:
+        message = f"{model} has no step {asked_for}. See its history: {command('log', model)}"
+        raise BrickworkError("no_such_step", message, step=asked_for)
     copies: dict[str, list[Path]] = {}
     for number in range(latest, target, -1):
         record, kept = history.read(model, number), history.kept(model, number)
@@ -143,10 +143,16 @@ def _copies_since(model: Path, target: int, latest: int) -> dict[str, list[Path]
     return copies
 
 
-def _restore_album(transaction: Transaction, name: str, copies: list[Path]) -> None:
-    album = albums.read_any(transaction.folder.path / name)
+def album_before(model: Path, name: str, copies: list[Path]) -> albums.Stored | None:
+    """As it was before the steps that kept these `copies`, the latest first."""
+    album = albums.read_any(model / name)
     for copy in copies:
         album = albums.before_step(copy, album)
+    return album
+
+
+def _restore_album(transaction: Transaction, name: str, copies: list[Path]) -> None:
+    album = album_before(transaction.folder.path, name, copies)
     if album:
         transaction.put_album_file(name, album, like=copies[-1])
     else:

@@ -173,7 +173,8 @@ class Committer:
         if studied.lesson.afresh or not self._kind.extends:
             _require_nothing_lost(held.brick, studied)
             return self._started(studied, held.album.only(studied.hashes).joined(album))
-        if self._kind.keeps_vectors and not held.brick.header.role and held.brick.has_photos:
+        # Crops of one thing differ far more than its photos do, so boxes are not warned of.
+        if self._kind.keeps_vectors and not (held.brick.header.role or studied.finders) and held.brick.has_photos:
             _warn_if_far(held.brick, album.vectors[is_new & ~are_phrases(held.brick.header, album.vectors)])
         return self._extended(held, studied, album, all_new=bool(is_new.all()))
 

@@ -18,12 +18,11 @@ from brickwork.base import (
     waivers,
 )
 from brickwork.base.progress import Advance, counter
-from brickwork.bricks.assembly import Assembly
-from brickwork.bricks.detector.finder import count_error_of
 from brickwork.bricks.header import BACKGROUND, FLAW, Header, Recipe, choose_method
 from brickwork.bricks.kinds import kind_of
 from brickwork.bricks.methods import ClosedForm, Method, checked_detail
 from brickwork.encoders.encoder import Encoder
+from brickwork.learning import measures
 from brickwork.learning.changes import Change, Outcome, outcome, require_album_kept, warn_of_replaced, warn_of_spellings
 from brickwork.learning.choice import EncoderChoice
 from brickwork.learning.correcting import forget, lookup
@@ -38,8 +37,6 @@ from brickwork.sources.files import trees
 from brickwork.storage.reading.contents import LabelContents
 from brickwork.storage.reading.folder import Folder
 from brickwork.storage.recording import Recording
-
-_MOST_LABELS_COMPARED = 300
 
 
 def learn(folder: Folder, choice: EncoderChoice, executor: Executor, request: Request) -> Outcome:
@@ -94,31 +91,10 @@ def learn(folder: Folder, choice: EncoderChoice, executor: Executor, request: Re
     if result.step is None:
         return result
     changed = {change.label for change in result.changes if change.action != "unchanged"}
-    if method.task == "inspecting":
-        expected = {
-            label: kind_of(run.recipe).false_alarms(b) for label in sorted(changed) if (b := folder.brick(label))
-        }
-        return replace(result, false_alarms={label: its for label, its in expected.items() if its})
-    if not finds:
-        return replace(result, confused=_confused(folder, changed))
-    bricks = [brick for brick in folder.bricks().files.values() if brick.label in changed and brick.header.find_detail]
-    request.review(
-        [example for label in changed & admission.offered.keys() for example in admission.offered[label].values()]
-    )
-    return replace(
-        result, count_errors={brick.label: count_error_of(brick) for brick in bricks if not brick.header.role}
-    )
-
-
-def _confused(folder: Folder, changed: set[str]) -> list[tuple[str, str]]:
-    """It takes every brick to tell, which a lesson in a large model should not wait for."""
-    if len(folder.summaries().files) > _MOST_LABELS_COMPARED:
-        return []
-    bricks = [brick for brick in folder.bricks().files.values() if not brick.header.role]
-    kind = kind_of(bricks[0]) if len(bricks) > 1 else None
-    if not kind or not any(brick.label in changed and kind.vectors(brick) is not None for brick in bricks):
-        return []
-    return [pair for pair in Assembly(bricks).confused() if changed.intersection(pair)]
+    if finds:
+        taught = changed & admission.offered.keys()
+        request.review([example for label in taught for example in admission.offered[label].values()])
+    return replace(result, **vars(measures.of(folder, changed)))
 
 
 def _read(request: Request, method: Method, finds: bool) -> list[Example]:

@@ -25,12 +25,11 @@ from brickwork import (
 )
 from brickwork.base.regions import numbers_of, zones_of
 from brickwork.server.boxes import Boxes, with_boxes
-from brickwork.server.fields import Files, Tolerance, uploads
+from brickwork.server.fields import Files, Tolerance, Zones, uploads
 from brickwork.server.live import LiveModel
 from brickwork.server.responses import reply
 
 Row = TypeVar("Row")
-Zones = Annotated[list[str], Query(default_factory=list, description="NAME=X1,Y1,X2,Y2, once for each.")]
 Groups = Annotated[int | None, Query(ge=1, description="How many groups. The default is to choose.")]
 _PREVIEW = 1024
 

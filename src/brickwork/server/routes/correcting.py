@@ -11,6 +11,7 @@ from brickwork.server.responses import changed, reply
 
 Ids = Annotated[list[str], Query(alias="id", description="An example's id. Give it once for each.")]
 UndoTo = Annotated[int | None, Query(description="Returns to the model as it was after this step.")]
+TakeBack = Annotated[int | None, Query(description="Takes back this one step instead.")]
 BringBack = Annotated[str | None, Query(description="Brings back this one removed label instead.")]
 
 
@@ -54,13 +55,13 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
         return model.log() if model.path.is_dir() else []
 
     @router.get("/undo", response_model=Outcome)
-    def foresee_undo(to: UndoTo = None, label: BringBack = None) -> Response:
+    def foresee_undo(to: UndoTo = None, step: TakeBack = None, label: BringBack = None) -> Response:
         """What `POST /api/undo` would change. It changes nothing."""
-        return changed(model.undo(to, label=label, dry_run=True))
+        return changed(model.undo(to, step=step, label=label, dry_run=True))
 
     @router.post("/undo", response_model=Outcome)
-    def undo(to: UndoTo = None, label: BringBack = None) -> Response:
+    def undo(to: UndoTo = None, step: TakeBack = None, label: BringBack = None) -> Response:
         """Takes back the latest change that still stands."""
-        return changed(model.undo(to, label=label))
+        return changed(model.undo(to, step=step, label=label))
 
     return router

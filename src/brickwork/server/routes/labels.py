@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request, Response
 
-from brickwork import Entry, Manifest, Model, NotFound, Notice, Outcome, Removed, Renamed
-from brickwork.server.fields import Anyway, Label
+from brickwork import Entry, Manifest, Measures, Model, NotFound, Notice, Outcome, Removed, Renamed
+from brickwork.server.fields import Anyway, Files, Label, uploads
 from brickwork.server.live import LiveModel
 from brickwork.server.responses import VERSION_HEADER, changed, reply
 
@@ -70,11 +70,11 @@ def routes(model: Model, live: LiveModel, read_only: bool) -> APIRouter:
         listing = model.describe(deep=True)
         return reply(listing.entries, listing.version)
 
-    @router.get("/confused", response_model=list[tuple[str, str]])
-    def confused() -> Response:
-        """The pairs of labels that are often taken for each other, and need more photos."""
+    @router.get("/measures", response_model=Measures)
+    def measures() -> Response:
+        """What the model has measured of itself: the labels that it confuses, and how far off its counts may be."""
         version = model.version
-        return reply(model.confused(), version)
+        return reply(model.measures(), version)
 
     @router.patch("/labels", response_model=Renamed)
     def rename(
@@ -125,5 +125,14 @@ def routes(model: Model, live: LiveModel, read_only: bool) -> APIRouter:
     def remove_file(file: Annotated[str, Query(description="A name from the model's `at_fault`.")]) -> Response:
         """Deletes a brick file, even one that cannot be read."""
         return changed(model.remove(files=[file]))
+
+    @router.put("/bricks", response_model=Entry)
+    def replace_file(
+        file: Annotated[str, Query(description="A name from the model's `at_fault`.")], files: Files
+    ) -> Response:
+        """Replaces a damaged brick file with the first upload. If that is not its label's brick, nothing changes."""
+        (change,) = model.mend(file, uploads(files)[0]).changes
+        listing = model.describe(deep=True)
+        return reply(listing.entry(change.label), listing.version)
 
     return router

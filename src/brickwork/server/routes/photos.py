@@ -2,13 +2,16 @@
 
 import base64
 import hashlib
+import io
 import itertools
 from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query, Response
+from PIL import Image
 
-from brickwork import Model, clip_frames, part_paths, thumbnail
+from brickwork import Boxed, Model, Taught, clip_frames, find_alike, part_paths, thumbnail
+from brickwork.server.boxes import Boxes, with_boxes
 from brickwork.server.fields import Files, checked_ids, uploads
 from brickwork.server.responses import reply
 
@@ -21,6 +24,7 @@ _FRAME_SIDE = 1920
 class Frame:
     time: float  # Seconds into the clip.
     jpeg: str  # In base64.
+    size: tuple[int, int]  # The frame's own width and height. The JPEG may be smaller.
 
 
 @dataclass
@@ -49,7 +53,8 @@ def routes(model: Model) -> APIRouter:
         pictures = clip_frames(uploads(files)[0], every)
         frames = []
         for time, picture in itertools.islice(pictures, _MOST_FRAMES):
-            frames.append(Frame(time, base64.b64encode(thumbnail(picture, _FRAME_SIDE)).decode()))
+            size = Image.open(io.BytesIO(picture)).size if isinstance(picture, bytes) else picture.shape[1::-1]
+            frames.append(Frame(time, base64.b64encode(thumbnail(picture, _FRAME_SIDE)).decode(), size))
         return Frames(frames, has_more=next(pictures, None) is not None)
 
     @router.post("/ids")
@@ -69,6 +74,18 @@ def routes(model: Model) -> APIRouter:
             if example.label is not None:
                 labels_of.setdefault(example.id, set()).add(example.label)
         return reply([sorted(labels_of.get(text.lower(), ())) for text in ids], version)
+
+    @router.post("/boxes")
+    def taught_boxes(files: Files) -> list[Taught] | None:
+        """The boxes that were taught on the first file, or null if it was never taught."""
+        return model.boxes(uploads(files)[0])
+
+    @router.post("/alike")
+    def alike(files: Files, boxes: Boxes = None) -> list[tuple[int, int, int, int]]:
+        """Boxes on the other objects in the first file that are like the few in `boxes`."""
+        picture = with_boxes(files, boxes or "[[]]")[0]
+        assert isinstance(picture, Boxed)
+        return find_alike(picture)
 
     @router.post("/parts")
     def part_folders(

@@ -26,6 +26,7 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
         by_name: Annotated[bool, Query(description="Also learns the label from its name.")] = False,
         boxes: Boxes = None,
         find: Annotated[bool, Query(description="Also teaches where the labels lie, from `boxes`.")] = False,
+        whole: Annotated[bool, Query(description="Takes out every other box that these pictures have.")] = False,
         flaw: Annotated[str | None, Form(description="Teaches them as this kind of flaw of the part.")] = None,
         strict: Annotated[bool, Query(description="False skips unreadable files, and lists them.")] = True,
         move: Annotated[bool, Query(description="Takes these images out of any other label.")] = False,
@@ -40,7 +41,7 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
             raise RequestValidationError([{"loc": ("body", "files"), "msg": "Field required"}])
         if label is None and boxes is None:
             raise RequestValidationError([{"loc": ("body", "label"), "msg": "Field required"}])
-        source = with_boxes(files, boxes, label)
+        source = with_boxes(files, boxes, label, model.labels if whole else ())
         named = {str(name) for each in source if isinstance(each, Boxed) for _, name in each.boxes}
         with live.changing("learn", *named, *filter(None, [label])):
             outcome = model.learn(
@@ -75,11 +76,14 @@ def routes(model: Model, live: LiveModel) -> APIRouter:
         waive: Waive,
         replace: Annotated[bool, Query(description="For a label on both sides, take the upload.")] = False,
         combine: Annotated[bool, Query(description="For a label on both sides, pool the two.")] = False,
+        dry_run: Annotated[bool, Query(description="Says what would change, and changes nothing.")] = False,
         anyway: Anyway = False,
     ) -> Response:
         """Assembles brick files into the model. A label on both sides is a 409 unless you say what to do."""
         bricks = uploads(files)
         foreseen = model.assemble(bricks, replace=replace, combine=combine, anyway=[anyway, *waive], dry_run=True)
+        if dry_run:
+            return changed(foreseen)
         with live.changing("assemble", *(change.label for change in foreseen.changes)):
             return changed(model.assemble(bricks, replace=replace, combine=combine, anyway=[anyway, *waive]))
 

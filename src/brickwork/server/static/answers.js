@@ -1,20 +1,28 @@
 // One answer for each purpose, with the ways to correct it.
 // What can be pressed comes first and keeps its height, so that a new answer moves none of it.
-import { boxesIn } from "./boxes.js";
 import { NameInput } from "./dialogs.js";
 import { settle } from "./labelling.js";
 import { ask, notify } from "./notices.js";
 import { Thumbnail } from "./pictures.js";
 import { html, useRef } from "./preact.js";
-import { showFirst } from "./sheets.js";
+import { openSheet } from "./sheets.js";
 import { hadJustChanged } from "./slots.js";
-import { canChange, state, update } from "./state.js";
-import { Name, counted, fileName, hueOf, inOrder } from "./text.js";
+import { canChange, state, typeFor } from "./state.js";
+import { Counts, total } from "./tallies.js";
+import { Name, counted, fileName, listed } from "./text.js";
 import { correct } from "./trials.js";
 
 export const VERDICTS = { good: "Good", flawed: "Flawed", unknown: "Unknown", retake: "Retake", unreadable: "Unreadable" };
 
-const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
+const REASONS = {
+  patches: "an odd place",
+  colour: "a wrong colour",
+  components: "a component missing, extra or out of place",
+  known_flaw: "a known flaw",
+  blur: "it is blurred",
+  light: "it is too dark or too bright",
+  view: "not all of the part is in view",
+};
 
 // An answer in a word or two, and the `tone` that colours it.
 export function inBrief(answer) {
@@ -34,17 +42,18 @@ function Verdict({ answer, children }) {
 }
 
 function OtherName({ photo, placeholder }) {
+  const typed = state.typed[photo.key] ?? "";
   const submit = async (event) => {
     event.preventDefault();
-    const { target } = event;
-    const label = await settle(target.elements.correction.value);
+    const label = await settle(typed);
     if (!label) return;
-    target.reset();
+    typeFor(photo.key, "");
     await correct(photo, { label });
   };
   return html`
     <form id="correct" class="buttons" onSubmit=${submit}>
-      <${NameInput} id="correction" required aria-label="The right label" placeholder=${placeholder} />
+      <${NameInput} id="correction" required aria-label="The right label" placeholder=${placeholder}
+        value=${typed} onInput=${(event) => typeFor(photo.key, event.target.value)} />
       <button>Teach</button>
     </form>`;
 }
@@ -102,9 +111,11 @@ async function teachFlaw(photo, part) {
   const kinds = state.labels.filter(({ label, role }) => role === "flaw" && label.startsWith(start));
   const suggestions = kinds.map(({ label }) => label.slice(start.length));
   const field = { label: "The kind of flaw, such as scratch", suggestions };
-  const typed = await ask(`What is wrong with this ${part}?`, { teach: "Teach the flaw" }, { field, photo });
+  let point;
+  const options = { field, photo, lines: ["If the flaw is faint, press it in the picture."], point: (place) => (point = place) };
+  const typed = await ask(`What is wrong with this ${part}?`, { teach: "Teach the flaw" }, options);
   const flaw = suggestions.find((kind) => kind.toLowerCase() === typed.toLowerCase()) ?? typed;
-  if (flaw) await correct(photo, { label: part, flaw, mustExist: true });
+  if (flaw) await correct(photo, { label: part, flaw, point, mustExist: true });
 }
 
 export function Inspected({ photo, answer }) {
@@ -113,11 +124,12 @@ export function Inspected({ photo, answer }) {
     good: label,
     flawed: flaw ? `${label}, like the flaw ${flaw}` : label,
     unknown: "It shows no part that was taught",
-    retake: "Too blurred, dark or bright to judge",
+    retake: "Take the picture again",
   };
   const showsPart = verdict !== "unknown";
   return html`
     <${Verdict} answer=${answer}>${reasons[verdict]}<//>
+    <p id="why">${answer.reasons.length > 0 && `${verdict === "flawed" ? "It has" : "Because"} ${listed(answer.reasons.map((reason) => REASONS[reason]))}.`}</p>
     <div class="gauge" style=${{ "--score": String(Math.min(score / 2, 1)) }}>
       <small class="quiet">Score ${score.toFixed(2)}. Above 1 is flawed.</small>
     </div>
@@ -131,19 +143,8 @@ export function Inspected({ photo, answer }) {
 
 export function Counted({ photo, answer }) {
   const unknown = answer.objects.filter((object) => object.unknown).length;
-  const counts = Object.entries(answer.counts).sort(([one], [other]) => inOrder(one, other));
-  const correctBoxes = () => {
-    showFirst({ photo, boxes: boxesIn(answer), asked: true });
-    update({ tab: "teach" });
-  };
   return html`
     <${Verdict} answer=${answer}>${unknown ? `And ${unknown} unknown, not counted` : "Found in this picture"}<//>
-    ${canChange() && html`<button onClick=${correctBoxes}>Correct the boxes</button>`}
-    <ul id="counts" class="rows">
-      ${counts.map(([label, count]) => html`
-        <li key=${label}>
-          <span class="number coloured" style=${{ "--hue": String(hueOf(label)) }}>${count}</span>
-          <${Name} text=${label} />
-        </li>`)}
-    </ul>`;
+    ${canChange() && html`<button onClick=${() => openSheet(photo)}>Correct the boxes</button>`}
+    <${Counts} answer=${answer} />`;
 }

@@ -16,13 +16,14 @@ if (fromAddress) {
 }
 
 // `body` is a form, or anything else to send as JSON. An error has the server's `code` and `fields`.
-export async function request(method, path, query = {}, body = undefined) {
+export async function request(method, path, query = {}, body = undefined, signal = undefined) {
   const token = sessionStorage.getItem("token") ?? "";
   const headers = isToken(token) ? { Authorization: `Bearer ${token}` } : {};
   const isJson = body && !(body instanceof FormData);
   if (isJson) headers["Content-Type"] = "application/json";
-  const options = { method, headers, body: isJson ? JSON.stringify(body) : body, cache: "no-store" };
-  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, options).catch(async () => {
+  const options = { method, headers, body: isJson ? JSON.stringify(body) : body, cache: "no-store", signal };
+  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, options).catch(async (error) => {
+    if (signal?.aborted) throw error;
     if (body instanceof FormData) await requireReadable(body.getAll("files"));
     lostServer();
   });
@@ -30,7 +31,7 @@ export async function request(method, path, query = {}, body = undefined) {
   if (state.offline) update({ offline: false });
   if (response.status === 401) {
     if (token === (sessionStorage.getItem("token") ?? "")) await askForToken(token);
-    return request(method, path, query, body);
+    return request(method, path, query, body, signal);
   }
   if (!response.ok) throw await refusal(response);
   return response;

@@ -1,9 +1,10 @@
-// Taking in brick files from another model.
+// Taking in another model's brick files, or the work of another copy of this one.
 import { form, json } from "./api.js";
 import { isBrick } from "./files.js";
 import { refreshIfThere } from "./model.js";
-import { ask, notify } from "./notices.js";
-import { counted } from "./text.js";
+import { announce, ask, notify, showProgress } from "./notices.js";
+import { undoLines } from "./outcomes.js";
+import { counted, fileName, listed } from "./text.js";
 import { plain } from "./wording.js";
 
 const CHOICES = { combine: "Combine the two", replace: "Replace ours" };
@@ -17,8 +18,12 @@ function whyNothingToTake({ label, examples, erased }) {
   return `${label} is already here, with all of those photos that were not erased.`;
 }
 
-function choose({ label, ours, examples, choices, ends_corrections: ending }, item) {
+const lostPhotos = (dropped) => listed(dropped.map(({ name }) => (name ? fileName(name) : "one with no name")), 6);
+
+async function choose({ label, ours, examples, choices, ends_corrections: ending }, item) {
   const lines = [`Ours has ${counted(ours, "photo")}. The one in ${item.path} has ${counted(examples, "photo")}.`];
+  const { dropped = [] } = choices.includes("replace") ? await json("POST", "bricks", { replace: true, dry_run: true }, form([item])) : {};
+  if (dropped.length) lines.push(`Replacing takes away ${counted(dropped.length, "photo")} of ours: ${lostPhotos(dropped)}.`);
   if (ending.length) {
     const doing = ending.map((choice) => DOING[choice]).join(" or ");
     lines.push(`The file is too large to hold a record of each photo. After ${doing}, the photos of ${label} ${NO_CORRECTIONS}.`);
@@ -52,4 +57,17 @@ export async function addBricks(items) {
   if (lines.length === 1) return notify(lines[0], report);
   const notes = [...lines, ...report.notes];
   notify(`Took in ${report.steps.length} of ${counted(items.length, "file")}.`, { steps: report.steps, notes });
+}
+
+// It says first what would come and go. What the other copy has erased is only taken out, which Undo can reverse.
+export async function syncWith(other) {
+  const run = (query) => {
+    showProgress("sync", "Asking the other copy");
+    return json("POST", "sync", query, { other }).finally(() => showProgress("sync"));
+  };
+  const { changes, dropped } = await run({ dry_run: true });
+  const lines = undoLines(changes.filter(({ action }) => action !== "unchanged")).map((line) => line.replace("comes back", "comes").replace("gets back", "gets"));
+  if (!lines.length) return notify("This model already has all that the other copy has.");
+  if (dropped.length) lines.push(`It takes away ${lostPhotos(dropped)}.`);
+  if (await ask("Take the other copy's lessons and corrections?", { sync: "Sync" }, { lines })) await announce("Synced.", await run({}));
 }

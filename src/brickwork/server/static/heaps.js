@@ -7,7 +7,7 @@ import { refreshIfThere } from "./model.js";
 import { Framed, Preview } from "./pictures.js";
 import { holdersOf, reviseRows, splitGroup } from "./pile.js";
 import { html } from "./preact.js";
-import { canChange, isLabel, state, update } from "./state.js";
+import { canChange, isLabel, state, typeFor, update } from "./state.js";
 import { Name, counted, fileName } from "./text.js";
 
 const FIRST_SHOWN = 24;
@@ -15,7 +15,6 @@ const MORE_SHOWN = 96;
 
 const shownIn = ({ key, rows }) => rows.slice(0, state.shownOfHeap[key] ?? FIRST_SHOWN);
 const tick = (rows, ticked) => reviseRows(rows, () => ({ ticked }));
-const setName = (key, name) => update({ heapNames: { ...state.heapNames, [key]: name } });
 
 export const tickedIn = (heap) => shownIn(heap).filter(({ ticked }) => ticked);
 
@@ -53,7 +52,9 @@ function Regroup({ heap, groups }) {
     const group = Number(target.value);
     target.value = "";
     reviseRows(heap.rows, () => ({ group }));
-    setName(heap.key, "");
+    const { key } = others.find((other) => other.group === group);
+    typeFor(key, state.typed[key] ?? state.typed[heap.key]);
+    typeFor(heap.key, "");
   };
   const isByTicks = heap.rows.some(({ ticked }) => ticked) && heap.rows.some(({ ticked }) => !ticked);
   return html`
@@ -69,12 +70,12 @@ function Regroup({ heap, groups }) {
 
 function Naming({ heap }) {
   const ticked = tickedIn(heap);
-  const typed = state.heapNames[heap.key] ?? "";
+  const typed = state.typed[heap.key] ?? "";
   const submit = async (event) => {
     event.preventDefault();
     const label = await settle(typed);
     if (!label) return;
-    setName(heap.key, ""); // The photos that are left were not given this name.
+    typeFor(heap.key, ""); // The photos that are left were not given this name.
     await confirm(ticked, label);
   };
   return html`
@@ -82,7 +83,7 @@ function Naming({ heap }) {
       ${!heap.group && html`
         <button type="button" class="primary" disabled=${!ticked.length} onClick=${() => confirm(ticked)}>Confirm ${ticked.length}</button>`}
       <${NameInput} required aria-label=${`A label for ${heap.title}`} placeholder=${heap.group ? "Name this group" : "Or another label"}
-        value=${typed} onInput=${(event) => setName(heap.key, event.target.value)} />
+        value=${typed} onInput=${(event) => typeFor(heap.key, event.target.value)} />
       <button class=${heap.group ? "primary" : ""} disabled=${!ticked.length}>Teach ${ticked.length}</button>
     </form>`;
 }
@@ -111,6 +112,31 @@ export function Heap({ heap, groups }) {
       ${canTick && html`<${Naming} heap=${heap} />`}
     </section>`;
 }
+
+function Suggestion({ row }) {
+  const { key, path } = row.photo;
+  const submit = async (event) => {
+    event.preventDefault();
+    const label = await settle(state.typed[key]);
+    if (label) await confirm([row], label);
+    if (label) typeFor(key, "");
+  };
+  return html`
+    <li title=${path}>
+      <form class="stack" onSubmit=${submit}>
+        <${Preview} photo=${row.photo} />
+        <${NameInput} required enterkeyhint="done" aria-label=${`What ${fileName(path)} shows`} placeholder=${row.answer.label ? `${row.answer.label}?` : "Name it"}
+          value=${state.typed[key] ?? ""} onInput=${(event) => typeFor(key, event.target.value)} />
+        <button disabled=${!state.typed[key]}>Teach it</button>
+      </form>
+    </li>`;
+}
+
+export const Suggested = ({ rows }) => html`
+  <section id="suggested" class="card" aria-label="Most worth labelling">
+    <h3>Start with these <span class="quiet">Each stands for several others. Name them, and then sort again.</span></h3>
+    <ul class="photos">${rows.map((row) => html`<${Suggestion} key=${row.photo.key} row=${row} />`)}</ul>
+  </section>`;
 
 export function Enlarged({ enlarged }) {
   const { keys, at, canTick } = enlarged;

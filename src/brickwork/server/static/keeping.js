@@ -3,8 +3,9 @@ import { notify } from "./notices.js";
 import { onUpdate, state, update } from "./state.js";
 import { counted } from "./text.js";
 
-const KEPT = ["setup", "tab", "name", "waiting", "sheets", "plan", "lessons", "pile", "heapNames"];
+const KEPT = ["setup", "tab", "name", "waiting", "sheets", "asDots", "line", "zones", "plan", "lessons", "pile", "typed"];
 const WITH_PHOTOS = ["waiting", "sheets", "plan", "lessons", "pile"];
+const MILLISECONDS_TO_ANSWER = 150;
 const MOST_BYTES = 1e9; // Of the photos in one value. More would take minutes to copy.
 
 let database;
@@ -18,8 +19,26 @@ const finished = (request) => new Promise((resolve, reject) => {
   request.onerror = () => reject(request.error);
 });
 
-function open() {
-  const request = indexedDB.open(`brickwork ${location.pathname} ${state.model.name}`);
+// Each open tab keeps its work in a slot of its own. It takes the one that it had, or else the first that is free.
+async function freeSlot() {
+  const tabs = new BroadcastChannel(`brickwork ${location.pathname}`);
+  const taken = new Set();
+  let slot;
+  tabs.onmessage = ({ data }) => (data === "who" ? slot !== undefined && tabs.postMessage(slot) : taken.add(data));
+  tabs.postMessage("who");
+  await new Promise((resolve) => setTimeout(resolve, MILLISECONDS_TO_ANSWER));
+  const earlier = Number(sessionStorage.getItem("slot"));
+  slot = [earlier, ...Array(taken.size + 1).keys()].find((number) => !taken.has(number));
+  sessionStorage.setItem("slot", slot);
+  tabs.postMessage(slot);
+  return slot;
+}
+
+const ownSlot = freeSlot();
+
+async function open() {
+  const slot = await ownSlot;
+  const request = indexedDB.open(`brickwork ${location.pathname} ${state.model.name}${slot ? ` #${slot}` : ""}`);
   request.onupgradeneeded = () => ["values", "files"].forEach((store) => request.result.createObjectStore(store));
   return finished(request);
 }
@@ -47,7 +66,7 @@ async function readBack() {
   const lost = new Set();
   const withFile = (_, item) => {
     if (item?.file !== "stored") return item;
-    if (!files.has(item.key)) lost.add(item.key); // Another tab has finished with it.
+    if (!files.has(item.key)) lost.add(item.key);
     return { ...item, file: files.get(item.key) ?? new Blob() };
   };
   storedFiles = new Set(files.keys());
@@ -92,8 +111,7 @@ function saveFiles(store) {
 export async function startKeeping() {
   database = await open().catch(() => null);
   const work = database ? await readBack() : {};
-  const lessons = (work.lessons ?? []).map((lesson) => ({ ...lesson, stopped: true }));
-  update({ ...work, lessons, ready: true });
+  update({ ...work, ready: true });
   if (!database) return;
   database.onclose = () => (database = null); // The person has cleared the site's data.
   for (const name of KEPT) saved.set(name, packed(state[name]));

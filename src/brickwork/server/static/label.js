@@ -1,13 +1,14 @@
 // One label, opened: its photos, and what can be done to them and to it.
 import { json, request } from "./api.js";
 import { Dialog, NameInput } from "./dialogs.js";
-import { save } from "./files.js";
+import { Choose, save } from "./files.js";
 import { Icon } from "./icons.js";
 import { settle } from "./labelling.js";
 import { announce, ask, fail } from "./notices.js";
 import { dropSummary, examples, moveSummary } from "./outcomes.js";
 import { Thumbnail } from "./pictures.js";
 import { html, useEffect, useState } from "./preact.js";
+import { openSheet, photoCalled } from "./sheets.js";
 import { canChange, latestStep, purpose, state, update } from "./state.js";
 import { Status } from "./status.js";
 import { Name, fileName, folded } from "./text.js";
@@ -91,14 +92,28 @@ function Chosen({ label, photos, done }) {
     </form>`;
 }
 
-const Example = ({ label, example: { id, name, thumbnail, doubt, looks_like: rival }, isTicked, toggle }) => html`
-  <li class=${doubt > 1 ? "doubtful" : ""}>
+const withoutBox = (name) => (name ?? "").replace(/#\d+,\d+,\d+,\d+$/, "");
+const wordsIn = (name) => name?.match(/^words: (.*)/)?.[1];
+const captionOf = (name) => (wordsIn(name) ? "Words" : fileName(withoutBox(name)));
+
+// The model keeps no whole picture, so after a reload its file must be chosen again.
+function Reopen({ name }) {
+  const photo = photoCalled(name);
+  const shown = { class: "corner", "aria-label": `Correct the boxes of ${fileName(name)}`, title: photo ? "Correct its picture" : `Choose ${name}, to correct it` };
+  const icon = html`<${Icon} name="box" />`;
+  if (photo) return html`<button type="button" ...${shown} onClick=${() => openSheet(photo)}>${icon}</button>`;
+  return html`<${Choose} ...${shown} take=${([item]) => openSheet(item)}>${icon}<//>`;
+}
+
+const Example = ({ label, example: { id, name, box, thumbnail, doubt, looks_like: rival }, isTicked, toggle }) => html`
+  <li class="${doubt > 1 ? "doubtful" : ""} ${box ? "crop" : ""}">
     <label title=${name}>
       ${canChange() && html`<input type="checkbox" checked=${isTicked} onChange=${toggle} />`}
-      ${thumbnail ? html`<${Thumbnail} label=${label} id=${id} />` : html`<span class="picture">No picture kept</span>`}
-      <small class="quiet"><${Name} text=${name ? fileName(name) : "Name not kept"} /></small>
+      ${thumbnail ? html`<${Thumbnail} label=${label} id=${id} />` : html`<span class="picture">${wordsIn(name) ?? "No picture kept"}</span>`}
+      <small class="quiet"><${Name} text=${name ? captionOf(name) : "Name not kept"} /></small>
       ${doubt > 1 && html`<small><b>${rival ? `Looks like ${rival}` : "Unlike the rest"}</b></small>`}
     </label>
+    ${box && canChange() && state.model.finds && html`<${Reopen} name=${withoutBox(name)} />`}
   </li>`;
 
 function Photos({ label }) {

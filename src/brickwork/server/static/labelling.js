@@ -3,9 +3,12 @@ import { ask } from "./notices.js";
 import { answerLabels } from "./state.js";
 import { folded } from "./text.js";
 
+const RESERVED = ["(background)", "(unknown)"];
+
 // Resolves to "" if the person thinks better of it. `others` are the names that the same lesson will make.
 export async function settle(typed, others = []) {
   const name = typed.trim().normalize("NFC");
+  if (RESERVED.includes(name)) throw new Error(`The model keeps the name ${name} for itself. Choose another.`);
   const labels = answerLabels();
   const known = [...labels, ...others];
   const twin = known.includes(name) ? undefined : known.find((label) => folded(label) === folded(name));

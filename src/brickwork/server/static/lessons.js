@@ -4,7 +4,7 @@ import { refreshIfThere } from "./model.js";
 import { ask, fail, notify, showProgress } from "./notices.js";
 import { lessonSummary } from "./outcomes.js";
 import { Cancelled, send } from "./sending.js";
-import { newKey, purpose, state, update } from "./state.js";
+import { latestStep, newKey, purpose, state, update } from "./state.js";
 import { counted } from "./text.js";
 
 const PHOTOS_A_REQUEST = 40;
@@ -31,6 +31,18 @@ export function teach(parts, { move = false, notes = [], giveBack } = {}) {
   return enqueue(lesson, notes, giveBack);
 }
 
+// The last choice for a photo wins, so an earlier lesson that still waits gives the photo up.
+export function withdraw(photo) {
+  const without = ({ parts }) => parts.map((part) => ({ ...part, photos: part.photos.filter(({ key }) => key !== photo.key) }));
+  const lessons = state.lessons.map((lesson) => ({ ...lesson, parts: without(lesson).filter(({ photos }) => photos.length) }));
+  update({ lessons: lessons.filter(({ parts }) => parts.length) });
+}
+
+// Those that a reload cut off go on by themselves.
+export function resumeLessons() {
+  for (const lesson of state.lessons.filter(({ stopped }) => !stopped)) enqueue(lesson, []);
+}
+
 export function finishStopped() {
   for (const lesson of stoppedLessons()) {
     revise(lesson.key, { stopped: false });
@@ -50,8 +62,17 @@ function enqueue(lesson, notes, giveBack) {
   return queue;
 }
 
-async function run(lesson, notes, giveBack) {
-  const report = { changes: [], steps: [], notes: [...notes], usable: new Set() };
+// Steps that the server made of this lesson, though their answer never arrived.
+function unheardSteps({ since, parts }) {
+  const titles = parts.flatMap(({ title, boxes }) => boxes?.map(({ label }) => label) ?? [title]);
+  return state.steps.filter(({ step, action, labels }) => step > since && action === "learn" && labels.some((label) => titles.includes(label)));
+}
+
+async function run({ key }, notes, giveBack) {
+  const lesson = state.lessons.find((other) => other.key === key);
+  if (!lesson) return;
+  if (lesson.since === undefined) revise(key, { since: latestStep() });
+  const report = { changes: [], steps: [], notes: [...notes], warnings: [], usable: new Set(), countErrors: {} };
   const total = photosOf(lesson.parts).length;
   let rest = lesson.parts;
   let failure = null;
@@ -70,6 +91,8 @@ async function run(lesson, notes, giveBack) {
     failure = error;
   }
   await refreshIfThere().catch(fail);
+  const unheard = failure || report.steps.length ? undefined : unheardSteps(lesson).at(-1);
+  if (unheard) Object.assign(report, { steps: [unheard.step], changes: [{ label: unheard.labels[0], added: unheard.added, dropped: 0 }] });
   if (failure && (failure.offline || !giveBack)) {
     revise(lesson.key, { stopped: true });
   } else {

@@ -7,8 +7,10 @@ import { History } from "./history.js";
 import { Logo } from "./icons.js";
 import { startKeeping } from "./keeping.js";
 import { Label } from "./label.js";
+import { resumeLessons } from "./lessons.js";
 import { refresh } from "./model.js";
 import { fail } from "./notices.js";
+import { Passing } from "./passing.js";
 import { Plan } from "./plan.js";
 import "./pointer.js";
 import { html, render, useLayoutEffect, useMemo } from "./preact.js";
@@ -30,6 +32,7 @@ function screens() {
   const all = {
     teach: canChange() && { name: "Teach", Screen: purpose() === "finding" ? Boxing : Teach, hasWall: true },
     try: { name: "Try", Screen: Try, hasWall: true },
+    count: state.model.finds && { name: "Count", Screen: Passing },
     review: canReview && { name: "Review", Screen: Review },
     history: { name: "History", Screen: History },
   };
@@ -97,7 +100,7 @@ addEventListener("unhandledrejection", (event) => {
 async function watchModel() {
   try {
     if (!document.hidden || !state.ready) await refresh();
-    if (!state.ready) await startKeeping();
+    if (!state.ready) await startKeeping().then(resumeLessons);
     // A model that is emptied again keeps the purpose that it had.
     if (state.labels.length && state.setup?.purpose !== purpose()) update({ setup: { purpose: purpose() } });
   } catch (error) {

@@ -18,6 +18,16 @@ async function holdersIn(model) {
   return { version, of: new Map(ids.map((id, at) => [id, answer[at]])) };
 }
 
+let measured = null;
+
+// It can take a moment, so nothing waits for it.
+async function measure({ version, at_fault: atFault }) {
+  if (measured === version || atFault.length || !state.labels.length) return;
+  measured = version;
+  const measures = await json("GET", "measures").catch(() => void (measured = null));
+  if (measures && measured === version) update({ measures });
+}
+
 export async function refresh() {
   const turn = ++asked;
   const [model, steps] = await Promise.all([json("GET", "model"), json("GET", "history")]);
@@ -31,6 +41,7 @@ export async function refresh() {
   const isOutdated = state.notice?.failed && model.version !== state.model?.version;
   const hasBackground = listed.answer.length > labels.length;
   update({ model, steps, labels, hasBackground, holders, notice: isOutdated ? null : state.notice });
+  measure(model);
 }
 
 // After a change that went through. If the server is lost just then, the change must still be told.

@@ -4,10 +4,11 @@ import { newKey, state, update } from "./state.js";
 import { sentence } from "./text.js";
 import { plain } from "./wording.js";
 
-// `notes` stay until they are read. `steps` are those of the history that the change made, for Undo.
-export function notify(text, { notes = [], steps = [], failed = false, isUndo = false } = {}) {
+// `notes` stay until they are read, and `warnings` until the next change. `steps` are those that this one made, for Undo.
+export function notify(text, { notes = [], warnings = [], steps = [], failed = false, isUndo = false } = {}) {
   const notice = { text, failed, isUndo, steps: steps.filter(Boolean) };
-  update({ notice, notes: [...new Set([...notes.filter(Boolean), ...state.notes])] });
+  const distinct = (...lists) => [...new Set(lists.flat().filter(Boolean))];
+  update({ notice, notes: distinct(notes, state.notes), warnings: distinct(warnings, notice.steps.length ? [] : state.warnings) });
 }
 
 // `done` tells what went through before the error, with its `notes` and `steps` in the options.
@@ -18,12 +19,13 @@ export function fail(error, done = "", options = {}) {
 // Tells of a change once the page shows it.
 export async function announce(text, outcome, options = {}) {
   await refreshIfThere();
-  notify(text, { steps: [outcome.step], notes: outcome.notices.map(plain), ...options });
+  notify(text, { steps: [outcome.step], warnings: outcome.notices.map(plain), ...options });
 }
 
 // `choices` maps a key to a button's words. It resolves to that key, or to "" if none was chosen.
 // The options are `lines` to explain, the words of `cancel`, the key that is a `danger`, and a `photo` to show.
 // With a `field`, which is { label, suggestions }, it resolves to what was typed.
+// With `point`, a place in the photo can be pressed, and that function is given it.
 export function ask(title, choices, options = {}) {
   return new Promise((resolve) => {
     const key = newKey();

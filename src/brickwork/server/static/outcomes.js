@@ -1,6 +1,6 @@
 // Words for what a change did. They are made from the server's account of it, and not from what was asked for.
 import { purpose } from "./state.js";
-import { counted, listed } from "./text.js";
+import { counted, listed, roughly } from "./text.js";
 
 // The name that every model keeps for its background. A change or a step gives only the name, and not the role.
 const isBackground = (label) => label === "(background)";
@@ -18,21 +18,24 @@ function emptied(changes) {
 }
 
 // Of the `parts` of a lesson that were sent in full. `usable` has the titles of those with a readable photo.
-export function lessonSummary(parts, { changes: all, usable }) {
+export function lessonSummary(parts, { changes: all, usable, countErrors }) {
   const changes = all.filter(({ label }) => !isBackground(label));
   const grown = changes.filter(({ added }) => added);
   const left = labelsOf(changes.filter(({ dropped }) => dropped));
   const titles = [...new Set(parts.map(({ title }) => title))];
   const unusable = titles.filter((title) => !usable.has(title));
-  const noun = parts.some(({ boxes }) => boxes) ? "new box" : "new photo";
+  const hasBoxes = parts.some(({ boxes }) => boxes);
+  const noun = hasBoxes ? "new box" : "new photo";
+  const errors = Object.values(countErrors).filter((error) => error !== null);
   let taught = "";
   if (grown.length) taught = `Taught ${counted(sum(grown, "added"), noun)} as ${listed(labelsOf(grown))}.`;
   else if (all.some(({ added }) => added)) taught = "Taught what the background looks like.";
-  else if (unusable.length < titles.length) taught = "The model already had that.";
+  else if (!left.length && unusable.length < titles.length) taught = "The model already had that.";
   return joined(
     taught,
-    left.length > 0 && `Moved out of ${listed(left)}.`,
+    left.length > 0 && (hasBoxes ? `Took ${counted(sum(changes, "dropped"), "old box")} out of ${listed(left)}.` : `Moved out of ${listed(left)}.`),
     emptied(changes),
+    errors.length > 0 && `Expect counts to be off by ${roughly(Math.max(...errors))}.`,
     unusable.length > 0 && `Nothing was taught to ${listed(unusable)}, since no photo could be used.`,
   );
 }
@@ -61,6 +64,7 @@ export function undoLines(changes) {
 const VERBS = {
   learn: "Taught", assemble: "Added a file for", remove: "Removed", forget: "Forgot photos of", erase: "Erased photos of",
   move: "Moved photos between", mirror: "Copied another model:", save: "Saved", restore: "Brought back",
+  mend: "Mended", sync: "Synced",
 };
 
 export function stepWords({ action, labels: all, label_count: count, to }) {

@@ -9,11 +9,12 @@ function inTurn(work) {
   lanes.push(lanes.shift().then(work).catch(() => {}));
 }
 
-export function jpegFromBase64(text) {
+export function bytesFromBase64(text) {
   const characters = atob(text);
-  const bytes = new Uint8Array(characters.length).map((_, at) => characters.charCodeAt(at));
-  return new Blob([bytes], { type: "image/jpeg" });
+  return new Uint8Array(characters.length).map((_, at) => characters.charCodeAt(at));
 }
+
+export const jpegFromBase64 = (text) => new Blob([bytesFromBase64(text)], { type: "image/jpeg" });
 
 export function jpegOf(source, width, height) {
   const canvas = Object.assign(document.createElement("canvas"), { width, height });
@@ -85,10 +86,10 @@ export const Preview = ({ photo, side = 320, ...attributes }) => html`
   <${Picture} load=${() => scaledDown(photo, side)} identity=${[photo.key]} ...${attributes}>Cannot be shown<//>`;
 
 // A photo as large as the stage allows. Its children lie exactly over it. Give it the photo's key.
-export function Framed({ photo, alt, children }) {
+export function Framed({ photo, alt, side = 1600, children }) {
   const element = useRef();
   const [ratio, setRatio] = useState();
-  const src = usePicture(element, () => scaledDown(photo, 1600), [photo.key]);
+  const src = usePicture(element, () => scaledDown(photo, side), [photo.key]);
   const measure = ({ target }) => setRatio(target.naturalWidth / target.naturalHeight);
   return html`
     ${src && html`<img key="backdrop" class="backdrop" src=${src} alt="" draggable=${false} />`}

@@ -1,4 +1,4 @@
-// The pile under review. A row is { photo, id, answer, ticked, group }, or { photo, why } if it cannot be read.
+// The pile under review. A row is { photo, id, answer, ticked, group, isSuggested }, or { photo, why } if it cannot be read.
 // No row records that it was taught: the model is asked, in model.js.
 import { firstBatch, form, json, rowsFor } from "./api.js";
 import { keysInLessons } from "./lessons.js";
@@ -7,6 +7,8 @@ import { notify, showProgress } from "./notices.js";
 import { isLabel, latestStep, state, update } from "./state.js";
 import { counted } from "./text.js";
 import { plain } from "./wording.js";
+
+const MOST_SUGGESTED = 12;
 
 export const holdersOf = (row) => state.holders.of.get(row.id) ?? [];
 
@@ -68,6 +70,14 @@ async function groupUnknown() {
   reviseRows(rows, (_, at) => ({ group: first + groups[at] - 1 }));
 }
 
+async function suggestSome() {
+  const rows = state.pile.filter((row) => row.answer?.vector && !holdersOf(row).length);
+  const query = { count: Math.min(MOST_SUGGESTED, Math.ceil(rows.length / 4)) };
+  const isWorthIt = rows.length > MOST_SUGGESTED;
+  const chosen = isWorthIt ? await json("POST", "suggestions", query, { vectors: rows.map(({ answer }) => answer.vector) }) : [];
+  reviseRows(rows, (_, at) => ({ isSuggested: chosen.includes(at) }));
+}
+
 // A file that was dropped twice keeps its first row.
 function dropRepeats() {
   const byFile = Map.groupBy(state.pile, (row) => `${row.id ?? row.why ?? row.photo.key} ${row.photo.path}`);
@@ -90,6 +100,7 @@ export async function sortPile() {
       dropRepeats();
       await groupUnknown();
       await refresh();
+      await suggestSome();
     }
   } catch (error) {
     if (!error.offline) throw error; // It goes on by itself when the server is back.
@@ -99,11 +110,11 @@ export async function sortPile() {
   if (notes.length) notify("Sorted the pile.", { notes });
 }
 
-// Takes what `photosAmong` gives.
-export function addToPile({ photos, unreadable, notes }) {
+// Takes what `photosAmong` gives. `why` explains a move from another screen.
+export function addToPile({ photos, unreadable, notes }, why = "") {
   const rows = [...photos.map((photo) => ({ photo })), ...unreadable];
   const strays = notes.filter((note) => !unreadable.some(({ photo }) => note.startsWith(`${photo.path}:`))); // Those have rows.
-  notify(rows.length ? `Added ${counted(rows.length, "photo")} to the pile.` : "There are no photos in that.", { notes: strays });
+  notify(rows.length ? `Added ${counted(rows.length, "photo")} to the pile. ${why}`.trim() : "There are no photos in that.", { notes: strays });
   update({ tab: "review", pile: [...state.pile, ...rows] });
   return sortPile();
 }

@@ -48,8 +48,11 @@ export async function propose(photos, notes) {
   const byTitle = Map.groupBy([usual, ...others].filter(Boolean), (reading) => listed(namesIn(reading)));
   const readings = [...byTitle].map(([title, [groups]]) => ({ title, groups }));
   const typed = state.name.trim();
-  const groups = usual?.length === 1 && typed ? [{ ...usual[0], name: typed }] : usual;
-  update({ plan: { photos, notes, readings, chosen: usual ? 0 : null, groups } });
+  // A typed name may have been meant for other photos, so a folder's own name comes first.
+  const asTyped = usual?.length === 1 && typed && typed !== usual[0].name && [{ ...usual[0], name: typed }];
+  if (asTyped) readings.push({ title: typed, groups: asTyped });
+  const chosen = !usual ? null : asTyped && !usual[0].name ? readings.length - 1 : 0;
+  update({ plan: { photos, notes, readings, chosen, groups: readings[chosen]?.groups ?? null } });
 }
 
 async function carryOut({ photos, notes, groups }) {

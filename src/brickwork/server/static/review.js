@@ -1,7 +1,7 @@
 // Reviewing a pile of photos: the unsure ones, the unknown ones in groups, and the sure ones by label.
 import { Invitation } from "./bench.js";
 import { Choose, DropZone } from "./files.js";
-import { Heap, confirm, tickedIn } from "./heaps.js";
+import { Heap, Suggested, confirm, tickedIn } from "./heaps.js";
 import { Icon } from "./icons.js";
 import { photosAmong } from "./intake.js";
 import { ask } from "./notices.js";
@@ -21,7 +21,7 @@ const leastSureFirst = (rows) => rows.toSorted((one, other) => one.answer.probab
 
 async function clear() {
   const lines = ["What was taught stays in the model. The ticks, the groups and the table go."];
-  if (await ask("Clear the pile?", { clear: "Clear" }, { lines, danger: "clear" })) update({ pile: [], heapNames: {}, shownOfHeap: {} });
+  if (await ask("Clear the pile?", { clear: "Clear" }, { lines, danger: "clear" })) update({ pile: [], typed: {}, shownOfHeap: {} });
 }
 
 function heapsOf(having) {
@@ -49,6 +49,7 @@ function Pile() {
   const groups = heaps.filter(({ group }) => group);
   const sure = heaps.filter(({ tone }) => tone === "sure").flatMap(tickedIn);
   const open = ["unsure", "unknown", "sure", "unsorted"].flatMap(having);
+  const suggested = canChange() ? ["unknown", "unsure"].flatMap(having).filter(({ isSuggested }) => isSuggested) : [];
   const isSorting = Boolean(state.progress.sorting); // Heaps then grow and move, so none of them can be pressed.
   const counts = [...ALWAYS_COUNTED, ...Object.keys(ALSO_COUNTED).filter((status) => byStatus.has(status))];
   return html`
@@ -67,6 +68,7 @@ function Pile() {
       </div>
     </div>
     <div id="heaps" inert=${isSorting} aria-busy=${isSorting}>
+      ${suggested.length > 0 && html`<${Suggested} rows=${suggested} />`}
       ${heaps.map((heap) => html`<${Heap} key=${heap.key} heap=${heap} groups=${groups} />`)}
       ${byStatus.has("unreadable") && html`<${Unreadable} rows=${having("unreadable")} />`}
     </div>`;

@@ -11,12 +11,12 @@ const whySkipped = (skipped) => `${skipped.source}: ${plain(skipped)}`;
 // It adds what became of the photos to `report`.
 export async function send(lesson, part, photos, report, anyway = false) {
   if (!photos.length) return;
-  const { label, flaw, boxes } = part;
+  const { label, flaw, boxes, point } = part;
   const query = { strict: false, move: lesson.move, anyway };
   if (lesson.patches) query.method = "patches";
-  if (boxes) query.find = true;
+  if (boxes) Object.assign(query, { find: true, whole: true });
   if (report.steps.length) query.step = report.steps.at(-1); // One lesson is one step, however many requests it takes.
-  const fields = { label, flaw, boxes: boxes && JSON.stringify([boxes]) };
+  const fields = { label, flaw, boxes: (boxes || point) && JSON.stringify([boxes ?? [{ box: point }]]) };
   let outcome;
   try {
     outcome = await json("POST", "learn", query, form(photos, fields));
@@ -26,7 +26,9 @@ export async function send(lesson, part, photos, report, anyway = false) {
     return REMEDIES[error.code]({ error, photos, report, again });
   }
   report.changes.push(...outcome.changes);
-  report.notes.push(...outcome.skipped.map(whySkipped), ...outcome.notices.map(plain));
+  report.notes.push(...outcome.skipped.map(whySkipped));
+  report.warnings.push(...outcome.notices.map(plain));
+  Object.assign(report.countErrors, outcome.count_errors);
   if (outcome.step) report.steps.push(outcome.step);
   if (boxes || outcome.skipped.length < photos.length) report.usable.add(part.title);
 }
@@ -62,7 +64,22 @@ async function partAlreadyKnown({ error, photos, again }) {
   await again(photos, choice === "flaw" ? { as: { label: other, flaw: label } } : { anyway: true });
 }
 
+async function flawUnclear({ error, photos, report, again }) {
+  const { source } = error.fields;
+  const photo = photos.find(({ path }) => path === source);
+  if (!photo) throw error;
+  let point;
+  const lines = [`It is not clear where the flaw lies in ${fileName(source)}. Press it in the picture.`];
+  const choice = await ask("Where is the flaw?", { here: "It is here", skip: "Leave it out" }, { lines, photo, point: (place) => (point = place) });
+  if (!choice) throw new Cancelled();
+  if (choice === "here" && !point) return flawUnclear({ error, photos, report, again });
+  await again(photos.filter((other) => other !== photo));
+  if (choice === "here") await again([photo], { as: { point } });
+  else report.notes.push(`${source}: you left it out.`);
+}
+
 const REMEDIES = {
+  flaw_unclear: flawUnclear,
   nothing_readable: noneReadable,
   upload_too_large: oneAtATime,
   file_changed: oneAtATime,

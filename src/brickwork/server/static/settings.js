@@ -1,6 +1,6 @@
 // What few people need, folded away under the wall.
 import { json } from "./api.js";
-import { addBricks } from "./bricks.js";
+import { addBricks, syncWith } from "./bricks.js";
 import { Choose } from "./files.js";
 import { announce, ask } from "./notices.js";
 import { html } from "./preact.js";
@@ -19,6 +19,11 @@ function toggle(event) {
   return keepPictures(!state.model.thumbnails);
 }
 
+function sync(event) {
+  event.preventDefault();
+  return syncWith(event.target.elements.other.value);
+}
+
 export const Settings = () => html`
   <details id="settings">
     <summary>Settings and sharing</summary>
@@ -31,7 +36,11 @@ export const Settings = () => html`
         <div class="buttons">
           <p class="quiet">Each label is one file, called a brick. Open a label to download it, or add one from another model.</p>
           <${Choose} id="choose-bricks" accept=".brick" take=${addBricks}>Add a brick<//>
-        </div>`}
+        </div>
+        <form id="sync" class="buttons" onSubmit=${sync}>
+          <input name="other" type="url" required aria-label="The address of another copy" placeholder="The address that another copy printed" />
+          <button>Sync…</button>
+        </form>`}
       <p class="quiet">Programs can use this model through its <a href="docs">HTTP API</a>.</p>
     </div>
   </details>`;

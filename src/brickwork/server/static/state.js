@@ -7,6 +7,7 @@ export const state = {
   hasBackground: false, // Whether the model also holds pictures with nothing to find, which are no label.
   steps: [],
   holders: { version: null, of: new Map() }, // For the id of each photo in the pile, the labels that hold it.
+  measures: { confused: [], count_errors: {} },
   offline: false,
   locked: null, // Why the token is being asked for.
 
@@ -16,14 +17,18 @@ export const state = {
   name: "",
   waiting: [], // Photos that have no label yet.
   sheets: [], // Pictures to draw boxes on.
+  asDots: false, // Whether objects are marked with dots, and not boxes.
+  line: null, // What things are counted by.
+  zones: [],
   plan: null, // Folders whose labels are yet to be confirmed.
   lessons: [], // Those that the server has not taken in full.
   pile: [],
-  heapNames: {}, // What is typed in each heap of the pile.
+  typed: {}, // What is typed in each heap of the pile, and beside each photo.
 
   ready: false, // Whether that work has been read back.
   notice: null,
-  notes: [], // Warnings and skipped files that have not been read yet.
+  notes: [], // Skipped files that have not been read yet.
+  warnings: [], // Those about the latest change.
   questions: [],
   progress: {},
   download: null,
@@ -32,6 +37,12 @@ export const state = {
   trials: [], // Photos that were tried, each with its answer and the version that gave it.
   trial: 0,
   paused: false,
+
+  tags: null, // Whether boxes show their names. With null, they do while they are few.
+  drawing: null,
+  clip: null,
+  recorder: null,
+  count: null,
 
   shownOfHeap: {},
   enlarged: null,
@@ -80,6 +91,12 @@ export function purpose() {
   if (state.model.finds) return "finding";
   if (state.labels.length) return "naming";
   return state.hasBackground ? "finding" : (state.setup?.purpose ?? null);
+}
+
+// What is typed belongs to the heap or the photo whose `key` it was typed for.
+export function typeFor(key, text) {
+  const { [key]: _, ...others } = state.typed;
+  update({ typed: text ? { ...others, [key]: text } : others });
 }
 
 export const canChange = () => Boolean(state.model) && !state.model.read_only;

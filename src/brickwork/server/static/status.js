@@ -15,9 +15,10 @@ function whatIsKept({ albums, thumbnails, read_only: readOnly }) {
 }
 
 async function readNotes() {
-  const { notes } = state;
-  await ask("Notes", {}, { lines: notes, cancel: "Close" });
-  update({ notes: state.notes.filter((note) => !notes.includes(note)) });
+  const lines = [...state.warnings, ...state.notes];
+  await ask("Notes", {}, { lines, cancel: "Close" });
+  const unread = (notes) => notes.filter((note) => !lines.includes(note));
+  update({ notes: unread(state.notes), warnings: unread(state.warnings) });
 }
 
 function Progress({ text, share }) {
@@ -32,7 +33,8 @@ function Progress({ text, share }) {
 }
 
 function Notice() {
-  const { notice, notes, model } = state;
+  const { notice, model } = state;
+  const notes = [...state.warnings, ...state.notes];
   return html`
     <p id="notice" class=${notice ? "says" : "says quiet"}>${notice?.text ?? (model && whatIsKept(model))}</p>
     ${notes.length > 0 && html`<button id="notes" class="warns" onClick=${readNotes}>${counted(notes.length, "note")}</button>`}

@@ -1,4 +1,4 @@
-// The pile as a CSV file that `learn` can read, with a row for every file.
+// CSV files, and the pile as one that `learn` can read, with a row for every file.
 import { save } from "./files.js";
 import { refresh } from "./model.js";
 import { holdersOf, rowsByStatus } from "./pile.js";
@@ -8,6 +8,12 @@ const COLUMNS = ["source", "status", "label", "group", "probability", "remotenes
 
 // The apostrophe keeps a spreadsheet from running a name as a formula.
 const cell = (value) => `"${String(value ?? "").replace(/^\s*[=+\-@]/, "'$&").replaceAll('"', '""')}"`;
+
+export function saveCsv(name, [header, ...rows]) {
+  const plainly = (text) => (/^\w+$/.test(text) ? text : cell(text));
+  const lines = [`\ufeff${header.map(plainly).join(",")}`, ...rows.map((row) => row.map(cell).join(",")), ""];
+  save(new Blob([lines.join("\r\n")], { type: "text/csv" }), name);
+}
 
 function fieldsOf(row, status) {
   const source = row.photo.path;
@@ -20,9 +26,6 @@ function fieldsOf(row, status) {
 export async function downloadTable() {
   await refresh();
   const statusOf = new Map([...rowsByStatus()].flatMap(([status, rows]) => rows.map((row) => [row, status])));
-  const lines = state.pile.map((row) => {
-    const fields = fieldsOf(row, statusOf.get(row));
-    return COLUMNS.map((column) => cell(fields[column])).join(",");
-  });
-  save(new Blob([[`\ufeff${COLUMNS.join(",")}`, ...lines, ""].join("\r\n")], { type: "text/csv" }), "review.csv");
+  const fields = state.pile.map((row) => fieldsOf(row, statusOf.get(row)));
+  saveCsv("review.csv", [COLUMNS, ...fields.map((row) => COLUMNS.map((column) => row[column]))]);
 }

@@ -1,4 +1,5 @@
 // Teaching by name: photos and frames gather where they can be seen and removed, and are then taught as one label.
+import { form, json } from "./api.js";
 import { Invitation, Onward, Sources } from "./bench.js";
 import { addBricks } from "./bricks.js";
 import { Shutter, Video } from "./camera.js";
@@ -8,7 +9,7 @@ import { Icon } from "./icons.js";
 import { photosAmong } from "./intake.js";
 import { settle } from "./labelling.js";
 import { isLearning, teach } from "./lessons.js";
-import { ask, notify } from "./notices.js";
+import { announce, ask, notify, showProgress } from "./notices.js";
 import { Preview } from "./pictures.js";
 import { propose } from "./plan.js";
 import { html } from "./preact.js";
@@ -53,6 +54,19 @@ async function teachWaiting(photos, typed) {
   takeOut(photos);
   update({ name: "" }); // Or the next photos would join this label by mistake.
   await taught;
+}
+
+async function teachByWords(typed) {
+  if (!typed.trim()) throw new Error("Type the label's name first.");
+  const label = await settle(typed);
+  const field = { label: "Its name, or a few words such as “a brown, furry kiwi fruit”", value: label, suggestions: [] };
+  const lines = ["Words are a start. A few photos make the label much surer."];
+  const words = label && (await ask(`What does ${label} look like?`, { teach: "Teach the words" }, { field, lines }));
+  if (!words) return;
+  showProgress("words", `Learning ${label}`);
+  const outcome = await json("POST", "learn", {}, form([], { label, words })).finally(() => showProgress("words"));
+  if (!state.waiting.length) update({ name: "" });
+  await announce(outcome.step ? `Taught ${label} as “${words}”.` : "The model already had that.", outcome);
 }
 
 async function discard(photos) {
@@ -119,6 +133,7 @@ export function Teach() {
         </div>
         ${camera && waiting.length > 0 && html`<${Tray} photos=${waiting} />`}
         <p class="quiet">${advice()}</p>
+        ${purpose() !== "flaws" && html`<button type="button" class="link" onClick=${() => teachByWords(name)}>Teach it by its name or a few words</button>`}
         <${Onward} isNext=${!waiting.length} />
       </form>
     <//>`;

@@ -9,6 +9,8 @@ export const fileName = (path) => path.split(/[\\/]/).at(-1);
 export const inOrder = (one, other) => one.localeCompare(other, undefined, { numeric: true });
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+export const roughly = (share) => (share < 0.01 ? "under 1%" : `about ${Math.round(100 * share)}%`);
+
 export function listed(names, most = 4) {
   const shown = names.length > most ? [...names.slice(0, most - 1), `${names.length - most + 1} more`] : names;
   return new Intl.ListFormat("en-GB").format(shown);

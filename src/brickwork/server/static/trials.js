@@ -2,15 +2,15 @@
 import { firstBatch, rowsFor } from "./api.js";
 import { snapshot, startCamera, stopCamera } from "./camera.js";
 import { isFrame, photosAmong } from "./intake.js";
-import { keysInLessons, teach } from "./lessons.js";
-import { refresh } from "./model.js";
+import { teach, withdraw } from "./lessons.js";
+import { refresh, refreshIfThere } from "./model.js";
 import { notify, showProgress } from "./notices.js";
 import { addToPile } from "./pile.js";
 import { steadySlots } from "./slots.js";
 import { isLabel, purpose, state, update } from "./state.js";
 
 const MOST_PHOTOS = 24; // More are a pile to review.
-const SECONDS_BETWEEN_FRAMES = 1;
+const SECONDS_BETWEEN_FRAMES = { naming: 1, finding: 1, flaws: 0.25 }; // No part may pass unseen.
 const MILLISECONDS_BETWEEN_LOOKS = 250;
 const QUESTIONS = {
   naming: { route: "predict", query: { top: 8, explain: true }, atOnce: 12 },
@@ -56,9 +56,11 @@ let drops = 0;
 
 export async function tryPhotos(items) {
   const turn = ++drops;
-  const found = await photosAmong(items, SECONDS_BETWEEN_FRAMES);
+  const found = await photosAmong(items, SECONDS_BETWEEN_FRAMES[purpose()]);
   const { photos, notes } = found;
-  if (purpose() === "naming" && photos.filter((photo) => !isFrame(photo)).length > MOST_PHOTOS) return addToPile(found);
+  if (purpose() === "naming" && photos.filter((photo) => !isFrame(photo)).length > MOST_PHOTOS) {
+    return addToPile(found, `Try takes up to ${MOST_PHOTOS} at a time, so they are here in Review.`);
+  }
   if (notes.length) notify(photos.length ? "Some files were left out." : "There is no photo in that.", { notes });
   if (!photos.length || turn !== drops) return; // A long clip must not replace what was dropped after it.
   stopCamera();
@@ -93,11 +95,21 @@ async function lookOnce(camera) {
 // The frame whose answer is on the screen is held while someone corrects it.
 export const hold = (trial) => isLive() && update({ paused: true, trials: [trial] });
 
+const choices = new WeakMap(); // For each photo, the latest one, while it is being taught.
+
 // Teaches a tried photo. With `mustExist`, the label came from an answer, and is not to be made anew.
-export async function correct(photo, { label, flaw, mustExist }) {
-  if (mustExist && !state.offline) await refresh();
-  if (mustExist && !isLabel(label)) throw new Error(`${label} is no longer a label.`);
-  if (keysInLessons().has(photo.key)) return;
-  await teach([{ label, flaw, photos: [photo] }], { move: true, giveBack: () => {} });
-  update({ paused: false });
+export async function correct(photo, { mustExist, ...part }) {
+  const choice = JSON.stringify(part);
+  if (choices.get(photo) === choice) return;
+  choices.set(photo, choice);
+  try {
+    if (mustExist && !state.offline) await refreshIfThere();
+    if (mustExist && !isLabel(part.label)) throw new Error(`${part.label} is no longer a label.`);
+    if (choices.get(photo) !== choice) return;
+    withdraw(photo);
+    await teach([{ ...part, photos: [photo] }], { move: true, giveBack: () => {} });
+    update({ paused: false });
+  } finally {
+    if (choices.get(photo) === choice) choices.delete(photo);
+  }
 }

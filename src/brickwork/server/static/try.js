@@ -4,10 +4,12 @@ import { Invitation, Sources } from "./bench.js";
 import { Found } from "./boxes.js";
 import { Video } from "./camera.js";
 import { DropZone } from "./files.js";
+import { Gates } from "./gates.js";
 import { Heat } from "./heat.js";
 import { Framed, Preview } from "./pictures.js";
 import { html, useEffect } from "./preact.js";
 import { canChange, purpose, state, update } from "./state.js";
+import { CountTable } from "./tallies.js";
 import { Name } from "./text.js";
 import { catchUp, hold, tryCamera, tryPhotos } from "./trials.js";
 import { plain } from "./wording.js";
@@ -20,7 +22,7 @@ const WORDS = {
 
 function Overlay({ answer }) {
   if (answer?.heat) return html`<${Heat} ...${answer} />`;
-  return answer?.objects && html`<${Found} answer=${answer} />`;
+  return answer?.objects && html`<${Found} answer=${answer} /><${Gates} tool=${state.drawing} />`;
 }
 
 function Answer({ trial }) {
@@ -92,6 +94,7 @@ function Bench() {
         ${trials.length > 1 && purpose() === "flaws" && html`<${Tally} trials=${trials} />`}
         ${trial?.answer ? html`<${Answer} trial=${trial} />` : html`<h2>Try the model</h2><p class="quiet">${words.hint}</p>`}
       </div>
+      ${trials.length > 1 && purpose() === "finding" && html`<${CountTable} trials=${trials} />`}
     <//>`;
 }
 

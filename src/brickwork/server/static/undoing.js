@@ -6,25 +6,20 @@ import { stepWords, undoLines } from "./outcomes.js";
 import { isLabel, latestStep, state } from "./state.js";
 import { counted } from "./text.js";
 
-const MOST_OFFERS = 3;
 const MOST_LINES = 3; // In a notice.
 
 async function carryOut(query, isRedo = false) {
   const outcome = await json("POST", "undo", query);
   const lines = undoLines(outcome.changes);
   const effects = lines.length > MOST_LINES ? [`${counted(lines.length, "label")} changed.`] : lines;
-  const verdict = !outcome.step ? "Nothing changed." : query.label ? "" : isRedo ? "Redone." : "Undone.";
-  await announce([verdict, ...effects].join(" ").trim(), outcome, { isUndo: !isRedo && !query.label });
+  const verdict = !outcome.step ? "Nothing changed." : query.step ? "" : isRedo ? "Redone." : "Undone.";
+  await announce([verdict, ...effects].join(" ").trim(), outcome, { isUndo: !isRedo && !query.step });
 }
 
-// The labels that `step` took away, and that can return on their own.
-async function returnable(step) {
-  const labels = [];
-  for (const label of step.labels.filter((name) => !isLabel(name)).slice(0, MOST_OFFERS)) {
-    const foreseen = await json("GET", "undo", { label }).catch((error) => (error.code ? null : Promise.reject(error)));
-    if (foreseen && undoLines(foreseen.changes).length) labels.push(label);
-  }
-  return labels;
+// What taking back only `step` would do, if that can be done.
+async function foreseenAlone({ step }) {
+  const foreseen = await json("GET", "undo", { step }).catch((error) => (error.code ? null : Promise.reject(error)));
+  return foreseen?.changes ?? [];
 }
 
 // Returns to the model as it was before `step`, once the person has read what that changes.
@@ -34,19 +29,22 @@ export async function undoFrom(step) {
   const query = { to: step.step - 1 };
   const later = state.steps.filter((other) => other.step > step.step);
   const { changes } = await json("GET", "undo", query);
-  const alone = later.length && step.dropped ? await returnable(step) : [];
+  const alone = later.length && step.dropped ? await foreseenAlone(step) : [];
 
   const effects = undoLines(changes);
   const lines = effects.length ? effects : ["No label changes."];
   if (later.length) lines.unshift(`This also takes back ${counted(later.length, "later change")}: ${later.map(stepWords).join("; ")}.`);
-  const choices = Object.fromEntries(alone.map((label) => [`label ${label}`, `Bring back just ${label}`]));
+  const choices = {};
+  if (undoLines(alone).length) {
+    choices.alone = alone.length === 1 ? `Bring back just ${alone[0].label}` : "Take back just this change";
+    lines.push(`“${choices.alone}” keeps the later changes. ${undoLines(alone).join(" ")}`);
+  }
   choices.all = later.length ? `Undo ${later.length + 1} changes` : "Undo it";
   const choice = await ask(`Go back to before “${stepWords(step)}”?`, choices, { lines, danger: later.length ? "all" : undefined });
   if (!choice) return;
-  if (choice !== "all") return carryOut({ label: choice.slice("label ".length) });
-
   await refresh();
-  return latestStep() === seen ? carryOut(query) : undoFrom(step); // Someone else changed the model meanwhile.
+  if (latestStep() !== seen) return undoFrom(step); // Someone else changed the model meanwhile.
+  return carryOut(choice === "all" ? query : { step: step.step });
 }
 
 let isUndoing = false;

@@ -5,7 +5,7 @@ import { examples } from "./outcomes.js";
 import { Thumbnail } from "./pictures.js";
 import { html, useState } from "./preact.js";
 import { canChange, state, update } from "./state.js";
-import { counted, folded, hueOf } from "./text.js";
+import { counted, folded, hueOf, listed } from "./text.js";
 
 const PAGE = 120;
 const FEWEST_TO_SEARCH = 12;
@@ -14,6 +14,7 @@ function Tile({ label, examples: count, role }) {
   const initial = html`<span class="initial" aria-hidden="true" style=${{ "--hue": String(hueOf(label)) }}>${Array.from(label)[0]}</span>`;
   // Teaching the same photos again can give them pictures, so the latest step that names the label counts too.
   const stamp = `${count} ${state.steps.findLast(({ labels }) => !labels.length || labels.includes(label))?.step}`;
+  const rivals = state.measures.confused.filter((pair) => pair.includes(label)).map((pair) => pair.find((other) => other !== label));
   return html`
     <li>
       <button onClick=${() => update({ opened: label })}>
@@ -22,6 +23,7 @@ function Tile({ label, examples: count, role }) {
           : html`<span class="picture">${initial}</span>`}
         <b class="label" dir="auto">${label}</b>
         <small class="quiet">${role === "flaw" && "Flaw · "}${examples(count)}</small>
+        ${rivals.length > 0 && html`<span class="confused">Confused with ${listed(rivals, 2)}. Needs more photos.</span>`}
       </button>
     </li>`;
 }

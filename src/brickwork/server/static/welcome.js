@@ -1,7 +1,10 @@
 // The first screen, which asks what a new model is for.
 import { json } from "./api.js";
+import { addBricks } from "./bricks.js";
+import { DropZone, isBrick } from "./files.js";
 import { Icon } from "./icons.js";
 import { refresh } from "./model.js";
+import { notify } from "./notices.js";
 import { html, useState } from "./preact.js";
 import { canChange, isEmpty, state, update } from "./state.js";
 
@@ -64,8 +67,10 @@ export function Welcome() {
     update({ setup: { purpose, pictures }, tab: "teach" });
     document.querySelector("main").focus();
   };
+  const take = (items) => (items.every(isBrick) ? addBricks(items) : notify("Choose what the model is for and press Start. Then add photos."));
+  const showHistory = () => update({ setup: { purpose, pictures: state.model.thumbnails }, tab: "history" });
   return html`
-    <form id="welcome" onSubmit=${start}>
+    <${DropZone} take=${take}><form id="welcome" onSubmit=${start}>
       <h2 id="welcome-title">What is this model for?</h2>
       <p class="quiet">A few photos are enough to start, and you can teach it more at any time.</p>
       <div class="purposes" role="radiogroup" aria-labelledby="welcome-title">
@@ -84,5 +89,7 @@ export function Welcome() {
         </span>
       </label>
       <button class="primary large">Start<${Icon} name="next" /></button>
-    </form>`;
+      ${state.steps.some(({ labels }) => labels.length) && html`
+        <button type="button" class="link" onClick=${showHistory}>See the history, to bring back a label</button>`}
+    </form><//>`;
 }

@@ -1,5 +1,5 @@
 // The page's own words for the server's errors and warnings, each made from its code and fields.
-import { counted } from "./text.js";
+import { counted, listed } from "./text.js";
 
 const NO_LABELS = () => "There are no labels yet. Teach one first.";
 const SAID_ELSEWHERE = () => ""; // The page lists each skipped file itself.
@@ -39,6 +39,19 @@ const WORDS = {
   unusual_picture: ({ source, label }) => `${source} is unlike the other pictures of ${label}. If it is flawed, open ${label} and forget it.`,
   part_lacks_checks: ({ label }) => `${label} was taught by an earlier Brickwork, and misses wrong colours and poor pictures. Teach it all of its pictures again.`,
   too_few_good_pictures: ({ label, count }) => `With ${counted(count, "good picture")}, the verdicts on ${label} are rough. Teach it eight or more.`,
+  false_alarm_taught: ({ source, label }) => `${source} was flagged before, and its like now passes. If that is wrong, open ${label} and forget it.`,
+  taught_pictures_miscounted: ({ sources }) => `The model miscounts ${listed(sources)}, though it was taught. Check that every object there is marked, and teach more pictures like it.`,
+  boxes_redrawn: SAID_ELSEWHERE,
+  moved_with_source: SAID_ELSEWHERE,
+  corrections_reversed: ({ names }) => `This reverses what was decided earlier about ${listed(names)}.`,
+  held_back: ({ count }) => `${counted(count, "photo")} that had been forgotten, moved or removed here stayed out.`,
+  held_by_another: ({ label, count }) => `${counted(count, "example")} stayed in ${label}. To change that, open ${label} and move them.`,
+  decided_differently: ({ count }) => `The two copies had decided differently about ${counted(count, "photo")}. The later decision stands.`,
+  erasure_not_carried_out: ({ count }) => `The other copy has erased ${counted(count, "photo")}. Here they are only taken out, and stay in the history.`,
+  history_dropped: ({ count }) => `To make room, ${counted(count, "old change")} left the history.`,
+  pages_dropped: () => "Only its first page is used.",
+  clip_cut_off: ({ source }) => `${source} is cut off. What came before is used.`,
+  count_has_gap: ({ time, seconds }) => `The clip has no frame for ${Math.round(seconds)} s before ${Math.round(time)} s. What passed then is missed.`,
   version_differs: () => "What was erased since, or changed by hand, stays as it is now.",
   calibration_stale: () => "The line for unknown photos was set for an earlier model, and no longer applies. Ask whoever runs the server to set it again.",
 
@@ -61,7 +74,10 @@ const WORDS = {
   no_labels_given: () => "That folder has no folders of photos in it. Put each label's photos in a folder of its own.",
   label_is_blank: ({ label }) => `Nothing shows in the photos of ${label}. Check the light and the lens, and take them again.`,
   labels_look_the_same: ({ label, other }) => `The photos of ${label} and ${other} look the same to the model. Check what they show.`,
-  far_over_the_line: ({ source, label }) => `${source} is far from the good pictures of ${label}, so nothing was taught.`,
+  far_over_the_line: ({ source, label }) => (source ? `${source} is far from the good pictures of ${label}, so nothing was taught.` : `it is far from most pictures of ${label}. If it is good, teach it again by itself.`),
+  too_fast_to_follow: () => "Things move too far between frames to be followed, so a total would be wrong. Record more frames a second, or from farther away.",
+  unsuitable_encoder: () => "This model looks at photos in a way that knows no words. Teach it photos.",
+  flaw_unclear: ({ source }) => `It is not clear where the flaw lies in ${source}, so nothing was taught.`,
   wrong_task: () => "This model was not taught to do that.",
   download_failed: () => "The server could not download what the model sees with. Check its connection, and try again.",
   rate_limited: () => "The server was told to wait before it downloads what the model sees with. Try again in some minutes.",
