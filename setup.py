@@ -27,10 +27,15 @@ DEPENDENCIES = [
     "typer>=0.20",
     "uvicorn>=0.35",
 ]
+ON_ARM = "platform_machine == 'aarch64' or platform_machine == 'ARM64'"
+ON_APPLE_SILICON = "sys_platform == 'darwin' and platform_machine == 'arm64'"
+PAST_MACOS_13 = "'22.' not in platform_release"  # As text, since Linux's release is no version that pip can compare.
+# Where a runtime has no wheel, NumPy does the work. .ci/requirements checks these markers.
 RUNTIMES = [
     "onnx>=1.19",
     "openvino>=2026.0; (sys_platform == 'linux' and platform_machine == 'x86_64') or platform_machine == 'AMD64'",
-    "onnxruntime>=1.23; sys_platform == 'darwin' or platform_machine == 'aarch64' or platform_machine == 'ARM64'",
+    f"onnxruntime>=1.23; python_version < '3.14' and (sys_platform == 'darwin' or {ON_ARM})",
+    f"onnxruntime>=1.23; python_version == '3.14' and ({ON_ARM} or ({ON_APPLE_SILICON} and {PAST_MACOS_13}))",
 ]
 # None of these has a wheel for musl, as on Alpine, and no marker names the C library. There, NumPy does the work.
 ON_MUSL = "musl" in (sysconfig.get_config_var("HOST_GNU_TYPE") or "")

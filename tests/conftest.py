@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
-from samples import SHARED, digit_pairs, lacking, write_dinov2, write_folder
+from samples import SHARED, chromium, digit_pairs, lacking, write_dinov2, write_folder
 
 from brickwork import BrickworkError, Model, download
 from brickwork.base.advice import on_command_line
@@ -143,7 +143,5 @@ def playwright_driver():
 
 @pytest.fixture(scope="session")
 def browser(playwright_driver):
-    if not (program := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
-        lacking("Chromium is not on the PATH")
     flags = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream", "--disable-quic"]
-    return playwright_driver.chromium.launch(executable_path=program, args=flags)
+    return playwright_driver.chromium.launch(executable_path=chromium(), args=flags)

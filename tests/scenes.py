@@ -44,3 +44,16 @@ def write_coco(folder, scenes):
     categories = [{"id": number, "name": label} for number, label in enumerate(labels, 1)]
     document = {"info": {}, "images": images, "annotations": annotations, "categories": categories}
     return write(f"{folder}/annotations.json", json.dumps(document).encode())
+
+
+def tray(seed):
+    """Twelve white pills on a mottled ground."""
+    random = np.random.default_rng(seed)
+    picture = Image.fromarray(random.integers(50, 90, (9, 12, 3), np.uint8)).resize(
+        (448, 336), Image.Resampling.BICUBIC
+    )
+    corners = np.mgrid[20:400:108, 20:300:108].reshape(2, -1).T + random.integers(0, 30, (12, 2))
+    boxes = [((left, top, left + 50, top + 50), "pill") for left, top in corners.tolist()]
+    for box, _ in boxes:
+        ImageDraw.Draw(picture).ellipse(box, (240, 236, 225), "grey", 2)
+    return Boxed(np.asarray(picture), boxes)

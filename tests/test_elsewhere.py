@@ -258,3 +258,24 @@ def test_work_that_the_workers_hand_out_in_turn_does_not_deadlock():
         return sum(workers.map_ahead(abs, range(count)))
 
     assert list(workers.map_ahead(total, [4] * 100)) == [6] * 100
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("fault", ["none", "wrong numbers", "a crash"])
+def test_a_gpu_must_prove_itself(monkeypatch, tiny_encoder, fault):
+    """PyTorch's name `cpu:0` takes the GPU's path."""
+    from brickwork.encoders.networks.torch_backbone import TorchBackbone
+
+    run, calls = TorchBackbone.__call__, []
+
+    def faulty(backbone, pixels):
+        calls.append(len(pixels))
+        if fault == "a crash":
+            raise RuntimeError("the driver has gone")
+        return run(backbone, -pixels if fault == "wrong numbers" else pixels)
+
+    monkeypatch.setattr(TorchBackbone, "__call__", faulty)
+    monkeypatch.setattr(devices, "_best", lambda: "cpu:0")
+    outcome = Model("model", encoder=shutil.copytree(tiny_encoder, "own")).learn(colours((200, 30, 30)), "red")
+    assert [notice.code for notice in outcome.notices] == ([] if fault == "none" else ["gpu_unusable"])
+    assert (4 in calls) == (fault == "none")

@@ -19,13 +19,16 @@ def choose(name: str | None) -> str:
     if (name := str(name)) != CPU:
         require_extra("torch", f"The device {name!r}", "torch")
         if cause := _failure(name):
-            raise BrickworkError(
-                "device_unusable",
-                f"The device {name!r} cannot be used ({cause}). Leave {option('device')} out, or give one such as cpu "
-                "or cuda.",
-                device=name,
-            )
+            reject(name, cause, is_named=True)
     return name
+
+
+def reject(name: str, cause: str, *, is_named: bool) -> None:
+    """A device that the user named is refused. For one that we chose, the processor stands in."""
+    if is_named:
+        message = f"The device {name!r} cannot be used ({cause}). Leave {option('device')} out, or give cpu."
+        raise BrickworkError("device_unusable", message, device=name)
+    warn("gpu_unusable", f"This PyTorch cannot use the GPU ({cause}), so the processor does the work.", device=name)
 
 
 def precision() -> str | None:
@@ -50,7 +53,7 @@ def _best() -> str:
 
     name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else CPU
     if cause := _failure(name):
-        warn("gpu_unusable", f"This PyTorch cannot use the GPU ({cause}), so the processor does the work.", device=name)
+        reject(name, cause, is_named=False)
         return CPU
     return name
 

@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
-from brickwork.base import BrickworkError, Skipped, UnreadableImage, bad_option, option, user_path, warn
+from brickwork.base import BrickworkError, Skipped, UnreadableImage, bad_option, first_line, option, user_path, warn
 from brickwork.base.skipping import nothing_readable
 from brickwork.encoders import devices, glyphs, pretrained, table
 from brickwork.encoders.encoder import Encoder
@@ -23,6 +24,7 @@ _BUILT_IN_VERSION = 1
 _GLYPH_FIT = "pad"
 _GLYPH_SIDE, _SMALL_SIDE = 32, 64
 _SAMPLED = 16
+_ROUNDING = 0.1  # Of a vector's length. Bfloat16 stays well under it.
 _loading = threading.Lock()
 
 
@@ -128,13 +130,34 @@ def _built_in(name: str, wanted: Wanted) -> Encoder:
 
 def _pretrained(folder: Path, name: str, wanted: Wanted) -> Encoder:
     stamp = weights.stamp(weights.files_in(folder))  # In the key, so that an overwritten checkpoint is noticed.
+    is_named = wanted.device not in (None, "auto")
     wanted = replace(wanted, device=devices.choose(wanted.device), precision=wanted.precision or devices.precision())
     if not wanted.detail:
         wanted = replace(wanted, fit=wanted.fit or pretrained.PHOTO_FIT)
     with _loading:
-        return _cached_pretrained(stamp, folder, name, wanted)
+        return _cached_pretrained(stamp, folder, name, wanted, is_named)
 
 
 @functools.lru_cache(maxsize=2)
-def _cached_pretrained(_stamp: str, folder: Path, name: str, wanted: Wanted) -> Encoder:
-    return pretrained.load(folder, name, wanted)
+def _cached_pretrained(_stamp: str, folder: Path, name: str, wanted: Wanted, is_named: bool) -> Encoder:
+    """A GPU must first give a probe picture the vector that the processor gives it."""
+    if wanted.device == devices.CPU:
+        return pretrained.load(folder, name, wanted)
+    exact = pretrained.load(folder, name, replace(wanted, device=devices.CPU, precision="float32"))
+    try:
+        encoder = pretrained.load(folder, name, wanted)
+        if _agree(encoder, exact):
+            return encoder
+        cause = "its answer for a probe picture is wrong"
+    except Exception as error:  # A driver can fail in any way.
+        cause = first_line(error)
+    devices.reject(str(wanted.device), cause, is_named=is_named)
+    return pretrained.load(folder, name, replace(wanted, device=devices.CPU))
+
+
+def _agree(one: Encoder, other: Encoder) -> bool:
+    side = 8 * one.side if one.identity.detail else one.side
+    noise = Image.fromarray(np.random.RandomState(0).randint(0, 256, (8, 8, 3), np.uint8))
+    probe = np.array(noise.resize((side, side)))[None]
+    ours, theirs = one.network(probe).ravel(), other.network(probe).ravel()
+    return bool(np.linalg.norm(ours - theirs) < _ROUNDING * np.linalg.norm(theirs))

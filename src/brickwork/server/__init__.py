@@ -3,6 +3,8 @@
 import contextlib
 import logging
 import socket
+import threading
+import webbrowser
 
 import uvicorn
 
@@ -15,7 +17,9 @@ from brickwork.server.tokens import lasting_token
 _SECONDS_TO_FINISH = 5  # After a signal to stop. Without a limit, one stalled upload would keep us up for ever.
 
 
-def serve(model: Model, host: str, port: int, token: str | None, no_token: bool, read_only: bool) -> None:
+def serve(
+    model: Model, host: str, port: int, token: str | None, *, no_token: bool, read_only: bool, opens_page: bool
+) -> None:
     if no_token and not is_loopback(host):
         raise BrickworkError(
             "token_required",
@@ -33,7 +37,11 @@ def serve(model: Model, host: str, port: int, token: str | None, no_token: bool,
         _warm_up(model, must_exist=read_only)
         address = f"[{host}]" if ":" in host else host
         query = f"/?token={token}" if token and not is_given else ""
-        print(f"Serving at http://{address}:{listener.getsockname()[1]}{query} (Ctrl+C stops it)", flush=True)
+        port = listener.getsockname()[1]
+        print(f"Serving at http://{address}:{port}{query} (Ctrl+C stops it)", flush=True)
+        if opens_page:  # In a thread, since some browsers return only once they are closed.
+            here = "localhost" if host in ("", "0.0.0.0", "::") else address
+            threading.Thread(target=webbrowser.open, args=[f"http://{here}:{port}{query}"], daemon=True).start()
         app = create_app(model, token, read_only)
         config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
         with contextlib.suppress(KeyboardInterrupt):

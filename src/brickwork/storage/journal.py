@@ -210,10 +210,13 @@ def _make_folder(model: Path, name: str) -> None:
 
 
 def _patiently(operation: Callable[..., object], *paths: Path) -> None:
-    """Windows cannot replace or delete a file while a reader or a virus scanner has it open."""
+    """Windows cannot replace or delete a file while a reader or a virus scanner has it open, or it is read-only."""
     for pause in _PAUSES:
         with contextlib.suppress(PermissionError):
             operation(*paths)
             return
+        if os.name == "nt":
+            with contextlib.suppress(OSError):
+                paths[-1].chmod(stat.S_IWRITE)
         time.sleep(pause)
     operation(*paths)

@@ -6,6 +6,7 @@ import hashlib
 import http.server
 import re
 import threading
+import types
 from pathlib import Path
 
 import huggingface_hub
@@ -30,8 +31,9 @@ class Hub(http.server.BaseHTTPRequestHandler):
         start, last = re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers["Range"]).groups()
         body = data[int(start) : int(last or len(data)) + 1]
         fault = self.server.faults.pop(0) if int(start) and self.server.faults else None
-        body = {"whole file": data, "wrong bytes": body[::-1], "429": b""}.get(fault, body)
-        self.send_response({"whole file": 200, "429": 429}.get(fault, 206))
+        body = {"whole file": data, "wrong bytes": body[::-1], "429": b"", "503": b""}.get(fault, body)
+        self.send_response({"whole file": 200, "429": 429, "503": 503}.get(fault, 206))
+        self.send_header("Retry-After", 7)
         self.send_header("Content-Length", len(body))
         self.end_headers()
         body = body[: len(body) // 2] if fault == "cut" else body
@@ -61,9 +63,11 @@ def hub(tmp_path, monkeypatch):
     monkeypatch.setitem(table.ROWS, NAME, table.Row(NAME, "a" * 40, "b" * 32, files, {}, image_half))
     monkeypatch.setenv("BRICKWORK_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    pauses = []
+    monkeypatch.setattr(downloading, "time", types.SimpleNamespace(sleep=pauses.append))
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.files = {file.name: file.read_bytes() for file in folder.iterdir()}
-        server.faults, server.sent, server.half = [], 0, half.size
+        server.faults, server.sent, server.half, server.pauses = [], 0, half.size, pauses
         monkeypatch.setattr(
             huggingface_hub, "hf_hub_url", lambda _, file, **__: f"http://127.0.0.1:{server.server_port}/{file}"
         )
@@ -89,8 +93,15 @@ def test_the_weights_are_hashed_once(hub, monkeypatch):
     assert Model("model").predict(RED)[0].label == "red"
 
 
-def test_a_cut_download_goes_on_where_it_was(hub):
-    hub.faults = ["cut"]
+@pytest.mark.parametrize(("fault", "pause"), [("cut", 1), ("429", 7), ("503", 7)])
+def test_a_download_survives_a_passing_fault(hub, fault, pause):
+    hub.faults = [fault]
+    assert (download(NAME) / "model.safetensors").stat().st_size == hub.half
+    assert hub.pauses == [pause]
+
+
+def test_a_download_that_was_given_up_goes_on_where_it_was(hub):
+    hub.faults = ["cut"] * 3
     with pytest.raises(BrickworkError, match="could not be downloaded"):
         download(NAME)
     hub.sent = 0
@@ -100,7 +111,7 @@ def test_a_cut_download_goes_on_where_it_was(hub):
 
 @pytest.mark.parametrize(("fault", "code"), [("wrong bytes", "wrong_checksum"), ("429", "rate_limited")])
 def test_a_failure_gets_its_true_cause_and_a_second_try_works(hub, fault, code):
-    hub.faults = [fault]
+    hub.faults = [fault] * 3
     with pytest.raises(BrickworkError) as refusal:
         download(NAME)
     assert refusal.value.code == code

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from samples import ROOT, counts, digit_pairs, digits, distances, files_of, write, write_folder
+from samples import ROOT, counts, digit_pairs, digits, distances, files_of, refusal_of, write, write_folder
 
 from brickwork import BrickClassifier, BrickworkError, Model
 from brickwork.base import limits
@@ -200,3 +200,21 @@ def test_saving_a_classifier_renews_the_types_of_its_labels():
     for each in (targets, targets.astype(str), targets):
         BrickClassifier().fit(vectors, each).save("model")
         assert BrickClassifier.open("model").classes_.dtype.kind == each.dtype.kind
+
+
+def test_one_step_is_taken_back_alone(shop, cli):
+    before = files_of(shop)
+    moved = shop.move("photos/0/0.png", "photos/0/1.png", to=1).step
+    renamed = shop.rename(2, "two").step
+    shop.learn(digits(7), 7)
+    shop.undo(step=moved)
+    assert cli("undo", "shop", "--step", renamed).code == 0
+    shop.remove(7)
+    assert files_of(shop) == before
+
+    forgot = shop.forget("photos/0/0.png", "photos/0/1.png").step
+    shop.learn("photos/0/1.png", 1)  # A later lesson stands.
+    shop.undo(step=forgot)
+    assert counts(shop) == {"0": 4, "1": 6, "2": 5}
+    assert shop.undo(step=forgot).step is None
+    assert refusal_of(shop.undo, step=99) == refusal_of(shop.undo, step=0) == "no_such_step"

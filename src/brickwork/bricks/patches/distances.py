@@ -14,7 +14,7 @@ from brickwork.bricks.closed_form.whitening import whiten
 
 CELL_PATCHES = 60
 _RIDGE = 4.0
-_WORST_PATCHES = 8  # A number and not a share, so that a small flaw counts the same on a long picture.
+WORST_PATCHES = 8  # A number and not a share, so that a small flaw counts the same on a long picture.
 _PATCHES_AT_ONCE = 2048
 _ACCEPTED_CELL_PATCHES = 40
 _BATCH_PATCHES, _BATCH_GAIN = 50, 8.0  # A picture is of another batch if that explains so many patches by so much.
@@ -84,4 +84,4 @@ def score(distances: np.ndarray) -> np.ndarray:
 def worst_and_usual(distances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     count = math.prod(distances.shape[1:])
     ordered = np.sort(distances.reshape(-1, count), axis=1)
-    return ordered[:, -_WORST_PATCHES:].mean(1), ordered[:, count // 2]
+    return ordered[:, -WORST_PATCHES:].mean(1), ordered[:, count // 2]

@@ -10,7 +10,7 @@ from brickwork.bricks import records
 from brickwork.bricks.brick import Brick, Layout
 from brickwork.bricks.closed_form.cells import far_apart
 from brickwork.bricks.header import Header
-from brickwork.bricks.patches.distances import PatchDistances, to_nearest, worst_and_usual
+from brickwork.bricks.patches.distances import WORST_PATCHES, PatchDistances, to_nearest, worst_and_usual
 from brickwork.bricks.patches.pictures import Picture
 from brickwork.encoders.networks.pooling import unit
 
@@ -69,7 +69,7 @@ class KnownFlaws:
         self._distances = distances
         self._line = line
         self._labels = [brick.label for brick in kinds]
-        scores, telling, descriptions, directions = [], [], [], []
+        scores, telling, descriptions, directions, of_small = [], [], [], [], []
         for brick in kinds:
             described, its_directions = [], []
             for patches, marked in pictures_of(brick):
@@ -80,37 +80,41 @@ class KnownFlaws:
                 telling.append(distances.whitened(patches[oddest]))
                 described.append(self._description(patches, oddness))
                 its_directions.append(self._direction(patches, oddness, oddest))
+                if marked.sum() <= WORST_PATCHES:
+                    of_small.append(its_directions[-1])
             descriptions.append(np.mean(described, axis=0))
             directions.append(np.array(its_directions, np.float32))
         self._telling, self._descriptions = np.concatenate(telling), np.array(descriptions)
-        self._directions = np.concatenate(directions)
+        self._of_small = np.array(of_small, np.float32)
         self._kinds = unit(np.array([its.sum(0) for its in directions]))
         # To be nearer one kind than the others is some evidence already.
         least = _LEAST_LIKENESS if len(kinds) > 1 else _LIKENESS_ALONE
         self._likenesses = [max(least, _SHARE_OF_USUAL * _usual_likeness(its)) for its in directions]
         # One flaw under the line is caught by its likeness. Two say that the line is too high.
         second_lowest = sorted(scores)[1] if scores[1:] else np.inf
-        self.line = max(_LOWEST_LINE * line, min(line, 0.97 * second_lowest))
+        self.line = max(_LOWEST_LINE * line, min(line, 0.9 * second_lowest))
 
     def evidence(self, grids: np.ndarray, oddness: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Above 1 for a known flaw, by picture and by patch. It can be traced.
 
-        Some patches lie nearer that flaw than the good part, or a few are over the line in that flaw's direction.
+        Some patches lie nearer that flaw than the good part. A small flaw would be lost in the mean of the worst
+        patches, so for that it is enough that two are over the line, in its direction.
         """
         count = oddness.shape[1] * oddness.shape[2]
         whitened, to_good = self._distances.whitened(grids.reshape(-1, grids.shape[3])), oddness.reshape(-1, count)
         to_flaws = to_nearest(whitened, self._telling).reshape(-1, count)
         nearer = to_good / (to_flaws + _OWN_SHARE * to_good + 1e-6) / _ENOUGH_EVIDENCE
+        by_nearness = np.sort(nearer, axis=1)[:, -_AGREEING:].mean(1)
+        if not len(self._of_small):
+            return by_nearness, nearer.reshape(-1, *oddness.shape[1:])
 
         departures = self._departures(whitened)
-        likeness = (departures @ self._directions.T).max(1) / np.sqrt(squared_length(departures) + 1e-6)
+        likeness = (departures @ self._of_small.T).max(1) / np.sqrt(squared_length(departures) + 1e-6)
         excess = (to_good - worst_and_usual(oddness)[1][:, None]) / (self._line * _ENOUGH_EVIDENCE)
         # It is capped, since how flawed a picture is, the odd patches say.
         toward = np.minimum(excess * np.minimum(likeness.reshape(-1, count) / _LEAST_LIKENESS, 1), 1.2)
 
-        by_picture = np.maximum(
-            np.sort(nearer, axis=1)[:, -_AGREEING:].mean(1), np.sort(toward, axis=1)[:, -2:].mean(1)
-        )
+        by_picture = np.maximum(by_nearness, np.sort(toward, axis=1)[:, -2:].mean(1))
         return by_picture, np.maximum(nearer, toward).reshape(-1, *oddness.shape[1:])
 
     def shown_in(self, grid: np.ndarray, oddness: np.ndarray, is_odd: bool) -> str | None:

@@ -6,14 +6,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 from brickwork import Model
-from brickwork.base import require_extra, user_path
+from brickwork.base import bad_option, require_extra, user_path
 from brickwork.base.labels import percent
 from brickwork.cli import console, options
-from brickwork.cli.groups import Opening
 
 
 def serve(
-    opening: Opening,
+    model: Annotated[
+        str | None, Argument(metavar="[MODEL]", help="A folder of bricks. With --open, one in your documents.")
+    ] = None,
+    opens_page: Annotated[bool, Option("--open", help="Show the page in your browser.")] = False,
     host: Annotated[str, Option(metavar="H", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks a free port.")] = 8000,
     token: Annotated[
@@ -22,18 +24,28 @@ def serve(
     ] = None,
     no_token: Annotated[bool, Option("--no-token", help="Let any program on this machine in.")] = False,
     read_only: Annotated[bool, Option("--read-only", help="Refuse all changes.")] = False,
+    encoder: options.Encoder = None,
+    device: options.Device = None,
     fit: options.Fit = None,
 ) -> None:
     """Teach and use a model in a browser, or over HTTP.
 
     \b
     Examples:
-      brickwork serve shop
+      brickwork serve shop --open
       BRICKWORK_TOKEN=a-long-secret brickwork serve shop --host 0.0.0.0 --read-only
     """
     from brickwork import server
 
-    server.serve(opening.open(fit), host, port, token, no_token, read_only)
+    if model is None and not opens_page:
+        raise bad_option("model", "No model was given. Give its folder, or add --open for one in your documents.")
+    if model is None:
+        import platformdirs
+
+        model = str(platformdirs.user_documents_path() / "Brickwork" / "My model")
+        console.say(f"The model is kept in {model}")
+    opened = Model(model, encoder=encoder, fit=fit, device=device)
+    server.serve(opened, host, port, token, no_token=no_token, read_only=read_only, opens_page=opens_page)
 
 
 def export(

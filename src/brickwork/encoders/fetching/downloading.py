@@ -2,7 +2,9 @@
 
 import functools
 import hashlib
+import itertools
 import json
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -18,6 +20,8 @@ Reader: TypeAlias = Callable[[int, int | None], Iterator[bytes]]  # A file's byt
 _CHECKPOINT = "model.safetensors"
 _CHUNK = 2**20
 _REQUESTS_AT_ONCE = 8
+_ATTEMPTS, _LONGEST_PAUSE = 3, 120
+_DROPPED = "ReadError", "ReadTimeout", "RemoteProtocolError"  # By name, since the hub's client chooses the library.
 _ALIGNMENT = 64
 _HEADER_GUESS = 2**17  # The layout of every checkpoint in the table ends before this.
 _under_way: dict[Path, tuple[int, int]] = {}  # For each file being fetched: its bytes so far, and in all.
@@ -228,22 +232,47 @@ def _read_file(path: Path, start: int, end: int | None) -> Iterator[bytes]:
 
 
 def _read_hub(row: Row, name: str, start: int, end: int | None) -> Iterator[bytes]:
+    """It goes on from where a passing fault stopped it."""
+    for attempt in itertools.count(1):
+        try:
+            for chunk in _request(row, name, start, end):
+                start += len(chunk)
+                yield chunk
+            return
+        except hub_errors() as error:
+            pause = _pause_after(error, attempt)
+            if pause is None:
+                raise hub_failure(row.name, error) from error
+            log.info(f"The download was stopped ({first_line(error)}). It goes on in {pause:g} s.")
+            time.sleep(pause)
+
+
+def _pause_after(error: Exception, attempt: int) -> float | None:
+    """None if it is no use to try again."""
+    response = getattr(error, "response", None)
+    if response is None:
+        is_passing = type(error).__name__ in _DROPPED
+    else:
+        is_passing = response.status_code in (429, 500, 502, 503, 504)
+    asked = response.headers.get("Retry-After", "") if response is not None else ""
+    pause = int(asked) if asked.isdecimal() else attempt
+    return pause if is_passing and attempt < _ATTEMPTS and pause <= _LONGEST_PAUSE else None
+
+
+def _request(row: Row, name: str, start: int, end: int | None) -> Iterator[bytes]:
     from huggingface_hub import constants, get_session, hf_hub_url
     from huggingface_hub.utils import build_hf_headers
 
     url = hf_hub_url(row.name, name, revision=row.revision)
     span = f"bytes={start}-{'' if end is None else end - 1}"
     headers = build_hf_headers(library_name="brickwork") | {"Range": span, "Accept-Encoding": "identity"}
-    try:
-        with get_session().stream(
-            "GET", url, headers=headers, follow_redirects=True, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT
-        ) as response:
-            response.raise_for_status()
-            position = start if response.status_code == 206 else 0  # A mirror may send the whole file.
-            for chunk in response.iter_bytes():
-                yield chunk[max(start - position, 0) : None if end is None else end - position]
-                position += len(chunk)
-                if end is not None and position >= end:
-                    return
-    except hub_errors() as error:
-        raise hub_failure(row.name, error) from error
+    with get_session().stream(
+        "GET", url, headers=headers, follow_redirects=True, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT
+    ) as response:
+        response.raise_for_status()
+        position = start if response.status_code == 206 else 0  # A mirror may send the whole file.
+        for chunk in response.iter_bytes():
+            yield chunk[max(start - position, 0) : None if end is None else end - position]
+            position += len(chunk)
+            if end is not None and position >= end:
+                return

@@ -29,7 +29,9 @@ class TorchBackbone:
             raise devices.precision_unavailable(str(precision), f"this encoder cannot run in that on {device}")
         try:
             self._layers = _Layers(folder, pooling).eval().requires_grad_(False).to(self._device)
-        except torch.OutOfMemoryError as error:
+        except RuntimeError as error:
+            if not _is_out_of_memory(error):
+                raise
             raise self._out_of_memory() from error
         self.batch_size = self._most_at_once = 4 if device == devices.CPU else 32
 
@@ -49,7 +51,9 @@ class TorchBackbone:
                 try:
                     parts.append([layer.cpu().numpy() for layer in self._layers(batch.to(self._device))])
                     done += len(batch)
-                except torch.OutOfMemoryError as error:
+                except RuntimeError as error:
+                    if not _is_out_of_memory(error):
+                        raise
                     if len(batch) <= 1:
                         raise self._out_of_memory() from error
                     self._most_at_once = len(batch) // 2
@@ -123,9 +127,15 @@ def _read_model(folder: Path, with_head: bool) -> Any:
     return model
 
 
+def _is_out_of_memory(error: RuntimeError) -> bool:
+    """Apple's MPS has no error of its own for that."""
+    return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
+
+
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        # PyTorch's own test looks only at the current device, and says yes for every AMD one.
+        return not torch.version.hip and torch.cuda.get_device_capability(device) >= (8, 0)
     return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

@@ -144,13 +144,15 @@ def inspecting(model: FrozenModel) -> Answering:
 
 
 def _verdict(failed: list[Reason], remoteness: float, encoded: Encoded) -> tuple[Verdict, list[Reason]]:
-    poor = [reason for reason in failed if reason in OF_THE_PICTURE]
+    poor = [reason for reason in failed if reason in OF_THE_PICTURE and reason != "view"]
     if encoded.is_blank and (failed or remoteness > 1):
         return "retake", ["light"]
     if poor and remoteness < _STILL_THE_PART:
-        return "retake", [reason for reason in poor if reason != "view"] or poor  # A poor picture matches nowhere.
+        return "retake", poor
     if remoteness > 1:
         return "unknown", []
+    if "view" in failed:
+        return "retake", ["view"]
     if not failed and any(remark.code == "pages_dropped" for remark in encoded.remarks):
         return "retake", ["view"]  # The flaw may be on another page.
     return "flawed" if failed else "good", failed
