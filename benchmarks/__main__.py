@@ -38,24 +38,18 @@ SECTIONS = {
 }
 INTRODUCTION = """# Benchmarks
 
-`benchmarks/run --data DIR [SECTION...]` writes this page. `DIR` holds the six data sets described under
-[Accuracy](#accuracy), with `cifar-100`, `inspection`, `pack-shots` and the sets of [finding](#finding-objects) for
-their sections. The first run installs the peers in `benchmarks/work`, apart from Brickwork's own environment.
-Accuracies use the [store of vectors](guide.md#encoders), so a run that is stopped goes on where it was. Timings do not.
-Every ratio compares two measurements
-of one run. Each section ends with the processor and precision it ran on. Timings on a shared machine vary by about 15%.
-**Speed on a GPU is unmeasured.** The paper's experiments are in [paper.md](paper.md).
-The section `incremental`, on CIFAR-100, takes up to two hours.
+`benchmarks/run --data DIR [SECTION...]` writes this page. `DIR` holds the data sets that it names. The first run
+installs the peers in `benchmarks/work`. Accuracies use the [store of vectors](guide.md#encoders), and timings do not.
+A ratio compares two measurements of one run, and timings vary by about 15%. Each section ends with its name and
+hardware. No GPU has been measured.
 """
 
 
 def run_section(name: str, data: Path) -> None:
     module = importlib.import_module(f"benchmarks.{name}")
     processor = torch.cpu.get_capabilities().get("cpu_name")
-    hardware = (
-        f"Section `{name}`, on {workers.count()} cores of an {processor} "
-        f"({torch.backends.cpu.get_cpu_capability()}, {precision()})."
-    )
+    instructions = torch.backends.cpu.get_cpu_capability()
+    hardware = f"`{name}`: {workers.count()} cores, {processor}, {instructions}, {precision()}."
     with torch.no_grad():
         blocks = [*module.run(data), hardware]
     print("\n\n".join(blocks), flush=True)

@@ -159,8 +159,6 @@ def run(folder: Path) -> Iterator[str]:
     yield table(["Each grocery label taught from", "Known photos kept", "Accuracy (%)"], one_photo(folder, test))
     few, shops = train[train.ranks < 5], noticing.small_shops(train)
     models = {
-        "All the training photos": [train.assembly()],
-        "5-shot": [few.assembly()],
         "[Small shops](#noticing-what-is-new)": shops,
         "Two labels": [few[np.isin(few.positions, (first, first + 40))].assembly() for first in range(0, 40, 4)],
         "One label": [few[few.positions == first].assembly() for first in range(0, 81, 8)],

@@ -1,10 +1,8 @@
-"""Every head gets Brickwork's vectors. NCM, streaming LDA and FeCAM are Avalanche's; we invert FeCAM's
-covariances once and not on each call, which only speeds it up. RanPAC has 5,000 random features, FAISS
-is an exact search with a weighted vote, and scikit-learn's logistic regression (balanced, standardised)
-is retrained on everything. Each rival's settings are tuned for each row, on the last 30% of each label
-in a sample of the training set; bricks keep their defaults. The time to add the last label runs until
-the head can predict again, so for bricks it includes the mortar. Bytes are what a head must keep to
-add another label. Each time is of a single run, so a busy moment on the machine can skew a row.
+"""Every head gets Brickwork's vectors. NCM, streaming LDA and FeCAM (its inverses cached) are Avalanche's. RanPAC has
+5,000 random features, FAISS is an exact search with a weighted vote, and scikit-learn's logistic regression is
+retrained on everything. Each rival is tuned for each row, on the last 30% of each label in a training sample.
+Adding a label lasts until the head can predict again, and bytes are what it must keep to add another. A rival's
+costs are multiples of the bricks', from single runs.
 """
 
 import time
@@ -106,15 +104,16 @@ def tables(results: dict[str, dict[str, Result]]) -> Iterator[str]:
         cells = {name: ("**{:.1f}**" if r.accuracy == best else "{:.1f}").format(r.accuracy) for name, r in row.items()}
         rows.append([title, *(cells.get(name, "") for name in HEADS)])
     yield table(["Accuracy (%)", *HEADS], rows)
-    yield "Below, each rival is a multiple of the bricks' figure."
-    for heading, field, own in (
-        ("Time to add the last label", "add_seconds", lambda value: f"{value:.2f} s"),
-        ("Predictions per second", "rate", lambda value: f"{value:,.0f}"),
-        ("Bytes stored", "size", lambda value: f"{value / 1e6:.1f} MB"),
+    costs = []
+    for heading, field, digits, size, unit in (
+        ("Time to add the last label", "add_seconds", 2, 1, " s"),
+        ("Predictions per second", "rate", 0, 1, ""),
+        ("Bytes stored", "size", 1, 1e6, " MB"),
     ):
-        rows = []
-        for title, row in results.items():
-            ours = getattr(row["Bricks"], field)
-            ratios = {name: f"{float(f'{getattr(r, field) / ours:.2g}'):g}×" for name, r in row.items()}
-            rows.append([title, own(ours), *(ratios.get(name, "") for name in list(HEADS)[1:])])
-        yield table([heading, *HEADS], rows)
+        ours = [getattr(row["Bricks"], field) / size for row in results.values()]
+        costs.append([heading, f"{min(ours):,.{digits}f}–{max(ours):,.{digits}f}{unit}"])
+        for name in list(HEADS)[1:]:
+            pairs = [(row[name], row["Bricks"]) for row in results.values() if name in row]
+            ratios = [float(f"{getattr(theirs, field) / getattr(own, field):.2g}") for theirs, own in pairs]
+            costs[-1].append(f"{min(ratios):g}–{max(ratios):g}×")
+    yield table(["Over those rows", *HEADS], costs)

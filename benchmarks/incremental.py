@@ -1,9 +1,7 @@
-"""CIFAR-100 (Krizhevsky), as `cifar-100/train/LABEL/` and `cifar-100/test/LABEL/`, in ten tasks of ten labels, in the
-usual order: NumPy's permutation with seed 1993. No head sees an earlier task's images again, except that FAISS
-and logistic regression keep every vector. The heads are [those above](#other-heads-on-the-same-vectors), on the vectors
-of `fast`, the default for such small pictures, and each rival is tuned on the training images of the first two tasks.
-**Average** is over the ten
-tasks. **Forgetting** is how far each earlier task ends below its best. Time is for all ten tasks, without encoding.
+"""CIFAR-100 (Krizhevsky), in ten tasks of ten labels, in the usual order (NumPy's seed 1993). The heads are [those
+above](#other-heads-on-the-same-vectors), on the vectors of `fast`, each tuned on the first two tasks. Only FAISS
+and logistic regression keep earlier vectors. **Forgetting** is how far each earlier task ends below its best.
+Times leave out encoding, which takes up to two hours.
 """
 
 import warnings

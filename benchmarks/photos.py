@@ -1,9 +1,7 @@
-"""With the default encoder, from JPEG files of the grocery test set, in a warm process: medians of 16 rounds of 48
-photos, in which each takes its turn at going first. A ratio is taken within each round.
-Brickwork runs `Model.predict` on the 5-shot grocery model, so it also scores and reads each
-photo's EXIF. ONNX Runtime and OpenVINO only make vectors, from our own graph and decoder, with a stream for each core.
-The limit is the machine's best matrix-product rate in any round, over the model's 35 billion operations for one photo.
-On x86, Brickwork itself runs the model's blocks in OpenVINO, so that row shows what the rest costs.
+"""The default encoder, on grocery JPEGs in a warm process: medians of 16 rounds of 48 photos, taken in turns.
+Brickwork runs `Model.predict` on the 5-shot model. ONNX Runtime and OpenVINO only make vectors, from our own graph
+and decoder, with a stream for each core. The limit is the machine's best matrix-product rate, over the 35 billion
+operations for one photo.
 """
 
 import os

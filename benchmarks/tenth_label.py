@@ -1,12 +1,8 @@
-"""Brickwork learns the 6,000 images of Fashion-MNIST's tenth label with `Model.learn`, from pixels to the
-saved brick. Each CNN is trained from nothing on all 60,000, with Adam and a one-cycle rate, for the fewest
-epochs that reach 91% on the test set. The usual CNN has two 3×3 convolutions of 32 and 64 filters, each
-with pooling, and a dense layer of 128. The lean one is the standard network of [paper.md](paper.md), the
-quickest to 91% that we found. Both train in bfloat16 where the processor has it. All take turns in one
-warm process, for three rounds, with Brickwork five times before each CNN; the figures are medians.
-
-The ratio depends on the machine. Brickwork runs with [its compiled kernel](guide.md#install), and is slower
-without. It gains nothing from bfloat16 here and the CNNs do, so expect a smaller ratio on a processor with it.
+"""Brickwork learns the 6,000 images of Fashion-MNIST's tenth label, from pixels to the saved brick, with [its
+compiled kernel](installing.md#platforms). Each CNN is trained from nothing on all 60,000, with Adam and a
+one-cycle rate, for the fewest epochs that reach 91%. The usual one has 3×3 convolutions of 32 and 64 filters and a
+dense layer of 128. The lean one, the quickest that we found, is [the standard network](paper.md#the-baselines).
+Only the CNNs gain from bfloat16. All take turns in one warm process, and the figures are medians.
 """
 
 import itertools

@@ -170,7 +170,9 @@ def test_every_command_and_option_is_documented(cli, name):
     assert f"brickwork {name}" in cli(name, "--help").out.partition("Examples:")[2]
     manual = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
     (own,) = (section for section in manual.split("\n## ") if re.match(rf"`brickwork {name}\b", section))
-    shared = re.findall(r"^\| `(--[\w-]+).*\| ([^|]+) \|$", manual.split("\n## ")[1], re.MULTILINE)
+    readers, table = manual.split("\n## ")[1].split("\n| Option")
+    rows = [line.split(" | ") for line in table.splitlines() if line.startswith("| `--")]
+    shared = [(flag, row[2].replace("Readers", readers)) for row in rows for flag in re.findall(r"--[\w-]+", row[0])]
     documented = {*re.findall(r"(?<![\w-])--[\w-]+", own), *(flag for flag, users in shared if f"`{name}`" in users)}
     flags = {flag for parameter in COMMANDS[name].params for flag in parameter.opts if flag.startswith("--")}
     assert flags - documented == set()

@@ -186,7 +186,7 @@ def test_a_token_and_read_only(model):
     client.headers["Authorization"] = "Bearer secret"
     assert client.post("/api/predict", files=upload(digits(0))).status_code == 200
     before, asking = model.version, {"predict", "inspect", "sort", "groups", "previews", "folders", "offers"}
-    asking |= {"find", "count", "frames", "ids", "holders", "parts"}
+    asking |= {"find", "count", "frames", "ids", "holders", "parts", "suggestions", "passing", "alike", "boxes"}
     for path, methods in client.get("/openapi.json").json()["paths"].items():
         for method in methods if path != "/health" else ():
             assert client.request(method, path, headers={"Authorization": ""}).status_code == 401

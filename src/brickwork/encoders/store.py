@@ -76,7 +76,7 @@ def _connected() -> Iterator[sqlite3.Connection]:
     """Anew each time, so that no thread or forked process shares one, and the file can be deleted."""
     file = cache.vectors_file()
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with contextlib.closing(sqlite3.connect(file, _BUSY_SECONDS)) as connection, connection:
+    with contextlib.closing(sqlite3.connect(file, timeout=_BUSY_SECONDS)) as connection, connection:
         connection.executescript(_SETUP)
         yield connection
 

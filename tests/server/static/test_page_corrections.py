@@ -1,7 +1,9 @@
 """In Chromium: a correction takes, or the page says that it did not."""
 
+import io
 import shutil
 
+import pillow_heif
 import pytest
 from pages import (
     answer,
@@ -20,6 +22,7 @@ from pages import (
     visiting,
     wall,
 )
+from PIL import Image
 from samples import counts, digit_pairs, digits, encoded, holders, serving, shapes, write_folder
 
 from brickwork import Model
@@ -124,6 +127,7 @@ def test_the_first_screen_takes_a_brick_and_leads_to_the_history(page, served, s
     expect(wall(page)).to_have_text(["0"])
     teach(page, "(background)", photos(digits(7)))
     expect(notice(page)).to_contain_text("keeps the name (background) for itself")
+    press(page, "Discard")
     served.remove(0)
     press(page, "Use this model for something else")
     press(page, "See the history, to bring back a label")
@@ -157,3 +161,16 @@ def test_a_label_is_taught_by_words(browser, siglip):
         go(page, "Try")
         drop(page, "#try", photos(shapes("ellipse", 10, 11)))
         expect(page.locator("#bars .name").first).to_have_text("circle", timeout=120_000)
+
+
+def test_an_iphones_photos_are_shown_taught_and_answered(page, taught):
+    files = {}
+    for at, image in enumerate(digits(7, 0, 6)):
+        pillow_heif.from_pillow(Image.fromarray(image).convert("RGB")).save(data := io.BytesIO(), quality=90)
+        files[f"IMG_{at}.HEIC"] = data.getvalue()
+    teach(page, "7", dict(list(files.items())[:5]))
+    expect(notice(page)).to_have_text("Taught 5 new photos as 7.")
+    go(page, "Try")
+    drop(page, "#try", {"IMG_5.HEIC": files["IMG_5.HEIC"]})
+    expect(page.locator("#verdict")).to_have_text("7")
+    page.wait_for_function("() => document.querySelector('#try .stage img')?.naturalWidth > 0")

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import math
+import random
 from pathlib import Path
 
 import av
@@ -25,10 +27,10 @@ from pages import (
     start,
     visiting,
 )
-from samples import chromium, counts, encoded, serving
+from samples import chromium, counts, encoded, serving, write
 from scenes import scene, tray
 
-from brickwork import Model
+from brickwork import Boxed, Model
 
 pytest_plugins = ["page_fixtures"]
 SLOW = 120_000  # Milliseconds, for a real encoder on a busy machine.
@@ -225,3 +227,35 @@ def test_what_crosses_a_line_is_counted_in_a_clip_and_from_the_camera(browser, d
         fits(page, "recording")
         press(page, "End, and count")
         expect(page.locator("#passed li")).to_have_text(["1disc, right"], timeout=SLOW)
+
+
+@pytest.mark.slow
+def test_after_random_corrections_in_two_tabs_the_model_holds_what_was_last_shown(browser, dinov2):
+    chance, model, picture = random.Random(1), Model("counter", encoder="fast"), tray(0)
+    file, (height, width) = write("tray.png", picture.image), picture.image.shape[:2]
+    model.learn(Boxed(file, picture.boxes[:6]), find=True)
+    spots = [((left + right) // 2, (top + bottom) // 2) for (left, top, right, bottom), _ in picture.boxes]
+    shown = [set(spots[:6])]
+    with serving("counter") as address, visiting(browser, address) as first:
+        tabs = [first, first.context.new_page()]
+        tabs[1].goto(address)
+        for turn in range(3):
+            page = tabs[turn % 2]
+            page.bring_to_front()
+            drop(page, "#teach", {f"copy-{turn}.png": file.read_bytes()})
+            expect(page.locator("#running-count b")).to_have_text(str(len(shown[-1])), timeout=SLOW)
+            press(page, "Dots")
+            page.fill("#next-name", "pill")
+            tapped = chance.sample(spots, 3)
+            for x, y in tapped:
+                page.mouse.click(*place(page, x / width, y / height))
+            shown.append(shown[-1] ^ set(tapped))
+            page.locator("#teach-boxes").click(click_count=chance.choice([1, 2]))
+            expect(page.locator("#boxes, #progress")).to_have_count(0, timeout=SLOW)
+            expect(page.locator("#wall small")).to_contain_text([str(len(shown[-1]))], timeout=SLOW)
+            if turn == 1:
+                with page.expect_response("**/api/undo?*"):
+                    page.click("#undo")
+                shown.pop()
+            held = [np.reshape(each.box, (2, 2)).mean(0) for each in model.boxes(file)]
+            assert sorted(min(spots, key=lambda spot: math.dist(spot, at)) for at in held) == sorted(shown[-1])

@@ -1,4 +1,4 @@
-"""The page in Firefox, behind an HTTPS proxy with a token, read-only, and while its encoder is downloaded."""
+"""The page in Firefox and WebKit, behind an HTTPS proxy with a token, read-only, and while its encoder is downloaded."""
 
 import contextlib
 import http.server
@@ -8,6 +8,7 @@ import shutil
 import socket
 import socketserver
 import ssl
+import subprocess
 import threading
 from select import select
 from urllib.parse import urlsplit
@@ -19,6 +20,8 @@ from marionette_driver.errors import NoSuchElementException
 from marionette_driver.marionette import Marionette
 from pages import drop, expect, fits, go, notice, photos, press, start, teach, visiting, wall
 from samples import counts, digits, lacking, serving, shapes, write
+from selenium import webdriver
+from selenium.common import WebDriverException
 
 from brickwork import Model
 
@@ -46,30 +49,51 @@ def behind_https(address):
         proxy.shutdown()
 
 
-def test_the_main_path_in_firefox(tmp_path):
-    """Playwright needs a patched Firefox, so this one is driven by Mozilla's own client."""
+@contextlib.contextmanager
+def firefox(folder):
+    """Playwright needs patched browsers, so this one is driven by Mozilla's own client."""
     if not (program := shutil.which("firefox-esr") or shutil.which("firefox")):
         lacking("Firefox is not on the PATH")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    binary, log = os.path.realpath(program), str(tmp_path / "firefox.log")
-    firefox = Marionette(port=port, bin=binary, headless=True, gecko_log=log, workspace=str(tmp_path))
+    binary, log = os.path.realpath(program), str(folder / "firefox.log")
+    driver = Marionette(port=port, bin=binary, headless=True, gecko_log=log, workspace=str(folder))
+    try:
+        driver.start_session()
+        yield driver, driver.navigate
+    finally:
+        driver.cleanup()
 
+
+@contextlib.contextmanager
+def webkit(folder):
+    if not (shutil.which("WebKitWebDriver") and shutil.which("Xvfb")):
+        lacking("WebKitWebDriver and Xvfb are not on the PATH")
+    with subprocess.Popen(["Xvfb", "-displayfd", "1", "-nolisten", "tcp"], stdout=subprocess.PIPE, text=True) as screen:
+        settings = os.environ | {"DISPLAY": f":{screen.stdout.readline().strip()}", "HOME": str(folder)}
+        service = webdriver.WebKitGTKService(shutil.which("WebKitWebDriver"), env=settings)
+        try:
+            with webdriver.WebKitGTK(service=service) as driver:
+                yield driver, driver.get
+        finally:
+            screen.terminate()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("opening", [firefox, webkit])
+def test_the_main_path_in_another_browser(opening, tmp_path):
     def find(path):
-        return Wait(firefox, 30, ignored_exceptions=NoSuchElementException).until(
-            lambda f: f.find_element("xpath", path)
-        )
+        waiting = Wait(driver, 30, ignored_exceptions=(NoSuchElementException, WebDriverException))
+        return waiting.until(lambda _: driver.find_element("xpath", path))
 
     def give(panel, images):
         files = [str(write(tmp_path / f"{panel}-{at}.png", image)) for at, image in enumerate(images)]
         chooser = find(f"//*[@id='{panel}']//input[@type='file']")
-        firefox.execute_script("arguments[0].hidden = false", [chooser])
+        driver.execute_script(f"document.querySelector('#{panel} input[type=file]').hidden = false")
         chooser.send_keys("\n".join(files))
 
-    with serving("shop") as address, contextlib.ExitStack() as stack:
-        stack.callback(firefox.cleanup)
-        firefox.start_session()
-        firefox.navigate(address)
+    with serving("shop") as address, opening(tmp_path) as (driver, visit):
+        visit(address)
         find("//button[. = 'Start']").click()
         for digit in (7, 8):
             find("//*[@id='label']").send_keys(str(digit))
@@ -85,7 +109,7 @@ def test_the_main_path_in_firefox(tmp_path):
         find("//nav/button[. = 'Review']").click()
         give("review", digits(7, 0, 3))
         find("//section[@aria-label = 'Taught']//img")
-        firefox.refresh()
+        driver.refresh()
         find("//section[@aria-label = 'Taught']//img")
     assert counts(Model("shop")) == {"7": 10}
 

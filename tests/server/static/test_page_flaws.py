@@ -55,9 +55,13 @@ def test_a_part_is_taught_inspected_and_corrected(browser, dinov2):
 
         press(page, "This one is flawed")
         page.keyboard.type("scratch")
+        area = page.locator("#pointing").bounding_box()
+        page.mouse.click(area["x"] + 0.71 * area["width"], area["y"] + 0.3 * area["height"])
         fits(page, "which-flaw")
-        page.keyboard.press("Enter")
+        answer(page, "Teach the flaw")
         expect(page.locator("#reason")).to_have_text("washer, like the flaw scratch", timeout=SLOW)
+        expect(page.locator("#why")).to_contain_text("It has")
+        assert "#" in model.examples("washer/scratch")[0].name  # The place that was pressed.
         expect(page.locator("#wall li").last).to_contain_text("washer/scratchFlaw")
 
         # "It is good" is said of one picture, and does not let another through unseen.

@@ -106,7 +106,9 @@ def test_a_brick_is_renamed_downloaded_removed_and_dropped_in(page, served):
     assert files_of(served) == before
     served.learn(digits(3, 10, 15), label="three")
     drop(page, "#wall-section", {"three.brick": brick})
-    expect(page.locator("#question li")).to_have_text(["Ours has 15 photos. The one in three.brick has 10 photos."])
+    expect(page.locator("#question li")).to_contain_text(
+        ["Ours has 15 photos. The one in three.brick has 10 photos.", "Replacing takes away 5 photos"]
+    )
     expect(page.locator("#question button")).to_have_text(["Keep ours", "Replace ours"])
     answer(page, "Keep ours")
     served.learn(digits(3, 20, 25), label="three", replace=True)
@@ -189,6 +191,7 @@ def test_going_back_says_what_will_change_and_moves_no_row(page, taught, choice,
             "This also takes back 1 later change: Taught 7.",
             "7 goes, with its 10 photos.",
             "1 comes back, with 15 photos.",
+            "“Bring back just 1” keeps the later changes. 1 comes back, with 15 photos.",
         ]
     )
     fits(page, "going-back")

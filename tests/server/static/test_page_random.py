@@ -6,11 +6,11 @@ from collections import Counter
 
 import httpx
 import pytest
-from pages import answer, drop, expect, go, open_label, press, reload, table, teach
+from pages import answer, drop, expect, go, notice, open_label, press, reload, table, teach
 from samples import digits, encoded
 
 pytest_plugins = ["page_fixtures"]
-STEPS = 24
+STEPS = 28
 SEED = int(os.environ.get("BRICKWORK_PAGE_SEED", 1))  # Another takes another walk.
 _IS_IDLE = """() => document.querySelector("nav")
     && !document.querySelector("#progress, #offline, #heaps[aria-busy=true], #pile .unsorted")"""
@@ -23,8 +23,12 @@ class Walk:
         self.page, self.line, self.api = page, line, api
         self.random = random.Random(seed)
         self.unused = {digit: list(digits(digit, 20, 170)) for digit in range(5)}
-        self.pile = {}
+        self.pile, self.other_pile = {}, {}
+        self.other = page.context.new_page()
+        self.other.goto(line.address)
+        page.bring_to_front()
         self.made = 0
+        self.is_stale = False  # Whether this tab's Undo may be of an earlier step than the last.
 
     def get(self, path, **query):
         return self.api.get(f"/api/{path}", params=query).raise_for_status().json()
@@ -44,6 +48,7 @@ class Walk:
         with self.page.expect_response(lambda r: r.request.method != "GET" and f"/api/{route}?" in r.url) as response:
             act()
         assert response.value.ok
+        self.is_stale = False
         self.page.wait_for_function(_IS_IDLE)
 
     def open_one(self):
@@ -120,7 +125,7 @@ class Walk:
         self.close_label()
 
     def undo(self):
-        if not self.page.locator("#undo").count():
+        if not self.page.locator("#undo").count() or self.is_stale:
             return False
         history = self.get("history")
         self.told(lambda: self.page.click("#undo"), "undo")
@@ -133,6 +138,28 @@ class Walk:
         go(self.page, "History")
         self.page.get_by_label(f"Undo change {step['step']}…").click()
         self.told(lambda: self.page.locator("#question button").last.click(), "undo")
+
+    def press_twice(self):
+        if len(self.labels()) < 2:
+            return False
+        photo = self.fresh_photos(self.random.randrange(4), 1)
+        go(self.page, "Try")
+        drop(self.page, "#try", photo)
+        expect(self.page.locator("#try .stage img").first).to_be_visible()
+        self.page.wait_for_function(_IS_IDLE)
+        first, last = (self.new_name() for _ in range(2))
+        for name in (first, last):
+            self.page.fill("#correction", name)
+            self.page.keyboard.press("Enter")
+        expect(notice(self.page)).to_contain_text(f"as {last}.")
+        assert (self.labels().get(first), self.labels()[last]) == (None, 1)
+
+    def change_tabs(self):
+        """The other tab has missed all since it was last in front."""
+        self.page, self.other = self.other, self.page
+        self.pile, self.other_pile = self.other_pile, self.pile
+        self.page.bring_to_front()
+        self.is_stale = True
 
     def reload(self):
         reload(self.page)
@@ -167,6 +194,7 @@ def test_the_page_agrees_with_the_api_after_every_step(page, taught, line, digit
         walk = Walk(page, line, api, SEED)
         steps = [walk.teach, walk.teach_while_the_server_drops_out, walk.add_to_pile, walk.reload, walk.go_back]
         steps += [walk.rename, walk.remove, walk.move_or_forget, *[walk.name_a_heap, walk.undo] * 2]
+        steps += [walk.press_twice, walk.change_tabs]
         taken = []
         while len(taken) < STEPS:
             for step in walk.random.sample(steps, len(steps)):

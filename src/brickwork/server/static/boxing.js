@@ -127,7 +127,7 @@ function SheetPanel({ sheet, chosen, choose, isLooking }) {
     putBox(photo, { key, edges: MIDDLE, label: state.name });
     document.querySelector(`[data-key="${key}"]`)?.focus();
   };
-  const submit = (event) => {
+  const submit = async (event) => {
     event.preventDefault();
     const now = sheetOf(photo);
     const unnamed = now.boxes.findIndex(({ label }) => !label.trim());
