@@ -45,8 +45,8 @@ from .tasks.counting.counts import Counted as Counted
 from .tasks.finding.alike import find_alike as find_alike
 from .tasks.finding.evaluation import FindEvaluation as FindEvaluation
 from .tasks.finding.evaluation import FindScore as FindScore
-from .tasks.finding.search import Found as Found
-from .tasks.finding.search import FoundObject as FoundObject
+from .tasks.finding.found import Found as Found
+from .tasks.finding.found import FoundObject as FoundObject
 from .tasks.inspecting.evaluation import FlawEvaluation as FlawEvaluation
 from .tasks.inspecting.evaluation import FlawScore as FlawScore
 from .tasks.inspecting.inspection import Inspection as Inspection

@@ -88,8 +88,18 @@ def test_a_patch_brick_of_format_1(dinov2):
     assert [each.score for each in found] == pytest.approx(json.loads((folder / "scores.json").read_text()), rel=0.05)
 
 
-def test_a_part_and_a_known_flaw_of_format_2(dinov2):
-    folder = FORMAT_1.with_name("patches-2")
+def test_words_and_lone_photos_of_format_3(siglip):
+    folder = FORMAT_1.with_name("words-3")
+    answers = Model(folder).predict([shapes(kind, 9, 10)[0] for kind in ("ellipse", "rectangle", "pieslice")], top=4)
+    stored = json.loads((folder / "answers.json").read_text())
+    assert [{each.label: each.distance for each in answer.top} for answer in answers] == [
+        pytest.approx(distances, rel=0.1) for distances in stored
+    ]
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_part_and_a_known_flaw_of_a_later_format(dinov2, version):
+    folder = FORMAT_1.with_name(f"patches-{version}")
     found = Model(folder).inspect([washer(20), washer(21, scratched=True)])
     assert [(each.verdict, each.flaw) for each in found] == [("good", None), ("flawed", "scratch")]
     assert [each.score for each in found] == pytest.approx(json.loads((folder / "scores.json").read_text()), rel=0.1)

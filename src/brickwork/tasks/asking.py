@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from brickwork.bricks.assembly import Prediction
     from brickwork.learning.teaching.study import Executor
     from brickwork.tasks.counting.counts import Counted
-    from brickwork.tasks.finding.search import Found
+    from brickwork.tasks.finding.found import Found
     from brickwork.tasks.frozen import FrozenModel
     from brickwork.tasks.inspecting.inspection import Inspection
     from brickwork.tasks.stages.answering import Answering

@@ -9,6 +9,7 @@ from PIL import Image
 from brickwork.base import BrickworkError
 from brickwork.base.tracing import Graph
 from brickwork.bricks.assembly import Question
+from brickwork.bricks.detector.detectors import Detectors
 from brickwork.bricks.detector.finder import places_in
 from brickwork.encoders import devices
 from brickwork.encoders.encoder import Encoder
@@ -17,7 +18,7 @@ from brickwork.encoders.networks import runtimes
 from brickwork.encoders.search import SearchEncoder
 from brickwork.sources.decoding import pixels
 from brickwork.tasks.finding import exporting as finding
-from brickwork.tasks.finding.search import detectors_of, usual_min_score
+from brickwork.tasks.finding.search import usual_min_score
 from brickwork.tasks.frozen import FrozenModel
 from brickwork.tasks.inspecting import exporting
 
@@ -42,7 +43,10 @@ def to_onnx(model: FrozenModel, question: Question) -> bytes:
 
 
 def to_onnx_that_finds(model: FrozenModel) -> bytes:
-    encoder, detectors = SearchEncoder(devices.CPU, "float32").load(), model.derived(detectors_of)
+    encoder, detectors = (
+        SearchEncoder(devices.CPU, "float32").load(),
+        Detectors(model.assembly.all_bricks, model.assembly.memory),
+    )
     sizes = np.concatenate([places_in(brick).sizes for brick in model.assembly.bricks])
     size = finding.size_for(detectors, encoder.side, float(np.median(sizes[:, 0] / sizes[:, 1])))
     probes = _probes(size, encoder)[-1:]

@@ -1,4 +1,4 @@
-"""The page in Firefox and WebKit, behind an HTTPS proxy with a token, read-only, and while its encoder is downloaded."""
+"""The page in Firefox and WebKit, behind an HTTPS proxy, read-only, and while its encoder is downloaded."""
 
 import contextlib
 import http.server
@@ -109,8 +109,9 @@ def test_the_main_path_in_another_browser(opening, tmp_path):
         find("//nav/button[. = 'Review']").click()
         give("review", digits(7, 0, 3))
         find("//section[@aria-label = 'Taught']//img")
-        driver.refresh()
-        find("//section[@aria-label = 'Taught']//img")
+        if opening is firefox:  # WebKit's driver opens a private window, which stores no photos.
+            driver.refresh()
+            find("//section[@aria-label = 'Taught']//img")
     assert counts(Model("shop")) == {"7": 10}
 
 

@@ -308,7 +308,7 @@ def test_what_cannot_teach_finding_is_refused(dinov2, cli):
     assert not Path("till").exists()
 
 
-def test_the_votes_of_a_stored_model_become_a_detector_and_its_files_stay_as_they_are(dinov2):
+def test_a_stored_model_finds_by_its_votes_also_beside_a_detector_and_its_files_stay_as_they_are(dinov2):
     model = Model(shutil.copytree(ROOT / "tests" / "fixtures" / "finder-1", "till"))
     before = files_of(model)
     assert model.find(scene(20).image)[0].counts == {"disc": 1, "square": 1}

@@ -1,4 +1,4 @@
-"""Release 0.2.0 kept scattered patches in a brick, to vote with. Here they become views, to train a detector on."""
+"""Release 0.2.0 kept scattered patches in a brick, to vote with. To correct or export it, they become views."""
 
 from collections.abc import Mapping
 

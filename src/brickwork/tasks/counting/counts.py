@@ -19,7 +19,8 @@ from brickwork.sources.streams import lone_camera
 from brickwork.tasks.counting.film import Film
 from brickwork.tasks.counting.following import Follower
 from brickwork.tasks.counting.gates import Gates
-from brickwork.tasks.finding.search import FoundObject, finding, usual_min_score
+from brickwork.tasks.finding.found import FoundObject
+from brickwork.tasks.finding.search import finding, usual_min_score
 from brickwork.tasks.frozen import FrozenModel
 from brickwork.tasks.stages import chain
 from brickwork.tasks.stages.feed import ImageFeed

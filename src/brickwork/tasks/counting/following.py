@@ -7,7 +7,7 @@ import numpy as np
 from brickwork.sources.moving import changes
 from brickwork.sources.moving.video import Shown
 from brickwork.tasks.counting.tracking import STRIDE, Track, Tracker
-from brickwork.tasks.finding.search import FoundObject
+from brickwork.tasks.finding.found import FoundObject
 
 _LONGEST_STEP = 0.4  # Seconds between two looks at a scene that changes.
 _GROWTH = 1.5  # Of the step, from look to look.

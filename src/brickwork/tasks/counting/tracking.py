@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from brickwork.tasks.finding.search import FoundObject
+from brickwork.tasks.finding.found import FoundObject
 
 STRIDE = 0.3  # How far a thing should move between looks. Under a half, it is nearer its last place than a neighbour's.
 _REACH = 0.9  # The farthest that a find may lie from where its track was expected.

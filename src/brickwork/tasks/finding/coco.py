@@ -11,7 +11,7 @@ from brickwork.base import BrickworkError, Skipped, outputs
 from brickwork.base.labels import UNKNOWN
 from brickwork.sources.origin import Origin
 from brickwork.storage.formats.settings import MALFORMED
-from brickwork.tasks.finding.search import Found
+from brickwork.tasks.finding.found import Found
 
 
 def checked(file: str | os.PathLike[str]) -> Path:

@@ -11,7 +11,7 @@ from PIL import ImageDraw, ImageFont
 from brickwork.base.labels import printable
 from brickwork.sources import Example
 from brickwork.sources.origin import Box
-from brickwork.tasks.finding.search import Found, FoundObject
+from brickwork.tasks.finding.found import Found, FoundObject
 from brickwork.tasks.stages import pictures
 
 Colour = tuple[int, int, int]

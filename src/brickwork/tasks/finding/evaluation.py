@@ -11,7 +11,7 @@ from brickwork.base import Skipped, Warned
 from brickwork.bricks.detector.geometry import middles, overlaps
 from brickwork.sources import Example
 from brickwork.sources.origin import Box
-from brickwork.tasks.finding.search import FoundObject, counts_of
+from brickwork.tasks.finding.found import FoundObject, counts_of
 
 OVERLAP = 0.5  # At which an object counts as found.
 _OVERLAPS = np.linspace(0.5, 0.95, 10)

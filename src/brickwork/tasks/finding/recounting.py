@@ -7,7 +7,8 @@ from brickwork.base import warn
 from brickwork.base.labels import BACKGROUND, counted
 from brickwork.bricks.detector.finder import places_in
 from brickwork.sources import Example
-from brickwork.tasks.finding.search import Found, finding
+from brickwork.tasks.finding.found import Found
+from brickwork.tasks.finding.search import finding
 from brickwork.tasks.frozen import FrozenModel
 from brickwork.tasks.stages import chain
 from brickwork.tasks.stages.feed import ImageFeed

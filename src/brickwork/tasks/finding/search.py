@@ -1,27 +1,26 @@
 """`find`: the detectors propose boxes. Each is named by its look or, where that leaves a doubt, by its crop."""
 
-import itertools
 import math
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from brickwork.base import BrickworkError, Skipped, all_read, bad_option, command, labels, listening, workers
-from brickwork.base.image_row import ImageRow
+from brickwork.base import BrickworkError, Skipped, bad_option, command, workers
 from brickwork.bricks.assembly import Prediction
 from brickwork.bricks.detector.detectors import Candidates, Detectors
+from brickwork.bricks.detector.earlier import has_votes
+from brickwork.bricks.detector.finder import tensors_in
 from brickwork.bricks.detector.geometry import area
 from brickwork.bricks.header import Recipe
+from brickwork.bricks.votes.voting import Voter
 from brickwork.encoders import devices
-from brickwork.encoders.encoder import Seen, stacked
+from brickwork.encoders.encoder import Seen
 from brickwork.encoders.search import Glance, SearchEncoder
 from brickwork.learning.teaching.study import Executor, LocalExecutor
 from brickwork.sources import Example
-from brickwork.sources.boxes.cutting import Cutter
-from brickwork.sources.origin import Box
+from brickwork.tasks.finding.by_votes import Searching, VotingSearch
+from brickwork.tasks.finding.found import Found, FoundObject, by_crop, found_in, in_pixels
 from brickwork.tasks.finding.scanning import Scanner
 from brickwork.tasks.frozen import FrozenModel
 from brickwork.tasks.stages.answering import Answering
@@ -33,31 +32,7 @@ _SURE = 0.8  # The probability from which a look names its box.
 _MOST_VOUCHING = 8  # The crops of one picture that are encoded only to tell whether they are strangers.
 _SUSPECT = 0.5  # The remoteness of a look, over its allowance, from which its crop is asked.
 _TOGETHER = 32  # Pictures. Cores stand idle while the last of them is searched.
-_NEAREST = 10  # Labels of a crop.
 _DOUBT = 0.01  # Added to each probability by look, so that it alone rules no label out.
-
-
-@dataclass(frozen=True)
-class FoundObject:
-    """One object in a picture."""
-
-    box: Box
-    label: str  # The nearest, even if the object is `unknown`.
-    score: float  # From 0 to 1.
-    unknown: bool
-    zones: list[str] = field(default_factory=list)  # Those that its middle lies in.
-
-
-@dataclass(frozen=True)
-class Found(ImageRow):
-    """The objects in one picture."""
-
-    width: int
-    height: int
-    counts: dict[str, int]  # Of the labels that were found. Unknown objects are left out.
-    objects: list[FoundObject]  # The best first.
-    drawing: str | None = None  # The file that shows them.
-    zone_counts: dict[str, dict[str, int]] = field(default_factory=dict)
 
 
 def finding(
@@ -68,9 +43,12 @@ def finding(
     if min_score is not None and not 0 <= min_score <= 1:
         raise bad_option("min_score", f"min_score is {min_score}. Give a number from 0 to 1.")
     model.assembly.prepare()
-    search = Search(
-        model, cluster or LocalExecutor(), usual_min_score(model) if min_score is None else min_score, are_known
-    )
+    executor, least = cluster or LocalExecutor(), usual_min_score(model) if min_score is None else min_score
+    detectors, voter = model.derived(_searchers)
+    search: Searching | None = Search(model, detectors, executor, least, are_known) if detectors else None
+    if voter:
+        search = VotingSearch(model, voter, executor, least, besides=search)
+    assert search
     return Answering(Glance.before(model.encoder), search, _TOGETHER, model.version, model.cautions)
 
 
@@ -91,17 +69,25 @@ def allowance_for(scores: np.ndarray) -> np.ndarray:
     return np.sqrt(scores / np.maximum(1 - scores, 0.01))
 
 
-def detectors_of(model: FrozenModel) -> Detectors:
-    return Detectors(model.assembly.all_bricks, model.assembly.memory)
+def _searchers(model: FrozenModel) -> tuple[Detectors | None, Voter | None]:
+    finders = [brick for brick in model.assembly.all_bricks if brick.header.find_detail]
+    voting = [brick for brick in finders if has_votes(tensors_in(brick))]
+    others = [brick for brick in finders if not has_votes(tensors_in(brick))]
+    # Votes cannot heed a background that was taught since.
+    if all(brick.header.role for brick in voting) or any(brick.header.role for brick in others):
+        return Detectors(finders, model.assembly.memory), None
+    return Detectors(others, model.assembly.memory) if others else None, Voter(voting)
 
 
 class Search:
-    def __init__(self, model: FrozenModel, executor: Executor, min_score: float, are_known: AreKnown | None) -> None:
+    def __init__(
+        self, model: FrozenModel, detectors: Detectors, executor: Executor, min_score: float, are_known: AreKnown | None
+    ) -> None:
         self._model = model
         self._are_known = are_known
         self._executor = executor
         self._min_score = min_score
-        self._detectors = model.derived(detectors_of)
+        self._detectors = detectors
         encoder = SearchEncoder(model.device, devices.precision())
         self._scanner = Scanner(self._detectors.all, self._detectors.namer, encoder)
         self._column_of = {label: column for column, label in enumerate(self._detectors.labels)}
@@ -115,13 +101,12 @@ class Search:
                 continue
             with workers.small_products():  # The workers have the cores.
                 objects = self._named(example, encoded.size, candidates)
-            counts = dict(sorted(counts_of(objects).items(), key=lambda pair: labels.natural_key(pair[0])))
-            yield Found(example.name, encoded.size[0], encoded.size[1], counts, objects)
+            yield found_in(example, encoded.size, objects)
 
     def _named(self, picture: Example, size: tuple[int, int], found: Candidates) -> list[FoundObject]:
         found = found.rows(~self._detectors.namer.are_background(found.looks))
         probabilities, remoteness = self._detectors.namer(found.looks)
-        boxes = [_in_pixels(box, size) for box in found.boxes]
+        boxes = [in_pixels(box, size) for box in found.boxes]
         is_worth_it = found.scores >= min(_WORTH_A_CROP, usual_min_score(self._model))
         if self._are_known:
             is_worth_it &= ~self._are_known(np.array(boxes, float).reshape(-1, 4))
@@ -132,7 +117,8 @@ class Search:
         suspects = np.argsort(-doubts, kind="stable")[: (doubts > _SUSPECT).sum()].tolist()
         vouching = suspects[:: 1 + len(suspects) // (_MOST_VOUCHING + 1)]
         cropped = sorted({*vouching, *np.flatnonzero(is_worth_it & ~is_sure).tolist()})
-        answers = dict(zip(cropped, self._by_crop(picture, [boxes[row] for row in cropped]), strict=True))
+        of_crops = by_crop(self._model, self._executor, picture, [boxes[row] for row in cropped])
+        answers = dict(zip(cropped, of_crops, strict=True))
 
         # Of many suspects, each shares the verdict on the cropped one that is next above it in doubt.
         is_unknown, verdict, tolerance = np.zeros(len(boxes), bool), False, self._model.question().tolerance
@@ -151,36 +137,15 @@ class Search:
         taught = np.array([each.size**2 * each.pixels for each in self._detectors.all])[found.columns]
         return np.sqrt(np.maximum(1, taught / (area(found.boxes) * math.prod(size))))
 
-    def _by_crop(self, picture: Example, boxes: Sequence[Box]) -> list[Prediction]:
-        if not boxes:
-            return []
-        encoder, cutter = self._model.encoder, Cutter()
-        crops = [cutter.cut(picture, box, box) for box in boxes]
-        encoder.prepare()
-        with listening(hold_back=True):  # What there is to say of the picture has been said.
-            encoded = all_read(itertools.chain.from_iterable(self._executor.encoded(encoder, encoder.batches(crops))))
-        return self._model.assembly.predict(stacked(encoded), [""] * len(crops), self._model.question(_NEAREST))
-
-    def _label(self, by_look: np.ndarray, by_crop: Prediction | None) -> str:
+    def _label(self, by_look: np.ndarray, of_crop: Prediction | None) -> str:
         """A label that was taught from plain photos has no look, and wins only by its crop."""
-        if by_crop is None:
+        if of_crop is None:
             return self._detectors.labels[by_look.argmax()]
-        if by_crop.top[0].label not in self._column_of:
-            return by_crop.top[0].label
+        if of_crop.top[0].label not in self._column_of:
+            return of_crop.top[0].label
         weights = {
             near.label: near.probability * (by_look[self._column_of[near.label]] + _DOUBT)
-            for near in by_crop.top
+            for near in of_crop.top
             if near.label in self._column_of
         }
         return max(weights, key=weights.__getitem__)
-
-
-def counts_of(objects: Sequence[FoundObject]) -> Counter[str]:
-    return Counter(each.label for each in objects if not each.unknown)
-
-
-def _in_pixels(box: np.ndarray, size: tuple[int, int]) -> Box:
-    width, height = size
-    left, top, right, bottom = (box * [width, height, width, height]).round().astype(int).tolist()
-    left, top = min(left, width - 1), min(top, height - 1)
-    return left, top, max(right, left + 1), max(bottom, top + 1)

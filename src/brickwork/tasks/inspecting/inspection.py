@@ -23,7 +23,7 @@ from brickwork.tasks.frozen import FrozenModel
 from brickwork.tasks.stages.answering import Answering
 
 Verdict = Literal["good", "flawed", "unknown", "retake", "empty"]
-_STILL_THE_PART = 1.6  # Up to this remoteness, a picture is taken to be unknown only because it is poor.
+_STILL_THE_PART = 1.4  # Up to this remoteness, a picture is taken to be unknown only because it is poor.
 _FURTHER_REGION = 1.15  # A good picture has a patch or two over the line, so any region but the worst needs this.
 _STANDS_OUT, _SPECKS = 30, 0.01  # In a plain frame, under this share differs from the rest by so many shades.
 _CORE = 0.5  # A flaw makes its surroundings odd too. Its box holds what is at least this share of its peak.
@@ -144,7 +144,7 @@ def inspecting(model: FrozenModel) -> Answering:
 
 
 def _verdict(failed: list[Reason], remoteness: float, encoded: Encoded) -> tuple[Verdict, list[Reason]]:
-    poor = [reason for reason in failed if reason in OF_THE_PICTURE and reason != "view"]
+    poor: list[Reason] = [reason for reason in failed if reason in OF_THE_PICTURE and reason != "view"]
     if encoded.is_blank and (failed or remoteness > 1):
         return "retake", ["light"]
     if poor and remoteness < _STILL_THE_PART:
