@@ -2,7 +2,6 @@
 
 import errno
 import mimetypes
-import multiprocessing
 import os
 import re
 import shutil
@@ -118,19 +117,21 @@ def test_a_file_system_without_locks_is_named(cli, model, monkeypatch):
     assert "space" not in message
 
 
-def _unreadable(_):
-    return sum(not hasattr(answer, "label") for answer in Model("model").predict_each("photos.zip"))
-
-
 @forks
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_forked_processes_read_one_archive_at_once(model):
     with zipfile.ZipFile("photos.zip", "w") as archive:
         for index in range(600):
             archive.writestr(f"{index}.bmp", encoded(colours((99, 99, 99), 1, index)[0], "BMP"))
-    assert _unreadable(0) == 0
-    with multiprocessing.get_context("fork").Pool(4) as pool:
-        assert pool.map_async(_unreadable, range(4)).get(60) == [0] * 4
+    # In a fresh process, since this one has the threads of browsers and clusters, whose locks a fork would copy.
+    program = """
+import multiprocessing, brickwork
+def unreadable(_):
+    return sum(not hasattr(answer, "label") for answer in brickwork.Model("model").predict_each("photos.zip"))
+first = unreadable(0)
+with multiprocessing.get_context("fork").Pool(4) as pool:
+    print(first, *pool.map_async(unreadable, range(4)).get(120))
+"""
+    assert run_python(program) == "0 0 0 0 0\n"
 
 
 @forks

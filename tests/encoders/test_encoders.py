@@ -116,6 +116,7 @@ def test_a_precision_that_the_machine_cannot_give_is_an_error(tiny_encoder, monk
 def test_a_device_that_runs_out_of_memory_halves_its_batch(tiny_resnet, monkeypatch):
     import torch
 
+    monkeypatch.setenv("BRICKWORK_KEEP_VECTORS", "0")
     model, convolve = Model("model", encoder=tiny_resnet), torch.nn.Conv2d.forward
     expected = model.encode(colours(RED, 4))
 

@@ -118,6 +118,7 @@ def test_a_servers_decisions_are_read_by_our_clock(shop, monkeypatch):
         assert shop.sync(address).conflicts[0].chosen == ["2"]
 
 
+@pytest.mark.slow
 def test_syncing_2000_labels_that_differ_in_one_sends_under_1_percent():
     vectors = np.random.default_rng(0).normal(size=(4000, 256))
     classifier = BrickClassifier().fit(vectors, np.arange(4000) // 2)

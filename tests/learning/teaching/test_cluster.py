@@ -63,6 +63,7 @@ def test_workers_encode_in_the_callers_precision(cli, cluster, dinov2, monkeypat
     assert on_workers != pytest.approx(distances("float32"), rel=1e-4)
 
 
+@pytest.mark.slow
 def test_finding_is_learned_and_asked_on_the_workers(cluster, cli, dinov2):
     source = write_coco("photos", [scene(0), scene(1)])
     Model("till", encoder="fast").learn(source, find=True, settings={"detail": 400}, client=cluster[0])

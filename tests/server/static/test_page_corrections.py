@@ -128,6 +128,7 @@ def test_the_first_screen_takes_a_brick_and_leads_to_the_history(page, served, s
     teach(page, "(background)", photos(digits(7)))
     expect(notice(page)).to_contain_text("keeps the name (background) for itself")
     press(page, "Discard")
+    answer(page, "Discard")
     served.remove(0)
     press(page, "See the history, to bring back a label")
     expect(page.locator("#history li")).to_have_count(2)

@@ -114,6 +114,7 @@ def test_boxes_are_made_named_and_deleted_by_keyboard(page, served):
     expect(page.locator("#boxes")).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_the_model_proposes_boxes_after_the_first_picture_and_counts_live(browser, dinov2):
     first, first_boxes = scene(1, [(30, 40), (200, 220), (340, 60)])
     second, second_boxes = scene(2, [(60, 200), (280, 120)])

@@ -19,6 +19,7 @@ from pages import (
     wall,
 )
 from PIL import Image, ImageFilter
+from safetensors.numpy import load_file
 from samples import counts, serving, shapes, washer, write
 
 from brickwork import Model
@@ -56,12 +57,13 @@ def test_a_part_is_taught_inspected_and_corrected(browser, dinov2):
         press(page, "This one is flawed")
         page.keyboard.type("scratch")
         area = page.locator("#pointing").bounding_box()
-        page.mouse.click(area["x"] + 0.71 * area["width"], area["y"] + 0.3 * area["height"])
+        page.mouse.click(area["x"] + 0.66 * area["width"], area["y"] + 0.25 * area["height"])
         fits(page, "which-flaw")
         answer(page, "Teach the flaw")
         expect(page.locator("#reason")).to_have_text("washer, like the flaw scratch", timeout=SLOW)
         expect(page.locator("#why")).to_contain_text("It has")
-        assert "#" in model.examples("washer/scratch")[0].name  # The place that was pressed.
+        marked = load_file(next(model.path.glob("washer-scratch-*.brick")))["marked"].reshape(32, 32)
+        assert np.argwhere(marked).mean(0) == pytest.approx(np.array([0.25, 0.66]) * 32 - 0.5, abs=0.6)
         expect(page.locator("#wall li").last).to_contain_text("washer/scratchFlaw")
 
         # "It is good" is said of one picture, and does not let another through unseen.

@@ -37,7 +37,7 @@ def test_a_burst_teaches_what_one_photo_does(bursts, tiny_encoder):
     remoteness = [[row.remoteness for row in model.predict(new)] for model in (bursts, alone)]
     assert remoteness[0] == pytest.approx(remoteness[1], abs=0.05)
     with safetensors.safe_open(next(bursts.path.glob("*.brick")), "numpy") as brick:
-        assert (brick.get_tensor("counts").tolist(), json.loads(brick.metadata()["brickwork"])["format"]) == ([1], 2)
+        assert (brick.get_tensor("counts").tolist(), json.loads(brick.metadata()["brickwork"])["format"]) == ([1], 3)
 
 
 def test_a_brick_of_near_copies_depends_only_on_its_examples(bursts, tiny_encoder):

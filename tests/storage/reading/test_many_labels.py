@@ -78,6 +78,7 @@ def test_damage_to_what_was_derived_changes_no_answer(saved, damage):
     assert np.array_equal(BrickClassifier.open("model").predict_proba(queries), expected)
 
 
+@pytest.mark.slow
 def test_an_image_model_answers_as_the_plain_formula_and_erasing_leaves_no_trace(monkeypatch):
     images = [image for image, _ in digit_pairs(range(10), 0, 102)]
     model, queries = Model("model"), [image for image, _ in digit_pairs(range(10), 110, 115)]

@@ -73,6 +73,7 @@ def test_the_command_counts_draws_and_writes_what_learn_reads(till, cli):
     assert till.labels == ["disc", "square"]
 
 
+@pytest.mark.slow
 def test_a_label_that_stood_unboxed_is_found_once_it_is_taught_and_its_removal_is_exact(dinov2):
     def with_only(label, seeds):
         scenes = [scene(seed, ("disc", "triangle")) for seed in seeds]
@@ -88,6 +89,7 @@ def test_a_label_that_stood_unboxed_is_found_once_it_is_taught_and_its_removal_i
     assert model.find(scene(20, ("disc", "triangle")).image) == answer
 
 
+@pytest.mark.slow
 def test_the_bricks_are_the_same_in_any_order_and_by_any_route(till):
     backwards, north, upgraded = (Model(name, encoder="fast") for name in ("backwards", "north", "upgraded"))
     backwards.learn(TRAIN[2], **FIND)
@@ -109,6 +111,7 @@ def test_the_bricks_are_the_same_in_any_order_and_by_any_route(till):
     assert_finds(north, scene(20))
 
 
+@pytest.mark.slow
 def test_erasing_a_picture_takes_its_patches_out_of_every_file(dinov2):
     model = Model("till", encoder="fast")
     model.learn(write_coco("photos", TRAIN[:1]), **FIND)
@@ -159,6 +162,7 @@ def test_an_unreadable_row_deletes_no_box(till):
     assert (outcome.dropped, len(outcome.skipped)) == ([], 1)
 
 
+@pytest.mark.slow
 def test_two_machines_whose_arithmetic_differs_end_a_sync_with_one_version(till, monkeypatch):
     other = Model(shutil.copytree(till.path, "other"))
     disc = [Boxed(each.image, each.boxes[:1]) for each in (scene(5), scene(6))]
@@ -285,6 +289,7 @@ def test_calibrate_stores_the_score_from_which_objects_count(till):
     assert till.evaluate(tests, find=True).min_score == result.min_score
 
 
+@pytest.mark.slow
 def test_the_server_learns_boxes_names_them_and_finds(dinov2):
     import httpx
 
