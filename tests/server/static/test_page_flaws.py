@@ -90,5 +90,9 @@ def test_a_part_is_taught_inspected_and_corrected(browser, dinov2):
         expect(notice(page)).to_have_text("Taught 1 new photo as washer.", timeout=SLOW)
         press(page, "This one is flawed")
         page.keyboard.type("Scratch\n")
+        expect(page.locator("#question h2")).to_have_text("Where is the flaw?", timeout=SLOW)
+        page.click("#pointing")
+        fits(page, "where")
+        answer(page, "It is here")
         expect(notice(page)).to_have_text("Taught 1 new photo as washer/scratch. Moved out of washer.", timeout=SLOW)
     assert counts(model) == {"washer": 8, "washer/gouge": 1, "washer/scratch": 2}

@@ -111,7 +111,8 @@ def test_heic_photos(shared):
     folder = shared / "image-files" / "pillow-heif"
     assert pixels(folder / "arrow.heic").shape == (4032, 3024, 3)
     for name in ("RGB_8__128x128.heif", "RGB_10__128x128.heif"):
-        deep = np.asarray(pillow_heif.open_heif(folder / name, convert_hdr_to_8bit=False))
+        opened = pillow_heif.open_heif(folder / name, convert_hdr_to_8bit=False)  # It owns the array's memory.
+        deep = np.asarray(opened)
         assert np.abs(pixels(folder / name) - deep / np.iinfo(deep.dtype).max * 255).mean() < 2
     assert pixels(folder / "zPug_3.heic").std() > 10
 
