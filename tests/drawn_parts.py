@@ -28,7 +28,7 @@ def flange(seed, colour=BLUE, light=1.0, turn=0, holes=4, mark=None, ground=(55,
     return _photographed(picture, random, light)
 
 
-def board(seed, missing=None, moved=0, turn=0, shift=0):
+def board(seed, missing=None, moved=0, turn=0, shift=0, wires=()):
     """A green board with a chip, a capacitor that may be `moved` right, and six small parts."""
     random = np.random.default_rng(seed)
     picture = Image.new("RGB", (672, 672), (200, 200, 195))
@@ -39,6 +39,8 @@ def board(seed, missing=None, moved=0, turn=0, shift=0):
     for at, (x, y) in enumerate(SMALL_PARTS):
         if at != missing:
             draw.rectangle((x - 11, y - 11, x + 11, y + 11), (210, 170, 90))
+    for at, colour in enumerate(wires):
+        draw.circle((400 + 100 * at, 210), 28, colour)
     place = {"translate": tuple(np.add(random.uniform(-8, 8, 2), (shift, 0))), "fillcolor": (200, 200, 195)}
     picture = picture.rotate(turn + random.uniform(-1.5, 1.5), Image.Resampling.BICUBIC, **place)
     return _photographed(picture, random)

@@ -137,6 +137,7 @@ class Assembly:
         # Large labels do without, but of a lone photo or of words, nothing is known.
         return confidence.sure_from(0.5 if all(brick.distinct == 1 for brick in self.bricks) else 0)
 
+    @functools.cached_property
     def confused(self) -> list[tuple[str, str]]:
         """The pairs of labels whose held-out examples are often taken for each other."""
         held_out = self._held_out(True)

@@ -38,7 +38,7 @@ Token = Annotated[
 ]
 Anyway = Annotated[bool, Option("--anyway", help="Waive the refusal that the command gives without this.")]
 Waive = Annotated[list[str] | None, Option(metavar="CODE", help="Waive this refusal. Give it once for each.")]
-Every = Annotated[float | None, Option(metavar="SECONDS", help="How often to look at a clip or a camera. 1 at first.")]
+Every = Annotated[float | None, Option(metavar="SECONDS", help="How often to look at a clip or a camera.")]
 Watch = Annotated[bool, Option("--watch", help="Answer each file that arrives in the folder, until stopped.")]
 Cluster = Annotated[
     str | None, Option("--cluster", metavar="ADDRESS", help="A Dask scheduler that sees the same files.")

@@ -34,5 +34,5 @@ def of(folder: Folder, labels: Collection[str] | None = None) -> Measures:
     if len(scan.files) > _MOST_LABELS or all(kind_of(brick).vectors(brick) is None for brick in bricks):
         return Measures([], {}, {})
     every = [brick for brick in folder.bricks().files.values() if not brick.header.role]
-    pairs = Assembly(every).confused() if len(every) > 1 else []
+    pairs = Assembly(every).confused if len(every) > 1 else []
     return Measures([pair for pair in pairs if labels is None or not set(pair).isdisjoint(labels)], {}, {})

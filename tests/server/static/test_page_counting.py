@@ -80,7 +80,9 @@ def test_a_tap_adds_or_removes_a_dot_and_zooming_adds_none(browser, line, served
         page.wait_for_function("least => document.querySelector('#boxes').offsetWidth > least", arg=2.9 * before)
         assert place(page, 0.3, 0.3) == pytest.approx((x, y), abs=25)
         expect(page.locator("#running-count b")).to_have_text("2")
-        press(page, "Teach 2 dots")
+        press(page, "Take back the last mark")
+        expect(page.locator("#running-count b")).to_have_text("3")
+        press(page, "Teach 3 dots")
         expect(notice(page)).to_contain_text("Some dots have no name")
         fits(page, "dots")
 
@@ -159,7 +161,7 @@ def test_a_few_dots_are_enough_and_a_taught_picture_is_corrected_whole(browser, 
         fits(page, "counts")
         rows = {row["source"]: row for row in rows_of(downloaded(page, "Download the counts"))}
         (found,) = model.find(tray(1).image, zones={"left": (0, 0, width / 2, height)})
-        assert [int(rows["other.png"][column]) for column in ("pill", "Zone 1")] == [
+        assert [int(rows["other.png"][column]) for column in ("pill", "pill in Zone 1")] == [
             found.counts["pill"],
             found.zone_counts["left"]["pill"],
         ]
@@ -220,6 +222,9 @@ def test_what_crosses_a_line_is_counted_in_a_clip_and_from_the_camera(browser, d
         ]
         with av.open(io.BytesIO(downloaded(page, "Download the clip"))) as drawn:
             assert len(list(drawn.decode())) == len(frames)
+
+        drag(page, (0.45, 0.01), (0.45, 0.99), "#gates")
+        expect(page.locator("#running-count")).to_be_hidden()  # That total was of another line.
 
         page.click("#camera")
         press(page, "Record")

@@ -37,6 +37,14 @@ def test_a_component_that_is_moved_or_missing_is_boxed(boards):
     assert left - 8 < 155 < right + 8 and top - 8 < 235 < bottom + 8
 
 
+def test_swapped_colours_are_caught_though_such_a_part_was_among_the_first(dinov2):
+    usual, swapped = ("red", "blue"), ("blue", "red")
+    pictures = [board(seed, wires=usual) for seed in range(6)] + [board(6, wires=swapped)]
+    model = Model("line")
+    assert [each.source for each in model.learn(pictures, "board", **COARSE).skipped] == ["#6"]
+    assert said(model, board(20, wires=usual), board(21, wires=swapped)) == [("good",), ("flawed", "components")]
+
+
 def test_some_of_a_part_is_a_retake(boards, cli):
     assert said(boards, board(20)[:168], board(20, shift=250)) == [("retake", "view")] * 2
     assert "not all of the part is in view" in cli("inspect", boards.path, write("top.png", board(20)[:168])).out

@@ -136,3 +136,18 @@ def test_suggestions_cover_the_pile_and_go_to_their_own_folder(cli):
     model.learn(digit_pairs([0, 1], 20, 30))
     assert sum(row.suggested for row in model.sort("pile", suggest=20)) == 20
     assert Path(next(row for row in model.sort("pile", suggest=1) if row.suggested).source).name[0] == "4"
+
+
+def test_nothing_is_sure_between_labels_that_the_model_confuses():
+    model = Model("model")
+    pairs = [(image, "ab"[at % 2]) for at, image in enumerate(digits(3, 0, 24))]
+    assert model.learn(pairs + digit_pairs([0, 1], 0, 12)).confused == [("a", "b")]
+    assert "sure" not in {row.status for row in model.sort(digits(3, 0, 60))}
+    assert "sure" in {row.status for row in model.sort(digits(0, 30, 40))}
+
+
+def test_the_folders_that_sort_made_and_a_person_emptied_are_no_names(model):
+    model.sort([write(f"pile/{at}.png", digits(at)[0]) for at in range(3)], into="sorted", suggest=1)
+    for file in Path("sorted/label-these").iterdir():
+        file.unlink()
+    assert "label-these" not in [change.label for change in model.learn("sorted", by_name=True).changes]

@@ -9,6 +9,7 @@ from brickwork.base.tracing import rows_of, squared_length
 from brickwork.bricks.brick import Brick, Layout
 from brickwork.bricks.patches.pictures import Picture
 from brickwork.encoders.identity import MOST_PATCHES
+from brickwork.encoders.looks import Look
 
 _FEWEST, _MOST_KEPT, _MOST_TESTED = 4, 12, 32  # Pictures.
 _MOST_PLACES = 4096
@@ -18,6 +19,7 @@ _OTHER_SHAPE = 0.12  # In the logarithm of width over height.
 _STRIP = 4  # A picture longer than this, for its width, shows goods that come by the metre.
 _LEAST_LIMIT = 0.48
 _USUAL_SHARE = 0.3  # What fewer of the good pictures have in a place may be absent.
+_TINT = 0.3
 _WIDESPREAD = 0.25  # Of the places.
 
 
@@ -29,7 +31,7 @@ def tensors_of(words: np.ndarray, ordinary: Sequence[Picture], accepted: Sequenc
     shrinking = min(1, math.sqrt(_MOST_PLACES / shapes[0].prod()))
     rows, columns = (shapes[0] * shrinking).astype(int).clip(1).tolist()
     grid, basis = _Grid(rows, columns), _basis(words)
-    places = [grid.resampled(picture.grid[None]) @ basis for picture in (*ordinary[:_MOST_TESTED], *accepted)]
+    places = [grid.places(picture.grid[None], picture.look, basis) for picture in (*ordinary[:_MOST_TESTED], *accepted)]
     middle = np.mean(places[: len(ordinary)], axis=0)[0]
     aligned = np.concatenate([grid.moved(each, grid.best_shift(each, middle)) for each in places])
     tested, exceptions = np.split(aligned, [min(len(ordinary), _MOST_TESTED)])
@@ -37,12 +39,22 @@ def tensors_of(words: np.ndarray, ordinary: Sequence[Picture], accepted: Sequenc
     scores = [
         _worst(grid.mismatch(each[None], kept[np.arange(len(kept)) != at], 0))[0] for at, each in enumerate(tested)
     ]
-    stored = np.concatenate([kept, exceptions[:_MOST_KEPT]]).reshape(-1, rows, columns, basis.shape[1])
+    stored = np.concatenate([kept, exceptions[:_MOST_KEPT]]).reshape(-1, rows, columns, aligned.shape[2])
     return {
         "arrangement": (127 * stored).round().astype(np.int8),
         "arrangement_scores": np.array(scores, np.float32),
         "arrangement_exceptions": np.array([len(stored) - len(kept)], np.int64),
     }
+
+
+def misfits(words: np.ndarray, pictures: Sequence[Picture]) -> list[int]:
+    """The positions of the pictures that have something out of place, as the others see it."""
+    scores = tensors_of(words, pictures, ()).get("arrangement_scores")
+    return [] if scores is None else np.flatnonzero(scores > _usual_limit(scores)).tolist()
+
+
+def _usual_limit(scores: np.ndarray) -> float:
+    return max(_LEAST_LIMIT, 2 * float(np.median(scores)))
 
 
 def none() -> dict[str, np.ndarray]:
@@ -63,7 +75,7 @@ def layout(brick: Brick) -> Layout:
     if not (0 <= exceptions < count <= 2 * _MOST_KEPT and rows * columns <= MOST_PATCHES and len(scores)):
         raise ValueError("its arrangement is impossible")
     return {
-        "arrangement": ("int8", (count, rows, columns, min(brick.tensors["words"].shape)), 127),
+        "arrangement": ("int8", (count, rows, columns, min(brick.tensors["words"].shape) + 2), 127),
         "arrangement_scores": ("float32", (min(len(scores), _MOST_TESTED),), 4),
         "arrangement_exceptions": ("int64", (1,), _MOST_KEPT),
     }
@@ -77,12 +89,12 @@ class Arrangement:
         self._exceptions = int(tensors["arrangement_exceptions"][0])
         self._middle = self._good[: count - self._exceptions].mean(0)
         scores = tensors["arrangement_scores"]
-        self._limit = max(_LEAST_LIMIT, 2 * float(np.median(scores)), 1.1 * float(scores.max()))
+        self._limit = max(_usual_limit(scores), 1.1 * float(scores.max()))
 
     def has_shape_of(self, grids: np.ndarray) -> bool:
         return abs(math.log(grids.shape[2] * self._grid.rows / (grids.shape[1] * self._grid.columns))) <= _OTHER_SHAPE
 
-    def __call__(self, grids: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def __call__(self, grids: np.ndarray, look: Look) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Above 1 for a component out of place, for each patch of that, and for another view. It can be traced."""
         grid, (rows, columns) = self._grid, grids.shape[1:3]
         if not self.has_shape_of(grids):
@@ -90,7 +102,7 @@ class Arrangement:
             is_strip = max(grid.rows, grid.columns) > _STRIP * min(grid.rows, grid.columns)
             return nothing[:, 0, 0], nothing, nothing[:, 0, 0] + (0 if is_strip else 2)
 
-        places = grid.resampled(grids) @ self._basis
+        places = grid.places(grids, look, self._basis)
         shift = grid.best_shift(places, self._middle)
         mismatch = grid.mismatch(grid.moved(places, shift), self._good, self._exceptions) / self._limit
         worst = _worst(mismatch)
@@ -128,8 +140,12 @@ class _Grid:
         )
         return np.take(grids.reshape(-1, height * width, size), (down[:, None] * width + across).ravel(), axis=1)
 
-    def resampled(self, grids: np.ndarray) -> np.ndarray:
-        return self.spread(grids, self.rows, self.columns)
+    def places(self, grids: np.ndarray, look: Look, basis: np.ndarray) -> np.ndarray:
+        """What each place shows, and any colour there that is too strong to come from the light."""
+        tints = look.colours - look.colours.mean(1)[:, None]
+        strong = tints - np.minimum(np.maximum(tints, -_TINT), _TINT)
+        strong = np.minimum(np.maximum(strong, -1), 1).reshape(-1, *grids.shape[1:3], 2)
+        return self.spread(np.concatenate([grids @ basis, strong], axis=3), self.rows, self.columns)
 
     def best_shift(self, places: np.ndarray, usual: np.ndarray) -> np.ndarray:
         sample = np.arange(_ALIGNED_BY) * len(usual) // _ALIGNED_BY

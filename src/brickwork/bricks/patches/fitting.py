@@ -85,6 +85,11 @@ def scores_by(good: Sequence[Picture], pictures: Sequence[Picture], each: Mapper
     return _measured(_cells([picture.grid for picture in good], each=each), pictures)[0].tolist()
 
 
+def out_of_place(pictures: Sequence[Picture], each: Mapper) -> list[int]:
+    cells = _cells([picture.grid for picture in pictures[:_FEWEST_TO_JUDGE_BY]], each=each)
+    return arrangement.misfits(np.array([cell.mean for cell in cells]), pictures)
+
+
 def _is_unusual(scores: np.ndarray, at: int) -> bool:
     return len(scores) > _FEWEST_TO_JUDGE_BY and scores[at] > max(lines.GROSS, 1.7 * float(np.median(scores)))
 

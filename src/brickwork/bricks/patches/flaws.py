@@ -51,7 +51,7 @@ class PatchFlaws:
             is_alike = not self._arrangement or self._arrangement.has_shape_of(grids)  # Or the mix would differ too.
             checks["components"] = by_patches * 0 + (self.whole.mix(grids) if is_alike else 0)
         if self._arrangement:
-            out_of_place, by_patch, checks["view"] = self._arrangement(grids)
+            out_of_place, by_patch, checks["view"] = self._arrangement(grids, look)
             checks["components"] = np.maximum(checks["components"], out_of_place)
             patches = np.maximum(patches, _where_failed(out_of_place, by_patch))
         others = [_once_over(figures) for reason, figures in checks.items() if reason not in ("patches", "view")]

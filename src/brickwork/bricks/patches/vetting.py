@@ -91,7 +91,10 @@ def _judged_by_each_other(label: str, pictures: list[Picture], new: NewExamples)
             break
         suspects = odd
 
-    if len(odd) > 1:
+    rest = [at for at in range(min(len(pictures), _SAMPLED)) if at not in odd]
+    misplaced = [rest[at] for at in fitting.out_of_place([pictures[at] for at in rest], new.map)]
+    odd = sorted(odd + misplaced)
+    if len(odd) > 1 or misplaced:
         why = (
             f"it is far from most pictures of {label!r}. If it is flawed, teach it with {option('flaw', 'KIND')}. "
             f"If it really is good, add {option('anyway', True)}."
@@ -185,6 +188,7 @@ def _too_poor(label: str, name: str, score: float) -> Conflict:
 def _far_over(label: str, name: str, which: str, score: float) -> Conflict:
     message = (
         f"{name} is far from {which} pictures of {label!r}, with a score of {score:.2f}, so nothing was changed. If it "
-        f"is flawed, teach it with {option('flaw', 'KIND')}. If it really is good, add {option('anyway', True)}."
+        f"is flawed, leave it out, or teach it with {option('flaw', 'KIND')}. "
+        f"If it really is good, add {option('anyway', True)}."
     )
     return Conflict(_FAR_OVER_CODE, message, label=label, source=name, score=round(score, 2))

@@ -154,7 +154,7 @@ def sort(
         console.say(f"Move each image in {Path(into, 'label-these')} to a folder for its label, beside that one.")
     if into:
         learn = command("learn", model or "MODEL", into)
-        console.say(f"The copies are in {into}. Rename the groups that you want as labels, and then: {learn}")
+        console.say(f"The copies are in {into}. Move wrong ones, rename any groups worth keeping, and then: {learn}")
 
 
 def inspect(
@@ -205,6 +205,8 @@ def inspect(
                 map(_inspection_row, rows),
                 is_endless(sources, streaming),
             )
+    if verdicts == {"empty"}:
+        console.say("No part was seen, so none has passed.")
     if verdicts - {"empty"} != {"good"}:
         raise Exit(_NOT_ALL_GOOD)
 

@@ -64,7 +64,7 @@ def spoken(label: str) -> str:
 def _without_photos(request: Request) -> list[str]:
     """The labels whose folders are empty so far."""
     folder = _folder(request)
-    if folder is None or not request.by_name:
+    if folder is None or not request.by_name or (folder / names.MARK).exists():  # Those of `sort` were emptied.
         return []
     empty = [
         each.name for each in sorted(folder.iterdir()) if not names.is_clutter(each.name) and not _holds_files(each)

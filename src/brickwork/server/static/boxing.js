@@ -12,7 +12,7 @@ import { isLearning } from "./lessons.js";
 import { ask, notify } from "./notices.js";
 import { Framed, Preview } from "./pictures.js";
 import { html, useEffect, useLayoutEffect, useState } from "./preact.js";
-import { addSheets, dropSheet, proposeBoxes, proposeRest, revise, sheetOf, showFirst, teachSheet } from "./sheets.js";
+import { addSheets, canUndoMark, changeBoxes, dropSheet, proposeBoxes, proposeRest, sheetOf, showFirst, teachSheet, undoMark } from "./sheets.js";
 import { newKey, state, update } from "./state.js";
 import { counted, fileName, hueOf } from "./text.js";
 
@@ -32,9 +32,6 @@ function capture(photo) {
   showFirst(sheetOf(photo));
   stopCamera();
 }
-
-// Once the person has touched the boxes, the model proposes none.
-const changeBoxes = (photo, change) => revise(photo, { boxes: change(sheetOf(photo).boxes), asked: true });
 
 function putBox(photo, box) {
   const own = { ...box, proposed: false };
@@ -163,6 +160,7 @@ function SheetPanel({ sheet, chosen, choose, isLooking }) {
         <button id="find-rest" type="button" class="wide" disabled=${!latest || Boolean(state.progress.alike)}
           onClick=${() => proposeRest(photo, latest.label)}>Find the rest</button>
         <button id="add-box" type="button" onClick=${add}><${Icon} name="box" />Add a box</button>
+        <button type="button" class="wide" disabled=${!canUndoMark(sheet)} onClick=${() => undoMark(sheet)}>Take back the last mark</button>
       </div>
       ${!state.asDots && html`
         <label class="choice">

@@ -62,7 +62,8 @@ export function Question({ title, choices, answer, lines = [], cancel = "Cancel"
         ${photo && (point ? html`<${Pointing} photo=${photo} point=${point} />` : html`<${Preview} photo=${photo} side=${600} class="whole" />`)}
         ${lines.length > 0 && html`<ul class="lines">${lines.map((line) => html`<li>${line}</li>`)}</ul>`}
         ${field && html`
-          <label class="field">${field.label}<${NameInput} name="typed" list="suggestions" required autofocus defaultValue=${field.value} /></label>
+          <label class="field">${field.label}<${NameInput} name="typed" list="suggestions" required autofocus defaultValue=${field.value}
+            onFocus=${({ target }) => target.value === field.value && target.select()} /></label>
           <datalist id="suggestions">${field.suggestions.map((text) => html`<option value=${text} />`)}</datalist>`}
         <div class="buttons end">
           <button type="button" autofocus=${!field} onClick=${() => answer("")}>${cancel}</button>

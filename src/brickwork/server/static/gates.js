@@ -60,6 +60,6 @@ export function ZoneButtons() {
       <button type="button" class="wide" aria-pressed=${Boolean(state.drawing)} onClick=${press}>
         ${state.drawing ? "Drag on the picture…" : "Add a zone"}
       </button>
-      ${state.zones.length > 0 && html`<button type="button" onClick=${() => update({ zones: [] })}>Clear the zones</button>`}
+      ${state.zones.length > 0 && html`<button type="button" onClick=${() => update({ zones: state.zones.slice(0, -1) })}>Remove ${zoneName(state.zones.length - 1)}</button>`}
     </div>`;
 }

@@ -1,5 +1,5 @@
 // The screen that counts what passes in a clip, or in what the camera records.
-// A `clip` is { item, still, size }. A `count` is { rows, share, isRunning, isWhole, drawn }.
+// A `clip` is { item, still, size }. A `count` is { line, zones, rows, share, isRunning, isWhole, drawn }.
 import { form, json, request } from "./api.js";
 import { Invitation } from "./bench.js";
 import { inPixels } from "./boxes.js";
@@ -45,8 +45,8 @@ async function count() {
   const query = zones.map((edges, at) => ["zone", `${zoneName(at)}=${inPixels(edges, size)}`]);
   if (line) query.push(["line", String(inPixels(line, size))]);
   const { signal } = (running = new AbortController());
-  const now = { rows: [], share: 0, isRunning: true, isWhole: false, drawn: [] };
-  update({ count: { ...now }, drawing: null });
+  const now = { line, zones, rows: [], share: 0, isRunning: true, isWhole: false, drawn: [] };
+  update({ count: { ...now }, drawing: null, notice: null });
   try {
     for await (const messages of linesOf(await request("POST", "passing", query, form([item]), signal))) {
       for (const { progress, counted: row, drawn, notices, error } of messages) {
@@ -120,7 +120,7 @@ export function Passing() {
       </div>
       <div class="card panel">
         <${Action} />
-        ${state.count && html`<${Result} count=${state.count} />`}
+        ${state.count?.line === line && state.count?.zones === state.zones && html`<${Result} count=${state.count} />`}
         <p class="quiet">Drag a line on the picture, and what crosses it is counted. With no line, what enters a zone is. With neither, everything is.</p>
         ${(camera || clip) && !isRunning && html`
           <button onClick=${setLine}>${line ? "Remove the line" : "Put a line across the middle"}</button>

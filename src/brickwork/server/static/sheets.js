@@ -11,6 +11,7 @@ import { counted } from "./text.js";
 import { plain } from "./wording.js";
 
 const taughtPhotos = new Map(); // By path, until the page is left. The model does not keep whole pictures.
+const boxesBefore = new WeakMap(); // For a list of boxes, the list before a mark was last added, moved or removed.
 
 export const sheetOf = (photo) => state.sheets.find((sheet) => sheet.photo.key === photo.key);
 export const dropSheet = (photo) => update({ sheets: state.sheets.filter((sheet) => sheet.photo.key !== photo.key) });
@@ -21,6 +22,18 @@ export const photoCalled = (name) => [...taughtPhotos].findLast(([path]) => path
 export function revise(photo, changes) {
   update({ sheets: state.sheets.map((sheet) => (sheet.photo.key === photo.key ? { ...sheet, ...changes } : sheet)) });
 }
+
+// Once the person has touched the boxes, the model proposes none.
+export function changeBoxes(photo, change) {
+  const { boxes } = sheetOf(photo);
+  const changed = change(boxes);
+  if (changed.length !== boxes.length || changed.some((box, at) => box.edges !== boxes[at].edges)) boxesBefore.set(changed, boxes);
+  else if (boxesBefore.has(boxes)) boxesBefore.set(changed, boxesBefore.get(boxes));
+  revise(photo, { boxes: changed, asked: true });
+}
+
+export const canUndoMark = ({ boxes }) => boxesBefore.has(boxes);
+export const undoMark = (sheet) => canUndoMark(sheet) && revise(sheet.photo, { boxes: boxesBefore.get(sheet.boxes) });
 
 // Work in progress on the picture is never replaced.
 export function openSheet(photo) {
@@ -69,8 +82,8 @@ export async function proposeRest(photo, label) {
     if (!sheetOf(photo)) return;
     const isTaken = ([left, top, right, bottom]) => own().map(({ edges }) => middleOf(edges)).some(([x, y]) => left < x && x < right && top < y && y < bottom);
     const fresh = found.map((box) => inShares(box, size)).filter((edges) => !isTaken(edges));
-    revise(photo, { boxes: [...own(), ...fresh.map((edges) => ({ key: newKey(), edges, label, proposed: true }))] });
-    notify(fresh.length ? `Proposed ${counted(fresh.length, "more object")}. Correct them before you teach.` : "Nothing else looks like those.");
+    changeBoxes(photo, () => [...own(), ...fresh.map((edges) => ({ key: newKey(), edges, label, proposed: true }))]);
+    notify(fresh.length ? `Proposed ${counted(fresh.length, "object")} besides your own. Correct them before you teach.` : "Nothing else looks like those.");
   } finally {
     showProgress("alike");
   }

@@ -38,10 +38,16 @@ function download(trials) {
   const labels = [...new Set(trials.flatMap(({ answer }) => Object.keys(answer.counts ?? {})))].sort(inOrder);
   const rows = trials.map(({ photo, answer }) => {
     if (answer.error) return [photo.path, answer.error];
-    const inZones = state.zones.map((edges) => inZone(answer, edges).length);
+    const inZones = state.zones.flatMap((edges) => labels.map((name) => inZone(answer, edges).filter(({ label }) => label === name).length));
     return [photo.path, "", total(answer.counts), doubtsOf(answer), ...labels.map((label) => answer.counts[label] ?? 0), ...inZones];
   });
-  saveCsv("counts.csv", [["source", "error", "total", "doubtful", ...labels, ...state.zones.map((_, at) => zoneName(at))], ...rows]);
+  const zoneColumns = state.zones.flatMap((_, at) => labels.map((label) => `${label} in ${zoneName(at)}`));
+  saveCsv("counts.csv", [["source", "error", "total", "doubtful", ...labels, ...zoneColumns], ...rows]);
+}
+
+function show(trial) {
+  update({ trial });
+  document.querySelector("#try .stage").scrollIntoView({ block: "nearest" });
 }
 
 export function CountTable({ trials }) {
@@ -55,12 +61,13 @@ export function CountTable({ trials }) {
         <button disabled=${!isCurrent} onClick=${() => download(ranked)}>Download the counts</button>
       </div>
       <table>
-        <thead><tr><th>Picture</th><th>Count</th><th>Doubtful</th></tr></thead>
+        <thead><tr><th>Picture</th><th>Count</th>${state.zones.map((_, at) => html`<th>${zoneName(at)}</th>`)}<th>Doubtful</th></tr></thead>
         <tbody>
           ${ranked.map((trial) => html`
             <tr key=${trial.photo.key}>
-              <td><button class="link" onClick=${() => update({ trial: trials.indexOf(trial) })}><${Name} text=${fileName(trial.photo.path)} /></button></td>
+              <td><button class="link" onClick=${() => show(trials.indexOf(trial))}><${Name} text=${fileName(trial.photo.path)} /></button></td>
               <td>${trial.answer.error ? "Unreadable" : total(trial.answer.counts)}</td>
+              ${state.zones.map((edges) => html`<td>${!trial.answer.error && inZone(trial.answer, edges).length}</td>`)}
               <td>${!trial.answer.error && doubtsOf(trial.answer)}</td>
             </tr>`)}
         </tbody>

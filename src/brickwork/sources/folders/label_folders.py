@@ -39,7 +39,7 @@ def at_level(tree: Tree, level: int) -> list[Example]:
         loose += [file for folder in folders for file in folder.own_pictures()]
         folders = [inner for folder in folders for inner in folder.folders.values()]
     if level < 1 or not any(folder.has_images for folder in folders):
-        problem = f"has no folders of images at level {level}. Correct {option('label_column')}."
+        problem = f"has no folders of images at level {level}. Put photos in them, or correct {option('label_column')}."
         raise bad_source("no_such_column", tree, problem, column=level)
     _report_loose(loose)
     return [example for folder in folders for example in examples_of(folder.pictures(), texts.label_of(folder.name))]
