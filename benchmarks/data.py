@@ -80,7 +80,7 @@ class Split:
         return 100 * float((self.nearest(assembly, with_mortar) == self.labels).mean())
 
     def predictions(self, assembly: Assembly) -> list[Prediction]:
-        return assembly.predict(self.vectors, [""] * len(self.labels), Question())
+        return assembly.predict(self.vectors, [""] * len(self.labels), Question(top=2))
 
 
 def first_of_each(count: int) -> Callable[[list], list]:

@@ -49,7 +49,7 @@ def by_model(found: Prediction, vector: np.ndarray, assembly: Assembly, toleranc
     row = judged(found, assembly.sure_from, tolerance)
     if row.status != "sure":
         return row
-    if any(found.label in pair for pair in assembly.confused):
+    if tuple(sorted(each.label for each in found.top[:2])) in assembly.confused:
         return replace(row, status="unsure")
     brick = assembly.brick_of[found.label]
     limit = kind_of(brick).usual_distance(brick) * tolerance * (1 + len(assembly.labels) / _MANY_LABELS)

@@ -134,7 +134,7 @@ def by_model(feed: ImageFeed, model: FrozenModel, tolerance: float | None, progr
         message = f"This model finds flaws, and cannot sort. Use: {command('inspect', model.folder, 'SOURCE')}"
         raise BrickworkError("wrong_task", message, task=model.task)
     assembly = model.assembly
-    answering = _answering(model.encoder, assembly, model.question(tolerance=tolerance))
+    answering = _answering(model.encoder, assembly, model.question(top=2, tolerance=tolerance))
     return _pile(feed, replace(answering, version=model.version, cautions=model.cautions), assembly, progress)
 
 
