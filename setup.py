@@ -20,7 +20,6 @@ DEPENDENCIES = [
     "pyyaml>=6.0",
     "rich>=14.0",
     "safetensors>=0.6.2",
-    "scikit-learn>=1.6",
     "scipy>=1.13",
     "threadpoolctl>=3.5",
     "tokenizers>=0.22.1,<1",  # 1.0 has another interface, and transformers does not take it.

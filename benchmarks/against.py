@@ -143,7 +143,7 @@ NEEDS = {"photos": ["grocery"], "tenth": ["fashion-mnist"], "teach": ["2000"], "
 
 
 def run_in(checkout, data, *measure):
-    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
+    environment = os.environ | {"PYTHONPATH": str(checkout / "src"), "BRICKWORK_KEEP_VECTORS": "0"}
     return json.loads(subprocess.check_output([sys.executable, __file__, "--run", data, *measure], env=environment))
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from benchmarks import data
 from benchmarks.measuring import table
 from brickwork.bricks.header import Header, Recipe
+from brickwork.tasks.freshness import Fresh
 from brickwork.tasks.naming import checking, evaluation
 from brickwork.tasks.naming.cross_validation import LabelVectors
 
@@ -24,7 +25,7 @@ _VEGETABLES = "Aspar|Auber|Cabb|Carr|Cucum|Garlic|Ginger|Leek|Mush|Onion|Pepper|
 def row(title: str, train: data.Split, test: data.Split, unrelated: data.Split) -> list[str]:
     assembly = train.assembly()
     trials = [evaluation.Trial(None, *pair) for pair in zip(test.labels, test.predictions(assembly), strict=True)]
-    result = evaluation.summarise(assembly.labels, evaluation.Trials(trials, [], 0, []))
+    result = evaluation.summarise(assembly.labels, evaluation.Trials(trials, [], Fresh([], 0, 0), []))
     flagged = np.mean([answer.unknown for answer in unrelated.predictions(assembly)])
     return [title, f"{1 - result.unknown_rate:.1%}", f"{flagged:.1%}", f"{result.calibration_error:.3f}"]
 
@@ -54,7 +55,8 @@ def changed_labels_found(train: data.Split) -> int:
     for position, name in enumerate(names.tolist()):
         rows = np.flatnonzero(positions == position)
         header = Header(name, Recipe(train.encoder.identity))
-        groups.append(LabelVectors(header, list(map(str, rows)), train.hashes[rows], train.vectors[rows]))
+        names = list(map(str, rows))
+        groups.append(LabelVectors(header, names, train.hashes[rows], train.vectors[rows], np.arange(len(rows))))
     return sum(int(suspect.source) in changed for suspect in checking.examine(groups).suspects[:100])
 
 

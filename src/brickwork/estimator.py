@@ -7,11 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from brickwork.base import bad_source, labels, limits, user_path
+from brickwork.base import bad_source, labels, limits, require_extra, user_path
 from brickwork.base.errors import InvalidValue
 from brickwork.bricks.assembly import Assembly
 from brickwork.bricks.brick import Brick
@@ -25,6 +22,12 @@ from brickwork.sources.example import array_digest
 from brickwork.storage.formats import brickfile
 from brickwork.storage.past import migrations
 from brickwork.storage.reading.folder import Folder, require_model
+
+require_extra("sklearn", "BrickClassifier", "sklearn")
+
+from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
+from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
+from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
 migrations.allow_first_pickles()
 

@@ -1,4 +1,4 @@
-"""`demo`: the life of a model, on the small digits that scikit-learn ships."""
+"""`demo`: the life of a model, on digits that it draws."""
 
 import tempfile
 import time
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from sklearn.datasets import load_digits
+from PIL import Image, ImageDraw, ImageFont
 
 from brickwork import Evaluation, Model
 
@@ -22,8 +22,7 @@ class Step:
 
 
 def run() -> Iterator[Step]:
-    digits = load_digits()
-    pairs = list(zip((digits.images * 255 / 16).astype(np.uint8), digits.target.tolist(), strict=True))
+    pairs = [(picture, digit) for digit in range(10) for picture in _drawn(digit, 120)]
     train, test = pairs[::2], pairs[1::2]
     with tempfile.TemporaryDirectory() as folder:
         model = Model(Path(folder, "digits"), encoder="edges")
@@ -41,6 +40,16 @@ def run() -> Iterator[Step]:
             result = model.evaluate(test, only=model.labels)
             assert isinstance(result, Evaluation)
             yield Step(name, len(model.labels), result.accuracy, seconds, f"{kept} untouched" if before else "")
+
+
+def _drawn(digit: int, count: int) -> Iterator[Image.Image]:
+    """Each is of another weight, and warped in its own way."""
+    random, font = np.random.default_rng(digit), ImageFont.load_default(40)
+    for _ in range(count):
+        page = Image.new("L", (56, 56))
+        ImageDraw.Draw(page).text((28, 28), str(digit), 255, font, "mm", stroke_width=int(random.integers(3)))
+        corners = np.array([0, 0, 0, 56, 56, 56, 56, 0]) + random.normal(0, 6, 8)
+        yield page.transform((56, 56), Image.Transform.QUAD, corners.tolist(), Image.Resampling.BILINEAR).reduce(2)
 
 
 def _files(model: Model) -> dict[Path, bytes]:

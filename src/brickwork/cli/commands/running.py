@@ -95,7 +95,7 @@ def clear_vectors() -> None:
 
 
 def demo() -> None:
-    """Learn, add and remove handwritten digits, with no download.
+    """Learn, add and remove drawn digits, with no download.
 
     \b
     Examples:
