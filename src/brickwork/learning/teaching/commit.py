@@ -150,14 +150,14 @@ class Committer:
 
     def _album(self, studied: Studied, patches: Sequence[bytes]) -> Album:
         examples, encoded = zip(*studied.read.values(), strict=True)
-        notes = [Note(sketch=picture.sketch, patches=record) for picture, record in zip(encoded, patches, strict=True)]
-        if self._settings.albums and len(examples) <= limits.ALBUM_EXAMPLES:
-            thumbnails = map_ahead(_thumbnail, examples) if self._settings.thumbnails else [b""] * len(examples)
-            taught = history.now()
-            notes = [
-                replace(note, name=self._names.of(example.name), taught=taught, thumbnail=jpeg)
-                for example, jpeg, note in zip(examples, thumbnails, notes, strict=True)
-            ]
+        is_kept = self._settings.albums and len(examples) <= limits.ALBUM_EXAMPLES
+        names = [self._names.of(example.name) if is_kept else None for example in examples]
+        taught = history.now() if is_kept else None
+        jpegs = map_ahead(_thumbnail, examples) if is_kept and self._settings.thumbnails else [b""] * len(examples)
+        notes = [
+            Note(name, taught, jpeg, picture.sketch, record)
+            for name, jpeg, picture, record in zip(names, jpegs, encoded, patches, strict=True)
+        ]
         vectors = stacked(encoded) if self._kind.keeps_vectors else np.empty((len(encoded), 0), np.float32)
         return Album(studied.hashes, vectors, notes, studied.finders)
 
@@ -180,7 +180,9 @@ class Committer:
 
     def _started(self, studied: Studied, album: Album) -> LabelContents:
         header = studied.lesson.header
-        brick = studied.brick or fitted(header, studied.encoded, self._hardware)
+        brick = studied.brick
+        if not brick and not (self._kind.refits and self._kind.keeps_vectors):  # Otherwise the album has the vectors.
+            brick = fitted(header, studied.encoded, self._hardware)
         return LabelContents(brick, album) if brick else LabelContents.fitted(header, album, self._hardware)
 
     def _extended(self, held: LabelContents, studied: Studied, album: Album, all_new: bool) -> LabelContents:

@@ -1,5 +1,6 @@
 """The name that an album records for an example: its place in the source, and nothing of where the source lies."""
 
+import functools
 import hashlib
 import os
 from typing import Any
@@ -32,7 +33,7 @@ class RecordedNames:
         """Whether it was given by itself, and not found in a folder, an archive or a table."""
         return not self._given or not self._given.isdisjoint(map(os.path.abspath, (example.file, example.name)))
 
-    @property
+    @functools.cached_property
     def digest(self) -> str:
         """Tells this source from another, and says nothing of where it lies."""
         return hashlib.sha256(ascii(sorted(self._given)).encode()).hexdigest()[:8]

@@ -14,7 +14,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
-from brickwork.storage.formats.settings import example_id, parse_ids
+from brickwork.storage.formats.settings import parse_ids, sorted_ids
 
 DECISIONS = "brickwork-decisions.json"
 FORMAT = 2
@@ -46,6 +46,12 @@ class Decision:
     @property
     def is_about_label(self) -> bool:
         return self.reason in ("removed", "renamed")
+
+    @functools.cached_property
+    def line(self) -> str:
+        stored = {name: getattr(self, name) for name in ("reason", "label", "to", "source", "time", "key")}
+        stored = {name: value for name, value in stored.items() if value is not None}
+        return json.dumps(stored | {"ids": sorted_ids(self.ids)}, ensure_ascii=False)
 
     def derived(self) -> "Decision":
         """With a key that is the same whenever it is worked out again."""
@@ -113,6 +119,8 @@ class Decisions:
 
     def without(self, ids: Collection[int], names: Collection[str] = ()) -> "Decisions":
         """With nothing of some erased examples, and only a hash of some erased labels' names."""
+        if not ids and not names:
+            return self
         rest = Decisions().then(*(replace(decision, ids=decision.ids.difference(ids)) for decision in self.made))
         return rest.with_labels(lambda label: hidden(label) if label in names else label)
 
@@ -127,10 +135,7 @@ class Decisions:
 
     def to_text(self) -> str:
         """One line for each decision. Empty if there is none."""
-        lines = []
-        for decision in self.made:
-            fields = {name: value for name, value in vars(decision).items() if value is not None and name != "ids"}
-            lines.append(json.dumps(fields | {"ids": sorted(map(example_id, decision.ids))}, ensure_ascii=False))
+        lines = [decision.line for decision in self.made]
         return f'{{"format": {FORMAT}, "decisions": [\n' + ",\n".join(lines) + "\n]}\n" if lines else ""
 
     @staticmethod

@@ -1,9 +1,11 @@
 """Two small files beside the bricks: the settings, and the ids of what was erased."""
 
+import contextlib
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+import struct
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -83,14 +85,18 @@ def parse_id(text: str) -> int | None:
     return int(text, 16) if re.fullmatch("[0-9a-fA-F]{16}", text) else None
 
 
+def sorted_ids(digests: Collection[int]) -> list[str]:
+    return struct.pack(f">{len(digests)}Q", *sorted(digests)).hex(" ", 8).split()
+
+
 def parse_ids(texts: Iterable[str]) -> set[int]:
-    ids = set()
-    for text in texts:
-        digest = parse_id(text)
-        if digest is None:
-            raise ValueError(f"{text!r:.40} is not an id of 16 hex digits, so a line may be cut off")
-        ids.add(digest)
-    return ids
+    """All at once, since a removed label leaves thousands."""
+    texts = list(texts)
+    with contextlib.suppress(ValueError, struct.error):
+        if set(map(len, texts)) <= {16}:
+            return set(struct.unpack(f">{len(texts)}Q", bytes.fromhex("".join(texts))))
+    wrong = next(text for text in texts if parse_id(text) is None)
+    raise ValueError(f"{wrong!r:.40} is not an id of 16 hex digits, so a line may be cut off")
 
 
 def read_erased(path: Path | None) -> set[int]:
@@ -102,7 +108,7 @@ def parse_erased(text: str) -> set[int]:
 
 
 def erased_bytes(erased: set[int]) -> bytes:
-    return "\n".join([_ERASED_HEAD, *sorted(map(example_id, erased)), ""]).encode()
+    return "\n".join([_ERASED_HEAD, *sorted_ids(erased), ""]).encode()
 
 
 def read_file(path: Path | None, parse: Callable[[str], Value], default: Value) -> Value:
