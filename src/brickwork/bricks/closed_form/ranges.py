@@ -33,7 +33,7 @@ def sharpness(bricks: Sequence[Brick], with_mortar: bool) -> float:
     """A small lead means more when a label's own distances vary little."""
     examples, encoder = median(brick.distinct for brick in bricks), bricks[0].header.recipe.encoder
     experience = examples / (examples + 4)
-    # With one example a label, the mortar has nothing to learn from, and distances are plain ones.
+    # One photo a label says nothing of how it varies. A higher figure there makes wrong answers sure.
     sharp = scale_of(encoder).sharpness * max(experience, _LEAST_EXPERIENCE) / median(map(_spread, bricks))
     return min(sharp if with_mortar else 5 + 5 * experience, 1 + encoder.dimension / 2)
 
