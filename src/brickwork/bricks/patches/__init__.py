@@ -40,10 +40,10 @@ class _Patches(Kind):
         return not brick.header.role and not arrangement.is_in(brick)
 
     def scorer(self, bricks: Sequence[Brick], with_mortar: bool, memory: Memory) -> Scorer:
-        return parts.PartDistances([packing.unpack(brick) for brick in bricks])
+        return parts.PartDistances.of(bricks)
 
     def own_distance(self, brick: Brick, vectors: np.ndarray) -> np.ndarray:
-        return parts.PartDistances([packing.unpack(brick)])(vectors)[:, 0]
+        return parts.PartDistances.of([brick])(vectors)[:, 0]
 
     def sharpness(self, bricks: Sequence[Brick], with_mortar: bool) -> float:
         return 8.0

@@ -218,7 +218,8 @@ def _cells(grids: Sequence[np.ndarray], cells: Sequence[Cell] = (), each: Mapper
 
 def _measured(cells: Sequence[Cell], pictures: Sequence[Picture]) -> np.ndarray:
     """The scores, and the part distances, of pictures that the cells have not seen."""
-    distances, to_part = PatchDistances(cells), PartDistances([cells])
+    distances = PatchDistances(cells)
+    to_part = PartDistances([(np.array([cell.mean for cell in cells]), np.array([cell.count for cell in cells]))])
     return np.array(
         [[score(distances(each.grid[None]))[0], to_part(each.grid[None])[0, 0]] for each in pictures], float
     ).T

@@ -1,13 +1,11 @@
 """Which part a picture shows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
 from brickwork.base.tracing import squared_length
 from brickwork.bricks.brick import HIGH, Brick
-from brickwork.bricks.closed_form import packing
-from brickwork.bricks.closed_form.cells import Cell
 from brickwork.bricks.kind import Scorer
 
 _SAMPLE = 97  # Patches of a picture. A prime falls in step with no row.
@@ -21,20 +19,23 @@ class PartDistances(Scorer):
     The second term notices a picture that shows only some of the part, such as its bare ground.
     """
 
-    def __init__(self, parts: Iterable[Sequence[Cell]]) -> None:
+    def __init__(self, parts: Iterable[tuple[np.ndarray, np.ndarray]]) -> None:
+        """Each part is the means of its cells, and their counts."""
         self._means, centres = [], []
-        for cells in parts:
-            self._means.append(np.array([cell.mean for cell in cells]))
-            centres.append(np.average(self._means[-1], axis=0, weights=[cell.count for cell in cells]))
+        for means, counts in parts:
+            self._means.append((means, 1 + squared_length(means)))
+            centres.append(np.average(means, axis=0, weights=counts))
         self._centres = np.array(centres, np.float32)
+
+    @staticmethod
+    def of(bricks: Iterable[Brick]) -> "PartDistances":
+        return PartDistances((brick.tensors["means"], brick.tensors["counts"]) for brick in bricks)
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         count = vectors.shape[1] * vectors.shape[2]
         patches = vectors.reshape(-1, count, vectors.shape[3])
         sample, middle = np.take(patches, np.arange(_SAMPLE) * count // _SAMPLE, axis=1), patches.mean(1)
-        nearest = [
-            (1 + squared_length(means) - 2 * (sample @ means.T)).min(2).mean(1)[:, None] for means in self._means
-        ]
+        nearest = [(lengths - 2 * (sample @ means.T)).min(2).mean(1)[:, None] for means, lengths in self._means]
         apart = squared_length(middle)[:, None] + squared_length(self._centres) - 2 * (middle @ self._centres.T)
         return np.maximum(np.concatenate(nearest, axis=1) + apart, 0)
 
@@ -50,4 +51,4 @@ def reach(brick: Brick) -> float:
 
 def remoteness(part: Brick, grid: np.ndarray) -> float:
     """Above 1 if the picture does not show the part."""
-    return float(PartDistances([packing.unpack(part)])(grid[None])[0, 0]) / reach(part)
+    return float(PartDistances.of([part])(grid[None])[0, 0]) / reach(part)
