@@ -163,7 +163,8 @@ def _objects_in(filled: Sequence[Any]) -> tuple[str, str] | None:
 def _has_several_rows_each(sample: Sequence[Sequence[Any]], dots: Sequence[int]) -> bool:
     """Otherwise x and y may say where each picture was taken."""
     pictures = [cell for row in sample for cell in row if mentions_image(cell)]
-    return len(set(map(str, pictures))) < len(pictures) and _are_numbers([sample[0][index] for index in dots])
+    has_a_dot = any(_are_numbers([row[index] for index in dots]) for row in sample if len(row) > max(dots))
+    return has_a_dot and len(set(map(str, pictures))) < len(pictures)
 
 
 def _dot(values: Sequence[Any]) -> Drawn:
