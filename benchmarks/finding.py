@@ -88,15 +88,17 @@ def encoding_alone(model: Model, files: Sequence[str]) -> float:
 
 
 def timings(models: dict[str, Model], data: Path) -> str:
-    """The further labels are copies of the other sets', which cost as much as any."""
+    """The further labels are copies of those of sets with the same encoder, which cost as much as any."""
     chess, drinks = models["chess"], models["drinks"]
     files = {name: [each.image for each in pictures(source(data, name, "test"))[:8]] for name in ("chess", "drinks")}
     fifty = encoding_alone(drinks, files["drinks"]) * 50 / len(files["drinks"])
     cola = LabelContents.of_label(drinks._folder, "cola")
     training = seconds(finder.trained_tensors, finder.Finder.joined(cola.album.finders, cola.brick.hashes), False)
     rows = [["Training one label of `drinks`, to encoding 50 of its pictures", training, fifty]]
+    recipe = chess._folder.summaries().recipe
+    alike = [model for model in models.values() if model is not chess and model._folder.summaries().recipe == recipe]
+    others = [(model, label) for model in alike for label in model.labels]
     for count in (len(chess.labels), _MANY_LABELS):
-        others = [(model, label) for name, model in models.items() if name != "chess" for label in model.labels]
         for number, (model, label) in zip(range(count - len(chess.labels)), itertools.cycle(others), strict=False):
             brick = model._folder.brick(label).renamed(f"{number} {label}")
             (chess.path / brickfile.file_name(brick.label)).write_bytes(brickfile.to_bytes(brick))
@@ -129,12 +131,13 @@ def run(data: Path) -> Iterator[str]:
             few = Model(folder / str(count))
             few.learn(drinks[:count], find=True)
             rows.append([f"`drinks`, the first {count}", *shares(few.evaluate(drinks_test, find=True)), "", ""])
+            print(rows[-1], flush=True)
         further = [
             false_finds(models["drinks"], data),
             taught_later(folder, drinks, drinks_test),
             timings(models, data),
         ]
-        print(rows[-2:], *further, sep="\n", flush=True)
+        print(*further, sep="\n", flush=True)
 
     blobs = Blobs(pictures(source(data, "marrow", "train")))
     errors = [f"{100 * figure:.1f}" for figure in blobs.count_errors(pictures(source(data, "marrow", "test")))]

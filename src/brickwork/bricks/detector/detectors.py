@@ -79,8 +79,10 @@ def candidates_in(grid: np.ndarray, detectors: Sequence[Detector], detail: int, 
     detectors = _worth_running(detectors, grid)
     found = [each.boxes_in(grid, detail) for each in detectors]
     boxes, scores = map(np.concatenate, zip(*found, strict=True))
-    found_by = np.repeat([each.column for each in detectors], [len(heats) for _, heats in found])
+    counts = [len(heats) for _, heats in found]
+    found_by = np.repeat([each.column for each in detectors], counts)
     its_looks = looks.of(grid, boxes)
+    scores = scores * looks.likeness(its_looks, np.repeat([each.probe for each in detectors], counts, axis=0))
     probabilities, _ = namer(its_looks)
     agreement = probabilities[np.arange(len(boxes)), found_by] / probabilities.max(1)
     return Candidates(boxes, scores * weight_of(agreement), its_looks, probabilities.argmax(1)).distinct()

@@ -1,9 +1,10 @@
 """From a label's views to its detector, which measures its own counts on pictures that it first holds out."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from brickwork.base.progress import Advance
 from brickwork.base.workers import small_products
@@ -37,11 +38,12 @@ def of_label(places: Places, views: Sequence[View], advance: Advance | None) -> 
             samples.append(Sample(whitening(grid), view.shot.tile.in_patches(boxes[area(boxes) > 0])))
             its_looks.append(looks.of(grid, samples[-1].inside))
             look_pictures += [view.shot.picture] * len(samples[-1].inside)
-        tensors = _trained(samples, views, advance or (lambda _: None))
         every_look = np.concatenate(its_looks)
+        probe = whitening.towards(every_look.mean(0) if len(every_look) else whitening.mean)
+        tensors = _trained(samples, views, probe, advance or (lambda _: None))
         kept = _spread(len(every_look), _MOST_LOOKS)
         return whitening.folded_into(tensors) | {
-            "probe": whitening.towards(every_look.mean(0) if len(every_look) else whitening.mean),
+            "probe": probe,
             "looks": records.packed(every_look[kept]),
             "look_pictures": np.array(look_pictures, np.uint64)[kept],
         }
@@ -63,47 +65,53 @@ def layout(tensors: Mapping[str, np.ndarray], is_background: bool) -> Layout:
     return found | {"probe": ("float32", (VALUES + 1,), 1e9), "look_pictures": ("uint64", (count,), 0)}
 
 
-def _trained(samples: Sequence[Sample], views: Sequence[View], advance: Advance) -> dict[str, np.ndarray]:
+def _trained(
+    samples: Sequence[Sample], views: Sequence[View], probe: np.ndarray, advance: Advance
+) -> dict[str, np.ndarray]:
     """Its heat is shifted, so that an object counts from one half."""
     pictures = sorted({view.shot.picture for view in views})
     held_out = set(pictures[1::_ONE_IN])
-    rest = [sample for sample, view in zip(samples, views, strict=True) if view.shot.picture not in held_out]
-    tests = [
-        sample
-        for sample, view in zip(samples, views, strict=True)
-        if view.shot.picture in held_out and view.shot.tile.turn <= 0
-    ]
-    trainer = Trainer(
-        samples, stretched=0.35 + 0.5 / len(pictures)
-    )  # The fewer the pictures, the more must be made up.
-    trainer.train(rest, _STEPS_BEFORE)
+    pairs = list(zip(samples, views, strict=True))
+    upright = [(sample, view) for sample, view in pairs if view.shot.tile.turn <= 0]
+    # The fewer the pictures, the more must be made up.
+    trainer = Trainer(samples, stretched=0.35 + 0.5 / len(pictures))
+    trainer.train([sample for sample, view in pairs if view.shot.picture not in held_out], _STEPS_BEFORE)
     advance(WORK // 2)
-    heat, errors = _measured(trainer.weights, tests)
+    unseen = [_tried(trainer.weights, probe, sample, view) for sample, view in upright if view.shot.picture in held_out]
     trainer.train(samples, _STEPS_AFTER)
     advance(WORK // 2)
+    # The held-out pictures alone would mislead: what the network missed in them, it has since learned.
+    heat = _best_heat([*unseen, *(_tried(trainer.weights, probe, sample, view) for sample, view in upright)])
     trainer.weights["exit_bias"][::OUTPUTS] -= logit(heat)
+    objects = sum(trial.objects for trial in unseen)
+    errors = [sum(trial.error_from(heat) for trial in unseen) / objects] if objects else []
     return trainer.weights | {"count_error": np.array(errors, np.float32)}
 
 
-def _measured(weights: network.Weights, tests: Sequence[Sample]) -> tuple[float, list[float]]:
-    """The heat from which an object is to count, and the count error at it if there are `tests` to tell by."""
-    objects = sum(len(test.inside) for test in tests)
-    if not objects:
-        return _USUAL_HEAT, []
-    heats = [_heats_of_objects(weights, test) for test in tests]
+class _Trial(NamedTuple):
+    """What was found in a view, and how many objects are there."""
 
-    def error_from(least: float) -> float:
-        return sum(abs((its >= least).sum() - len(test.inside)) for its, test in zip(heats, tests, strict=True))
+    heats: np.ndarray
+    likeness: np.ndarray
+    objects: int
 
-    errors = np.array([error_from(least) for least in _HEATS])
+    def error_from(self, heat: float) -> int:
+        scores = expit(logit(self.heats) - logit(heat)) * self.likeness
+        return abs(int((scores >= 0.5).sum()) - self.objects)
+
+
+def _tried(weights: network.Weights, probe: np.ndarray, sample: Sample, view: View) -> _Trial:
+    boxes, heats = peaks.boxes_of(network.by_cell(network.forward(weights, sample.grid[None]))[0])
+    kept = sample.holds(boxes) & peaks.are_distinct(boxes, heats)
+    return _Trial(heats[kept], looks.likeness(looks.of(view.grid(), boxes[kept]), probe[None]), len(sample.inside))
+
+
+def _best_heat(trials: Sequence[_Trial]) -> float:
+    """From which an object is to count: the middle of those that count best."""
+    objects = sum(trial.objects for trial in trials)
+    errors = np.array([sum(trial.error_from(heat) for trial in trials) for heat in _HEATS])
     best = _HEATS[errors <= errors.min() + 0.02 * objects].mean()
-    heat = (objects * best + _TRUST * _USUAL_HEAT) / (objects + _TRUST)
-    return heat, [error_from(heat) / objects]
-
-
-def _heats_of_objects(weights: network.Weights, test: Sample) -> np.ndarray:
-    boxes, heats = peaks.boxes_of(network.by_cell(network.forward(weights, test.grid[None]))[0])
-    return heats[test.holds(boxes) & peaks.are_distinct(boxes, heats)]
+    return float(objects * best + _TRUST * _USUAL_HEAT) / (objects + _TRUST)
 
 
 def _spread(count: int, most: int) -> np.ndarray:

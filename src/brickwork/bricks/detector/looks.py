@@ -15,7 +15,8 @@ _RIDGE = 0.5  # Of the covariance's mean eigenvalue.
 _FOLDS = 3
 _SHARPNESSES = np.geomspace(1, 64, 13)
 _USUAL_SHARE = 0.95  # Of held-out looks lie within the reach.
-_LIKE_BACKGROUND = 0.5  # A look must be so much nearer the background than any label.
+_LIKENESS_POWER = 0.3
+_LIKE_BACKGROUND = 0.7  # A look must be so much nearer the background than any label.
 
 
 def of(grid: np.ndarray, boxes: np.ndarray) -> np.ndarray:
@@ -24,6 +25,15 @@ def of(grid: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     down, across = _weights(rows, boxes[:, 1], boxes[:, 3]), _weights(columns, boxes[:, 0], boxes[:, 2])
     weights = (down[:, :, None] * across[:, None]).reshape(len(boxes), rows * columns)
     return unit(weights @ grid.reshape(-1, values))
+
+
+def likeness(looks: np.ndarray, probes: np.ndarray) -> np.ndarray:
+    """What a find's heat counts. A network may fire on clutter that it never saw, and a plane is harder to fool.
+
+    Each probe is 0 at the ground and 1 at its label's mean look, with its offset last. It can be traced.
+    """
+    towards = (looks * probes[:, :-1]).sum(1) + probes[:, -1]
+    return np.minimum(np.maximum(towards, 0.05), 1) ** _LIKENESS_POWER
 
 
 def unlike_each_other(grid: np.ndarray, most: int) -> np.ndarray:

@@ -11,7 +11,7 @@ SAME, INSIDE = 0.5, 0.7  # Two boxes are of one object from this overlap, or if 
 FARTHEST = 5.0  # Of an edge's output.
 ROUNDS = 2
 VOTERS = (np.mgrid[:7, :7].reshape(2, -1).T + 0.5) / 7  # Places in a box, as shares of it.
-AGREEMENT, NEARNESS = 4, 2  # The powers by which a voter is trusted.
+AGREEMENT, NEARNESS = 8, 2  # The powers by which a voter is trusted.
 _AROUND = np.mgrid[-1:2, -1:2].reshape(2, 1, 9)
 
 

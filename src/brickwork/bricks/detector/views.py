@@ -31,7 +31,7 @@ class _Pose(NamedTuple):
     most_tiles: int
 
 
-# Where there is no room for all, the later ones go first.
+# Where there is no room for all, the later ones go first. So the fewer the pictures, the more ways each is seen.
 _POSES = [
     _Pose(detail=1, turn=0, most_tiles=4),
     _Pose(detail=0.5, turn=4, most_tiles=2),
@@ -40,6 +40,18 @@ _POSES = [
     _Pose(detail=1, turn=7, most_tiles=1),
     _Pose(detail=0.5, turn=3, most_tiles=1),
     _Pose(detail=0.25, turn=2, most_tiles=1),
+    _Pose(detail=1, turn=2, most_tiles=1),
+    _Pose(detail=2, turn=1, most_tiles=1),
+    _Pose(detail=0.5, turn=6, most_tiles=1),
+    _Pose(detail=1, turn=5, most_tiles=1),
+    _Pose(detail=2, turn=3, most_tiles=1),
+    _Pose(detail=0.5, turn=1, most_tiles=1),
+    _Pose(detail=1, turn=4, most_tiles=1),
+    _Pose(detail=0.5, turn=0, most_tiles=1),
+    _Pose(detail=1, turn=3, most_tiles=1),
+    _Pose(detail=2, turn=6, most_tiles=1),
+    _Pose(detail=1, turn=6, most_tiles=1),
+    _Pose(detail=0.25, turn=5, most_tiles=1),
 ]
 
 
