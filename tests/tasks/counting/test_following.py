@@ -28,6 +28,12 @@ def test_one_that_jitters_on_the_line_is_not_counted():
     assert followed(Belt(), frames=frames)[0] == []
 
 
+def test_one_that_is_boxed_both_whole_and_in_part_counts_once():
+    part, whole = np.array([[0.0, 70, 44, 114], [-25, 55, 35, 110]])
+    frames = [np.array([part, whole] if n > 40 else [part]) + np.array([3, 0, 3, 0]) * n for n in range(120)]
+    assert followed(Belt(), frames=frames)[0] == ["right"]
+
+
 @pytest.mark.parametrize("speed", [50, 90])
 def test_a_belt_that_is_too_fast_gives_no_total(speed):
     assert followed(Belt(speed=speed, gaps=(1, 4)))[0] is None

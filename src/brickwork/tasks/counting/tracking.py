@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -86,7 +86,7 @@ class Tracker:
                 _carry(track, before, seconds)
         self.tracks = [track for track in self.tracks if not _is_lost(track)]
         for row, found in enumerate(objects):
-            if found.score >= self._sure and row not in pairs.values():
+            if found.score >= self._sure and row not in pairs.values() and not _covers_any(found, pairs):
                 self.tracks.append(Track(next(self._numbers), *_shapes(np.array(found.box, float))))
                 self.tracks[-1].take(found, 0)
 
@@ -127,6 +127,12 @@ def _carry(hidden: Track, seen: dict[Track, np.ndarray], seconds: float) -> None
     hidden.middle, hidden.guessed = hidden.middle + step, hidden.guessed + step
     hidden.misses, hidden.unseen = hidden.misses + 1, hidden.unseen + seconds
     hidden.alone += 0 if alike else seconds
+
+
+def _covers_any(found: FoundObject, followed: Iterable[Track]) -> bool:
+    """A near thing may be boxed both whole and in part. Two things that merely touch cover no middle."""
+    middle, size = _shapes(np.array(found.box, float))
+    return any(track.label == found.label and (abs(track.middle - middle) < size / 2).all() for track in followed)
 
 
 def _is_lost(track: Track) -> bool:
